@@ -1,0 +1,1 @@
+"""Which representation and which distance find the right face best?"""

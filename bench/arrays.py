@@ -1,0 +1,66 @@
+"""Array helpers that every layer uses: a type, content hashes, and work shared by content."""
+
+import functools
+from collections import OrderedDict
+from collections.abc import Callable
+from threading import Lock
+from typing import Any, ParamSpec, TypeVar
+
+import numpy as np
+import xxhash
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_HASH_BLOCK_BYTES = 16 * 2**20
+
+
+def digest(*parts: object) -> str:
+    """A hash of arrays (by type, shape and content) and of other values (by ``repr``)."""
+    state = xxhash.xxh3_128()
+    for part in parts:
+        if isinstance(part, np.ndarray):
+            state.update(f"{part.dtype.str}{part.shape}".encode())
+            rows = np.atleast_1d(part)
+            step = max(1, _HASH_BLOCK_BYTES // max(1, rows[:1].nbytes))
+            for start in range(0, len(rows), step):
+                state.update(rows[start : start + step].tobytes())
+        else:
+            state.update(repr(part).encode())
+        state.update(b"\0")
+    return state.hexdigest()
+
+
+def take_rows(array: Array, rows: Array) -> Array:
+    """``array[rows]``, as a view when the rows are consecutive, so mapped files stay on disk."""
+    if len(rows) and np.all(np.diff(rows) == 1):
+        return array[rows[0] : rows[-1] + 1]
+    return array[rows]
+
+
+def shared(keep: int) -> Callable[[Callable[P, T]], Callable[P, T]]:
+    """Remember a pure function's last ``keep`` results by the content of its arguments.
+
+    This is how the cells of a sweep share one PCA. Callers must not change what they get.
+    """
+
+    def decorate(function: Callable[P, T]) -> Callable[P, T]:
+        results: OrderedDict[str, T] = OrderedDict()
+        lock = Lock()
+
+        @functools.wraps(function)
+        def remembering(*args: P.args, **kwargs: P.kwargs) -> T:
+            key = digest(*args, *kwargs, *kwargs.values())
+            with lock:
+                if key not in results:
+                    results[key] = function(*args, **kwargs)
+                    if len(results) > keep:
+                        results.popitem(last=False)
+                results.move_to_end(key)
+                return results[key]
+
+        return remembering
+
+    return decorate

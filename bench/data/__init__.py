@@ -1,0 +1,1 @@
+"""Files to a set of labelled faces."""

@@ -1,0 +1,18 @@
+"""The two ways in which work stops on purpose."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """The user's file, spec or option cannot be used. The message names the cause, in one line."""
+
+
+class UndefinedError(Exception):
+    """A method is not defined for this data, so its cell is skipped. The message is the reason."""
+
+
+def nearest(word: str, valid: Iterable[str]) -> str:
+    """The sentence that points from a mistyped word to the closest valid one."""
+    matches = get_close_matches(word.lower(), list(valid), n=1, cutoff=0)
+    return f"Did you mean '{matches[0]}'?" if matches else "It takes none."

@@ -1,0 +1,1 @@
+"""Features to distances: fixed ones with their kernels, and learned ones."""

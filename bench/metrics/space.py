@@ -1,0 +1,31 @@
+"""Queries and gallery with the distance between them: what a metric hands to scoring."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from bench.arrays import Array
+
+
+class Distance(Protocol):
+    """All that scoring requires of a distance."""
+
+    def pairwise(self, queries: Array, gallery: Array) -> Array:
+        """The ``(len(queries), len(gallery))`` distances; smaller is closer."""
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """Feature rows, without their labels.
+
+    Attributes:
+        queries: ``(q, d)``; the very same object as ``gallery`` when all faces query all others.
+        gallery: ``(g, d)``; may be a read-only memory map.
+        query_rows: Which face each query is. A face is never compared with itself.
+        gallery_rows: Which face each gallery item is, ascending.
+    """
+
+    distance: Distance
+    queries: Array
+    gallery: Array
+    query_rows: Array
+    gallery_rows: Array

@@ -1,0 +1,1 @@
+"""Faces to training, validation, query and gallery rows."""

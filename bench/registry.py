@@ -1,0 +1,223 @@
+"""Names to components. One decorator adds a representation, a metric or a protocol."""
+
+import functools
+import inspect
+import pkgutil
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any, Literal, TypedDict, TypeVar, Unpack, get_type_hints, overload
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+from bench.errors import InputError, UndefinedError, nearest
+
+Kind = Literal["representation", "metric", "protocol"]
+Role = Literal[
+    "representation", "protocol", "sampler", "map", "distance", "rerank", "classifier", "clusterer"
+]
+Factory = TypeVar("Factory", bound=Callable[..., Any])
+
+_BUILT_IN_PACKAGES = ("bench.protocols", "bench.representations", "bench.metrics")
+# What a metric class does is read from the first of these methods that it has.
+_ROLE_OF_METHOD: dict[str, Role] = {
+    "pairwise": "distance",
+    "rerank": "rerank",
+    "resample": "sampler",
+    "fit_predict": "clusterer",
+    "predict": "classifier",
+    "transform": "map",
+}
+# A function's leading arguments are its data: (X), (queries, gallery) or (faces).
+_DATA_ARGUMENTS: dict[Kind, int] = {"representation": 1, "metric": 2, "protocol": 1}
+# The run's seed, and the pipelines nested in a step such as fuse(a, b).
+_SUPPLIED_ARGUMENTS = ("random_state", "parts")
+
+
+class Traits(TypedDict, total=False):
+    """What a component needs and promises; see :class:`Component`."""
+
+    images: bool
+    colour: bool
+    landmarks: bool
+    keeps_layout: bool
+    learned: bool
+    non_negative: bool
+    extra: tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Component:
+    """A registered class or function.
+
+    Attributes:
+        images: Takes images ``(n, h, w)``. Other steps take rows ``(n, d)``.
+        colour: Takes ``(n, h, w, 3)`` when the data has colour. Other steps get grey.
+        landmarks: ``fit`` and ``transform`` take ``landmarks=``, ``(n, k, 2)`` or None.
+        keeps_layout: Maps each feature to itself, so an image or a grid of histograms stays one.
+        learned: Cannot run without training faces. The default for a class that is no distance.
+        non_negative: Is undefined on signed features.
+        extra: The package extra that it needs, and a module which that extra installs.
+    """
+
+    kind: Kind
+    name: str
+    factory: Callable[..., Any]
+    role: Role
+    images: bool = False
+    colour: bool = False
+    landmarks: bool = False
+    keeps_layout: bool = False
+    learned: bool = False
+    non_negative: bool = False
+    extra: tuple[str, str] | None = None
+
+    @property
+    def is_class(self) -> bool:
+        return inspect.isclass(self.factory)
+
+    @property
+    def summary(self) -> str:
+        return " ".join((inspect.getdoc(self.factory) or "").split("\n\n")[0].split())
+
+    @functools.cached_property
+    def _parameters(self) -> dict[str, inspect.Parameter]:
+        parameters = list(inspect.signature(self.factory).parameters.values())
+        start = 0 if self.is_class else _DATA_ARGUMENTS[self.kind]
+        return {
+            p.name: p for p in parameters[start:] if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)
+        }
+
+    @property
+    def defaults(self) -> dict[str, Any]:
+        """The arguments that a spec may give, with their defaults."""
+        return {n: p.default for n, p in self._parameters.items() if n not in _SUPPLIED_ARGUMENTS}
+
+    @property
+    def signature(self) -> str:
+        arguments = ["a, ..."] if self.takes("parts") else []
+        arguments += [f"{name}={value!r}" for name, value in self.defaults.items()]
+        return f"{self.name}({', '.join(arguments)})" if arguments else self.name
+
+    def takes(self, argument: str) -> bool:
+        return argument in self._parameters
+
+    def check(self, argument: str, value: object) -> None:
+        """Refuse an unknown argument, or a value that its annotation does not allow."""
+        if argument not in self.defaults:
+            raise InputError(
+                f"{self.name} has no argument '{argument}'. {nearest(argument, self.defaults)}"
+            )
+        try:
+            _validator(self.factory, argument).validate_python(value, strict=True)
+        except ValidationError as error:
+            wanted = " or ".join(dict.fromkeys(problem["msg"] for problem in error.errors()))
+            wanted = wanted.replace("or Input should be", "or").replace("Input should", "it should")
+            default = self.defaults[argument]
+            raise InputError(
+                f"{self.name}({argument}={value!r}) is not valid: {wanted} (default: {default!r})."
+            ) from None
+
+    def build(self, arguments: Mapping[str, Any], seed: int) -> Any:
+        """An unfitted instance of a class, or a function with its arguments bound."""
+        if self.extra and find_spec(self.extra[1]) is None:
+            raise UndefinedError(f"{self.name} needs the [{self.extra[0]}] extra")
+        if self.takes("random_state"):
+            arguments = {**arguments, "random_state": seed}
+        if self.is_class:
+            return self.factory(**arguments)
+        return functools.partial(self.factory, **arguments)
+
+
+@functools.cache
+def _validator(factory: Any, argument: str) -> TypeAdapter[Any]:
+    function = factory.__init__ if inspect.isclass(factory) else factory
+    try:
+        annotation = get_type_hints(function, include_extras=True).get(argument, Any)
+    except NameError:  # a plug-in's annotations may name things imported for type checkers only
+        annotation = Any
+    return TypeAdapter(annotation, config=ConfigDict(arbitrary_types_allowed=True))
+
+
+_components: dict[tuple[Kind, str], Component] = {}
+
+
+def _role(kind: Kind, factory: Callable[..., Any]) -> Role:
+    if kind != "metric":
+        return kind
+    if not inspect.isclass(factory):
+        return "distance"
+    for method, role in _ROLE_OF_METHOD.items():
+        if hasattr(factory, method):
+            return role
+    raise InputError(f"A metric class needs one of these methods: {', '.join(_ROLE_OF_METHOD)}.")
+
+
+def _is_built_in(factory: Callable[..., Any]) -> bool:
+    return getattr(factory, "__module__", "").startswith(_BUILT_IN_PACKAGES)
+
+
+class _Decorator:
+    """``@representation``, or ``@representation("name", images=True)``; likewise the others."""
+
+    def __init__(self, kind: Kind) -> None:
+        self.kind = kind
+
+    @overload
+    def __call__(self, name: Factory, /) -> Factory: ...
+    @overload
+    def __call__(
+        self, name: str | None = None, /, **traits: Unpack[Traits]
+    ) -> Callable[[Factory], Factory]: ...
+    def __call__(self, name: Any = None, /, **traits: Unpack[Traits]) -> Any:
+        if callable(name):
+            return self._register(None, {}, name)
+        return functools.partial(self._register, name, traits)
+
+    def _register(self, name: str | None, traits: Traits, factory: Factory) -> Factory:
+        name = name or factory.__name__.lower()
+        if not name.isidentifier():
+            raise InputError(f"'{name}' cannot be written in a spec: use letters, digits and _.")
+        if not _is_built_in(factory):
+            _load_built_ins()
+            taken = _components.get((self.kind, name))
+            if taken and _is_built_in(taken.factory):
+                raise InputError(f"'{name}' is a built-in {self.kind}: choose another name.")
+        role = _role(self.kind, factory)
+        learned = inspect.isclass(factory) and role not in ("distance", "rerank")
+        settings: Traits = {"learned": learned, **traits}
+        _components[self.kind, name] = Component(self.kind, name, factory, role, **settings)
+        return factory
+
+
+representation = _Decorator("representation")
+metric = _Decorator("metric")
+protocol = _Decorator("protocol")
+
+
+@functools.cache
+def _load_built_ins() -> None:
+    for package in _BUILT_IN_PACKAGES:
+        for module in pkgutil.walk_packages(import_module(package).__path__, f"{package}."):
+            import_module(module.name)
+
+
+def components(kind: Kind | None = None) -> list[Component]:
+    """Everything registered, by kind and name."""
+    _load_built_ins()
+    return [_components[key] for key in sorted(_components) if kind in (None, key[0])]
+
+
+def lookup(kind: Kind, name: str) -> Component:
+    """The named component. A learned map also serves as a step of a representation."""
+    _load_built_ins()
+    if (kind, name) in _components:
+        return _components[kind, name]
+    others = [component for (_, other), component in _components.items() if other == name]
+    if others and kind == "representation" and others[0].role == "map":
+        return others[0]
+    if others:
+        raise InputError(f"'{name}' is a {others[0].kind}, not a {kind}.")
+    names = [component.name for component in components(kind)]
+    raise InputError(f"Unknown {kind} '{name}'. {nearest(name, names)}")

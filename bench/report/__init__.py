@@ -1,0 +1,1 @@
+"""Stored results to HTML, tables and figures."""

@@ -1,0 +1,1 @@
+"""The plan of cells, the cache, and local and Dask execution."""

@@ -1,0 +1,1 @@
+"""Distances to ranks, and ranks to measures with their uncertainty."""

@@ -1,0 +1,1 @@
+"""LMNN and invariant LMNN as scikit-learn estimators."""
