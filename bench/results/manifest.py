@@ -1,0 +1,134 @@
+"""``run.json``: what was run, on which data, and how each cell ended."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+FORMAT_VERSION = 1
+
+Task = Literal["retrieval", "verification", "open_set", "classification", "clustering"]
+Status = Literal["ok", "skipped", "failed"]
+
+
+class DataRecord(BaseModel):
+    name: str
+    fingerprint: str
+    faces: int
+    people: int
+    # One sample's shape: (h, w), (h, w, 3) or (d,).
+    shape: tuple[int, ...]
+    card: str | None = None
+    credit: str = ""
+    reading: list[str] = []
+    skipped_files: int = 0
+    warnings: list[str] = []
+
+
+class SplitRecord(BaseModel):
+    fingerprint: str
+    train: int
+    train_people: int
+    queries: int
+    query_people: int
+    gallery: int
+
+
+class ProtocolRecord(BaseModel):
+    spec: str
+    # One sentence on how these faces were divided.
+    description: str
+    splits: list[SplitRecord]
+
+
+class Trial(BaseModel):
+    """A cell on one split with one seed. Its arrays are in ``cells.npz``."""
+
+    split: int
+    seed: int
+    feature_size: int
+    # Fitting the representation and applying it, shared by the cells that use it.
+    feature_seconds: float
+    fit_seconds: float
+    query_seconds: float
+    # The values that validation chose for tune(...), by "step.argument".
+    tuned: dict[str, Any] = {}
+    # The main measure on validation faces, when the cell was tuned or the suite selects.
+    validation: float | None = None
+    notes: list[str] = []
+
+
+class Cell(BaseModel):
+    """One representation with one metric under one protocol. Cells are known by list position."""
+
+    task: Task
+    protocol: str
+    representation: str
+    metric: str
+    status: Status
+    reason: str = ""
+    uses_gallery: bool = False
+    selected: bool = False
+    trials: list[Trial] = []
+
+
+class Point(BaseModel):
+    cell: int
+    # The swept values, by "step.argument"; empty when nothing is swept.
+    settings: dict[str, Any] = {}
+
+
+class Series(BaseModel):
+    """Three specs as the suite wrote them, and the cells that their sweeps became."""
+
+    protocol: str
+    representation: str
+    metric: str
+    points: list[Point]
+
+
+class Experiment(BaseModel):
+    title: str = ""
+    description: str = ""
+    series: list[Series]
+
+
+class Published(BaseModel):
+    """A paper's figure, to set beside the measure of these cells; of several, beside their peak."""
+
+    source: str
+    label: str
+    # A column of results.csv.
+    measure: str
+    value: float
+    cells: list[int]
+    # How far a measurement may lie and count as reproduced; None when it cannot be compared.
+    tolerance: float | None = None
+    remark: str = ""
+
+
+class PublishedWeights(BaseModel):
+    """A paper's weight for each group of features, to set beside a cell's ``group_weights``."""
+
+    source: str
+    values: list[float]
+    deviations: list[float]
+
+
+class Manifest(BaseModel):
+    format_version: int = FORMAT_VERSION
+    created: str
+    command: str
+    seed: int
+    seconds: float
+    title: str
+    description: str = ""
+    data: DataRecord
+    protocols: list[ProtocolRecord]
+    cells: list[Cell]
+    experiments: list[Experiment]
+    published: list[Published] = []
+    published_weights: PublishedWeights | None = None
+    # Further rank-k columns that the user asked for.
+    ranks: list[int] = []
+    versions: dict[str, str]
+    hardware: dict[str, str]
