@@ -1,0 +1,108 @@
+"""What a split amounts to: whether it can be scored, and a sentence that says what it is."""
+
+from collections.abc import Iterable, Sequence
+from typing import get_args
+
+import numpy as np
+
+from bench.arrays import Array
+from bench.data.faces import Faces
+from bench.errors import InputError
+from bench.protocols.parts import Task
+from bench.protocols.split import Split
+
+
+def check_split(faces: Faces, split: Split) -> None:
+    """Refuse a split that is malformed, lets training see a query, or has nothing to score."""
+    _check_form(faces, split)
+    if split.cross_camera and "camera" not in faces.columns:
+        raise InputError("cross_camera needs a camera or track column, and the data has none.")
+    if any(split.misalignment) and not faces.has_images:
+        raise InputError("misalign needs images: give --image-size if these vectors are pixels.")
+    for name, rows in (("training", split.train), ("validation", split.validation)):
+        if rows is not None and np.isin(split.query, rows).any():
+            raise InputError(f"The protocol puts faces among both the {name} faces and queries.")
+    matched = _has_match(faces, split)
+    if not matched.any():
+        where = " from another camera" if split.cross_camera else ""
+        raise InputError(
+            f"No query has a photo of the same person{where} in the gallery, so nothing can be "
+            "scored: check the labels, or choose another protocol."
+        )
+    if split.task == "open_set":
+        if matched.all():
+            raise InputError("An open-set split needs probes of people who are not in the gallery.")
+    elif np.ptp(faces.person[np.concatenate([split.query, split.gallery])]) == 0:
+        raise InputError("The test faces are all of one person: at least two are needed.")
+
+
+def _check_form(faces: Faces, split: Split) -> None:
+    if not isinstance(split, Split):
+        raise InputError(f"A protocol must return a list of Split, not of {type(split).__name__}.")
+    if split.task not in get_args(Task):
+        raise InputError(f"A split's task must be one of {', '.join(get_args(Task))}.")
+    for name in ("train", "query", "gallery", "validation"):
+        rows = getattr(split, name)
+        if name == "validation" and rows is None:
+            continue
+        if not (isinstance(rows, np.ndarray) and rows.ndim == 1 and rows.dtype.kind in "iu"):
+            raise InputError(f"A split's {name} must be a 1-D integer array of row numbers.")
+        if np.any(rows[1:] <= rows[:-1]):
+            raise InputError(f"A split's {name} rows must be ascending, without repeats.")
+        if len(rows) and (rows[0] < 0 or rows[-1] >= len(faces)):
+            raise InputError(f"A split's {name} rows must lie between 0 and {len(faces) - 1}.")
+
+
+def _has_match(faces: Faces, split: Split) -> Array:
+    def in_gallery(key: Array) -> Array:
+        return np.bincount(key[split.gallery], minlength=key.max() + 1)[key[split.query]]
+
+    if not split.cross_camera:
+        return in_gallery(faces.person) > np.isin(split.query, split.gallery)
+    camera = np.unique(faces.columns["camera"], return_inverse=True)[1]
+    track = np.unique(camera * len(faces) + faces.person, return_inverse=True)[1]
+    return in_gallery(faces.person) > in_gallery(track)
+
+
+def _counted(counts: Iterable[int], one: str = "face", many: str = "faces") -> str:
+    low, *_, high = sorted([*counts] * 2)
+    number = f"{low:,}" if low == high else f"{low:,} to {high:,}"
+    return f"{number} {one if high == 1 else many}"
+
+
+def describe(faces: Faces, splits: Sequence[Split]) -> str:
+    """One sentence on how the faces were divided."""
+
+    def size(part: str) -> str:
+        rows = [getattr(split, part) for split in splits]
+        people = (np.count_nonzero(np.bincount(faces.person[r])) for r in rows)
+        return f"{_counted(map(len, rows))} of {_counted(people, 'person', 'people')}"
+
+    first = splits[0]
+    clauses = [f"training uses {size('train')}" if len(first.train) else "nothing is trained"]
+    held = [len(split.validation) for split in splits if split.validation is not None]
+    if held:
+        clauses[0] += f" and validation {_counted(held)}"
+    seen = any(np.isin(faces.person[s.query], faces.person[s.train]).any() for s in splits)
+    queries = size("query")
+    if np.array_equal(first.gallery, first.train):
+        gallery = "the training faces"
+    else:
+        if len(first.train):
+            queries += " (with people seen in training)" if seen else " unseen in training"
+        among_themselves = np.array_equal(first.query, first.gallery)
+        gallery = "each other" if among_themselves else f"a gallery of {size('gallery')}"
+    verb = "are paired with" if first.task == "verification" else "query"
+    clauses.append(f"{queries} {verb} {gallery}")
+    if first.task == "open_set":
+        strangers = (int(np.sum(~_has_match(faces, split))) for split in splits)
+        clauses.append(f"the people in {_counted(strangers, 'probe', 'probes')} are not enrolled")
+    if first.cross_camera:
+        clauses.append("matches from the query's own camera are left out")
+    if any(first.misalignment):
+        degrees, pixels = first.misalignment
+        clauses.append(f"test faces are misaligned by up to {degrees:g}° and {pixels:g} px")
+    sentence = "; ".join(clauses)
+    if len(splits) > 1:
+        sentence = f"in each of {len(splits)} splits, {sentence}"
+    return f"{sentence[0].upper()}{sentence[1:]}."

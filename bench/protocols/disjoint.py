@@ -1,0 +1,130 @@
+"""Protocols that test on people whom training never saw."""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from bench.arrays import Array
+from bench.data.faces import Faces
+from bench.errors import InputError
+from bench.protocols.parts import (
+    DEFAULT_TRAIN,
+    MAX_SPLITS,
+    AmountOrZero,
+    Misalignment,
+    Repeats,
+    assemble,
+    count_of,
+    number_people,
+    subject_rows,
+)
+from bench.protocols.split import Split
+from bench.registry import protocol
+
+
+def _training_people(train: float, people: int) -> int:
+    if people < 2:
+        raise InputError("The data has one person: at least two are needed to tell people apart.")
+    count = count_of(train, people)
+    if train == DEFAULT_TRAIN:
+        return min(count, people - 2)
+    if count > people - 2:
+        raise InputError(
+            f"train={train} leaves fewer than two of the {people} people to test: "
+            f"use train={people - 2} or less."
+        )
+    return count
+
+
+def first_people(faces: Faces, train: float) -> tuple[Array, Array]:
+    """The rows of the first ``train`` people in natural order, and the rows of the others."""
+    rows = subject_rows(faces)
+    person, photos = number_people(faces, rows)
+    trains = person < _training_people(train, len(photos))
+    return rows[trains], rows[~trains]
+
+
+@protocol
+def disjoint(
+    faces: Faces,
+    *,
+    train: AmountOrZero = DEFAULT_TRAIN,
+    misalign: Misalignment = (0, 0),
+    cross_camera: bool = False,
+) -> list[Split]:
+    """The first people train (a count, or a share rounded up); each other face queries the rest."""
+    training, test = first_people(faces, train)
+    return [assemble(faces, training, test, test, misalign, cross_camera)]
+
+
+@protocol
+def leave_one_out(
+    faces: Faces, *, misalign: Misalignment = (0, 0), cross_camera: bool = False
+) -> list[Split]:
+    """Nothing trains; each face queries all the others."""
+    return disjoint(faces, train=0, misalign=misalign, cross_camera=cross_camera)
+
+
+@protocol
+def verification(
+    faces: Faces,
+    *,
+    train: AmountOrZero = DEFAULT_TRAIN,
+    misalign: Misalignment = (0, 0),
+    cross_camera: bool = False,
+) -> list[Split]:
+    """The first people train; every pair of the other faces is judged same or different."""
+    training, test = first_people(faces, train)
+    return [assemble(faces, training, test, test, misalign, cross_camera, task="verification")]
+
+
+@protocol
+def random_disjoint(
+    faces: Faces,
+    *,
+    train: AmountOrZero = DEFAULT_TRAIN,
+    repeats: Repeats = 5,
+    misalign: Misalignment = (0, 0),
+    cross_camera: bool = False,
+    random_state: int = 0,
+) -> list[Split]:
+    """Like disjoint, with the training people drawn at random, several times."""
+    rows = subject_rows(faces)
+    person, photos = number_people(faces, rows)
+    count = _training_people(train, len(photos))
+    rng = np.random.default_rng(random_state)
+    draws = (rng.permutation(len(photos))[person] < count for _ in range(repeats))
+    return [assemble(faces, rows[t], rows[~t], rows[~t], misalign, cross_camera) for t in draws]
+
+
+def deal_people(photos: Array, folds: int, rng: np.random.Generator) -> Array:
+    """Each person's fold. People with one photo are dealt last, so every fold gets matches."""
+    order = rng.permutation(len(photos))
+    order = order[np.argsort(photos[order] < 2, kind="stable")]
+    return np.argsort(order) % folds
+
+
+@protocol
+def kfold(
+    faces: Faces,
+    *,
+    folds: Annotated[int, Field(ge=2, le=MAX_SPLITS)] | None = None,
+    misalign: Misalignment = (0, 0),
+    cross_camera: bool = False,
+    random_state: int = 0,
+) -> list[Split]:
+    """People are dealt into folds (five if there are enough); each fold is tested in turn."""
+    rows = subject_rows(faces)
+    person, photos = number_people(faces, rows)
+    most = min(len(photos) // 2, int(np.sum(photos > 1)))
+    folds = folds or max(2, min(5, most))
+    if folds > most:
+        way_out = f"use folds={most} or less" if most > 1 else "use leave_one_out"
+        raise InputError(
+            f"{folds} folds need two people each, one with several photos, "
+            f"and the {len(photos)} people do not suffice: {way_out}."
+        )
+    fold = deal_people(photos, folds, np.random.default_rng(random_state))[person]
+    tests = (fold == k for k in range(folds))
+    return [assemble(faces, rows[~t], rows[t], rows[t], misalign, cross_camera) for t in tests]
