@@ -1,0 +1,1 @@
+"""Distances that need no training."""

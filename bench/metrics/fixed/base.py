@@ -1,0 +1,88 @@
+"""What the fixed distances share: each is one of four reductions, applied to transformed rows."""
+
+from enum import IntEnum
+
+import numpy as np
+
+from bench.arrays import Array
+from bench.errors import InputError, UndefinedError
+
+# Squares and sums of such numbers stay well inside float64's range.
+_SMALLEST, _LARGEST = 1e-100, 1e100
+_BATCH_VALUES = 2**17
+
+
+class Reduction(IntEnum):
+    """How two rows ``a`` and ``b`` become one number."""
+
+    SQUARES = 0  # Σ (a − b)²
+    ABSOLUTE = 1  # Σ |a − b|
+    LARGEST = 2  # max |a − b|
+    CHI2 = 3  # Σ (a − b)² / (a + b)
+
+
+class FixedDistance:
+    """``finish(reduction(embed(a), embed(b)))``, in float64.
+
+    The reduction is rounded to 42 bits (12 digits), so that distances which are equal in exact
+    arithmetic come out equal, whatever the order of the sum.
+    """
+
+    reduction: Reduction
+    non_negative = False
+    # Whether ``embed`` brings every feature into [-1, 1].
+    normalises = False
+
+    def embed(self, rows: Array) -> Array:
+        """Contiguous float64 rows, each made from its own input row alone. May be the input."""
+        return np.require(rows, np.float64, "CAWE")
+
+    def finish(self, reduced: Array) -> Array:
+        """Distances from reduced values, in the same order."""
+        return reduced
+
+    def check(self, queries: Array, gallery: Array) -> float:
+        """Refuse features that have no distance; return a bound on the size of embedded ones."""
+        if queries.ndim != 2 or queries.shape[1:] != gallery.shape[1:] or not queries.shape[1]:
+            raise InputError(
+                f"Queries of shape {queries.shape} and a gallery of shape {gallery.shape} "
+                "cannot be compared: both must be rows with the same number of features."
+            )
+        extremes = [0.0]
+        step = batch_rows(queries.shape[1])
+        for rows in (queries,) if queries is gallery else (queries, gallery):
+            for start in range(0, len(rows), step):
+                batch = np.asarray(rows[start : start + step])
+                extremes += float(batch.min()), float(batch.max())
+        largest = float(np.abs(extremes).max())
+        if not np.isfinite(largest):
+            raise InputError("The features hold NaN or infinity: remove or replace those values.")
+        if largest and not _SMALLEST <= largest <= _LARGEST:
+            raise InputError(
+                f"The largest feature is {largest:g}: rescale the features so that it lies "
+                f"between {_SMALLEST:g} and {_LARGEST:g}."
+            )
+        if self.non_negative and min(extremes) < 0:
+            raise UndefinedError("this distance compares masses, and some features are negative")
+        return 1.0 if self.normalises else largest
+
+    def pairwise(self, queries: Array, gallery: Array) -> Array:
+        """The ``(len(queries), len(gallery))`` distances."""
+        from bench.metrics.fixed.kernels.exact import reduce_all
+
+        queries, gallery = np.asarray(queries), np.asarray(gallery)
+        self.check(queries, gallery)
+        embedded = self.embed(queries)
+        distances = np.empty((len(queries), len(gallery)))
+        step = batch_rows(gallery.shape[1])
+        for start in range(0, len(gallery), step):
+            batch = self.embed(gallery[start : start + step])
+            distances[:, start : start + step] = self.finish(
+                reduce_all(int(self.reduction), embedded, batch)
+            )
+        return distances
+
+
+def batch_rows(n_features: int) -> int:
+    """How many rows fit a core's cache."""
+    return max(1, _BATCH_VALUES // n_features)

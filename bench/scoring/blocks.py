@@ -1,0 +1,57 @@
+"""Work in blocks of queries: cutting them to a memory budget, running them, and their distances."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import numpy as np
+
+from bench.arrays import Array
+from bench.errors import InputError
+from bench.metrics.space import Distance
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+
+def bytes_per_thread(memory_mb: float, threads: int) -> int:
+    if memory_mb <= 0 or threads < 1:
+        raise InputError(f"Memory ({memory_mb} MB) and threads ({threads}) must be positive.")
+    return int(memory_mb * 2**20 / threads)
+
+
+def cut(costs: Array, budget: int, threads: int) -> list[slice]:
+    """Even blocks of about ``budget`` at most, as many for each thread; never below one query."""
+    if not len(costs):
+        return []
+    spent = np.cumsum(costs, dtype=np.float64)
+    n_blocks = min(len(costs), threads * int(np.ceil(spent[-1] / max(1, budget) / threads)))
+    stops = np.searchsorted(spent, np.linspace(0, spent[-1], n_blocks + 1), side="right")
+    edges = np.unique(stops).tolist()
+    return list(map(slice, edges[:-1], edges[1:]))
+
+
+def in_threads(work: Callable[[T], U], items: Sequence[T], threads: int) -> Iterator[U]:
+    """``map(work, items)`` on at most ``threads`` threads."""
+    if threads == 1 or len(items) < 2:
+        yield from map(work, items)
+    else:
+        with ThreadPoolExecutor(threads) as pool:
+            yield from pool.map(work, items)
+
+
+def checked_distances(distance: Distance, queries: Array, gallery: Array, step: int) -> Array:
+    """A new float64 matrix from any ``pairwise``, which gets ``step`` gallery rows at a time."""
+    distances = np.empty((len(queries), len(gallery)))
+    for start in range(0, len(gallery), step):
+        target = distances[:, start : start + step]
+        values = np.asarray(distance.pairwise(queries, gallery[start : start + step]))
+        if values.shape != target.shape or values.dtype.kind not in "biuf":
+            raise InputError(
+                f"The distance returned {values.dtype} of shape {values.shape}: it must return one "
+                f"real number for each query and gallery row, here of shape {target.shape}."
+            )
+        if np.isnan(values).any():
+            raise InputError("The distance returned NaN: it must give every pair a number.")
+        target[:] = values
+    return distances
