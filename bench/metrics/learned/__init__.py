@@ -1,0 +1,1 @@
+"""Maps learned from the training faces, after which a fixed distance ranks."""

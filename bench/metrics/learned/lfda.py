@@ -1,0 +1,61 @@
+"""Local Fisher discriminant analysis (Sugiyama 2007), from its pairwise definition."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from pydantic import PositiveInt
+
+from bench.arrays import Array
+from bench.metrics.learned.scatter import discriminants, person_codes
+from bench.registry import metric
+from bench.representations.pca import Projection, leading_axes, project
+from bench.representations.sizes import evenly_spaced
+
+# Pairs are formed within one person at a time, so only one person's photos need a bound.
+_MAX_PHOTOS = 2000
+
+
+def _local_scatter(photos: Array, k: int) -> Array:
+    """½ Σ A_ij (x_i - x_j)(x_i - x_j)ᵀ over one person, with A_ij = exp(-d_ij² / σ_i σ_j)."""
+    from scipy.spatial.distance import cdist
+
+    squared = cdist(photos, photos, "sqeuclidean")
+    reach = np.sqrt(np.sort(squared, axis=1)[:, min(k, len(photos) - 1)])
+    scale = np.outer(reach, reach)
+    affinity = np.exp(-np.divide(squared, scale, np.full_like(scale, np.inf), where=scale > 0))
+    return photos.T @ (np.diag(affinity.sum(axis=1)) - affinity) @ photos
+
+
+@metric("lfda")
+@dataclass(eq=False)
+class Lfda(Projection):
+    """Local Fisher discriminant analysis in ``dim`` principal axes.
+
+    A pair of one person's photos counts by its distance, relative to each photo's ``k``-th
+    neighbour (the farthest, for a person with fewer). The local within scatter is white in the
+    output, whose coordinates come in order of how well they separate people.
+    """
+
+    dim: PositiveInt | None = None
+    k: PositiveInt = 7
+
+    def fit(self, X: Array, y: Array) -> Self:
+        self.notes_ = []
+        person = person_codes(y, "lfda")
+        self.mean_, axes, variances = leading_axes(X, self.dim, "lfda", self.notes_)
+        rows = [np.flatnonzero(person == one) for one in range(person.max() + 1)]
+        if max(map(len, rows)) > _MAX_PHOTOS:
+            self.notes_.append(f"lfda was fitted on at most {_MAX_PHOTOS:,} photos of a person.")
+        reduced = project(X, self.mean_, axes)
+        people = [reduced[own[evenly_spaced(len(own), _MAX_PHOTOS)]] for own in rows]
+        n = sum(map(len, people))
+        # Start as if all pairs were of different people, then correct each person's own pairs.
+        between = np.atleast_2d(np.cov(np.vstack(people).T)) * (n - 1)
+        within = np.zeros_like(between)
+        for photos in (p - p.mean(axis=0) for p in people if len(p) > 1):
+            local = _local_scatter(photos, self.k)
+            within += local / len(photos)
+            between += local * (1 / n - 1 / len(photos)) - photos.T @ photos * len(photos) / n
+        self.components_ = discriminants(between / n, within / n, variances) @ axes
+        return self

@@ -1,0 +1,1 @@
+"""Re-ranking: distances revised by what the unlabelled gallery looks like."""

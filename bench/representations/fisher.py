@@ -1,0 +1,112 @@
+"""Fisher vectors (Perronnin, Sánchez and Mensink 2010) under a diagonal Gaussian mixture."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import PositiveInt
+
+from bench.arrays import Array
+from bench.registry import representation
+from bench.representations.clusters import MAX_CLUSTERED_FACES, group_means, ward_clusters
+from bench.representations.pca import leading_axes, project
+from bench.representations.pixels import l2norm, signed_sqrt
+from bench.representations.sizes import at_most, clipped, evenly_spaced
+
+Start = Literal["clusters", "means"]
+
+# Added to every variance, as a share of the data's, so that a one-face cluster has a width.
+VARIANCE_FLOOR = 0.01
+_DEFAULT_CLUSTERS = 8
+_MAX_ITERATIONS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    """Diagonal Gaussians: ``weights`` is ``(k,)``; ``means`` and ``variances`` are ``(k, d)``."""
+
+    weights: Array
+    means: Array
+    variances: Array
+
+    def encode(self, descriptors: Array) -> Array:
+        """``(n, t, d)``, each face's descriptors, to ``(n, 2kd)``: for means, then for widths."""
+        n, _, d = descriptors.shape
+        means, variances = self.means, self.variances
+        powers = np.concatenate(
+            [descriptors, descriptors**2, np.ones_like(descriptors[..., :1])], axis=2
+        )
+        constant = np.log(self.weights) - (np.log(variances) + means**2 / variances).sum(axis=1) / 2
+        log_density = np.column_stack([means / variances, -0.5 / variances, constant])
+        posteriors = log_density.astype(powers.dtype) @ powers.swapaxes(1, 2)
+        posteriors -= posteriors.max(axis=1, keepdims=True)
+        # Subnormal numbers, which smaller posteriors would become, are very slow to multiply.
+        np.exp(np.maximum(posteriors, -60, out=posteriors), out=posteriors)
+        posteriors /= posteriors.sum(axis=1, keepdims=True)
+        first, second, mass = np.split(posteriors @ powers, [d, 2 * d], axis=2)
+        by_mean = (first - mass * means) / np.sqrt(variances)
+        by_width = ((second - 2 * first * means + mass * means**2) / variances - mass) / np.sqrt(2)
+        gradient = np.stack([by_mean, by_width], axis=1) / np.sqrt(self.weights)[:, None]
+        return l2norm(signed_sqrt(gradient.reshape(n, -1))).astype(np.float32)
+
+
+def fit_mixture(
+    X: Array, count: int, start: Start, name: str, notes: list[str], tolerance: float = 1e-3
+) -> Mixture:
+    """EM from Ward's clusters, so that no seed is involved."""
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.mixture import GaussianMixture
+
+    spread = np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), 1)
+    seeds = X[evenly_spaced(len(X), max(MAX_CLUSTERED_FACES, count))]
+    cluster = ward_clusters(seeds, count)
+    seeds = seeds / spread
+    means = group_means(seeds, cluster)
+    if start == "clusters":
+        weights = np.bincount(cluster) / len(seeds)
+        variances = group_means((seeds - means[cluster]) ** 2, cluster) + VARIANCE_FLOOR
+    else:
+        weights, variances = np.full(len(means), 1 / len(means)), np.ones_like(means)
+    model = GaussianMixture(
+        len(means),
+        covariance_type="diag",
+        tol=tolerance,
+        reg_covar=VARIANCE_FLOOR,
+        max_iter=_MAX_ITERATIONS,
+        weights_init=weights,
+        means_init=means,
+        precisions_init=1 / variances,
+    )
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        model.fit(X / spread)
+    if not model.converged_:
+        notes.append(f"{name}: the mixture had not converged after {_MAX_ITERATIONS} iterations.")
+    return Mixture(model.weights_, model.means_ * spread, model.covariances_ * spread**2)
+
+
+@representation("fisher")
+@dataclass(eq=False)
+class Fisher:
+    """The Fisher vector of the whole face, after PCA to ``dim``, under ``clusters`` Gaussians.
+
+    The mixture starts from agglomerative clusters: from their means, variances and masses
+    (``start="clusters"``), or from their means with equal masses and the data's own variance.
+    The ``2 × clusters × dim`` values get a signed square root and unit length.
+    """
+
+    clusters: PositiveInt | None = None
+    dim: PositiveInt | None = None
+    start: Start = "clusters"
+
+    def fit(self, X: Array, y: Array | None = None) -> Self:
+        self.notes_: list[str] = []
+        self.mean_, self.axes_, _ = leading_axes(X, self.dim, "fisher", self.notes_)
+        X = at_most(X, MAX_CLUSTERED_FACES, "The mixture of fisher", self.notes_)
+        count = clipped(self.clusters, _DEFAULT_CLUSTERS, len(X), "fisher: clusters", self.notes_)
+        reduced = project(X, self.mean_, self.axes_)
+        self.mixture_ = fit_mixture(reduced, count, self.start, "fisher", self.notes_)
+        return self
+
+    def transform(self, X: Array) -> Array:
+        return self.mixture_.encode(project(X, self.mean_, self.axes_)[:, None])

@@ -1,0 +1,117 @@
+"""Exact principal component analysis, computed once for every dimension that is asked of it."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from pydantic import PositiveInt
+
+from bench.arrays import Array, shared
+from bench.errors import UndefinedError
+from bench.registry import representation
+from bench.representations.sizes import at_most, clipped
+
+# The side of the largest matrix that is decomposed, and the most numbers that its axes may hold.
+_MAX_SIDE = 3000
+_MAX_AXES_VALUES = 2**24
+_BLOCK_VALUES = 2**22
+
+
+class Axes(NamedTuple):
+    """``components`` has orthonormal rows, in order of falling variance (divisor n - 1)."""
+
+    mean: Array
+    components: Array
+    variances: Array
+
+
+@shared(keep=3)
+def principal_axes(X: Array) -> Axes:
+    """Every axis along which the rows vary, from the smaller of the two scatter matrices."""
+    from scipy.linalg import eigh
+
+    n, d = X.shape
+    mean = X.mean(axis=0, dtype=np.float64)
+    if n <= d:
+        centred = X - mean
+        scatter = centred @ centred.T
+    else:
+        scatter = np.zeros((d, d))
+        size = max(1, _BLOCK_VALUES // d)
+        for start in range(0, n, size):
+            centred = X[start : start + size] - mean
+            scatter += centred.T @ centred
+    values, vectors = eigh(scatter.T, overwrite_a=True, driver="evd")
+    # Below this an eigenvalue is rounding, in the decomposition or in the mean.
+    eps = np.finfo(np.float64).eps
+    noise = max(n, d) * eps * values[-1] + n * (n * eps) ** 2 * (mean @ mean)
+    rank = np.count_nonzero(values > noise)
+    values, components = values[::-1][:rank], np.ascontiguousarray(vectors.T[::-1][:rank])
+    if n <= d:
+        components = (components / np.sqrt(values)[:, None]) @ centred
+    # An axis has no sign of its own; fix one, so that it does not depend on the order of the rows.
+    components *= np.sign(components[np.arange(rank), np.abs(components).argmax(axis=1)])[:, None]
+    return Axes(mean, components, values / max(n - 1, 1))
+
+
+def affordable_axes(X: Array, what: str, notes: list[str]) -> Axes:
+    """:func:`principal_axes`, from fewer faces when both faces and features are very many."""
+    features = X.shape[1]
+    if features > _MAX_SIDE:
+        X = at_most(X, int(np.clip(_MAX_AXES_VALUES // features, 500, _MAX_SIDE)), what, notes)
+    return principal_axes(X)
+
+
+def default_dim(faces: int) -> int:
+    """A quarter of the training faces: later axes are too poorly estimated to be whitened."""
+    return int(np.clip(faces // 4, 8, 128))
+
+
+def leading_axes(
+    X: Array, dim: int | None, name: str, notes: list[str], argument: str = "dim"
+) -> Axes:
+    """The first ``dim`` axes, for the method ``name``; what had to give is added to ``notes``."""
+    mean, components, variances = affordable_axes(X, f"The PCA of {name}", notes)
+    if not len(variances):
+        raise UndefinedError(f"{name} needs training faces that differ from each other")
+    dim = clipped(dim, default_dim(len(X)), len(variances), f"{name}: {argument}", notes)
+    return Axes(mean, components[:dim].copy(), variances[:dim])
+
+
+def project(X: Array, mean: Array, components: Array) -> Array:
+    """``(X - mean) @ components.T``, without a whole centred copy of ``X``."""
+    out = np.empty((len(X), len(components)))
+    size = max(1, _BLOCK_VALUES // X.shape[1])
+    for start in range(0, len(X), size):
+        out[start : start + size] = (X[start : start + size] - mean) @ components.T
+    return out
+
+
+class Projection:
+    """A fitted linear map: ``components_`` is ``(outputs, features)``."""
+
+    mean_: Array
+    components_: Array
+    notes_: list[str]
+
+    def transform(self, X: Array) -> Array:
+        return project(X, self.mean_, self.components_)
+
+
+@representation("pca")
+@dataclass(eq=False)
+class Pca(Projection):
+    """Coordinates on the training faces' first ``dim`` principal axes (eigenfaces).
+
+    With ``whiten``, each coordinate has unit variance on the training faces.
+    """
+
+    dim: PositiveInt | None = None
+    whiten: bool = False
+
+    def fit(self, X: Array, y: Array | None = None) -> Self:
+        self.notes_ = []
+        self.mean_, self.components_, variances = leading_axes(X, self.dim, "pca", self.notes_)
+        if self.whiten:
+            self.components_ /= np.sqrt(variances)[:, None]
+        return self

@@ -1,0 +1,66 @@
+"""Steps that change each value and keep the layout."""
+
+from typing import Self
+
+import numpy as np
+
+from bench.arrays import Array
+from bench.registry import representation
+
+
+def as_floats(X: Array) -> Array:
+    """The narrowest floating type that holds the values exactly."""
+    return X.astype(np.result_type(X.dtype, np.float32), copy=False)
+
+
+@representation("l2norm", keeps_layout=True)
+def l2norm(X: Array) -> Array:
+    """Each face scaled to unit Euclidean length. An all-zero face stays zero."""
+    X = as_floats(X)
+    lengths = np.sqrt(np.einsum("ij,ij->i", X, X, dtype=np.float64))
+    return X / np.where(lengths > 0, lengths, 1).astype(X.dtype)[:, None]
+
+
+@representation("sqrt", keeps_layout=True)
+def signed_sqrt(X: Array) -> Array:
+    """The square root of each value, keeping its sign. On histograms, `l2` becomes Hellinger."""
+    X = as_floats(X)
+    return np.copysign(np.sqrt(np.abs(X)), X)
+
+
+def _at_or_below(pixels: Array) -> Array:
+    """For each pixel, how many of its row are no brighter."""
+    n, size = pixels.shape
+    if pixels.dtype == np.uint8:
+        slots = pixels + 256 * np.arange(n)[:, None]
+        counts = np.bincount(slots.ravel(), minlength=256 * n).reshape(n, 256)
+        return counts.cumsum(axis=1).astype(np.float32).ravel()[slots]
+    order = np.argsort(pixels, axis=1) + size * np.arange(n)[:, None]
+    ascending = pixels.ravel()[order]
+    counts = np.full((n, size), size, np.float32)
+    last_of_its_value = ascending[:, :-1] != ascending[:, 1:]
+    np.copyto(counts[:, :-1], np.arange(1, size, dtype=np.float32), where=last_of_its_value)
+    out = np.empty(n * size, np.float32)
+    out[order] = np.minimum.accumulate(counts[:, ::-1], axis=1)[:, ::-1]
+    return out.reshape(n, size)
+
+
+@representation("equalize", images=True, keeps_layout=True)
+def equalize(X: Array) -> Array:
+    """Histogram equalisation: each pixel becomes the share of its image that is no brighter."""
+    size = X.shape[1] * X.shape[2]
+    return (_at_or_below(X.reshape(len(X), size)) / np.float32(size)).reshape(X.shape)
+
+
+@representation("transpose", images=True, colour=True, learned=False)
+class Transpose:
+    """Rows and columns swapped, so that the pixels are read column by column, as MATLAB does."""
+
+    def fit(self, X: Array, y: Array | None = None) -> Self:
+        return self
+
+    def transform(self, X: Array) -> Array:
+        return X.swapaxes(1, 2)
+
+    def move_landmarks(self, landmarks: Array) -> Array:
+        return landmarks[..., ::-1]
