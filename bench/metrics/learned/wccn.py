@@ -1,0 +1,56 @@
+"""Within-class covariance normalisation (Hatch, Kajarekar and Stolcke 2006), with shrinkage."""
+
+from dataclasses import dataclass
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import Field, PositiveInt
+
+from bench.arrays import Array
+from bench.metrics.learned.scatter import deviations, person_codes
+from bench.registry import metric
+from bench.representations.pca import affordable_axes, leading_axes, project
+
+_BLOCK_VALUES = 2**22
+
+
+@metric("wccn")
+@dataclass(eq=False)
+class Wccn:
+    """Shrinks the directions in which one person's photos differ; followed by `cosine`.
+
+    The centred features are multiplied by ((1 - s) W / w + s I)^(-1/2), where s is ``shrinkage``,
+    W the covariance within people and w the mean of its non-zero eigenvalues. Directions that the
+    training faces never show are kept, unless ``dim`` asks for a PCA first.
+    """
+
+    shrinkage: Annotated[float, Field(gt=0, le=1)] = 0.5
+    dim: PositiveInt | None = None
+
+    default_distance = "cosine"
+
+    def fit(self, X: Array, y: Array) -> Self:
+        self.notes_: list[str] = []
+        person = person_codes(y, "wccn")
+        self.mean_ = X.mean(axis=0, dtype=np.float64)
+        self.reduction_ = None
+        if self.dim is not None:
+            self.mean_, self.reduction_, _ = leading_axes(X, self.dim, "wccn", self.notes_)
+            X = project(X, self.mean_, self.reduction_)
+        _, self.axes_, variances = affordable_axes(deviations(X, person), "wccn", self.notes_)
+        relative = variances * len(variances) / variances.sum()
+        # The map is the identity less a low-rank part, so no d × d matrix is ever formed.
+        self.removed_ = 1 - np.sqrt(
+            self.shrinkage / ((1 - self.shrinkage) * relative + self.shrinkage)
+        )
+        return self
+
+    def transform(self, X: Array) -> Array:
+        out = np.empty((len(X), self.axes_.shape[1]), np.result_type(X.dtype, np.float32))
+        size = max(1, _BLOCK_VALUES // X.shape[1])
+        for start in range(0, len(X), size):
+            block = X[start : start + size] - self.mean_
+            if self.reduction_ is not None:
+                block = block @ self.reduction_.T
+            out[start : start + size] = block - (block @ self.axes_.T * self.removed_) @ self.axes_
+        return out

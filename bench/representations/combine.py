@@ -1,0 +1,101 @@
+"""Steps that wrap whole pipelines: ``fuse(a, b | c)`` and ``mirror(a | b)``."""
+
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import numpy as np
+
+from bench.arrays import Array
+from bench.registry import representation
+from bench.representations.chain import Chain
+from bench.representations.pixels import as_floats, l2norm
+from bench.representations.sizes import evenly_spaced
+from bench.spec import parse
+
+# Enough faces to measure one number, a part's spread, to within a few per cent.
+_SPREAD_FACES = 500
+
+
+def _or_raw(parts: tuple[Chain, ...]) -> tuple[Chain, ...]:
+    return parts or (Chain(parse("raw", "representation"), 0),)
+
+
+@representation("fuse", colour=True, landmarks=True, learned=False)
+@dataclass(eq=False)
+class Fuse:
+    """Several representations side by side, each with the same say: ``fuse(hog, lbp | sqrt)``.
+
+    ``scale="spread"`` gives each part a total variance of one on the training faces.
+    ``scale="length"`` gives each part of each face unit length, as happens too when there are
+    no training faces.
+    """
+
+    parts: tuple[Chain, ...] = ()
+    scale: Literal["spread", "length"] = "spread"
+
+    def fit(self, X: Array, y: Array, landmarks: Array | None = None) -> Self:
+        self.parts_ = [part.fit(X, y, landmarks) for part in _or_raw(self.parts)]
+        self.notes_ = list(dict.fromkeys(note for part in self.parts_ for note in part.notes_))
+        by_spread = self.scale == "spread" and len(X) > 0
+        if self.scale == "spread" and not by_spread:
+            self.notes_.append("fuse: with no training faces, each part is scaled to unit length.")
+        rows = evenly_spaced(len(X), _SPREAD_FACES if by_spread else 1)
+        points = None if landmarks is None else landmarks[rows]
+        spreads, segments = [], list[int]()
+        for part in self.parts_:
+            features = part.transform(X[rows], points)
+            segments += part.segments_ or [features.shape[1]]
+            if by_spread:
+                spreads.append(float(np.sqrt(features.var(axis=0, dtype=np.float64).sum())) or 1.0)
+        self.spreads_ = spreads if by_spread else None
+        self.segments_ = tuple(segments)
+        return self
+
+    def transform(self, X: Array, landmarks: Array | None = None) -> Array:
+        features = (as_floats(part.transform(X, landmarks)) for part in self.parts_)
+        if self.spreads_ is None:
+            return np.hstack([l2norm(part) for part in features])
+        return np.hstack([part / s for part, s in zip(features, self.spreads_, strict=True)])
+
+
+def _opposites(points: Array) -> Array:
+    """For each landmark, the one on the other side of the face: right eye for left eye."""
+    from scipy.optimize import linear_sum_assignment
+
+    centred = points - points.mean(axis=0)
+    return linear_sum_assignment(np.square(centred[:, None] - centred * [-1, 1]).sum(axis=2))[1]
+
+
+@representation("mirror", images=True, colour=True, landmarks=True, learned=False)
+@dataclass(eq=False)
+class Mirror:
+    """The mean of the features of the image and of its mirror image: ``mirror(daisy | sqrt)``.
+
+    Several pipelines are fused first. They are fitted on the training faces as they are.
+    """
+
+    parts: tuple[Chain, ...] = ()
+
+    def fit(self, X: Array, y: Array, landmarks: Array | None = None) -> Self:
+        parts = _or_raw(self.parts)
+        self.inner_: Chain | Fuse = parts[0] if len(parts) == 1 else Fuse(parts)
+        self.inner_.fit(X, y, landmarks)
+        self.notes_, self.segments_ = self.inner_.notes_, self.inner_.segments_
+        self.shape_ = getattr(self.inner_, "image_shape_", None) or (-1,)
+        self.opposites_ = None
+        if landmarks is not None and len(landmarks):
+            self.opposites_ = _opposites(landmarks.mean(axis=0))
+        return self
+
+    def transform(self, X: Array, landmarks: Array | None = None) -> Array:
+        points = None if landmarks is None else self._mirrored(landmarks, X.shape[2])
+        mirrored = self.inner_.transform(X[:, :, ::-1], points)
+        mean = (as_floats(self.inner_.transform(X, landmarks)) + mirrored) / 2
+        return mean.reshape(len(X), *self.shape_)
+
+    def _mirrored(self, landmarks: Array, width: int) -> Array:
+        if self.opposites_ is None:
+            swapped = np.stack([points[_opposites(points)] for points in landmarks])
+        else:
+            swapped = landmarks[:, self.opposites_]
+        return swapped * [-1, 1] + [width - 1, 0]

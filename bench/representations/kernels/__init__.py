@@ -1,0 +1,1 @@
+"""Compiled loops, imported only when a step runs."""

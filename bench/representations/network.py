@@ -1,0 +1,133 @@
+"""Embeddings from a neural network in ONNX format."""
+
+import glob
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from bench.arrays import Array
+from bench.errors import InputError
+from bench.registry import representation
+from bench.representations.chain import as_grey
+from bench.representations.network_graph import Graph, first_line, load_graph
+
+SFACE_REPO = "opencv/face_recognition_sface"
+SFACE_FILE = "face_recognition_sface_2021dec.onnx"
+
+Side = Annotated[int, Field(ge=1, le=4096)]
+PerChannel = float | tuple[float, float, float]
+_WHITES = np.array([1.0, 255.0, 65535.0])
+
+
+def _model_path(file: str | None, repo: str | None, revision: str | None) -> Path:
+    if file is not None and repo is None:
+        path = Path(file).expanduser().resolve()
+        if not path.is_file():
+            raise InputError(
+                f"onnx: there is no file '{file}'. Give a model's path, or add repo=\"owner/name\" "
+                "for one on Hugging Face."
+            )
+        return path
+    from huggingface_hub import hf_hub_download
+
+    repo = repo or SFACE_REPO
+    if file is None and repo != SFACE_REPO:
+        raise InputError(f'onnx: say which model of {repo} to use, with file="name.onnx".')
+    file = file or SFACE_FILE
+    try:
+        return Path(hf_hub_download(repo, file, revision=revision))
+    except Exception as error:  # its errors' classes change with its HTTP library
+        raise InputError(
+            f"onnx: cannot fetch {file} from {repo} on Hugging Face "
+            f"({first_line(error.__cause__ or error)}). Check the names and the network, or "
+            'download the model and give its path alone: onnx(file="model.onnx").'
+        ) from None
+
+
+def _white_above(brightest: Array) -> Array:
+    """The usual full scale that holds these values, allowing for interpolation's overshoot."""
+    return _WHITES[np.searchsorted(1.5 * _WHITES[:-1], brightest)]
+
+
+@representation("onnx", images=True, colour=True, learned=False, extra=("onnx", "onnxruntime"))
+@dataclass(eq=False)
+class Network:
+    """Embeddings from an ONNX model: a local ``file``, or one in a Hugging Face ``repo``.
+
+    The default is OpenCV's SFace. Each image is brought to 0-255, resized to ``size`` (height,
+    width), put in ``colour`` order, and fed as ``(pixel - mean) * scale``. ``white`` is the data's
+    own brightest possible value. ``size`` and ``layout`` are read from the model where it fixes
+    them.
+    """
+
+    file: str | None = None
+    repo: str | None = None
+    revision: str | None = None
+    size: tuple[Side, Side] | None = None
+    colour: Literal["rgb", "bgr"] = "rgb"
+    mean: PerChannel = 0.0
+    scale: PerChannel = 1.0
+    white: PositiveFloat | None = None
+    layout: Literal["nchw", "nhwc"] | None = None
+    output: str | None = None
+    batch: PositiveInt = 32
+
+    @staticmethod
+    def files(arguments: dict[str, Any]) -> list[Path]:
+        """The model and any weights beside it, once it is known to suit the arguments."""
+        network = Network(**arguments)
+        path = _model_path(network.file, network.repo, network.revision)
+        network._graph(path)
+        return [path, *sorted(path.parent.glob(f"{glob.escape(path.name)}[._]data"))]
+
+    def _graph(self, path: Path) -> Graph:
+        graph = load_graph(path, self.layout, self.size, self.output)
+        if graph.channels == 1 and (np.ndim(self.mean) or np.ndim(self.scale)):
+            raise InputError(
+                f"onnx: {path.name} takes grey images, so give one mean and one scale."
+            )
+        if graph.dtype == np.uint8 and (np.any(self.mean) or np.any(np.not_equal(self.scale, 1))):
+            raise InputError(f"onnx: {path.name} takes whole pixels, so give no mean or scale.")
+        return graph
+
+    def fit(self, X: Array, y: Array | None = None) -> Self:
+        self.path_ = _model_path(self.file, self.repo, self.revision)
+        self._graph(self.path_)
+        self.notes_: list[str] = []
+        self.white_ = self.white
+        if self.white_ is None and X.dtype == np.uint8:
+            self.white_ = 255.0
+        elif self.white_ is None and len(X):
+            self.white_ = float(_white_above(X.max()))
+            self.notes_.append(f"onnx took {self.white_:g} as white; set white= if it is not.")
+        elif self.white_ is None:
+            self.notes_.append("onnx took 1, 255 or 65535 as white, face by face; set white=.")
+        return self
+
+    def transform(self, X: Array) -> Array:
+        graph = self._graph(self.path_)
+        size = graph.batch or self.batch
+        batches = (self._prepared(X[i : i + size], graph) for i in range(0, len(X), size))
+        return np.concatenate([graph.run(batch) for batch in batches])
+
+    def _prepared(self, X: Array, graph: Graph) -> Array:
+        """``(n, h, w, channels)``, as the model wants its values."""
+        from skimage.transform import resize
+
+        if X.min() < 0:
+            raise InputError("onnx needs pixels, and these images have negative values.")
+        white = self.white_ or _white_above(X.reshape(len(X), -1).max(axis=1))
+        X = X.astype(np.float32)
+        X = X if X.ndim == 4 and graph.channels == 3 else as_grey(X)[..., None]
+        X *= np.reshape(255 / white, (-1, 1, 1, 1))
+        if graph.size and graph.size != X.shape[1:3]:
+            planes = np.moveaxis(X, 3, 1).reshape(-1, *X.shape[1:3])
+            # Plain bilinear, as OpenCV prepares most models' images.
+            resized = [resize(p, graph.size, 1, "edge", anti_aliasing=False) for p in planes]
+            X = np.moveaxis(np.reshape(resized, (len(X), -1, *graph.size)), 1, 3)
+        X = np.broadcast_to(X, (*X.shape[:3], graph.channels))
+        X = X[..., ::-1] if self.colour == "bgr" else X
+        return (X - np.float32(self.mean)) * np.float32(self.scale)
