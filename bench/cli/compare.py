@@ -1,0 +1,89 @@
+"""``bench compare``: is one run better or worse than another?"""
+
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from bench.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def compare(
+    runs: Annotated[
+        list[Path],
+        typer.Argument(metavar="RUN RUN...", help="Run folders; the first is the baseline."),
+    ],
+    measure: Annotated[
+        str | None, typer.Option(help="A score in results.csv. Default: each task's main one.")
+    ] = None,
+    fail_on_regression: Annotated[
+        bool,
+        typer.Option(
+            "--fail-on-regression",
+            help="Exit with status 1 if a cell is significantly worse, or no longer runs.",
+        ),
+    ] = False,
+    tolerance: Annotated[
+        float | None,
+        typer.Option(help="Also fail on any drop larger than this, such as 0.01."),
+    ] = None,
+) -> None:
+    """Compare runs on the same data and splits: paired differences with intervals."""
+    from bench.results.compare import compare_runs, regressions
+    from bench.results.run import read_run
+
+    if tolerance is not None and not fail_on_regression:
+        raise InputError("--tolerance only has a meaning with --fail-on-regression.")
+    if tolerance is not None and not 0 <= tolerance < 1:
+        raise InputError("--tolerance is a fraction from 0 to below 1, such as 0.01.")
+    table = compare_runs([read_run(run) for run in runs], [str(run) for run in runs], measure)
+    _show(table, str(runs[0]))
+    if fail_on_regression:
+        failed = regressions(table, tolerance)
+        for row in failed.to_dict("records"):
+            change = f"{row['measure']} {row['baseline']:.4f} to {row['score']:.4f}"
+            what = row["verdict"] if math.isnan(row["score"]) else change
+            typer.echo(
+                f"Regression in {row['run']}: {row['representation']} × {row['metric']}: {what}."
+            )
+        if len(failed):
+            raise typer.Exit(1)
+        typer.echo("No regression.")
+
+
+def _show(table: "pd.DataFrame", baseline: str) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
+    def number(value: float, style: str) -> str:
+        return "" if math.isnan(value) else format(value, style)
+
+    console = Console(markup=False, emoji=False, highlight=False)
+    for (run, protocol, measure), rows in table.groupby(["run", "protocol", "measure"], sort=False):
+        console.print(f"{run} against {baseline}: {measure} under {protocol}", soft_wrap=True)
+        grid = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+        grid.add_column("cell", overflow="fold")
+        for heading in ("baseline", "score", "change", "95 % interval", "p"):
+            grid.add_column(heading, justify="right", no_wrap=True)
+        grid.add_column("verdict")
+        for row in rows.to_dict("records"):
+            cell = f"{row['representation']} × {row['metric']}"
+            grid.add_row(
+                cell if row["pairing"] == "same" else f"{cell} against {row['baseline_cell']}",
+                number(row["baseline"], ".4f"),
+                number(row["score"], ".4f"),
+                number(row["difference"], "+.4f"),
+                f"{number(row['low'], '+.3f')} {number(row['high'], '+.3f')}",
+                "<0.001" if row["p_value"] < 0.001 else number(row["p_value"], ".3f"),
+                row["verdict"],
+            )
+        console.print(grid)
+        if (rows["pairing"] == "best").any():
+            console.print("These runs share no cell, so the best cell of each is compared.")
+        console.print()
+    console.print("p is corrected for the number of comparisons (Holm); the intervals are not.")

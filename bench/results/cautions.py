@@ -1,0 +1,113 @@
+"""What a reader should know before trusting a run's scores."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from bench.results.run import Run
+from bench.results.table import results_table, run_measures
+from bench.scoring.false_alarms import MIN_FALSE_ALARMS
+from bench.scoring.measures import MAIN_MEASURE, MEASURES, oriented
+
+_FEW_PEOPLE = 10
+_SATURATED = 0.98
+_TIED_SHARE = 0.05
+# The ways in which steps note that they trained on part of the faces.
+_SUBSAMPLING = r"(?i)subsampl|sample of|\bof the [\d,]+ training"
+
+
+def cautions(run: Run) -> list[str]:
+    """Short sentences, the data's own warnings first."""
+    table = results_table(run)
+    ran = table[table["status"] == "ok"]
+    found = [*run.manifest.data.warnings]
+    for check in (_unmatched, _few_people, _saturated, _unmeasurable, _ties, _picked, _subsampled):
+        found.extend(check(run, ran))
+    return list(dict.fromkeys(found))
+
+
+def _cells(count: int) -> str:
+    return "1 cell" if count == 1 else f"{count:,} cells"
+
+
+def _unmatched(run: Run, ran: pd.DataFrame) -> Iterator[str]:
+    ranked = ran[ran["task"].isin(["retrieval", "verification"]) & (ran["unmatched"] > 0)]
+    for row in ranked.drop_duplicates("protocol").itertuples():
+        role = "are not scored" if row.task == "retrieval" else "count only as impostors"
+        when = " in some split" if row.trials != 1 else ""
+        yield (
+            f"Queries with no true match in the gallery {role}: "
+            f"{row.unmatched:,} of {row.queries:,}{when}."
+        )
+
+
+def _few_people(run: Run, ran: pd.DataFrame) -> Iterator[str]:
+    for row in ran[ran["people"] < _FEW_PEOPLE].drop_duplicates("people").itertuples():
+        people = "1 person is" if row.people == 1 else f"{row.people} people or classes are"
+        if row.resampled == "faces":
+            yield (
+                f"Only {people} scored, so intervals resample faces: "
+                "they hold for new photos of these, not for others."
+            )
+        else:
+            yield f"Only {people} scored, so intervals are wide and tests find little."
+
+
+def _saturated(run: Run, ran: pd.DataFrame) -> Iterator[str]:
+    for task, cells in ran.groupby("task", sort=False):
+        main = MAIN_MEASURE[str(task)]
+        for name in (main, "rank1") if task == "retrieval" else (main,):
+            count = sum(oriented(name, score) >= _SATURATED for score in cells[name])
+            if count > 1 or count == len(cells):
+                yield (
+                    f"{MEASURES[name].label} is within {1 - _SATURATED:.2f} of perfect in "
+                    f"{_cells(count)}: this data is too easy to rank by it."
+                )
+                break
+
+
+def _unmeasurable(run: Run, ran: pd.DataFrame) -> Iterator[str]:
+    missing = [
+        measure.label
+        for name, measure in run_measures(run).items()
+        if ran.loc[ran["task"].isin(measure.tasks), name].isna().any()
+    ]
+    if missing:
+        yield (
+            f"Too few impostors to measure {' or '.join(missing)}: "
+            f"a rate must allow at least {MIN_FALSE_ALARMS} false alarms."
+        )
+
+
+def _ties(run: Run, ran: pd.DataFrame) -> Iterator[str]:
+    share = ran["tied"] / ran["queries"]
+    count = int((share >= _TIED_SHARE).sum())
+    if count:
+        worst = ran.iloc[int(share.argmax())]
+        yield (
+            f"Tied distances lower the scores of {_cells(count)}, as wrong faces rank first; "
+            f"most in {worst['representation']} × {worst['metric']} "
+            f"({share.max():.0%} of queries)."
+        )
+
+
+def _picked(run: Run, ran: pd.DataFrame) -> Iterator[str]:
+    rivals = ran.groupby(["protocol", "task"])["cell"].transform("size")
+    picked = rivals[ran["best"] & ~ran["selected"] & (rivals > 1)]
+    if len(picked):
+        unbiased = "; the selected rows were not" if ran["selected"].any() else ""
+        among = f"of {picked.iloc[0]:,} cells" if picked.nunique() == 1 else "cell"
+        yield f"The best {among} was picked on the test faces, which flatters it{unbiased}."
+    series = (one for experiment in run.manifest.experiments for one in experiment.series)
+    # A sweep of the protocol alone offers no setting to pick.
+    if any(
+        len({(cell.representation, cell.metric) for cell in cells}) > 1
+        for cells in ([run.manifest.cells[point.cell] for point in one.points] for one in series)
+    ):
+        yield "A sweep's peak is picked on the test faces; tune(...) picks on validation faces."
+
+
+def _subsampled(run: Run, ran: pd.DataFrame) -> Iterator[str]:
+    count = int(ran["notes"].astype(str).str.contains(_SUBSAMPLING).sum())
+    if count:
+        yield f"Training used only a sample of the faces in {_cells(count)}; the notes give sizes."

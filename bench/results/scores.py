@@ -1,0 +1,67 @@
+"""A run's stored arrays turned into scores, once per run."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from bench.results.run import Run
+from bench.scoring.estimates import Estimate, estimate
+from bench.scoring.measures import query_scores
+from bench.scoring.query_scores import QueryScores
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class CellScores:
+    """A cell's estimate, and its thresholds averaged over trials."""
+
+    estimate: Estimate
+    thresholds: dict[str, float]
+
+
+def once_per_run(function: Callable[[Run], T]) -> Callable[[Run], T]:
+    """Keep the result for as long as the run lives. Callers must not change it."""
+    results: WeakKeyDictionary[Run, T] = WeakKeyDictionary()
+
+    @functools.wraps(function)
+    def remembering(run: Run) -> T:
+        if run not in results:
+            results[run] = function(run)
+        return results[run]
+
+    return remembering
+
+
+def trial_scores(run: Run, cell: int) -> list[QueryScores]:
+    task, person = run.manifest.cells[cell].task, run.faces["person"]
+    return [query_scores(task, arrays, person, run.manifest.ranks) for arrays in run.trials(cell)]
+
+
+@once_per_run
+def cell_scores(run: Run) -> dict[int, CellScores]:
+    """By position, for the cells that ran."""
+    scores = {}
+    for index, cell in enumerate(run.manifest.cells):
+        if cell.status == "ok":
+            trials = trial_scores(run, index)
+            thresholds = {
+                name: float(np.mean([trial.thresholds[name] for trial in trials]))
+                for name in trials[0].thresholds
+            }
+            splits = [trial.split for trial in cell.trials]
+            scores[index] = CellScores(estimate(trials, splits, run.faces["person"]), thresholds)
+    return scores
+
+
+def with_intervals(scores: Estimate) -> dict[str, float]:
+    """Table columns: each measure, its ``_low`` and its ``_high``."""
+    return {
+        name + suffix: float(value)
+        for name, *values in zip(scores.names, scores.values, *scores.intervals(), strict=True)
+        for suffix, value in zip(("", "_low", "_high"), values, strict=True)
+    }
