@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import TypeGuard, TypeVar
 
 import numpy as np
 
 from bench.arrays import Array
 from bench.errors import InputError
+from bench.metrics.fixed.base import FixedDistance
 from bench.metrics.space import Distance
 
 T = TypeVar("T")
@@ -38,6 +39,11 @@ def in_threads(work: Callable[[T], U], items: Sequence[T], threads: int) -> Iter
     else:
         with ThreadPoolExecutor(threads) as pool:
             yield from pool.map(work, items)
+
+
+def is_built_in(distance: Distance) -> TypeGuard[FixedDistance]:
+    """Whether the kernels may stand in for ``pairwise``: not if a subclass has replaced it."""
+    return getattr(distance.pairwise, "__func__", None) is FixedDistance.pairwise
 
 
 def checked_distances(distance: Distance, queries: Array, gallery: Array, step: int) -> Array:

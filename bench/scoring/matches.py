@@ -7,6 +7,8 @@ import numpy as np
 
 from bench.arrays import Array
 from bench.errors import InputError
+from bench.metrics.fixed.base import FixedDistance
+from bench.metrics.fixed.kernels.exact import reduce_ranges
 from bench.metrics.space import Space
 
 _SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
@@ -61,7 +63,7 @@ class Matches:
         """How many gallery items show each query's person."""
         return self.stops - self.starts
 
-    def select(self, block: slice) -> "Matches":
+    def select(self, block: slice | Array) -> "Matches":
         """The same for a block of the queries."""
         cameras = None if self.query_cameras is None else self.query_cameras[block]
         return Matches(
@@ -81,6 +83,25 @@ class Matches:
         if self.query_cameras is not None and self.gallery_cameras is not None:
             counts &= self.gallery_cameras[columns] != self.query_cameras[queries]
         return queries, columns, counts
+
+
+def match_values(
+    distance: FixedDistance, embedded: Array, gallery: Array, matches: Matches, step: int
+) -> Array:
+    """The reduced value of each of ``matches.pairs()``, embedding ``step`` gallery rows at once."""
+    offsets = offsets_of(matches.sizes)
+    values = np.empty(offsets[-1])
+    # Only the people of these queries are read, each once.
+    shown = matches.sizes > 0
+    firsts, one_query = np.unique(matches.starts[shown], return_index=True)
+    needed = concatenated_ranges(firsts, matches.sizes[shown][one_query])
+    begins = np.searchsorted(needed, matches.starts)
+    for first in range(0, len(needed), step):
+        rows = distance.embed(gallery[matches.by_person[needed[first : first + step]]])
+        starts = begins - first
+        stops, at = starts + matches.sizes, offsets[:-1] - starts
+        reduce_ranges(int(distance.reduction), embedded, rows, starts, stops, at, values)
+    return values
 
 
 def offsets_of(sizes: Array) -> Array:

@@ -52,6 +52,7 @@ def _reduction(term: _Operation, join: _Operation) -> Any:
 
 sum_of_squares = _reduction(lambda a, b: (a - b) * (a - b), Lanes.__add__)
 sum_of_gaps = _reduction(lambda a, b: abs(a - b), Lanes.__add__)
+sum_of_differences = _reduction(Lanes.__sub__, Lanes.__add__)
 largest_gap = _reduction(lambda a, b: abs(a - b), Lanes.maximum)
 _chi2 = _reduction(lambda a, b: (a - b) * (a - b) / (a + b).maximum(a.filled(_TINY)), Lanes.__add__)
 

@@ -8,11 +8,15 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from llvmlite import ir
-from numba import njit
+from numba import njit, types
 from numba.core import cgutils
+from numba.extending import intrinsic
 
 # Kernels allocate nothing, so they can do without numba's atomic reference counts.
 kernel = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+
+# Values compared at once, one for each bit of a mask.
+MASK_BITS = 64
 
 _INT32 = ir.IntType(32)
 
@@ -70,7 +74,7 @@ def _shuffle(builder: Any, vector: Any, picks: list[int]) -> Any:
     return builder.shuffle_vector(vector, vector, mask)
 
 
-def repeat(builder: Any, scalar: Any, count: int) -> Any:
+def _repeat(builder: Any, scalar: Any, count: int) -> Any:
     """A vector that holds one scalar ``count`` times."""
     single = ir.Constant(ir.VectorType(scalar.type, 1), ir.Undefined)
     return _shuffle(builder, builder.insert_element(single, scalar, _INT32(0)), [0] * count)
@@ -100,3 +104,30 @@ class Memory:
     def store(self, index: Any, vector: Any) -> None:
         address = self._address(index, 0, vector.type.count)
         self._builder.store(vector, address, align=self._alignment)
+
+
+def _at_most(typing_context: Any, values: Any, start: Any, limit: Any) -> Any:
+    """The mask of which ``values[start:start + MASK_BITS]`` are at most ``limit``; NaN is not."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        loaded = Memory(context, builder, values, arguments[0]).load(arguments[1], MASK_BITS)
+        bits = builder.fcmp_ordered("<=", loaded, _repeat(builder, arguments[2], MASK_BITS))
+        return builder.bitcast(bits, ir.IntType(MASK_BITS))
+
+    return types.int64(values, types.intp, values.dtype), generate
+
+
+def _count_bits(typing_context: Any, mask: Any) -> Any:
+    return types.int64(types.int64), lambda _, builder, __, masks: builder.ctpop(masks[0])
+
+
+def _lowest_bit(typing_context: Any, mask: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, masks: Any) -> Any:
+        return builder.cttz(masks[0], cgutils.true_bit)
+
+    return types.int64(types.int64), generate
+
+
+at_most = intrinsic(_at_most)
+count_bits = intrinsic(_count_bits)
+lowest_bit = intrinsic(_lowest_bit)

@@ -1,0 +1,122 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+from sklearn.metrics import roc_curve
+
+from bench.errors import InputError
+from bench.metrics.fixed.vectors import L1, L2
+from bench.metrics.space import Space
+from bench.scoring.pairs import pair_counts
+
+
+class Function:
+    def __init__(self, pairwise):
+        self.pairwise = pairwise
+
+
+def faces(n, coarse, seed=0):
+    rng = np.random.default_rng(seed)
+    people = rng.integers(0, n // 5, n) * 7
+    X = rng.normal(size=(people.max() + 1, 6))[people] + rng.normal(size=(n, 6))
+    return (np.rint(X) if coarse else X), people, rng.integers(0, 3, n)
+
+
+def all_against_all(distance, X):
+    return Space(distance, X, X, np.arange(len(X)), np.arange(len(X)))
+
+
+def assert_counts(counts, distances, is_pair, query_people, gallery_people):
+    i, j = np.nonzero(is_pair)
+    values, same = distances[i, j], query_people[i] == gallery_people[j]
+    np.testing.assert_allclose(counts.genuine, np.sort(values[same]), rtol=1e-12)
+    listed = counts.genuine_query, counts.genuine_gallery
+    assert sorted(zip(*listed, strict=True)) == list(zip(i[same], j[same], strict=True))
+    genuine = distances[listed]
+    np.testing.assert_allclose(genuine, counts.genuine, rtol=1e-12)
+    assert counts.impostors == (~same).sum()
+
+    far, tar, scores = roc_curve(same, -values, drop_intermediate=False)
+    at = np.searchsorted(-scores, genuine)
+    np.testing.assert_allclose(counts.impostors_within / counts.impostors, far[at])
+    np.testing.assert_allclose(counts.impostors_below / counts.impostors, far[at - 1])
+    accepted = np.searchsorted(counts.genuine, counts.genuine, "right")
+    np.testing.assert_allclose(accepted / len(genuine), tar[at])
+
+    assert counts.grid[[0, -1]].tolist() == counts.genuine[[0, -1]].tolist()
+    grid = genuine[np.searchsorted(counts.genuine, counts.grid)]
+    assert counts.people.tolist() == sorted(set(query_people))
+    for row, person in enumerate(counts.people):
+        theirs = values[~same & ((query_people[i] == person) | (gallery_people[j] == person))]
+        assert counts.person_impostors[row] == len(theirs)
+        assert counts.person_within[row].tolist() == (theirs[:, None] <= grid).sum(axis=0).tolist()
+
+
+@pytest.mark.parametrize("coarse", [False, True])
+@pytest.mark.parametrize("settings", [{}, {"memory_mb": 0.05, "threads": 3}])
+def test_each_unordered_pair_counts_once(coarse, settings):
+    X, people, _ = faces(120, coarse)
+    counts = pair_counts(all_against_all(L1(), X), people, people, **settings)
+    upper = np.triu(np.ones((120, 120), bool), 1)
+    assert_counts(counts, cdist(X, X, "cityblock"), upper, people, people)
+
+
+@pytest.mark.parametrize("settings", [{}, {"memory_mb": 0.02}])
+def test_queries_against_an_overlapping_gallery_with_cameras(settings):
+    X, people, cameras = faces(150, coarse=True)
+    q, g = np.arange(0, 45)[::-1], np.arange(30, 150)
+    counts = pair_counts(
+        Space(L2(), X[q], X[g], q, g),
+        people[q],
+        people[g],
+        query_cameras=cameras[q],
+        gallery_cameras=cameras[g],
+        **settings,
+    )
+    left_out = (people[q, None] == people[g]) & (cameras[q, None] == cameras[g])
+    assert_counts(counts, cdist(X[q], X[g]), ~left_out, people[q], people[g])
+
+
+def test_negative_and_infinite_distances():
+    table = np.array([[-np.inf, 1, np.inf, -2], [np.inf, -2, -np.inf, np.inf]])
+    distance = Function(lambda a, b: table[np.ix_(a[:, 0], b[:, 0])])
+    space = Space(distance, np.c_[:2], np.c_[:4], np.arange(2), np.arange(2, 6))
+    counts = pair_counts(space, np.array([0, 1]), np.array([0, 1, 0, 2]))
+    assert counts.genuine.tolist() == [-np.inf, -2, np.inf]
+    assert counts.impostors_below.tolist() == [0, 1, 3]
+    assert counts.impostors_within.tolist() == [1, 2, 5]
+
+
+def test_equal_faces_are_all_accepted_together():
+    people = np.arange(12) // 3
+    counts = pair_counts(all_against_all(L2(), np.ones((12, 4))), people, people)
+    assert counts.impostors_below.tolist() == [0] * 12
+    assert counts.impostors_within.tolist() == [54] * 12
+
+
+def test_no_genuine_pair():
+    counts = pair_counts(all_against_all(L2(), np.eye(5)), np.arange(5), np.arange(5))
+    assert (len(counts.genuine), len(counts.grid), counts.impostors) == (0, 0, 10)
+    assert counts.person_impostors.tolist() == [4] * 5
+
+
+def test_nan_is_refused_from_any_thread():
+    distance = Function(lambda a, b: np.full((len(a), len(b)), np.nan))
+    people = np.arange(100)
+    with pytest.raises(InputError, match="NaN"):
+        pair_counts(
+            all_against_all(distance, np.eye(100)), people, people, memory_mb=0.1, threads=2
+        )
+
+
+def test_memory_does_not_grow_with_the_pairs():
+    X = np.random.default_rng(0).normal(size=(2000, 4))
+    people = np.arange(2000) % 500
+    pair_counts(all_against_all(L2(), X[:9]), people[:9] // 3, people[:9] // 3)
+    tracemalloc.start()
+    counts = pair_counts(all_against_all(L2(), X), people, people, memory_mb=2)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert counts.impostors + len(counts.genuine) == 2000 * 1999 // 2
+    assert peak < 4e6
