@@ -4,9 +4,9 @@ import functools
 from dataclasses import dataclass, field
 
 import numpy as np
-from natsort import natsorted
 
 from bench.arrays import Array, digest
+from bench.data.ordering import naturally_sorted
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,13 +51,14 @@ class Faces:
     @functools.cached_property
     def people(self) -> Array:
         """The distinct labels in natural order: s2 before s10."""
-        return np.array(natsorted(np.unique(self.labels).tolist()))
+        return np.array(naturally_sorted(set(map(str, self.labels.tolist()))))
 
     @functools.cached_property
     def person(self) -> Array:
         """Each face's position in ``people``."""
-        order = np.argsort(self.people)
-        return order[np.searchsorted(self.people, self.labels, sorter=order)].astype(np.int32)
+        position = {label: index for index, label in enumerate(self.people.tolist())}
+        labels = map(str, self.labels.tolist())
+        return np.fromiter(map(position.__getitem__, labels), np.int32, len(self))
 
     @functools.cached_property
     def fingerprint(self) -> str:

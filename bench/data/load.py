@@ -1,46 +1,157 @@
-"""A dataset's name or a path to labelled faces."""
+"""A dataset's name, a path or arrays in memory to labelled faces."""
 
-from importlib.resources import as_file, files
+from dataclasses import replace
+from difflib import get_close_matches
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bench.arrays import Array
-from bench.data.cards import BUNDLE, card_for, cards
+from bench.data.cards import Card, card_for, cards
+from bench.data.distractors import append_distractors
+from bench.data.draft import Draft
 from bench.data.faces import Faces
+from bench.data.finding import Known
+from bench.data.labels import as_column, as_labels, as_text, doubts
+from bench.data.named import NAMED
 from bench.data.options import ReadOptions
-from bench.errors import InputError
+from bench.data.readers import read_labelled, read_unlabelled
+from bench.data.shaping import shape
+from bench.data.wording import about, counted, one_line, quoted
+from bench.errors import InputError, nearest
+
+_COLUMNS = ("split", "camera", "frame", "group")
+_AS_FOUND = ReadOptions()
 
 
-def load(source: str | Path, options: ReadOptions = ReadOptions()) -> Faces:
-    if source == "iris":
-        from sklearn.datasets import load_iris
-
-        iris = load_iris()
-        labels = iris.target_names[iris.target]
-        return Faces(iris.data, labels, name="iris", card="iris", credit=cards()["iris"].credit)
-    if source == "orl":
-        with as_file(files(BUNDLE) / "orl.npz") as path, np.load(path) as arrays:
-            return Faces(
-                arrays["images"], arrays["labels"], arrays["names"],
-                name="orl", card="orl", credit=cards()["orl"].credit,
-            )  # fmt: skip
-    path = Path(source)
-    if not path.exists():
-        raise InputError(f"{path} does not exist.")
-    if path.suffix == ".npz":
-        with np.load(path) as arrays:
-            return Faces(arrays["images"], arrays["labels"].astype(str), name=path.name)
-    if card := card_for(path):
-        from scipy.io import loadmat
-
-        variables = loadmat(path)
-        images = np.ascontiguousarray(variables["X"].T.reshape(-1, 46, 56).transpose(0, 2, 1))
-        labels = variables["l"].ravel().astype(str)
-        return Faces(images, labels, name=path.name, card=card.name, credit=card.credit)
-    raise InputError(f"{path} is not in a known format.")
+def load(source: str | Path, options: ReadOptions = _AS_FOUND) -> Faces:
+    """Read a named dataset, a folder or archive of images, a file of arrays, or a table."""
+    origin = _located(source)
+    extra = _located(options.distractors) if options.distractors else None
+    name = _name_of(origin)
+    with about(name):
+        card = cards()[origin] if isinstance(origin, str) else card_for(origin)
+        sized = options
+        if card and card.image_size and not (options.image_size or options.vectors):
+            sized = replace(options, image_size=card.image_size)
+        draft = read_labelled(origin, sized)
+        values_per_face = draft.samples[:1].size
+        shape(draft, sized)
+        faces = _finished(draft, name, card)
+    if extra is None:
+        return faces
+    with about(_name_of(extra)):
+        alike = replace(options, labels=None, label_pattern=None, variable=None, faces_in=None)
+        others = read_unlabelled(extra, alike, Known(values_per_face=values_per_face))
+        shape(others, _shaped_like(draft, others, alike))
+        append_distractors(draft, others, _name_of(extra))
+        return _faces(draft, name, card)
 
 
-def from_arrays(samples: Array, labels: Array, *, names=None, landmarks=None, **columns) -> Faces:
-    columns = {name: np.asarray(values) for name, values in columns.items()}
-    return Faces(np.asarray(samples), np.asarray(labels).astype(str), names, columns, landmarks)
+def from_arrays(
+    samples: ArrayLike,
+    labels: ArrayLike,
+    *,
+    names: ArrayLike | None = None,
+    landmarks: ArrayLike | None = None,
+    image_size: tuple[int, int] | str | None = None,
+    **columns: ArrayLike,
+) -> Faces:
+    """Faces from arrays in memory, checked and shaped as those from files are.
+
+    Args:
+        samples: Vectors ``(n, d)``, or images ``(n, h, w)`` or ``(n, h, w, 3)``.
+        labels: Each face's person, as numbers, text or one-hot rows.
+        names: What to call each face in reports.
+        landmarks: ``(n, k, 2)`` points as (x, y) in pixels.
+        image_size: (height, width), if the vectors are pixels.
+        columns: Any of ``split``, ``camera``, ``frame`` and ``group``, with a value per face.
+    """
+    for role in columns.keys() - set(_COLUMNS):
+        raise InputError(f"There is no column {quoted(role)}. {nearest(role, _COLUMNS)}")
+    given = {"samples": samples, "labels": labels, "names": names, "landmarks": landmarks}
+    arrays = {k: _array(k, v) for k, v in (given | columns).items() if v is not None}
+    draft = Draft(arrays.pop("samples"), reading=["Given as arrays."])
+    arrays["labels"] = as_labels(arrays["labels"])
+    count = len(draft.samples)
+    for role, values in arrays.items():
+        if len(values) != count or (values.ndim > 1 and role != "landmarks"):
+            raise InputError(
+                f"There are {counted(count, 'face')}, but {role} has shape {values.shape}. "
+                "Give one value per face."
+            )
+    draft.labels, draft.landmarks = arrays["labels"], arrays.get("landmarks")
+    draft.names = as_text(arrays["names"]) if "names" in arrays else None
+    draft.columns = {role: as_column(role, arrays[role]) for role in _COLUMNS if role in arrays}
+    shape(draft, ReadOptions(image_size=image_size))  # type: ignore[arg-type]
+    return _finished(draft, "arrays", None)
+
+
+def _array(role: str, values: ArrayLike) -> Array:
+    try:
+        return np.atleast_1d(values)
+    except ValueError as error:
+        raise InputError(f"The {role} differ in length or shape ({one_line(error)}).") from None
+
+
+def _located(source: str | Path) -> str | Path:
+    """A dataset's name, or a path that exists. A name wins: ./lfw means the folder."""
+    if isinstance(source, str) and source in NAMED:
+        return source
+    path = Path(source).expanduser()
+    with about(quoted(source)):
+        if str(source) and path.exists():
+            return path
+    close = get_close_matches(str(source).lower(), NAMED, n=1)
+    hint = f"Did you mean '{close[0]}'?" if close else f"Pass a path, or one of {', '.join(NAMED)}."
+    raise InputError(f"{quoted(source)} does not exist. {hint}")
+
+
+def _name_of(origin: str | Path) -> str:
+    return origin if isinstance(origin, str) else origin.absolute().name or origin.resolve().name
+
+
+def _shaped_like(draft: Draft, others: Draft, options: ReadOptions) -> ReadOptions:
+    """The options that make the distractors vectors or images, as the faces are."""
+    if draft.source_sizes is None:
+        return replace(options, vectors=True, image_size=None)
+    height, width = draft.source_sizes[0].tolist()
+    fits = others.samples.shape[1:] in ((height * width,), (height * width * 3,))
+    return replace(options, image_size=(height, width) if fits else None)
+
+
+def _faces(draft: Draft, name: str, card: Card | None) -> Faces:
+    if draft.labels is None:
+        raise InputError(
+            "No column holds the labels. Name one with --labels NAME or NUMBER, "
+            "or pass --labels FILE."
+        )
+    return Faces(
+        draft.samples,
+        draft.labels,
+        draft.names,
+        draft.columns,
+        draft.landmarks,
+        name=name,
+        card=card.name if card else None,
+        credit=card.credit if card else "",
+        reading=tuple(draft.reading),
+        skipped=tuple(draft.skipped),
+        warnings=tuple(draft.warnings),
+    )
+
+
+def _finished(draft: Draft, name: str, card: Card | None) -> Faces:
+    people = sorted(set(_faces(draft, name, card).labels.tolist()))
+    draft.warnings += doubts(people)
+    faces = _faces(draft, name, card)
+    if people[0] == "":
+        row = int(np.argmax(faces.labels == ""))
+        raise InputError(f"The label of {faces.name_of(row)} is empty or NaN. Give every face one.")
+    if len(people) < 2:
+        raise InputError(
+            f"Every face is of a single person, {quoted(people[0])}, and at least two are needed. "
+            "If the labels are misread, pass --labels or --label-pattern."
+        )
+    return faces

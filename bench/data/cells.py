@@ -1,0 +1,175 @@
+"""A sheet's cells as numbers or as text, or a message that names the cell."""
+
+import functools
+import re
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bench.arrays import Array
+from bench.data.labels import as_labels, spelled
+from bench.data.roles import IMAGE_SUFFIX
+from bench.data.sheets import MISSING, NUMBER, Sheet
+from bench.data.wording import quoted
+from bench.errors import InputError
+
+Kind = Literal["empty", "number", "vector", "file", "image", "text"]
+
+_EXAMPLES = 16
+_FEWEST_IN_VECTOR = 4
+_GROUPED = r"^-?[1-9]\d{0,2}(,\d{3})+$"
+
+
+def _is_text(column: pa.Array) -> bool:
+    return bool(pa.types.is_string(column.type) or pa.types.is_large_string(column.type))
+
+
+def kind_of(column: pa.Array) -> Kind:
+    """What most of the column's cells hold."""
+    kind = column.type
+    if column.null_count == len(column):
+        return "empty"
+    if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
+        return "number"
+    if pa.types.is_struct(kind):
+        return "image" if kind.get_field_index("bytes") >= 0 else "text"
+    if pa.types.is_binary(kind) or pa.types.is_large_binary(kind):
+        return "image" if len(column.drop_null()[0].as_py()) > 100 else "text"
+    if pa.types.is_nested(kind) or isinstance(kind, pa.FixedShapeTensorType):
+        return "vector"
+    if not _is_text(column):
+        return "text"
+    cells = column[:_EXAMPLES].to_pylist()
+    if not any(cells):
+        cells = column.filter(pc.not_equal(column, ""))[:_EXAMPLES].to_pylist()
+    if not any(cells):
+        return "empty"
+    cells = [cell for cell in cells if cell and cell.lower() not in MISSING]
+    if 2 * sum(bool(NUMBER.fullmatch(cell)) for cell in cells) >= len(cells):
+        return "number"
+    if 2 * sum(bool(IMAGE_SUFFIX.search(cell)) for cell in cells) > len(cells):
+        return "file"
+    parts = re.split(r"[\s,]+", cells[0].strip("[]() "), maxsplit=_FEWEST_IN_VECTOR)[:-1]
+    is_vector = len(parts) >= _FEWEST_IN_VECTOR - 1 and all(map(NUMBER.fullmatch, parts))
+    return "vector" if is_vector else "text"
+
+
+def texts(sheet: Sheet, column: int, required: str | None = None) -> Array:
+    """The column as text. ``required`` names what an empty cell lacks."""
+    values = sheet.columns[column]
+    if _is_text(values):
+        coded = values.fill_null("").dictionary_encode()
+        found = spelled(coded.dictionary.to_pylist())[coded.indices.to_numpy()]
+    elif kind_of(values) == "vector":
+        found = as_labels(vectors(sheet, column))
+    else:
+        found = as_labels(values.to_numpy(zero_copy_only=False))
+    if required and len(empty := np.flatnonzero(found == "")):
+        raise InputError(
+            f"{sheet.place(empty[0], column)} has no {required}. Fill it in, or delete the row."
+        )
+    return found
+
+
+def numbers(sheet: Sheet, columns: list[int]) -> Array:
+    """The columns side by side, with decimal commas understood if the table uses them alone."""
+    with_commas: list[int] = []
+    found = []
+    for column in columns:
+        values = sheet.columns[column]
+        parsed = _cast(values) if _is_text(values) or pa.types.is_decimal(values.type) else values
+        if parsed is None:
+            with_commas += [column] * bool(pc.any(pc.match_substring(values, ",")).as_py())
+            parsed = _cast(_respelled(values))
+        array = None if parsed is None else parsed.to_numpy(zero_copy_only=False)
+        if array is None or array.dtype.kind not in "biuf" or not np.isfinite(array).all():
+            raise _not_a_number(sheet, column)
+        found.append(array)
+    if with_commas:
+        _check_decimal_commas(sheet, columns, with_commas)
+    return np.ascontiguousarray(np.array(found).T)
+
+
+def _cast(values: pa.Array) -> pa.Array | None:
+    try:
+        return values.cast(pa.float64())
+    except pa.ArrowInvalid:
+        return None
+
+
+def _respelled(values: pa.Array) -> pa.Array:
+    return pc.replace_substring(pc.replace_substring(values, ",", "."), "−", "-")
+
+
+def _not_a_number(sheet: Sheet, column: int) -> InputError:
+    def is_bad(cell: object) -> bool:
+        text = str(cell).replace(",", ".")
+        is_plain = NUMBER.fullmatch(text) and text.isascii() and text.count(".") < 2
+        return not (is_plain and np.isfinite(float(text)))
+
+    cells = [
+        cell.replace("−", "-") if isinstance(cell, str) else cell
+        for cell in sheet.columns[column].to_pylist()
+    ]
+    row = next((row for row, cell in enumerate(cells) if is_bad(cell)), 0)
+    held = "is empty or NaN" if cells[row] in (None, "") else f"holds {quoted(cells[row])}"
+    return InputError(
+        f"{sheet.place(row, column)} {held}, where a finite number is needed. "
+        "Mend or delete the row, or --ignore the column."
+    )
+
+
+def _check_decimal_commas(sheet: Sheet, columns: list[int], with_commas: list[int]) -> None:
+    @functools.cache
+    def first(pattern: str, column: int) -> int:
+        return int(pc.index(pc.match_substring_regex(sheet.columns[column], pattern), True).as_py())
+
+    def cell(pattern: str, column: int) -> str:
+        row = first(pattern, column)
+        return f"{sheet.place(row, column)} holds {quoted(sheet.columns[column][row].as_py())}"
+
+    comma = cell(",", with_commas[0])
+    for column in columns:
+        if _is_text(sheet.columns[column]) and first(r"\.", column) >= 0:
+            point = cell(r"\.", column)
+            raise InputError(f"{comma}, but {point}. Write all numbers with one decimal mark.")
+    for column in with_commas:
+        values = sheet.columns[column]
+        values = values.filter(pc.match_substring(values, ","))
+        if not pc.all(pc.match_substring_regex(values, _GROUPED)).as_py():
+            sheet.reading.append("Commas in numbers are decimal marks.")
+            return
+    raise InputError(
+        f"{comma}, where the comma could mark decimals or thousands. "
+        "Save the numbers with decimal points and no thousands separator."
+    )
+
+
+def vectors(sheet: Sheet, column: int) -> Array:
+    """A column with a list of numbers in each cell, or lists of such lists."""
+    values = sheet.columns[column]
+    shape = [len(values)]
+    if isinstance(values.type, pa.FixedShapeTensorType):
+        return np.asarray(values.to_numpy_ndarray())
+    if _is_text(values):
+        spaced = pc.replace_substring(pc.utf8_trim(values, "[]() \n"), ",", " ")
+        values = pc.ascii_split_whitespace(spaced)
+    while hasattr(values.type, "value_type"):
+        lengths = pc.list_value_length(values).fill_null(0).to_numpy()
+        usual = int(np.bincount(lengths).argmax())
+        if len(odd := np.flatnonzero(lengths != usual)):
+            raise InputError(
+                f"{sheet.place(odd[0] * shape[0] // len(lengths), column)} has "
+                f"{lengths[odd[0]]} values where others have {usual}. Mend or delete the row."
+            )
+        shape.append(usual)
+        values = values.flatten()
+    parsed = _cast(values) if _is_text(values) else values
+    if parsed is None or kind_of(parsed) != "number":
+        raise InputError(
+            f"The lists in {sheet.title(column)} hold more than numbers (cut short with '...'?). "
+            "Save them in full, or --ignore the column."
+        )
+    return np.asarray(parsed.to_numpy(zero_copy_only=False)).reshape(shape)

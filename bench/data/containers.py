@@ -1,0 +1,103 @@
+"""The files of a folder, a zip or a tar. Archives are read in memory and never extracted."""
+
+import io
+import os
+import tarfile
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+from bench.data import limits
+from bench.data.wording import parsing, quoted
+from bench.errors import InputError
+
+Opener = Callable[[], IO[bytes]]
+
+
+@contextmanager
+def files_in(path: Path) -> Iterator[dict[str, Opener]]:
+    """A way to open each file, by its path inside, in the order that is quickest to read."""
+    if path.is_dir():
+        yield _folder(path)
+        return
+    is_tar = is_tar_file(path)
+    with parsing("an archive"):
+        archive = tarfile.open(path) if is_tar else zipfile.ZipFile(path)  # noqa: SIM115
+    with archive:
+        with parsing("an archive"):
+            files = _members(archive)
+        yield files
+
+
+def is_tar_file(path: Path) -> bool:
+    with path.open("rb") as file:
+        start = file.read(262)
+    return start.startswith((b"\x1f\x8b", b"BZh9", b"\xfd7zXZ")) or start[257:] == b"ustar"
+
+
+def _folder(root: Path) -> dict[str, Opener]:
+    def fail(error: OSError) -> None:
+        raise error
+
+    files: dict[str, Opener] = {}
+    for folder, subfolders, names in os.walk(root, onerror=fail, followlinks=True):
+        here = Path(folder)
+        # A link to a folder above would be walked without end.
+        above = {place.resolve() for place in (here, *here.parents)}
+        subfolders[:] = [name for name in subfolders if (here / name).resolve() not in above]
+        prefix = "".join(f"{part}/" for part in here.relative_to(root).parts)
+        files.update({prefix + name: partial(open_file, here / name) for name in names})
+    return files
+
+
+def open_file(path: Path) -> IO[bytes]:
+    """Anything but a plain file, such as a pipe or a broken link, reads as empty."""
+    return path.open("rb") if path.is_file() else io.BytesIO()
+
+
+def _members(archive: tarfile.TarFile | zipfile.ZipFile) -> dict[str, Opener]:
+    members: Iterator[tuple[str, int, Any]]
+    if isinstance(archive, zipfile.ZipFile):
+        members = ((m.filename, m.file_size, m) for m in archive.infolist())
+    else:
+        members = ((m.name + "/" * m.isdir(), m.size, m) for m in archive)
+    files: dict[str, Opener] = {}
+    total = 0
+    for count, (stored_name, size, member) in enumerate(members, start=1):
+        total += size
+        limits.refuse_past(limits.ARCHIVE_BYTES, total, "Unpacked, it", "Unpack it yourself.")
+        limits.refuse_past(
+            limits.IMAGE_FILE_BYTES, size, f"Its file {quoted(stored_name)}", "Unpack it yourself."
+        )
+        if count > limits.ARCHIVE_MEMBERS:
+            raise InputError(
+                f"It is past the limit of {limits.ARCHIVE_MEMBERS:,} files. Unpack it yourself."
+            )
+        *folders, name = stored_name.replace("\\", "/").split("/")
+        if name:
+            kept = [folder for folder in folders if folder not in ("", ".", "..")]
+            files["/".join([*kept, name])] = partial(_unpacked, archive, member)
+    if isinstance(archive, tarfile.TarFile):
+        _require_end_marker(archive)
+    return files
+
+
+def _require_end_marker(archive: tarfile.TarFile) -> None:
+    """tarfile takes a cut or damaged header for the end, which would drop faces unnoticed."""
+    archive.fileobj.seek(archive.offset)
+    if archive.fileobj.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+        raise tarfile.ReadError("it has no end marker")
+
+
+def _unpacked(archive: tarfile.TarFile | zipfile.ZipFile, member: Any) -> IO[bytes]:
+    with parsing("part of the archive"):
+        if isinstance(archive, zipfile.ZipFile):
+            if member.flag_bits & 1:
+                raise InputError("It needs a password. Unpack the archive yourself.")
+            with archive.open(member) as packed:
+                return io.BytesIO(packed.read(member.file_size))
+        file = archive.extractfile(member) if member.isfile() or member.islnk() else None
+        return io.BytesIO(file.read() if file else b"")

@@ -1,0 +1,142 @@
+"""Labels and other per-face values, as text that keeps different people apart."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from decimal import Decimal
+
+import numpy as np
+
+from bench.arrays import Array
+from bench.data import limits
+from bench.data.roles import SPLITS, split_named
+from bench.data.wording import listed, quoted
+from bench.errors import InputError
+
+_WRITTEN_AS_FLOAT = re.compile(r"-?\d+[.,]0+|-?\d\.\d+e[+-]\d\d")
+_ROUNDED_BY_SPREADSHEET = re.compile(r"\d([.,]\d{1,5})?E\+\d\d")
+_UNKNOWN = {"-1", "?", "-", "na", "n/a", "#n/a", "nan", "null", "none", "unknown"}
+
+
+def is_whole(values: Array) -> bool:
+    if values.dtype.kind != "f":
+        return values.dtype.kind in "biu"
+    return bool(np.all(np.isfinite(values) & (values == np.rint(values))))
+
+
+def is_one_hot(values: Array) -> bool:
+    """Whether each row of a matrix is zero (or -1) but for a single 1."""
+    if values.ndim != 2 or values.dtype.kind not in "biuf" or min(values.shape) < 2:
+        return False
+    return all(
+        np.isin(rows, (-1, 0, 1)).all() and np.all(np.sum(rows == 1, axis=1) == 1)
+        for rows in (values[:1], values)
+    )
+
+
+def as_text(values: Array) -> Array:
+    """One text per value; a missing value becomes the empty text."""
+    if values.dtype.kind in "biuf":
+        distinct, position = np.unique(values, return_inverse=True)
+        return np.array([_text(value) for value in distinct.tolist()], dtype=str)[position]
+    items = values.tolist()
+    code: dict[object, int] = {}
+    position = np.array([code.setdefault(item, len(code)) for item in items], dtype=np.intp)
+    return spelled([_text(item) for item in code])[position]
+
+
+def spelled(distinct: list[str]) -> Array:
+    """Texts with one spelling of accents, and with 7.0 as 7 if all are written that way."""
+    texts = [unicodedata.normalize("NFC", text) for text in distinct]
+    if len(longest := max(texts, key=len, default="")) > limits.LABEL_CHARACTERS:
+        raise InputError(
+            f"{quoted(longest)} is past the limit of {limits.LABEL_CHARACTERS} characters for "
+            "a label or a name. Is a quotation mark left open?"
+        )
+    if all(_WRITTEN_AS_FLOAT.fullmatch(text) for text in texts):
+        numbers = [Decimal(text.replace(",", ".")) for text in texts]
+        if all(number == int(number) for number in numbers):
+            texts = [str(int(number)) for number in numbers]
+    return np.array(texts, dtype=str)
+
+
+def _text(value: object) -> str:
+    if isinstance(value, bytes):
+        try:
+            return value.decode()
+        except UnicodeDecodeError:
+            raise InputError(f"The text {value[:40]!r} is not UTF-8. Save it as str.") from None
+    if isinstance(value, float):
+        return "" if np.isnan(value) else str(int(value) if value.is_integer() else value)
+    return "" if value is None or str(value) == "<NA>" else str(value)
+
+
+def as_labels(values: Array) -> Array:
+    """A vector of labels or a one-hot matrix, as text."""
+    if values.ndim == 2 and 1 in values.shape:
+        values = values.ravel()
+    for matrix in (values, values.T):
+        if is_one_hot(matrix):
+            return as_text(matrix.argmax(axis=1))
+    if values.ndim != 1:
+        raise InputError(
+            f"Labels must be one value per face, or one-hot rows; these have shape {values.shape}."
+        )
+    if values.dtype.kind == "f" and np.any(
+        np.abs(values) > 2.0 ** (np.finfo(values.dtype).nmant + 1)
+    ):
+        raise InputError(
+            f"The labels are too large for {values.dtype}, which rounds different ids to one. "
+            "Save them as integers or text."
+        )
+    return as_text(values)
+
+
+def as_column(role: str, values: Array) -> Array:
+    """The values of a ``Faces.columns`` entry, checked."""
+    if role == "frame":
+        try:
+            frames = values.astype(float)
+        except (TypeError, ValueError):
+            frames = np.array([np.nan])
+        if not np.isfinite(frames).all():
+            raise InputError("Every frame must be a number. Fill them in, or --ignore the column.")
+        return frames.astype(np.int64) if is_whole(frames) else frames
+    texts = as_text(values)
+    if role != "group" and len(empty := np.flatnonzero(texts == "")):
+        raise InputError(f"Face {empty[0] + 1} has no {role}. Fill it in, or --ignore the column.")
+    if role != "split":
+        return texts
+    distinct, position = np.unique(texts, return_inverse=True)
+    if unknown := [text for text in distinct if not split_named(text)]:
+        raise InputError(
+            f"The split holds {listed(unknown)}, but takes only {', '.join(SPLITS)}. "
+            "Rename the values, or --ignore the column."
+        )
+    return np.array([split_named(text) for text in distinct])[position]
+
+
+def same_grouping(first: Array, second: Array) -> bool:
+    pairs = set(zip(first.tolist(), second.tolist(), strict=True))
+    return len(pairs) == len({a for a, _ in pairs}) == len({b for _, b in pairs})
+
+
+def doubts(people: list[str]) -> list[str]:
+    """Warnings about labels that may not mean what they are taken to mean."""
+    found = []
+    spellings = defaultdict(list)
+    for person in people:
+        spellings[" ".join(person.casefold().split())].append(person)
+    if alike := [person for group in spellings.values() if len(group) > 1 for person in group]:
+        found.append(f"{listed(alike)} differ only in case or spaces, and are different people.")
+    if unknown := [person for word in sorted(_UNKNOWN) for person in spellings.get(word, ())]:
+        found.append(
+            f"All faces labelled {listed(unknown)} count as one person. "
+            "If the label means that the person is unknown, leave those faces out."
+        )
+    if rounded := list(filter(_ROUNDED_BY_SPREADSHEET.fullmatch, people)):
+        found.append(
+            f"{listed(rounded)} look like long ids that a spreadsheet rounded, "
+            "which merges different people. Export the column as text."
+        )
+    return found

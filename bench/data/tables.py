@@ -1,0 +1,201 @@
+"""A sheet to faces: rows of features or pixels, a manifest of image files, or only labels."""
+
+import io
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from bench.arrays import Array
+from bench.data.cells import numbers, texts, vectors
+from bench.data.columns import Columns
+from bench.data.containers import Opener, open_file
+from bench.data.draft import Draft
+from bench.data.excluding import excluded
+from bench.data.images import decode_all, stack_into
+from bench.data.labels import as_column, is_one_hot, is_whole
+from bench.data.options import ReadOptions
+from bench.data.sheets import Sheet
+from bench.data.wording import counted, listed, quoted
+from bench.errors import InputError
+
+# Beside file names, fewer unnamed numbers than this are facts about the files, not features.
+_FEWEST_UNNAMED_FEATURES = 16
+_SUMMARY_ROWS = {"total", "totals", "grand total", "sum", "mean", "average"}
+
+
+def read_table(sheet: Sheet, folder: Path, options: ReadOptions) -> Draft:
+    """The table's faces, and their labels if it has any. Paths start at ``folder``."""
+    columns, draft = Columns(sheet, options), Draft(reading=sheet.reading)
+    label = columns.take_chosen_labels(options.labels) if options.labels else None
+    stored = columns.take(columns.of_kind("image"))
+    _take_named_columns(columns, draft)
+    unnamed = [column for column in columns.of_kind("number") if columns.is_nameless(column)]
+    has_features = stored is None and (
+        draft.names is None
+        or bool(columns.of_kind("vector") or columns.in_series())
+        or len(unnamed) >= _FEWEST_UNNAMED_FEATURES
+    )
+    _take_labels(columns, draft, label, has_features)
+    if has_features:
+        draft.samples = _take_features(columns, draft)
+    elif stored is not None:
+        _decode(draft, _stored_images(sheet, stored, draft), options)
+    else:
+        _decode(draft, _listed_images(folder, draft, options), options)
+    if columns.free:
+        draft.reading.append(f"Not used: {columns.titles(list(columns.free))}.")
+    return draft
+
+
+def read_annotations(sheet: Sheet, options: ReadOptions) -> Draft:
+    """A labels file: labels, and perhaps the files and columns that a manifest would have."""
+    if len(sheet.columns) > 2 and len(sheet.columns[0]) == 1 and not sheet.header:
+        sheet = Sheet([pa.concat_arrays(sheet.columns)], None)
+    columns, draft = Columns(sheet, options), Draft()
+    if len(columns.free) == 1:
+        draft.labels = texts(sheet, next(iter(columns.free)), required="label")
+        return draft
+    numeric = columns.of_kind("number")
+    if len(numeric) == len(columns.free) and is_one_hot(matrix := numbers(sheet, numeric)):
+        draft.labels = np.array([sheet.name(c) or str(c) for c in numeric])[matrix.argmax(axis=1)]
+        return draft
+    _take_named_columns(columns, draft)
+    _take_labels(columns, draft, None, beside_features=False)
+    if draft.labels is None:
+        raise InputError("No column holds labels that repeat. Name the column 'label'.")
+    return draft
+
+
+def _take_named_columns(columns: Columns, draft: Draft) -> None:
+    sheet = columns.sheet
+    if (files := columns.take_files()) is not None:
+        draft.names = np.char.replace(texts(sheet, files, required="file name"), "\\", "/")
+    found = {
+        "split": columns.take_split(),
+        "camera": columns.take(columns.with_role("camera") or columns.with_role("track")),
+        "frame": columns.take(columns.with_role("frame")),
+        "group": columns.take(columns.with_role("group")),
+    }
+    for role, column in found.items():
+        if column is None:
+            continue
+        if role == "frame":
+            values = numbers(sheet, [column])[:, 0]
+        else:
+            values = texts(sheet, column, required=None if role == "group" else role)
+        draft.columns[role] = as_column(role, values)
+        draft.reading.append(f"The {role} is in {sheet.title(column)}.")
+    if (track := columns.take(columns.with_role("track"))) is not None:
+        draft.reading.append(f"Not used: {sheet.title(track)}; --ignore the camera to use it.")
+    listing = columns.take(
+        [c for c in columns.with_role("landmarks") if columns.free[c] == "vector"]
+    )
+    if listing is not None:
+        draft.landmarks = vectors(sheet, listing)
+    elif pairs := columns.take_landmarks():
+        draft.landmarks = numbers(sheet, pairs)
+        draft.reading.append(f"The landmarks are in {columns.titles(pairs)}.")
+
+
+def _take_labels(columns: Columns, draft: Draft, label: int | None, beside_features: bool) -> None:
+    if label is None and columns.with_role("label"):
+        label = columns.take_labels(beside_features=beside_features)
+    if indices := columns.take_indices():
+        draft.reading.append(f"Left out as row numbers or ids: {columns.titles(indices)}.")
+    if label is None and not columns.options.label_pattern:
+        label = columns.take_labels(beside_features=beside_features)
+    if draft.names is None and beside_features:
+        distinct = [column for column in columns.of_kind("text") if not columns.repeats(column)]
+        if (names := columns.take(distinct)) is not None:
+            draft.names = texts(columns.sheet, names)
+    if label is None:
+        return
+    draft.labels = labels = texts(columns.sheet, label, required="label")
+    draft.reading.append(f"The labels are in {columns.sheet.title(label)}.")
+    if labels[-1].lower().rstrip(":") in _SUMMARY_ROWS and labels[-1] not in labels[:-1]:
+        raise InputError(
+            f"{columns.sheet.place(len(labels) - 1, label)} holds {quoted(labels[-1])}, "
+            "so is a summary and not a face. Delete the row."
+        )
+
+
+def _take_features(columns: Columns, draft: Draft) -> Array:
+    sheet = columns.sheet
+    if lists := columns.of_kind("vector"):
+        if len(lists) > 1:
+            raise InputError(
+                f"Several columns could be the faces: {columns.titles(lists)}. "
+                "Leave all but one out with --ignore NAME."
+            )
+        draft.reading.append(f"The faces are in {sheet.title(lists[0])}.")
+        columns.take(lists)
+        return vectors(sheet, lists[0])
+    described = {c for role in ("label", "maybe_label") for c in columns.with_role(role)}
+    numeric = [c for c in columns.of_kind("number") if c not in described or not _whole(sheet, c)]
+    features = columns.in_series() or numeric
+    if not features:
+        raise InputError("It has neither columns of numbers nor a column of image files.")
+    # Between features, a column that is not numbers is a damaged feature.
+    features = [
+        column
+        for column in columns.free
+        if column in features or (features[0] < column < features[-1] and not sheet.name(column))
+    ]
+    samples = numbers(sheet, features)
+    draft.reading.append(f"The features are in {columns.titles(features)}.")
+    if strays := sorted(set(numeric) - set(features)):
+        draft.warnings.append(
+            f"Left out of the features, being named unlike the rest: {columns.titles(strays)}."
+        )
+    whole = [c for c, values in zip(features, samples.T, strict=True) if is_whole(values[:1000])]
+    if 0 < len(whole) <= min(3, len(features) / 4) and (
+        odd := sorted({*whole} & {*columns.edges()})
+    ):
+        draft.warnings.append(
+            f"Whole numbers among fractions, and kept as features: {columns.titles(odd)}. "
+            "If they are ids, leave them out with --ignore NAME or NUMBER."
+        )
+    for column in features:
+        del columns.free[column]
+    return samples
+
+
+def _whole(sheet: Sheet, column: int) -> bool:
+    return is_whole(numbers(sheet, [column]))
+
+
+def _listed_images(folder: Path, draft: Draft, options: ReadOptions) -> dict[str, Opener]:
+    names = [] if draft.names is None else draft.names.tolist()
+    if unwanted := excluded(names, options.exclude, draft):
+        draft.keep(np.flatnonzero([name not in unwanted for name in names]))
+    paths = {name: folder / name for name in names if name not in unwanted}
+    if not paths:
+        raise InputError("--exclude leaves no image.")
+    if missing := [name for name, path in paths.items() if not path.is_file()]:
+        raise InputError(
+            f"Cannot find {counted(len(missing), 'listed file')}: {listed(missing)}. Paths start "
+            "at the manifest's folder; for images elsewhere, pass their folder as the data and "
+            "the manifest as --labels."
+        )
+    return {name: partial(open_file, path) for name, path in paths.items()}
+
+
+def _stored_images(sheet: Sheet, column: int, draft: Draft) -> dict[str, Opener]:
+    """Image files kept inside a Parquet table, as Hugging Face datasets keep them."""
+    cells = sheet.columns[column].to_pylist()
+    contents = [cell["bytes"] if isinstance(cell, dict) else cell for cell in cells]
+    files = {f"row {row}": content or b"" for row, content in enumerate(contents, start=1)}
+    if draft.names is None or len(set(draft.names.tolist())) < len(files):
+        draft.names = np.array(list(files))
+    return {
+        name: partial(io.BytesIO, content)
+        for name, content in zip(draft.names.tolist(), files.values(), strict=True)
+    }
+
+
+def _decode(draft: Draft, files: dict[str, Opener], options: ReadOptions) -> None:
+    names = [] if draft.names is None else draft.names.tolist()
+    stack_into(draft, names, decode_all(files, options, all_are_images=True))
+    draft.reading.append(f"Read the {counted(len(files), 'image')} of the table.")

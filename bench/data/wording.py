@@ -1,0 +1,57 @@
+"""Small pieces of the readers' messages."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from bench.errors import InputError
+
+_LONGEST_QUOTE = 120
+
+
+def quoted(text: object) -> str:
+    """A user's text on one line, with control characters made visible."""
+    plain = str(text)
+    return repr(plain if len(plain) <= _LONGEST_QUOTE else plain[:_LONGEST_QUOTE] + "...")
+
+
+def listed(texts: Iterable[object], most: int = 4) -> str:
+    items = list(texts)
+    shown = ", ".join(map(quoted, items[:most]))
+    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def sized(shape: Iterable[int]) -> str:
+    return "x".join(map(str, shape))
+
+
+def one_line(error: BaseException) -> str:
+    return " ".join(str(error).split()).rstrip(".")[:200] or type(error).__name__
+
+
+@contextmanager
+def parsing(kind: str) -> Iterator[None]:
+    """Report a parser's failure as bad input. On damaged bytes, parsers raise every type."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(
+            f"Cannot be read as {kind} ({one_line(error)}). It may be damaged or cut short: "
+            "save or download it again."
+        ) from error
+
+
+@contextmanager
+def about(name: object) -> Iterator[None]:
+    """Start the messages raised inside with the name of the file that they concern."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from error.__cause__
+    except OSError as error:
+        raise InputError(f"{name}: {one_line(error)}.") from error
