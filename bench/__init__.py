@@ -1,1 +1,50 @@
-"""Which representation and which distance find the right face best?"""
+"""Which representation and which distance find the right face best, by how much, at what cost?
+
+The names below are the whole public interface; the modules behind them may change.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from bench.api import compare, fit, inspect, load, methods, run, search, write_report
+    from bench.data.faces import Faces
+    from bench.errors import InputError, UndefinedError
+    from bench.protocols.split import Split
+    from bench.registry import metric, protocol, representation
+
+__all__ = [
+    "Faces",
+    "InputError",
+    "Split",
+    "UndefinedError",
+    "compare",
+    "fit",
+    "inspect",
+    "load",
+    "methods",
+    "metric",
+    "protocol",
+    "representation",
+    "run",
+    "search",
+    "write_report",
+]
+
+_HOMES = {
+    "Faces": "data.faces",
+    "Split": "protocols.split",
+    **dict.fromkeys(("InputError", "UndefinedError"), "errors"),
+    **dict.fromkeys(("metric", "protocol", "representation"), "registry"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that `--help` does not wait for the numerical libraries.
+    if name not in __all__:
+        raise AttributeError(f"module 'bench' has no attribute '{name}'")
+    return getattr(import_module(f"bench.{_HOMES.get(name, 'api')}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,9 +1,10 @@
 """Array helpers that every layer uses: a type, content hashes, and work shared by content."""
 
 import functools
+import time
 from collections import OrderedDict
 from collections.abc import Callable
-from threading import Lock
+from threading import Lock, local
 from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
@@ -15,6 +16,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _HASH_BLOCK_BYTES = 16 * 2**20
+_saved = local()
 
 
 def digest(*parts: object) -> str:
@@ -47,20 +49,28 @@ def shared(keep: int) -> Callable[[Callable[P, T]], Callable[P, T]]:
     """
 
     def decorate(function: Callable[P, T]) -> Callable[P, T]:
-        results: OrderedDict[str, T] = OrderedDict()
+        results: OrderedDict[str, tuple[T, float]] = OrderedDict()
         lock = Lock()
 
         @functools.wraps(function)
         def remembering(*args: P.args, **kwargs: P.kwargs) -> T:
             key = digest(*args, *kwargs, *kwargs.values())
             with lock:
-                if key not in results:
-                    results[key] = function(*args, **kwargs)
+                if key in results:
+                    _saved.seconds = seconds_saved_by_sharing() + results[key][1]
+                else:
+                    start = time.perf_counter()
+                    results[key] = function(*args, **kwargs), time.perf_counter() - start
                     if len(results) > keep:
                         results.popitem(last=False)
                 results.move_to_end(key)
-                return results[key]
+                return results[key][0]
 
         return remembering
 
     return decorate
+
+
+def seconds_saved_by_sharing() -> float:
+    """How long this thread's remembered results took to compute, to be charged to their users."""
+    return getattr(_saved, "seconds", 0.0)

@@ -1,4 +1,4 @@
-"""The two ways in which work stops on purpose."""
+"""The ways in which work stops on purpose."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,6 +6,10 @@ from difflib import get_close_matches
 
 class InputError(ValueError):
     """The user's file, spec or option cannot be used. The message names the cause, in one line."""
+
+
+class StorageError(InputError):
+    """The disk is full or refuses a write. This stops the run: every other cell would fail too."""
 
 
 class UndefinedError(Exception):

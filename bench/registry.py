@@ -78,6 +78,18 @@ class Component:
         return inspect.isclass(self.factory)
 
     @property
+    def is_built_in(self) -> bool:
+        return _is_built_in(self.factory)
+
+    @property
+    def is_available(self) -> bool:
+        return self.extra is None or find_spec(self.extra[1]) is not None
+
+    @property
+    def is_random(self) -> bool:
+        return self.takes("random_state")
+
+    @property
     def summary(self) -> str:
         return " ".join((inspect.getdoc(self.factory) or "").split("\n\n")[0].split())
 
@@ -121,9 +133,9 @@ class Component:
 
     def build(self, arguments: Mapping[str, Any], seed: int) -> Any:
         """An unfitted instance of a class, or a function with its arguments bound."""
-        if self.extra and find_spec(self.extra[1]) is None:
+        if self.extra and not self.is_available:
             raise UndefinedError(f"{self.name} needs the [{self.extra[0]}] extra")
-        if self.takes("random_state"):
+        if self.is_random:
             arguments = {**arguments, "random_state": seed}
         if self.is_class:
             return self.factory(**arguments)
@@ -200,7 +212,8 @@ protocol = _Decorator("protocol")
 def _load_built_ins() -> None:
     for package in _BUILT_IN_PACKAGES:
         for module in pkgutil.walk_packages(import_module(package).__path__, f"{package}."):
-            import_module(module.name)
+            if ".kernels" not in module.name:  # these import numba, and register nothing
+                import_module(module.name)
 
 
 def components(kind: Kind | None = None) -> list[Component]:
@@ -212,6 +225,7 @@ def components(kind: Kind | None = None) -> list[Component]:
 def lookup(kind: Kind, name: str) -> Component:
     """The named component. A learned map also serves as a step of a representation."""
     _load_built_ins()
+    name = name if (kind, name) in _components else name.lower()
     if (kind, name) in _components:
         return _components[kind, name]
     others = [component for (_, other), component in _components.items() if other == name]

@@ -137,15 +137,16 @@ def _step(component: Component, call: ast.Call, kind: Kind) -> Step:
     for keyword in call.keywords:
         if keyword.arg is None:
             raise SyntaxError
-        if keyword.arg in arguments:
-            raise InputError(f"{name} is given '{keyword.arg}' twice.")
+        key = keyword.arg if keyword.arg in component.defaults else keyword.arg.lower()
+        if key in arguments:
+            raise InputError(f"{name} is given '{key}' twice.")
         value = _argument(keyword.value)
         values = value.values if isinstance(value, Sweep | Tune) else (value,)
         if not values:
-            raise InputError(f"{name}({keyword.arg}=...) is given no values to choose from.")
+            raise InputError(f"{name}({key}=...) is given no values to choose from.")
         for one in values:
-            component.check(keyword.arg, one)
-        arguments[keyword.arg] = value
+            component.check(key, one)
+        arguments[key] = value
     for argument, default in component.defaults.items():
         if default is inspect.Parameter.empty and argument not in arguments:
             raise InputError(f"{name} needs the argument '{argument}'.")
@@ -159,9 +160,13 @@ def _argument(node: ast.expr) -> Any:
         return Sweep(tuple(map(_value, node.elts)))
     if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and not node.keywords:
         values = tuple(map(_value, node.args))
-        if node.func.id == "tune":
+        if node.func.id.lower() == "tune":
             return Tune(values)
-        if node.func.id == "range" and 1 <= len(values) <= 3 and all(type(v) is int for v in values):
+        if (
+            node.func.id == "range"
+            and 1 <= len(values) <= 3
+            and all(type(v) is int for v in values)
+        ):
             return Sweep(tuple(range(*values)[: MAX_VARIANTS + 1]))
     return _value(node)
 

@@ -16,3 +16,48 @@ def real_data():
 @pytest.fixture(autouse=True)
 def _private_cache(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("FACEBENCH_CACHE", str(tmp_path_factory.mktemp("cache")))
+
+
+@pytest.fixture(autouse=True)
+def _private_registry(monkeypatch):
+    """What a test registers ends with that test."""
+    from bench import registry
+
+    registry.components()
+    monkeypatch.setattr(registry, "_components", dict(registry._components))
+
+
+@pytest.fixture(scope="session")
+def few_faces():
+    """(images, labels) of twelve ORL people, six photos each, halved to 28×23."""
+    import bench
+
+    orl = bench.load("orl")
+    rows = [person * 10 + photo for person in range(12) for photo in range(6)]
+    images = orl.samples[rows][:, ::2, ::2].copy()
+    images.flags.writeable = False
+    return images, orl.labels[rows]
+
+
+@pytest.fixture
+def few_faces_file(few_faces, tmp_path):
+    import numpy as np
+
+    np.savez(tmp_path / "few.npz", images=few_faces[0], labels=few_faces[1])
+    return tmp_path / "few.npz"
+
+
+@pytest.fixture
+def bench_command(monkeypatch, capsys, tmp_path):
+    """Runs the command line in this process, in an empty folder: (exit status, stdout, stderr)."""
+    from bench.cli.app import main
+
+    monkeypatch.chdir(tmp_path)
+
+    def call(*arguments):
+        monkeypatch.setattr("sys.argv", ["facebench", *map(str, arguments)])
+        with pytest.raises(SystemExit) as exit_:
+            main()
+        return exit_.value.code, *capsys.readouterr()
+
+    return call

@@ -1,0 +1,1 @@
+"""Arguments and terminal output. Heavy libraries are imported inside the commands."""

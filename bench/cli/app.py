@@ -1,0 +1,34 @@
+"""The command line: its commands, and how errors become exit statuses."""
+
+import sys
+
+import typer
+
+from bench.cli.cache import cache
+from bench.cli.compare import compare
+from bench.cli.inspect import inspect
+from bench.cli.listing import list_methods
+from bench.cli.report import report
+from bench.cli.run import run
+from bench.cli.search import search
+from bench.errors import InputError
+
+app = typer.Typer(
+    help="Which representation and which distance find the right face best, and at what cost?",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(run)
+app.command("list")(list_methods)
+for command in (inspect, report, compare, search, cache):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app()
+    except InputError as error:
+        print("Error:", " ".join(str(error).splitlines()), file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,44 @@
+"""``list``: the methods, suites and datasets that can be named."""
+
+from collections.abc import Iterable
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.text import Text
+
+from bench.cli.options import Plugins
+
+HEADINGS = {
+    "representation": "Representations",
+    "distance": "Metrics: distances",
+    "map": "Metrics: learned maps (followed by l2, or by a chained distance)",
+    "rerank": "Metrics: re-rankers (these use the gallery)",
+    "sampler": "Metrics: samplers of the training faces",
+    "classifier": "Metrics: classifiers",
+    "clusterer": "Metrics: clusterers",
+    "protocol": "Protocols",
+}
+
+
+def list_methods(plugin: Plugins = None) -> None:
+    """Show every method with its arguments and defaults, and the suites and datasets."""
+    from bench.api.listing import methods
+    from bench.data.cards import cards
+    from bench.data.named import NAMED
+    from bench.suites.files import built_in_suites, read_suite
+
+    console = Console(markup=False, highlight=False, emoji=False)
+
+    def section(heading: str, entries: Iterable[tuple[str, str]]) -> None:
+        console.print(f"\n{heading}", style="bold underline")
+        for name, summary in entries:
+            console.print(Text(f"  {name}", style="cyan"), soft_wrap=True)
+            console.print(Padding(summary, (0, 0, 0, 6), expand=False))
+
+    table = methods(plugin or ())
+    described = table.summary + table.needs.map(lambda needs: f" Needs {needs}." * bool(needs))
+    for role, heading in HEADINGS.items():
+        rows = table.role == role
+        section(heading, zip(table.signature[rows], described[rows], strict=True))
+    section("Suites", ((name, read_suite(name)[0].description) for name in built_in_suites()))
+    section("Datasets", ((name, cards()[name].title) for name in NAMED))

@@ -1,0 +1,39 @@
+"""The progress bar of a run."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import typer
+from rich import progress
+from rich.console import Console
+
+from bench.data.faces import Faces
+from bench.running.execution import Progress
+
+_INTERRUPTED = 130
+
+
+@contextmanager
+def progress_bar(faces: Faces, resumable: bool) -> Iterator[Progress]:
+    console = Console(stderr=True, markup=False, highlight=False)
+    console.print(f"{faces.name}: {len(faces):,} faces of {len(faces.people):,} people")
+    bar = progress.Progress(
+        progress.SpinnerColumn(),
+        progress.TextColumn("{task.description}"),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeElapsedColumn(),
+        console=console,
+    )
+    task = bar.add_task("Scoring", total=None)
+
+    def update(done: int, cached: int, total: int) -> None:
+        description = f"Scoring ({cached} from the cache)" if cached else "Scoring"
+        bar.update(task, completed=done, total=total, description=description)
+
+    try:
+        with bar:
+            yield update
+    except KeyboardInterrupt:
+        console.print("Stopped." + " The same command resumes the run." * resumable)
+        raise typer.Exit(_INTERRUPTED) from None

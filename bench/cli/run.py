@@ -1,0 +1,107 @@
+"""``run``: score a suite and write its report."""
+
+import re
+import shlex
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from bench.cli.options import Data, NoCache, Plugins, Seed
+from bench.cli.reading import flags, with_reading
+from bench.data.options import ReadOptions
+
+
+def _specs(flag: str, text: str) -> Any:
+    return typer.Option(flag, metavar="SPEC", help=f"{text} Repeatable.")
+
+
+def _resource(*names: str, **settings: Any) -> Any:
+    return typer.Option(*names, rich_help_panel="Computing", **settings)
+
+
+@with_reading
+def run(
+    suite: Annotated[
+        str | None,
+        typer.Option(metavar="NAME|FILE", help="A built-in suite or a TOML file. Default: faces."),
+    ] = None,
+    data: Data = None,
+    rep: Annotated[list[str] | None, _specs("--rep", "A representation.")] = None,
+    metric: Annotated[list[str] | None, _specs("--metric", "A metric.")] = None,
+    protocol: Annotated[list[str] | None, _specs("--protocol", "How faces are split.")] = None,
+    seed: Seed = 0,
+    repeats: Annotated[
+        int | None, typer.Option(help="Seeds over which to repeat methods with randomness.")
+    ] = None,
+    rank: Annotated[
+        list[int] | None, typer.Option(metavar="K", help="Also report rank-K. Repeatable.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Default: reports/SUITE-DATA.")
+    ] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace an earlier run in DIR; do not keep it.")
+    ] = False,
+    no_thumbnails: Annotated[
+        bool, typer.Option("--no-thumbnails", help="Keep every picture of a face out of DIR.")
+    ] = False,
+    plugin: Plugins = None,
+    no_cache: NoCache = False,
+    jobs: Annotated[int | None, _resource(help="Cores to use. Default: all.")] = None,
+    scheduler: Annotated[
+        str | None, _resource(metavar="ADDRESS", help="Compute on this Dask scheduler.")
+    ] = None,
+    memory: Annotated[
+        int, _resource(metavar="MB", help="Working memory for ranking, per process.")
+    ] = 256,
+    *,
+    reading: ReadOptions,
+) -> None:
+    """Score every representation with every metric, and write a report."""
+    from bench.api.inputs import DEFAULT_DATA
+    from bench.api.runs import make_request, save
+    from bench.cli.leaderboard import print_results
+    from bench.cli.progress import progress_bar
+    from bench.data.load import load
+    from bench.results.folder import prepare_folder
+    from bench.running.execution import Resources
+    from bench.running.runner import Runner
+
+    resources = Resources(jobs, scheduler, not no_cache, memory)
+    request = make_request(suite, rep, metric, protocol, seed, repeats, rank or (), plugin or ())
+    words = _words(
+        suite=suite,
+        data=data,
+        rep=rep,
+        metric=metric,
+        protocol=protocol,
+        seed=seed,
+        repeats=repeats,
+        rank=rank,
+        plugin=plugin,
+    )
+    words += flags(reading) + ["--no-thumbnails"] * no_thumbnails
+    command = shlex.join(["python", "-m", "bench", "run", *words])
+    faces = load(data or request.suite.data or DEFAULT_DATA, reading)
+    runner = Runner(replace(request, thumbnails=not no_thumbnails, command=command), faces)
+    name = Path(suite).stem if suite else request.suite.title
+    folder = out or Path("reports", re.sub(r"\W+", "-", f"{name}-{faces.name}".lower()))
+    prepare_folder(folder)
+    with progress_bar(faces, resumable=not no_cache) as progress:
+        results = runner.run(resources, progress)
+    save(results, folder, overwrite)
+    print_results(results, folder)
+    if any(cell.status == "failed" for cell in results.manifest.cells):
+        raise typer.Exit(1)
+
+
+def _words(**options: Any) -> list[str]:
+    return [
+        word
+        for name, value in options.items()
+        for one in (value if isinstance(value, list | tuple) else [value])
+        if one is not None
+        for word in (f"--{name}", str(one))
+    ]

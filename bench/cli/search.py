@@ -1,0 +1,75 @@
+"""``search``: the faces nearest to a photo."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+from bench.cli.options import Data, NoCache, Plugins, Seed
+from bench.cli.reading import with_reading
+from bench.data.options import ReadOptions
+from bench.errors import InputError
+
+
+@with_reading
+def search(
+    photo: Annotated[Path, typer.Argument(metavar="PHOTO", help="A face, framed like the data's.")],
+    data: Data = None,
+    rep: Annotated[str | None, typer.Option(metavar="SPEC", help="Default: raw.")] = None,
+    metric: Annotated[str | None, typer.Option(metavar="SPEC", help="Default: l2.")] = None,
+    run: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Use the winner of this stored run.")
+    ] = None,
+    top: Annotated[int, typer.Option(help="How many faces to show.")] = 10,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="Where the picture goes.")] = Path(
+        "reports/search.png"
+    ),
+    seed: Seed = 0,
+    plugin: Plugins = None,
+    no_cache: NoCache = False,
+    *,
+    reading: ReadOptions,
+) -> None:
+    """Find the faces nearest to a photo, and draw them."""
+    from bench.api.inputs import DEFAULT_DATA
+    from bench.api.searching import fit
+    from bench.data.lineup import save_lineup
+    from bench.data.photos import read_photo
+
+    if not photo.is_file():
+        raise InputError(f"There is no photo {photo}.")
+    if out.resolve() == photo.resolve():
+        raise InputError("--out would overwrite the photo: name another file.")
+    pipeline = fit(
+        data or DEFAULT_DATA,
+        rep=rep,
+        metric=metric,
+        run=run,
+        seed=seed,
+        plugins=plugin or (),
+        cache=not no_cache,
+        **asdict(reading),
+    )
+    faces = pipeline.faces
+    sample = read_photo(photo, faces, reading)
+    found = pipeline.search(sample, top)
+    console = Console(markup=False, highlight=False, emoji=False)
+    console.print(f"{pipeline.representation} × {pipeline.metric}, among {len(faces):,} faces")
+    table = Table(
+        Column("Rank", justify="right"),
+        *(Column(name, overflow="fold") for name in ("Person", "Face")),
+        Column("Distance", justify="right"),
+        box=box.SIMPLE_HEAD,
+    )
+    for row in found.to_dict("records"):
+        table.add_row(
+            str(row["rank"]), Text(row["person"]), Text(row["face"]), f"{row['distance']:.4g}"
+        )
+    console.print(table)
+    save_lineup(sample, faces, found["row"].to_numpy(), found["distance"].to_numpy(), out)
+    console.print(f"Picture: {out}", soft_wrap=True)

@@ -1,0 +1,184 @@
+"""Running a metric spec: fit its maps on training features, then measure with its distance."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from bench.arrays import Array
+from bench.errors import UndefinedError
+from bench.metrics.features import Features
+from bench.metrics.function_distance import FunctionDistance
+from bench.metrics.space import Distance, Space
+from bench.metrics.stages import Stages
+from bench.registry import Component
+from bench.spec import Spec, Step
+
+# Bounds the float64 copies that a map makes of its input.
+_BATCH_VALUES = 2**23
+
+
+@dataclass
+class Learned:
+    """A metric's fitted maps.
+
+    Attributes:
+        examples: The mapped rows and labels that a sampler left for a classifier to learn from.
+    """
+
+    maps: list[Any] = field(default_factory=list)
+    components: list[Component] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    examples: tuple[Features, Array] | None = None
+
+    def apply(self, features: Features) -> Features:
+        for component, fitted in zip(self.components, self.maps, strict=True):
+            features = _through(component, fitted, features)
+        return features
+
+
+def learn(spec: Spec, train: Features, labels: Array, seed: int) -> Learned:
+    """Fit samplers and maps in order, each on what the one before it gives."""
+    learned = Learned()
+    synthetic = False
+    for step in spec.steps:
+        instance = build(step, train, seed)
+        if step.component.role == "sampler":
+            sample = instance.resample(train.values, labels)
+            if isinstance(sample, tuple):
+                synthetic = True
+                train, labels = Features(sample[0], train.segments), sample[1]
+            else:
+                train, labels = train.take(sample), labels[sample]
+        else:
+            learned.notes += _fit(step.component, instance, train, labels, seed)
+            learned.maps.append(instance)
+            learned.components.append(step.component)
+            if synthetic or step is not spec.steps[-1]:
+                train = _through(step.component, instance, train)
+        learned.notes += getattr(instance, "notes_", [])
+    if synthetic or (spec.steps and not learned.maps):
+        learned.examples = (Features(train.values, train.segments), labels)
+    return learned
+
+
+def build(step: Step, features: Features, seed: int) -> Any:
+    """The step's instance, once it is known to be defined on these features."""
+    instance = step.component.build(step.arguments, seed)
+    if step.component.learned and not len(features):
+        raise UndefinedError(f"{step.component.name} is learned, and there are no training faces")
+    _check_signs(step.component, features.values)
+    return instance
+
+
+def _check_signs(component: Component, values: Array) -> None:
+    if component.non_negative and values.size and values.min() < 0:
+        raise UndefinedError(f"{component.name} needs non-negative features, and these are signed")
+
+
+def _fit(
+    component: Component, instance: Any, train: Features, labels: Array, seed: int
+) -> list[str]:
+    notes = []
+    limit = getattr(instance, "max_training_faces", None)
+    if limit and len(train) > limit:
+        kept = subsample_people(labels, limit, seed)
+        notes.append(
+            f"{component.name} learned from {len(kept):,} of the {len(train):,} training faces."
+        )
+        train, labels = train.take(kept), labels[kept]
+    trajectories = train.trajectories(instance)
+    extra = {} if trajectories is None else {"trajectories": trajectories}
+    instance.fit(_real(train.values), labels, **extra)
+    return notes
+
+
+def subsample_people(labels: Array, limit: int, seed: int) -> Array:
+    """At most ``limit`` positions: whole people at random, those with several photos first.
+
+    Nobody gives more than a twentieth of the limit while others can fill it.
+    """
+    rng = np.random.default_rng(seed)
+    _, person, counts = np.unique(labels, return_inverse=True, return_counts=True)
+    shuffled = rng.permutation(len(labels))
+    by_person = shuffled[np.argsort(person[shuffled], kind="stable")]
+    nth_photo = np.empty(len(labels), dtype=np.int64)
+    nth_photo[by_person] = np.arange(len(labels)) - np.repeat(np.cumsum(counts) - counts, counts)
+    surplus = np.maximum(0, nth_photo + 1 - max(2, limit // 20))
+    turn = rng.permutation(len(counts))[person]
+    return np.sort(np.lexsort((turn, surplus, counts[person] == 1))[:limit])
+
+
+def _real(values: Array) -> Array:
+    """A copy in floats: a plug-in's arithmetic could wrap integers, or change shared rows."""
+    return np.array(values, dtype=values.dtype if values.dtype.kind == "f" else np.float64)
+
+
+def _through(component: Component, fitted: Any, features: Features) -> Features:
+    _check_signs(component, features.values)
+    diagonal = getattr(fitted, "weights_", None) is not None
+    return features.mapped(_batched(component.name, fitted.transform), keeps_layout=diagonal)
+
+
+def _batched(name: str, transform: Callable[[Array], Array]) -> Callable[[Array], Array]:
+    def in_batches(values: Array) -> Array:
+        step = max(1, _BATCH_VALUES // values.shape[1])
+        starts = range(0, len(values), step)
+        mapped = np.concatenate([transform(_real(values[s : s + step])) for s in starts])
+        if not np.isfinite(mapped).all():
+            raise ValueError(f"{name} gave NaN or infinite features")
+        return mapped
+
+    return in_batches
+
+
+def _measurable(step: Step, seed: int, *sets: Features) -> tuple[Distance, list[Array]]:
+    """The distance, and each set's rows in the form that it takes."""
+    distance = build(step, sets[0], seed)
+    if not step.component.is_class:
+        distance = FunctionDistance(distance)
+    if hasattr(distance, "segments"):
+        distance.segments = sets[0].segments
+    rows: dict[int, Array] = {}
+    for features in {id(features): features for features in sets}.values():
+        _check_signs(step.component, features.values)
+        paths = features.trajectories(distance)
+        rows[id(features)] = (
+            features.values if paths is None else paths.coefficients.reshape(len(features), -1)
+        )
+    return distance, [rows[id(features)] for features in sets]
+
+
+def space(
+    stages: Stages, queries: Features, gallery: Features, rows: tuple[Array, Array], seed: int
+) -> tuple[Space, list[str]]:
+    """Mapped features under the metric's distance and re-rankers, with their notes."""
+    distance, (query_values, gallery_values) = _measurable(stages.distance, seed, queries, gallery)
+    result = Space(distance, query_values, gallery_values, *rows)
+    notes = list(getattr(distance, "notes_", []))
+    for step in stages.reranks:
+        reranker = build(step, replace(gallery, values=result.gallery), seed)
+        result = reranker.rerank(result)
+        notes += getattr(reranker, "notes_", [])
+    return result, notes
+
+
+def fit_classifier(
+    stages: Stages, examples: Features, labels: Array, queries: Features, seed: int
+) -> tuple[Any, Array]:
+    """The metric's classifier, fitted, and the queries' rows in the form that it takes."""
+    assert stages.decision is not None
+    classifier = build(stages.decision, examples, seed)
+    distance, (known, asked) = _measurable(stages.distance, seed, examples, queries)
+    if hasattr(classifier, "distance"):
+        classifier.distance = distance
+    classifier.fit(_real(known), labels)
+    return classifier, _real(asked)
+
+
+def decide(classifier: Any, rows: Array) -> tuple[Array, Array]:
+    """Labels and confidences; a plain scikit-learn classifier is equally sure of all."""
+    if hasattr(classifier, "decide"):
+        return classifier.decide(rows)
+    return classifier.predict(rows), np.zeros(len(rows))

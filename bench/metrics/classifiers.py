@@ -1,0 +1,109 @@
+"""Classifiers that end a metric spec. They learn from the gallery and name each query."""
+
+from collections.abc import Iterator
+from typing import Any, Literal, Self
+
+import numpy as np
+from pydantic import PositiveFloat, PositiveInt
+from sklearn.svm import SVC
+
+from bench.arrays import Array
+from bench.metrics.space import Distance
+from bench.registry import metric
+
+_BLOCK_DISTANCES = 2**22
+
+
+class _Classifier:
+    def fit(self, X: Array, y: Array) -> Self:
+        # In order of label, so that equal distances are settled whatever the order of the files.
+        order = np.argsort(y, kind="stable")
+        self.examples_, self.labels_ = X[order], y[order]
+        return self
+
+    def decide(self, X: Array) -> tuple[Array, Array]:
+        """Each row's label, and a confidence that is higher when surer."""
+        raise NotImplementedError
+
+    def predict(self, X: Array) -> Array:
+        return self.decide(X)[0]
+
+
+class _ByNeighbours(_Classifier):
+    # The spec's distance, set before fitting.
+    distance: Any = None
+    k: int
+
+    def decide(self, X: Array) -> tuple[Array, Array]:
+        decisions = [
+            (self._vote(row, nearest), -distance)
+            for row, (nearest, distance) in zip(X, self._nearest(self.distance, X), strict=True)
+        ]
+        labels, confidence = zip(*decisions, strict=True)
+        return np.array(labels), np.array(confidence)
+
+    def _nearest(self, distance: Distance, X: Array) -> Iterator[tuple[Array, float]]:
+        step = max(1, _BLOCK_DISTANCES // len(self.examples_))
+        for start in range(0, len(X), step):
+            block = distance.pairwise(X[start : start + step], self.examples_)
+            nearest = np.argsort(block, axis=1, kind="stable")[:, : self.k]
+            yield from zip(nearest, block.min(axis=1), strict=True)
+
+    def _vote(self, row: Array, nearest: Array) -> int:
+        raise NotImplementedError
+
+
+@metric("knn", learned=False)
+class NearestNeighbours(_ByNeighbours):
+    """Classify by the majority of the k nearest gallery faces; the nearer wins a tied vote."""
+
+    def __init__(self, k: PositiveInt = 1) -> None:
+        self.k = k
+
+    def _vote(self, row: Array, nearest: Array) -> int:
+        labels = self.labels_[nearest].tolist()
+        return max(labels, key=labels.count)
+
+
+def _unit(X: Array) -> float:
+    """The rows' root mean squared distance from their centre: dividing by it frees c of units."""
+    return float(np.sqrt(np.var(X, axis=0, dtype=np.float64).sum())) or 1.0
+
+
+@metric("svm_knn", learned=False)
+class LocalSvm(_ByNeighbours):
+    """SVM-KNN (Zhang et al. 2006): a linear SVM trained on each query's k nearest gallery faces."""
+
+    def __init__(self, k: PositiveInt = 10, c: PositiveFloat = 10.0) -> None:
+        self.k = k
+        self.c = c
+
+    def _vote(self, row: Array, nearest: Array) -> int:
+        examples, labels = self.examples_[nearest].astype(np.float64), self.labels_[nearest]
+        if np.all(labels == labels[0]):
+            return int(labels[0])
+        unit = _unit(examples)
+        svm = SVC(kernel="linear", C=self.c).fit((examples - row) / unit, labels)
+        return int(svm.predict(np.zeros((1, len(row))))[0])
+
+
+@metric("svm", learned=False)
+class Svm(_Classifier):
+    """Classify with a one-against-one multi-way SVM trained on the gallery."""
+
+    def __init__(
+        self, c: PositiveFloat = 10.0, kernel: Literal["linear", "rbf"] = "linear"
+    ) -> None:
+        self.c = c
+        self.kernel = kernel
+
+    def fit(self, X: Array, y: Array) -> Self:
+        self.unit_ = _unit(X)
+        self.svm_ = SVC(kernel=self.kernel, C=self.c).fit(X / self.unit_, y)
+        return self
+
+    def decide(self, X: Array) -> tuple[Array, Array]:
+        scores = self.svm_.decision_function(X / self.unit_)
+        if scores.ndim == 1:
+            scores = np.column_stack([-scores, scores])
+        return self.svm_.classes_[scores.argmax(axis=1)], scores.max(axis=1)

@@ -1,0 +1,56 @@
+"""What a metric is handed: feature rows, and a way to follow them along an invariance."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from bench.arrays import Array
+
+if TYPE_CHECKING:
+    from ilmnn import Trajectories
+
+# (invariance, theta, positions) -> those faces' features once their images are warped by theta.
+Warped = Callable[[Any, Array, Array | slice], Array]
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """Feature rows. Metrics never see the images behind ``warped``.
+
+    Attributes:
+        segments: The lengths of the histograms that a row strings together, if it does.
+        image_shape: The size of the images that the rows came from; None for embeddings.
+    """
+
+    values: Array
+    segments: tuple[int, ...] | None = None
+    image_shape: tuple[int, int] | None = None
+    warped: Warped | None = None
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def take(self, positions: Array) -> "Features":
+        warped = self.warped
+        return replace(
+            self,
+            values=self.values[positions],
+            warped=warped and (lambda warp, theta, some: warped(warp, theta, positions[some])),
+        )
+
+    def mapped(self, transform: Callable[[Array], Array], keeps_layout: bool) -> "Features":
+        warped = self.warped
+        return replace(
+            self,
+            values=transform(self.values),
+            segments=self.segments if keeps_layout else None,
+            warped=warped and (lambda warp, theta, some: transform(warped(warp, theta, some))),
+        )
+
+    def trajectories(self, step: Any) -> "Trajectories | None":
+        """Each row's polynomial under the invariance that ``step`` declares, if it has one."""
+        invariance = step.invariance(self.image_shape) if hasattr(step, "invariance") else None
+        warped = self.warped
+        if invariance is None or warped is None:
+            return None
+        return invariance.fit_trajectories(lambda theta: warped(invariance, theta, slice(None)))

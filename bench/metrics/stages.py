@@ -1,0 +1,68 @@
+"""The order of a metric's steps: samplers, maps, a distance, re-rankers, then a decision."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+from bench.errors import InputError
+from bench.registry import lookup
+from bench.spec import Spec, Step
+
+_STAGE_OF_ROLE = {
+    "sampler": 0,
+    "map": 1,
+    "distance": 2,
+    "rerank": 3,
+    "classifier": 4,
+    "clusterer": 4,
+}
+_NOUNS = {"map": "learned map", "rerank": "re-ranker"}
+
+
+@dataclass(frozen=True)
+class Stages:
+    """A metric spec, sorted by what its steps do.
+
+    Attributes:
+        learning: The samplers and maps: all that is fitted on training faces.
+        decision: A classifier or a clusterer, which makes the cell's task that.
+    """
+
+    learning: Spec
+    distance: Step
+    reranks: tuple[Step, ...]
+    decision: Step | None
+
+    @classmethod
+    def of(cls, spec: Spec) -> "Stages":
+        _check_order(spec)
+
+        def steps(*roles: str) -> tuple[Step, ...]:
+            return tuple(step for step in spec.steps if step.component.role in roles)
+
+        maps = steps("map")
+        default = getattr(maps[-1].component.factory, "default_distance", "l2") if maps else "l2"
+        return cls(
+            learning=Spec(steps("sampler", "map")),
+            distance=(*steps("distance"), Step(lookup("metric", default)))[0],
+            reranks=steps("rerank"),
+            decision=(*steps("classifier", "clusterer"), None)[0],
+        )
+
+
+def _check_order(spec: Spec) -> None:
+    components = [step.component for step in spec.steps]
+    for before, after in pairwise(components):
+        first, second = _STAGE_OF_ROLE[before.role], _STAGE_OF_ROLE[after.role]
+        repeats = first == second and after.role not in ("sampler", "map", "rerank")
+        decides_alone = second == 4 and not hasattr(after.factory, "distance") and first >= 2
+        if first > second or repeats or decides_alone or (first, second) == (3, 4):
+            raise InputError(
+                f"In '{spec}', the {_NOUNS.get(after.role, after.role)} {after.name} cannot follow "
+                f"the {_NOUNS.get(before.role, before.role)} {before.name}: write learned maps, "
+                "then one distance, then re-rankers or a classifier."
+            )
+    roles = {component.role for component in components}
+    if "sampler" in roles and not roles & {"map", "classifier"}:
+        raise InputError(
+            f"In '{spec}', nothing learns from the faces that {components[0].name} picks."
+        )

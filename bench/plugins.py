@@ -1,0 +1,83 @@
+"""Loading users' methods: from a Python file, or from a ``facebench.plugins`` entry point."""
+
+import functools
+import importlib
+import sys
+from collections.abc import Iterable
+from importlib.metadata import entry_points
+from pathlib import Path
+from types import ModuleType
+
+import cloudpickle
+
+from bench.errors import InputError
+
+ENTRY_POINT_GROUP = "facebench.plugins"
+
+_plugins: set[str] = set()
+_neighbours: dict[str, list[str]] = {}
+
+
+def is_plugin(module: ModuleType) -> bool:
+    return any(f"{module.__name__}.".startswith(f"{name}.") for name in _plugins)
+
+
+def load_plugins(files: str | Path | Iterable[str | Path] = ()) -> None:
+    """Import the installed plug-ins and these files; their decorators register their methods."""
+    _load_entry_points()
+    for file in [files] if isinstance(files, str | Path) else files:
+        _load_file(Path(file))
+
+
+def _adopt(module: ModuleType) -> None:
+    _plugins.add(module.__name__)
+    # Workers get the code with each job, so they need no copy of the plug-in.
+    cloudpickle.register_pickle_by_value(module)
+
+
+@functools.cache
+def _load_entry_points() -> None:
+    for entry_point in entry_points(group=ENTRY_POINT_GROUP):
+        try:
+            entry_point.load()
+        except Exception as error:
+            raise InputError(
+                f"The installed plug-in {entry_point.name} fails: {error!r}"
+            ) from error
+        _adopt(sys.modules[entry_point.module.partition(".")[0]])
+
+
+def _load_file(path: Path) -> None:
+    if not path.is_file():
+        raise InputError(f"There is no plug-in file {path}.")
+    module = ModuleType(f"facebench_plugin_{path.stem.replace('.', '_')}")
+    module.__file__ = str(path.resolve())
+    sys.modules[module.__name__] = module
+    folder = path.resolve().parent
+    for name in _neighbours.pop(module.__name__, []):
+        sys.modules.pop(name, None)  # to be read again, as they may have been edited too
+    imported = set(sys.modules)
+    sys.path.insert(0, str(folder))
+    importlib.invalidate_caches()
+    try:
+        # Not through the import system, whose bytecode cache misses an edit within one second.
+        exec(compile(path.read_bytes(), module.__file__, "exec"), vars(module))
+    except Exception as error:
+        raise InputError(f"The plug-in {path} fails: {type(error).__name__}: {error}") from error
+    finally:
+        sys.path.remove(str(folder))
+    _adopt(module)
+    _neighbours[module.__name__] = [n for n in set(sys.modules) - imported if _lies_in(folder, n)]
+    for name in _neighbours[module.__name__]:
+        _adopt(sys.modules[name])
+
+
+def _lies_in(folder: Path, module: str) -> bool:
+    file = Path(getattr(sys.modules[module], "__file__", None) or "")
+    place = folder.joinpath(*module.split("."))
+    return file in (place.with_suffix(".py"), place / "__init__.py")
+
+
+def neighbours(module: ModuleType) -> list[ModuleType]:
+    """The modules that a plug-in file imported from its own folder."""
+    return [sys.modules[name] for name in _neighbours.get(module.__name__, [])]

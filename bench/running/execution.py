@@ -1,0 +1,91 @@
+"""Getting every job's outcome: from the cache if it is there, else from the chosen machines."""
+
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from joblib import cpu_count
+
+from bench.data.faces import Faces
+from bench.errors import InputError
+from bench.running.cache import Cache, cache_folder
+from bench.running.cluster import run_on_cluster
+from bench.running.job import Job, Outcome
+from bench.running.local import run_locally
+from bench.running.workbench import Workbench
+
+# Called with the jobs done, how many of those came from the cache, and the jobs in all.
+Progress = Callable[[int, int, int], None]
+
+MIN_MEMORY_MB = 16
+
+
+@dataclass(frozen=True)
+class Resources:
+    """Where and with how much a run is computed. None of it changes a score."""
+
+    jobs: int | None = None
+    scheduler: str | None = None
+    cache: bool = True
+    memory_mb: int = 256
+
+    def __post_init__(self) -> None:
+        if self.jobs is not None and self.jobs < 1:
+            raise InputError("--jobs must be at least 1.")
+        if self.memory_mb < MIN_MEMORY_MB:
+            raise InputError(f"--memory must be at least {MIN_MEMORY_MB} (MB).")
+
+    @contextmanager
+    def workbench(self, faces: Faces) -> Iterator[tuple[Workbench, Path]]:
+        """A workbench on the cache, or without one on a scratch folder; and that folder."""
+        with tempfile.TemporaryDirectory(prefix="facebench-", ignore_cleanup_errors=True) as name:
+            scratch = Path(name)
+            cache = Cache(cache_folder() if self.cache else scratch)
+            yield Workbench(faces, cache, self.memory_mb), scratch
+
+
+def execute(
+    faces: Faces, jobs: Sequence[Job], resources: Resources, progress: Progress
+) -> list[Outcome]:
+    with resources.workbench(faces) as (bench, scratch):
+        keys = [job.key(faces.fingerprint) for job in jobs]
+        outcomes = [bench.cache.get("cells", key) for key in keys]
+        missing = _in_working_order(jobs, [n for n, found in enumerate(outcomes) if found is None])
+        cached = len(jobs) - len(missing)
+        progress(cached, cached, len(jobs))
+        if not missing:
+            return outcomes
+        waiting = [jobs[n] for n in missing]
+        finishing = (
+            run_on_cluster(bench, waiting, resources.scheduler)
+            if resources.scheduler
+            else run_locally(bench, waiting, resources.jobs or cpu_count(), scratch)
+        )
+        with closing(finishing):
+            for done, (position, outcome) in enumerate(finishing, start=cached + 1):
+                outcomes[missing[position]] = outcome
+                # A failure may be the machine's, so the next run tries again.
+                if outcome.status != "failed" and resources.cache:
+                    bench.cache.put("cells", keys[missing[position]], outcome)
+                progress(done, cached, len(jobs))
+        return outcomes
+
+
+def _in_working_order(jobs: Sequence[Job], positions: list[int]) -> list[int]:
+    """One job of each representation first, then the rest by representation.
+
+    Workers then compute different features at once instead of waiting for the same ones, and
+    later find a representation's features and PCA still in memory.
+    """
+    seen: Counter[tuple[str, str]] = Counter()
+    group: dict[tuple[str, str], int] = {}
+    order = {}
+    for position in positions:
+        job = jobs[position]
+        features = (job.split.fingerprint, str(job.method.representation))
+        order[position] = (seen[features] > 0, group.setdefault(features, len(group)))
+        seen[features] += 1
+    return sorted(positions, key=order.__getitem__)

@@ -1,0 +1,144 @@
+"""What a cached result depends on besides the data: arguments, code, files and libraries."""
+
+import functools
+import hashlib
+import inspect
+import sys
+import sysconfig
+from collections.abc import Iterator
+from importlib.metadata import PackageNotFoundError, packages_distributions, version
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import cloudpickle
+import xxhash
+
+import bench
+from bench.arrays import digest
+from bench.plugins import is_plugin, neighbours
+from bench.registry import Component
+from bench.spec import Spec, Step, Tune
+
+LIBRARIES = ("numpy", "scipy", "scikit-learn", "scikit-image", "numba", "kmedoids")
+
+_ROOT = Path(bench.__file__).parent.parent
+_COMPUTING_CODE = (
+    "ilmnn/**/*.py",
+    "bench/*.py",
+    *(
+        f"bench/{p}/**/*.py"
+        for p in ("protocols", "representations", "metrics", "scoring", "running")
+    ),
+)
+_INSTALLED = tuple({sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")})
+
+
+@functools.cache
+def installed_version(distribution: str) -> str | None:
+    try:
+        return version(distribution)
+    except PackageNotFoundError:
+        return None
+
+
+@functools.cache
+def own_code() -> str:
+    """A hash of all of facebench's code that computes: any of it may change a built-in's result."""
+    paths = sorted(path for pattern in _COMPUTING_CODE for path in _ROOT.glob(pattern))
+    return digest(*(path.read_text(encoding="utf-8") for path in paths))
+
+
+def is_random(spec: Spec) -> bool:
+    return any(step.component.is_random for step in spec.walk())
+
+
+class Identities:
+    """Hashes of code. One serves one run, so that files changed between runs are read again."""
+
+    def __init__(self) -> None:
+        self._base = digest(own_code(), *map(installed_version, LIBRARIES))
+        self._code: dict[int, str] = {}
+        self._file = functools.cache(_file_hash)
+
+    def of(self, *specs: Spec) -> dict[str, str]:
+        """A hash for each step by its name, and under "" one for facebench and its libraries."""
+        hashes = {"": self._base}
+        for step in (step for spec in specs for step in spec.walk()):
+            name = step.component.name
+            hashes[name] = digest(sorted({self._step(step), hashes.get(name, "")}))
+        return hashes
+
+    def _step(self, step: Step) -> str:
+        component = step.component
+        if id(component.factory) not in self._code:
+            self._code[id(component.factory)] = _code_hash(component)
+        return digest(self._code[id(component.factory)], *map(self._file, _files(step)))
+
+
+def _files(step: Step) -> list[Path]:
+    """The files that a step reads, such as a model. Asking also checks that they are there."""
+    files = getattr(step.component.factory, "files", None)
+    if files is None or not step.component.is_available:
+        return []
+    variants = Spec((Step(step.component, step.arguments),)).variants(Tune)
+    return [Path(path) for spec, _ in variants for path in files(spec.steps[0].arguments)]
+
+
+def _file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+
+
+def _code_hash(component: Component) -> str:
+    if component.is_built_in:
+        return _versions(component.extra[1]) if component.extra else ""
+    module = inspect.getmodule(component.factory)
+    reached = {m.__name__: m for m in _modules_used(component.factory)}
+    sources = [_module_hash(reached[name]) for name in sorted(reached)]
+    if module is not None and is_plugin(module):
+        return digest(*sources)
+    # A notebook's function, a closure or an estimator has state that no source file shows.
+    return digest(cloudpickle.dumps(component.factory), *sources)
+
+
+def _modules_used(thing: Any) -> Iterator[ModuleType]:
+    """The module that defines ``thing``, and what the user's own modules among those refer to."""
+    seen, waiting = set(), [inspect.getmodule(thing)]
+    while waiting:
+        module = waiting.pop()
+        if module is None or module in seen:
+            continue
+        seen.add(module)
+        yield module
+        if _is_users(module):
+            waiting += [_home(value) for value in list(vars(module).values())]
+            waiting += neighbours(module)
+
+
+def _home(value: Any) -> ModuleType | None:
+    if isinstance(value, ModuleType):
+        return value
+    name = getattr(value, "__module__", None)
+    return sys.modules.get(name) if isinstance(name, str) else None
+
+
+def _is_users(module: ModuleType) -> bool:
+    file = getattr(module, "__file__", None)
+    ours = module.__name__.partition(".")[0] in ("bench", "ilmnn")
+    return is_plugin(module) or bool(file and not ours and not file.startswith(_INSTALLED))
+
+
+def _module_hash(module: ModuleType) -> str:
+    file = Path(getattr(module, "__file__", None) or "")
+    if _is_users(module) and file.is_file():
+        return _file_hash(file)
+    return str(getattr(sys.modules.get(module.__name__.partition(".")[0]), "__version__", ""))
+
+
+@functools.cache
+def _versions(module: str) -> str:
+    return str([installed_version(name) for name in _distributions().get(module, [])])
+
+
+_distributions = functools.cache(packages_distributions)

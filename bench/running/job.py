@@ -1,0 +1,89 @@
+"""The unit of work that is cached and sent to workers, and what comes back."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from bench.arrays import Array, digest
+from bench.metrics.stages import Stages
+from bench.protocols.split import Split
+from bench.results.manifest import Status, Task, Trial
+from bench.running.identity import is_random
+from bench.spec import Spec
+
+
+@dataclass(frozen=True)
+class Method:
+    """A representation with a metric.
+
+    Attributes:
+        code: By step name, a hash of the step's code, libraries and files.
+    """
+
+    representation: Spec
+    metric: Spec
+    code: dict[str, str]
+
+    def key(self, spec: Spec, seed: int) -> str:
+        """Identifies one of the method's specs, or a part of one."""
+        code = [self.code.get(step.component.name) for step in spec.walk()]
+        return digest(self.code[""], str(spec), code, seed if is_random(spec) else None)
+
+    def task(self, split: Split) -> Task:
+        decision = Stages.of(self.metric).decision
+        if decision is None:
+            return split.task
+        return "classification" if decision.component.role == "classifier" else "clustering"
+
+
+@dataclass(frozen=True)
+class Job:
+    """One trial of one cell.
+
+    Attributes:
+        seed: For the method's randomness.
+        run_seed: For validation folds and misalignment, which all cells must share.
+        validate: Score it on validation faces, even if it has nothing to tune.
+        pictures: Keep what it learned as images.
+        block: Rank only this part of the queries: (which, of how many).
+    """
+
+    method: Method
+    split: Split
+    seed: int
+    run_seed: int
+    validate: bool = False
+    pictures: bool = False
+    block: tuple[int, int] = (0, 1)
+
+    def key(self, data_fingerprint: str) -> str:
+        specs = (self.method.representation, self.method.metric)
+        return digest(
+            data_fingerprint,
+            self.split.fingerprint,
+            [self.method.key(spec, self.seed) for spec in specs],
+            (self.seed, self.run_seed, self.validate, self.pictures),
+        )
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: Status
+    reason: str = ""
+    trial: Trial | None = None
+    arrays: dict[str, Array] = field(default_factory=dict)
+
+
+def join_blocks(blocks: list[Outcome]) -> Outcome:
+    """The outcome of a job from those of its blocks of queries, in order."""
+    trials = [block.trial for block in blocks if block.trial]
+    if len(trials) < len(blocks):
+        return next(block for block in blocks if not block.trial)
+    arrays = dict(blocks[0].arrays)
+    for name in ("queries", "ranks", "neighbours", "distances", "tied"):
+        arrays[name] = np.concatenate([block.arrays[name] for block in blocks])
+    matches = np.concatenate([[0], *(np.diff(block.arrays["offsets"]) for block in blocks)])
+    arrays["offsets"] = np.cumsum(matches, dtype=arrays["offsets"].dtype)
+    seconds = sum(trial.query_seconds for trial in trials)
+    trial = trials[0].model_copy(update={"query_seconds": seconds})
+    return replace(blocks[0], trial=trial, arrays=arrays)

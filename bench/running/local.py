@@ -1,0 +1,120 @@
+"""Running jobs on this machine: in this process, or in one single-threaded process per core."""
+
+import copy
+import functools
+import os
+import signal
+import threading
+import time
+from collections import deque
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from dataclasses import replace
+from pathlib import Path
+
+import cloudpickle
+import numpy as np
+from joblib.externals.loky import ProcessPoolExecutor
+
+from bench.data.faces import Faces
+from bench.running.cache import Cache
+from bench.running.job import Job, Outcome
+from bench.running.workbench import Workbench
+from bench.running.worker import perform, perform_packed
+
+_ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"
+)
+_DIED = Outcome("failed", "Its worker process died: it crashed, or ran out of memory.")
+
+
+def run_locally(
+    bench: Workbench, jobs: Sequence[Job], cores: int, scratch: Path
+) -> Generator[tuple[int, Outcome], None, None]:
+    """Each job's position and outcome, as they finish."""
+    workers = min(cores, len(jobs))
+    packed, here = pack(jobs) if workers > 1 else ({}, list(range(len(jobs))))
+    if packed:
+        Cache(scratch).put("features", "faces", portable(bench.faces))
+        setting = (scratch, bench.cache.folder, bench.memory_mb, cores // workers)
+        yield from _in_processes(packed, workers, setting)
+    for position in here:
+        yield position, perform(replace(bench, threads=cores), jobs[position])
+
+
+def portable(faces: Faces) -> Faces:
+    """The faces with a plain array for a memory map, which pickles without a copy."""
+    plain = copy.copy(faces)
+    vars(plain)["samples"] = np.asarray(faces.samples)
+    return plain
+
+
+def pack(jobs: Sequence[Job]) -> tuple[dict[int, bytes], list[int]]:
+    """Jobs as bytes by position, and the positions of those that cannot leave this process."""
+    packed, unpackable = {}, []
+    for position, job in enumerate(jobs):
+        try:
+            packed[position] = cloudpickle.dumps(job)
+        except Exception:  # a plug-in may hold an open file or session
+            unpackable.append(position)
+    return packed, unpackable
+
+
+Setting = tuple[Path, Path, int, int]
+
+
+def _in_processes(
+    packed: dict[int, bytes], workers: int, setting: Setting
+) -> Iterator[tuple[int, Outcome]]:
+    waiting = deque(packed)
+    while waiting:
+        suspects: list[int] = []
+        yield from _until_a_worker_dies(packed, waiting, workers, setting, suspects)
+        # A dead worker takes the whole pool with it. Alone, only the job at fault dies again.
+        for position in suspects:
+            guilty: list[int] = []
+            yield from _until_a_worker_dies(packed, deque([position]), 1, setting, guilty)
+            yield from ((position, _DIED) for position in guilty)
+
+
+def _until_a_worker_dies(
+    packed: dict[int, bytes], waiting: deque[int], workers: int, setting: Setting, lost: list[int]
+) -> Iterator[tuple[int, Outcome]]:
+    pool = ProcessPoolExecutor(
+        workers, env=_ONE_THREAD, initializer=_follow_parent, initargs=(os.getpid(),)
+    )
+    running: dict[Future[Outcome], int] = {}
+    try:
+        while waiting or running:
+            while waiting and len(running) < workers:
+                future = pool.submit(_perform, setting, packed[waiting[0]])
+                running[future] = waiting.popleft()
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                yield running[future], future.result()
+                del running[future]
+    except BrokenExecutor:
+        lost += running.values()
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+def _follow_parent(parent: int) -> None:
+    """Ctrl-C is the parent's to handle, and a parent that is killed leaves no worker behind."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    if os.name == "posix":
+        threading.Thread(target=watch, daemon=True).start()
+
+
+def _perform(setting: Setting, packed: bytes) -> Outcome:
+    return perform_packed(_workbench(*setting), packed)
+
+
+@functools.lru_cache(maxsize=1)
+def _workbench(scratch: Path, cache: Path, memory_mb: int, threads: int) -> Workbench:
+    return Workbench(Cache(scratch).get("features", "faces"), Cache(cache), memory_mb, threads)

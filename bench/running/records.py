@@ -1,0 +1,125 @@
+"""What a run stores about its data, its splits and the machine."""
+
+import platform
+from collections.abc import Iterable
+
+import numpy as np
+from joblib import cpu_count
+
+from bench.arrays import Array
+from bench.data.duplicates import duplicate_groups
+from bench.data.faces import Faces
+from bench.data.photos import thumbnails
+from bench.protocols.describe import describe
+from bench.protocols.split import Split
+from bench.results.manifest import DataRecord, ProtocolRecord, SplitRecord
+from bench.running.execution import Resources
+from bench.running.identity import LIBRARIES, installed_version
+
+THUMBNAIL_SIDE = 64
+MAX_THUMBNAILS = 20_000
+_NAMED_DUPLICATES = 5
+
+Splits = dict[str, list[Split]]
+
+
+def data_record(faces: Faces, splits: Splits) -> DataRecord:
+    every_split = [split for group in splits.values() for split in group]
+    return DataRecord(
+        name=faces.name,
+        fingerprint=faces.fingerprint,
+        faces=len(faces),
+        people=len(faces.people),
+        shape=faces.samples.shape[1:],
+        card=faces.card,
+        credit=faces.credit,
+        reading=list(faces.reading),
+        skipped_files=len(faces.skipped),
+        warnings=[*_duplicate_warnings(faces, every_split), *faces.warnings],
+    )
+
+
+def _duplicate_warnings(faces: Faces, splits: list[Split]) -> list[str]:
+    groups = duplicate_groups(faces)
+    if not groups:
+        return []
+    rows = np.concatenate(groups)
+    starts = np.cumsum([0, *map(len, groups[:-1])])
+    leaks = np.zeros(len(groups), dtype=bool)
+    for split in splits:
+        trains, is_tested = (
+            np.logical_or.reduceat(np.isin(rows, side), starts)
+            for side in (split.train, split.query)
+        )
+        leaks |= trains & is_tested
+    leaking = [group for group, leak in zip(groups, leaks, strict=True) if leak]
+    others = [group for group, leak in zip(groups, leaks, strict=True) if not leak]
+    sentences = (
+        (leaking, "LEAK: identical faces are in both training and test, which inflates scores"),
+        (others, "Some faces are identical, and a copy is a free match"),
+    )
+    return [f"{text}: {_named(faces, found)}." for found, text in sentences if found]
+
+
+def _named(faces: Faces, groups: list[Array]) -> str:
+    def names(rows: Array) -> str:
+        more = f" = {len(rows) - _NAMED_DUPLICATES} more" * (len(rows) > _NAMED_DUPLICATES)
+        return " = ".join(map(faces.name_of, rows[:_NAMED_DUPLICATES])) + more
+
+    rest = len(groups) - _NAMED_DUPLICATES
+    return "; ".join(map(names, groups[:_NAMED_DUPLICATES])) + f"; and {rest} more sets" * (
+        rest > 0
+    )
+
+
+def protocol_record(faces: Faces, spec: str, splits: list[Split]) -> ProtocolRecord:
+    return ProtocolRecord(
+        spec=spec,
+        description=describe(faces, splits),
+        splits=[
+            SplitRecord(
+                fingerprint=split.fingerprint,
+                train=len(split.train),
+                train_people=len(np.unique(faces.person[split.train])),
+                queries=len(split.query),
+                query_people=len(np.unique(faces.person[split.query])),
+                gallery=len(split.gallery),
+            )
+            for split in splits
+        ],
+    )
+
+
+def face_arrays(faces: Faces, splits: Splits, with_thumbnails: bool) -> dict[str, Array]:
+    arrays = {"people": faces.people, "person": faces.person}
+    if faces.names is not None:
+        arrays["names"] = np.asarray(faces.names, dtype=str)
+    if "group" in faces.columns:
+        arrays["group"] = np.asarray(faces.columns["group"], dtype=str)
+    if with_thumbnails and faces.has_images:
+        rows = _shown_rows(split for group in splits.values() for split in group)
+        arrays |= {"thumbnail_rows": rows, "thumbnails": thumbnails(faces, rows, THUMBNAIL_SIDE)}
+    return arrays
+
+
+def _shown_rows(splits: Iterable[Split]) -> Array:
+    """Queries and galleries; past the limit, the queries first."""
+    queries, galleries = zip(*((split.query, split.gallery) for split in splits), strict=True)
+    asked = np.unique(np.concatenate(queries))
+    others = np.setdiff1d(np.concatenate(galleries), asked)
+    return np.sort(np.concatenate([asked, others])[:MAX_THUMBNAILS])
+
+
+def versions() -> dict[str, str]:
+    found = {name: installed_version(name) for name in ("facebench", *LIBRARIES, "pandas")}
+    return {"python": platform.python_version(), **{k: v for k, v in found.items() if v}}
+
+
+def hardware(resources: Resources) -> dict[str, str]:
+    cores = resources.jobs or cpu_count()
+    return {
+        "system": f"{platform.system()} {platform.machine()}",
+        "processor": platform.processor() or platform.machine(),
+        "cores": str(cpu_count()),
+        "computed on": "a Dask cluster" if resources.scheduler else f"{cores} of those cores",
+    }

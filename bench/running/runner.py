@@ -1,0 +1,139 @@
+"""A plan and some faces to a run's results."""
+
+import time
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from statistics import fmean
+
+from bench.data.faces import Faces
+from bench.errors import InputError
+from bench.metrics.stages import Stages
+from bench.protocols.describe import check_split
+from bench.protocols.split import Split
+from bench.results.manifest import Cell, Manifest, PublishedWeights
+from bench.results.run import Run
+from bench.running import records
+from bench.running.execution import Progress, Resources, execute
+from bench.running.identity import Identities, is_random
+from bench.running.job import Job, Method, Outcome
+from bench.running.plan import Plan, PlannedCell
+from bench.spec import Spec
+from bench.suites.schema import PublishedFile, Suite
+
+_SHOWS_FACES = ("directions", "weight_image")
+
+
+@dataclass(frozen=True)
+class Request:
+    """What to run, checked as far as it can be without the data."""
+
+    suite: Suite
+    plan: Plan
+    published: PublishedFile
+    seed: int
+    ranks: list[int]
+    thumbnails: bool = True
+    command: str = ""
+
+
+class Runner:
+    """Building one checks the splits and the methods' files; ``run`` does the long work."""
+
+    def __init__(self, request: Request, faces: Faces) -> None:
+        self.request, self.faces = request, faces
+        protocols = {str(cell.protocol): cell.protocol for cell in request.plan.cells}
+        self.splits = {text: self._splits(spec) for text, spec in protocols.items()}
+        identities = Identities()
+        self.jobs = [self._jobs(cell, identities) for cell in request.plan.cells]
+
+    def _splits(self, protocol: Spec) -> list[Split]:
+        [step] = protocol.steps
+        splits = step.component.build(step.arguments, self.request.seed)(self.faces)
+        splits = [splits] if isinstance(splits, Split) else list(splits)
+        for split in splits:
+            check_split(self.faces, split)
+        if self.request.suite.select and len(splits) > 1:
+            raise InputError(
+                f"A suite that selects needs a protocol with one split, and {protocol} has "
+                f"{len(splits)}: one split's validation faces are another's test faces."
+            )
+        return splits
+
+    def _jobs(self, cell: PlannedCell, identities: Identities) -> list[tuple[int, Job]]:
+        """A job for each split, with its number, and for each seed if the method is random."""
+        specs = (cell.representation, cell.metric)
+        method = Method(*specs, identities.of(*specs))
+        seed = self.request.seed
+        seeds = range(seed, seed + (cell.repeats if any(map(is_random, specs)) else 1))
+        return [
+            (number, Job(method, split, own, seed, self.request.suite.select, pictures))
+            for number, split in enumerate(self.splits[str(cell.protocol)])
+            for own in seeds
+            for pictures in [cell.alone and number == 0 and own == seed]
+        ]
+
+    def run(self, resources: Resources, progress: Progress) -> Run:
+        start = time.perf_counter()
+        request, faces = self.request, self.faces
+        flat = [job for jobs in self.jobs for _, job in jobs]
+        remaining = iter(execute(faces, flat, resources, progress))
+        outcomes = [[next(remaining) for _ in jobs] for jobs in self.jobs]
+        cells = list(map(_cell, request.plan.cells, self.jobs, outcomes))
+        if request.suite.select:
+            _select(cells)
+        hidden = () if request.thumbnails else _SHOWS_FACES
+        arrays = {
+            (number, trial): {k: v for k, v in outcome.arrays.items() if k not in hidden}
+            for number, cell in enumerate(cells)
+            for trial, outcome in enumerate(outcomes[number][: len(cell.trials)])
+        }
+        applies = request.published.card in (None, faces.card)
+        weights = request.published.weights if applies else None
+        manifest = Manifest(
+            created=datetime.now(UTC).isoformat(timespec="seconds"),
+            command=request.command,
+            seed=request.seed,
+            seconds=time.perf_counter() - start,
+            title=request.suite.title,
+            description=request.suite.description,
+            data=records.data_record(faces, self.splits),
+            protocols=[records.protocol_record(faces, *item) for item in self.splits.items()],
+            cells=cells,
+            experiments=request.plan.experiments,
+            published=request.plan.published(request.published) if applies else [],
+            published_weights=weights and PublishedWeights(**weights.model_dump()),
+            ranks=request.ranks,
+            versions=records.versions(),
+            hardware=records.hardware(resources),
+        )
+        return Run(manifest, records.face_arrays(faces, self.splits, request.thumbnails), arrays)
+
+
+def _cell(planned: PlannedCell, jobs: list[tuple[int, Job]], outcomes: list[Outcome]) -> Cell:
+    """A cell is scored on all of its trials or on none, so that cells stay comparable."""
+    worst = max(outcomes, key=lambda outcome: ("ok", "skipped", "failed").index(outcome.status))
+    first = jobs[0][1]
+    return Cell(
+        task=first.method.task(first.split),
+        protocol=str(planned.protocol),
+        representation=str(planned.representation),
+        metric=str(planned.metric),
+        status=worst.status,
+        reason=worst.reason,
+        uses_gallery=bool(Stages.of(planned.metric).reranks),
+        trials=[
+            outcome.trial.model_copy(update={"split": number})
+            for (number, _), outcome in zip(jobs, outcomes, strict=True)
+            if outcome.trial and worst.trial
+        ],
+    )
+
+
+def _select(cells: list[Cell]) -> None:
+    """Mark the best on validation, among cells that re-rank and among those that do not."""
+    rivals: dict[tuple[str, str, bool], list[Cell]] = {}
+    for cell in cells:
+        if cell.trials:
+            rivals.setdefault((cell.protocol, cell.task, cell.uses_gallery), []).append(cell)
+    for group in rivals.values():
+        max(group, key=lambda cell: fmean(t.validation or 0 for t in cell.trials)).selected = True

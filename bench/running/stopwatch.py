@@ -1,0 +1,38 @@
+"""Timing a method fairly, and keeping what it warns of."""
+
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from bench.arrays import seconds_saved_by_sharing
+
+_ABOUT_LIBRARIES = (DeprecationWarning, PendingDeprecationWarning, FutureWarning, ResourceWarning)
+
+
+@dataclass
+class Reading:
+    seconds: float = 0.0
+    warnings: list[str] = field(default_factory=list)
+
+
+@contextmanager
+def stopwatch() -> Iterator[Reading]:
+    """What the work would cost alone: compiling is left out, and shared work is counted in."""
+    from numba.core.event import install_timer
+
+    reading = Reading()
+    compiling: list[float] = []
+    with (
+        warnings.catch_warnings(record=True) as caught,
+        install_timer("numba:compiler_lock", compiling.append),
+    ):
+        warnings.simplefilter("always")
+        start = time.perf_counter()
+        saved = seconds_saved_by_sharing()
+        yield reading
+        elapsed = time.perf_counter() - start + seconds_saved_by_sharing() - saved
+    reading.seconds = max(0.0, elapsed - sum(compiling))
+    messages = (str(w.message) for w in caught if not issubclass(w.category, _ABOUT_LIBRARIES))
+    reading.warnings = list(dict.fromkeys(" ".join(message.split()) for message in messages))

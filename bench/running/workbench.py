@@ -1,0 +1,146 @@
+"""Fitting and applying a method's two halves through the cache."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import numpy as np
+
+from bench.arrays import Array, digest, take_rows
+from bench.data.faces import Faces
+from bench.errors import UndefinedError
+from bench.metrics.chain import Learned, learn
+from bench.metrics.features import Features
+from bench.protocols.split import Split
+from bench.representations.chain import Chain
+from bench.running.cache import Cache
+from bench.running.job import Method
+from bench.running.stopwatch import Reading, stopwatch
+from bench.spec import Spec
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """A representation fitted on some training faces, with their features."""
+
+    key: str
+    chain: Chain
+    train: Features
+    labels: Array
+    cost: Reading
+
+
+def features_of(
+    chain: Chain,
+    values: Array,
+    images: Callable[[Array | slice], Array],
+    shape: tuple[int, ...],
+    landmarks: Array | None,
+) -> Features:
+    """Feature rows that can be followed along a warp of the images, if the samples are images."""
+    if len(shape) == 1:
+        return Features(values, chain.segments_)
+
+    def warped(invariance: Any, theta: Array, some: Array | slice) -> Array:
+        points = None if landmarks is None else landmarks[some]
+        return chain.transform(invariance.warp(images(some), theta), points)
+
+    return Features(values, chain.segments_, (shape[0], shape[1]), warped)
+
+
+@dataclass(frozen=True)
+class Workbench:
+    """One process's view of a run.
+
+    Attributes:
+        threads: For ranking, which is exact. Fits take one thread, so no score depends on this.
+    """
+
+    faces: Faces
+    cache: Cache = field(repr=False)
+    memory_mb: int
+    threads: int = 1
+
+    def encoder(self, method: Method, train: Array, seed: int, keep: bool) -> Encoder:
+        """``keep`` stores the features however quick they were, so that nobody repeats them."""
+        faces = self.faces
+        key = digest(faces.fingerprint, train, method.key(method.representation, seed))
+        landmarks, labels = self._landmarks(train), faces.person[train]
+
+        def fit() -> tuple[Chain, Array, Reading]:
+            samples = take_rows(faces.samples, train)
+            chain = Chain(method.representation, seed)
+            with stopwatch() as cost:
+                values = chain.fit(samples, labels, landmarks).transform(samples, landmarks)
+            return chain, values, cost
+
+        chain, values, cost = self._remember(method, key, fit, keep)
+        return Encoder(key, chain, self._features(chain, values, train), labels, cost)
+
+    def encode(
+        self, method: Method, encoder: Encoder, split: Split, rows: Array, seed: int, keep: bool
+    ) -> tuple[Features, Reading]:
+        """The features of a split's queries or gallery."""
+        if np.array_equal(rows, split.train):
+            return encoder.train, Reading()
+        moved = any(split.misalignment)
+        key = digest(encoder.key, rows, (split.misalignment, seed) if moved else None)
+        images = self._misaligned(split, rows, seed) if moved else None
+
+        def transform() -> tuple[Array, Reading]:
+            samples = take_rows(self.faces.samples, rows) if images is None else images
+            with stopwatch() as cost:
+                values = encoder.chain.transform(samples, self._landmarks(rows))
+            return values, cost
+
+        values, cost = self._remember(method, key, transform, keep)
+        return self._features(encoder.chain, values, rows, images), cost
+
+    def learned(
+        self, method: Method, encoder: Encoder, spec: Spec, seed: int
+    ) -> tuple[Learned, Reading]:
+        if not spec.steps:
+            return Learned(), Reading()
+
+        def fit() -> tuple[Learned, Reading]:
+            with stopwatch() as cost:
+                learned = learn(spec, encoder.train, encoder.labels, seed)
+            return learned, cost
+
+        return self.cache.remember(
+            "metrics", digest(encoder.key, method.key(spec, seed), seed), fit
+        )
+
+    def _remember(self, method: Method, key: str, compute: Callable[[], T], keep: bool) -> T:
+        if str(method.representation) == "raw" and not self.faces.has_images:
+            return compute()  # the features are the data itself, which may be larger than memory
+        return self.cache.remember("features", key, compute, always=keep)
+
+    def _landmarks(self, rows: Array) -> Array | None:
+        return None if self.faces.landmarks is None else self.faces.landmarks[rows]
+
+    def _features(
+        self, chain: Chain, values: Array, rows: Array, moved: Array | None = None
+    ) -> Features:
+        samples = self.faces.samples
+
+        def images(some: Array | slice) -> Array:
+            return samples[rows[some]] if moved is None else moved[some]
+
+        return features_of(chain, values, images, samples.shape[1:], self._landmarks(rows))
+
+    def _misaligned(self, split: Split, rows: Array, seed: int) -> Array:
+        """Landmarks stay where they were, as they do when a detector is slightly off."""
+        from ilmnn import ImageWarp
+
+        if not self.faces.has_images:
+            raise UndefinedError("misalignment needs images, and the data is vectors")
+        samples = self.faces.samples
+        degrees, pixels = split.misalignment
+        warp = ImageWarp(samples.shape[1:3], rotation=degrees, shift=pixels)
+        # Drawn for every face, so that a face moves the same way as query and in the gallery.
+        theta = np.random.default_rng(seed).uniform(-1, 1, (len(samples), warp.n_parameters))
+        theta[split.train] = 0
+        return warp.warp(samples[rows], theta[rows])

@@ -1,0 +1,1 @@
+"""Suite files, their schema, and the published figures that stand beside them."""
