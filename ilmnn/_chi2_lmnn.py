@@ -1,0 +1,75 @@
+"""Diagonal LMNN for the χ² distance."""
+
+from typing import Any, Self
+
+from sklearn.utils.validation import check_non_negative
+
+from ilmnn._base import Learner, check_choice
+from ilmnn._polynomials import Array
+from ilmnn._problem import Penalty, chi2_problem
+
+
+class Chi2LMNN(Learner):
+    """LMNN with ``d_ij = Σ_f w_f (x_if - x_jf)² / (x_if + x_jf)``, for histograms.
+
+    The plain χ² distance between transformed rows is the learned one. Target neighbours are the
+    nearest by χ².
+
+    Args:
+        regularizer: ``"diagonal"``, Σ w, which makes the weights sparse; or ``"logdet"``,
+            Σ (w - log w - 1), which pulls towards the plain χ² distance.
+
+    The other arguments and attributes are those of :class:`LMNN`; ``weights_`` is w.
+
+    Examples:
+        >>> from sklearn.datasets import load_iris
+        >>> Chi2LMNN().fit(*load_iris(return_X_y=True)).weights_.shape
+        (4,)
+    """
+
+    def __init__(
+        self,
+        n_neighbors: int = 3,
+        *,
+        hinge_weight: float = 1.0,
+        regularizer: str = "diagonal",
+        regularizer_weight: float = 1.0,
+        groups: Any = None,
+        solver: str = "fast",
+        tol: float = 1e-3,
+        max_iter: int = 2000,
+        verbose: bool = False,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.hinge_weight = hinge_weight
+        self.regularizer = regularizer
+        self.regularizer_weight = regularizer_weight
+        self.groups = groups
+        self.solver = solver
+        self.tol = tol
+        self.max_iter = max_iter
+        self.verbose = verbose
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.positive_only = True
+        return tags
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn from ``(n, d)`` non-negative rows and their ``(n,)`` class labels."""
+        check_choice("regularizer", self.regularizer, ("diagonal", "logdet"))
+        X, labels = self._check_training(X, y)
+        check_non_negative(X, "Chi2LMNN")
+        problem = chi2_problem(X, labels, self.n_neighbors)
+        weight = self._penalty_weight(problem)
+        log_det = weight * (self.regularizer == "logdet")
+        weights = self._solve(problem, Penalty(weight, log_det=log_det, groups=self._group_codes()))
+        self._n_features_out = int((weights > 0).sum())
+        return self
+
+    def transform(self, X: Any) -> Array:
+        """Each feature times its weight, without those whose weight is 0."""
+        X = self._check_query(X)
+        check_non_negative(X, "Chi2LMNN")
+        used = self.weights_ > 0
+        return X[:, used] * self.weights_[used]

@@ -1,0 +1,58 @@
+"""The smallest distance between two trajectories, for queries."""
+
+import numpy as np
+
+from ilmnn._polynomials import Array
+from ilmnn._search import Search
+from ilmnn._trajectories import Trajectories
+
+_STARTS = 4
+_TILE_ROWS = 1024
+
+
+def trajectory_distances(A: Trajectories, B: Trajectories) -> Array:
+    """The ``(len(A), len(B))`` smallest Euclidean distances between two sets of trajectories.
+
+    For a learned metric, pass ``A.project(model.components_)`` and likewise B. At degree 1 the
+    result is exact. Above that it is the best of several local minima, so never too small.
+    """
+    if not (isinstance(A, Trajectories) and isinstance(B, Trajectories)):
+        raise ValueError("trajectory_distances takes Trajectories: see Invariance.trajectories.")
+    kinds = [(T.n_parameters, T.degree, T.shape[2]) for T in (A, B)]
+    if kinds[0] != kinds[1]:
+        raise ValueError(
+            f"The trajectories differ in (parameters, degree, features): {kinds[0]} and {kinds[1]}."
+        )
+    squared = np.zeros((len(A), len(B)))
+    if not squared.size:
+        return squared
+    search = Search(A.n_parameters, A.degree, tolerance=1e-9)
+    centre = np.median(B.coefficients[:_TILE_ROWS, 0], axis=0)
+    terms, features = A.shape[1:]
+    tile = _TILE_ROWS // terms
+    for row in range(0, len(A), tile):
+        a = _centred(A.coefficients[row : row + tile], centre)
+        a_side = search.side(a, A.lower[row : row + tile])
+        for column in range(0, len(B), tile):
+            b = _centred(B.coefficients[column : column + tile], centre)
+            b_side = search.side(b, B.lower[column : column + tile])
+            cross = a.reshape(len(a) * terms, features) @ b.reshape(len(b) * terms, features).T
+            cross = cross.reshape(len(a), terms, len(b), terms).transpose(0, 2, 1, 3).copy()
+            left, right = np.divmod(np.arange(len(a) * len(b)), len(b))
+            theta = np.zeros((len(left), 2 * A.n_parameters))
+            starts = _STARTS if A.degree > 1 else 0
+            values = search(
+                a_side, b_side, left, right, cross.reshape(-1, terms, terms), theta, starts
+            )
+            # What lies within the rounding error of the inner products is a true zero.
+            noise = 1e-13 * (a_side.gram[left, 0, 0] + b_side.gram[right, 0, 0])
+            values[values <= noise] = 0
+            squared[row : row + tile, column : column + tile] = values.reshape(len(a), len(b))
+    return np.sqrt(squared, out=squared)
+
+
+def _centred(coefficients: Array, centre: Array) -> Array:
+    """A common offset would cancel badly in the inner products."""
+    centred = coefficients.astype(np.float64, order="C")
+    centred[:, 0] -= centre
+    return centred

@@ -1,0 +1,208 @@
+"""The fast solver's variables: how they make M, what they cost, and how they are preconditioned."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+from scipy import linalg
+
+from ilmnn._polynomials import Array
+from ilmnn._problem import Penalty, Problem
+
+
+class Form(ABC):
+    start: Array
+
+    @abstractmethod
+    def apply(self, x: Array) -> Array:
+        """The mapped coefficients Z."""
+
+    @abstractmethod
+    def pull_back(self, x: Array, gradient: Array) -> Array:
+        """From a gradient in Z to one in x."""
+
+    @abstractmethod
+    def penalty(self, x: Array, smoothing: float) -> tuple[float, float, Array | float]:
+        """The penalty, its smoothed value, and the gradient of the latter."""
+
+    def update_multipliers(self, x: Array, smoothing: float) -> None:  # noqa: B027
+        """For a penalty with kinks, as for the hinge."""
+
+    @abstractmethod
+    def result(self, x: Array) -> Array:
+        """L with ``M = LᵀL``, or the diagonal of M."""
+
+    @abstractmethod
+    def parts(self, x: Array) -> Array:
+        """The share of each of M's directions in the spread of the mapped data."""
+
+    @abstractmethod
+    def without(self, x: Array, share: float) -> Array:
+        """x without the directions that hold no more than this share."""
+
+
+def _working_precision(coefficients: Array) -> Array:
+    """float32 where it pays, and where distances of about 1 survive in the inner products."""
+    points = coefficients[:, 0]
+    safe = np.einsum("nd,nd->n", points, points).max() < 1e3
+    dtype = np.float32 if safe and coefficients.shape[2] >= 16 else np.float64
+    return np.ascontiguousarray(coefficients, dtype)
+
+
+class Diagonal(Form):
+    """One weight ``(x / spread)²`` per group of features: a square needs no bound."""
+
+    def __init__(self, problem: Problem, penalty: Penalty, groups: Array) -> None:
+        self.groups, self.sizes = groups, np.bincount(groups)
+        self.exponent = problem.geometry.exponent
+        self.log_det = penalty.log_det
+        points = problem.coefficients[:, :1]
+        left, right = problem.target_pairs
+        pull = np.zeros_like(points)
+        problem.geometry.add_point_gradient(
+            points.copy(), left, right, problem.rho[problem.targets >= 0], pull
+        )
+        # Euler's theorem turns the gradient of the pull into each feature's share of it.
+        cost = self.exponent * np.einsum("ntd,ntd->d", pull, points)
+        self.variances = np.bincount(groups, points.var(axis=0)[0] ** (0.5 / self.exponent))
+        cost = np.bincount(groups, cost + penalty.trace) / problem.n_targets
+        cost += 1e-3 * self.variances / (self.variances.sum() or 1)
+        live = cost > 0
+        self.scales = np.where(live, 1 / np.where(live, cost, 1), 0) / len(cost)
+        self.traces = penalty.trace * self.sizes * self.scales
+        scaled = problem.coefficients * self.scales[groups] ** self.exponent
+        self.coefficients = _working_precision(scaled)
+        self.start = live.astype(float)
+
+    def apply(self, x: Array) -> Array:
+        factors = x if self.exponent == 0.5 else x * x
+        return self.coefficients * factors[self.groups].astype(self.coefficients.dtype)
+
+    def pull_back(self, x: Array, gradient: Array) -> Array:
+        per_point = np.einsum("ntd,ntd->nd", gradient, self.coefficients)
+        total = np.bincount(self.groups, per_point.sum(axis=0, dtype=float))
+        return total if self.exponent == 0.5 else 2 * x * total
+
+    def penalty(self, x: Array, smoothing: float) -> tuple[float, float, Array]:
+        value, gradient = self.traces @ x**2, 2 * self.traces * x
+        if self.log_det:
+            value -= self.log_det * self.sizes @ (np.log(self.scales * x**2) + 1)
+            gradient -= 2 * self.log_det * self.sizes / x
+        return value, value, gradient
+
+    def result(self, x: Array) -> Array:
+        return (self.scales * x**2)[self.groups]
+
+    def parts(self, x: Array) -> Array:
+        spread = self.variances * self.scales * x**2
+        return spread / (spread.sum() or 1)
+
+    def without(self, x: Array, share: float) -> Array:
+        return np.where(self.parts(x) > share, x, 0)
+
+
+class Full(Form):
+    """``L = x W``, where W whitens the target pairs' scatter within the span of the data.
+
+    Under LogDet M has full rank, so x can be triangular, which makes its determinant free.
+    """
+
+    def __init__(self, problem: Problem, penalty: Penalty) -> None:
+        self.weights = penalty
+        n, terms, features = problem.coefficients.shape
+        rows = problem.coefficients.reshape(n * terms, features)
+        basis = None
+        if features > len(rows) and not penalty.off_diagonal:
+            basis = linalg.qr(rows.T, mode="economic")[0]
+            rows = rows @ basis
+        points = np.ascontiguousarray(rows.reshape(n, terms, -1)[:, :1])
+        pull = np.zeros_like(points)
+        problem.geometry.add_point_gradient(
+            points, *problem.target_pairs, problem.rho[problem.targets >= 0], pull
+        )
+        scatter = pull[:, 0].T @ points[:, 0] / 2
+        scatter += (penalty.trace + penalty.off_diagonal) * np.eye(len(scatter))
+        spread = rows.T @ rows
+        scatter = scatter / problem.n_targets + _RIDGE * spread / (np.trace(spread) or 1)
+        whitening = _whitening(scatter, definite=penalty.trace > 0) / np.sqrt(len(scatter))
+        self.coefficients = _working_precision((rows @ whitening.T).reshape(n, terms, -1))
+        self.rows = self.coefficients.reshape(n * terms, -1)
+        self.basis = basis
+        self.whitening = whitening if basis is None else whitening @ basis.T
+        # The rows of W are orthogonal wherever there is a penalty, so WWᵀ is this diagonal.
+        self.lengths = np.square(whitening).sum(axis=1)
+        self.start = np.eye(len(whitening), dtype=self.rows.dtype)
+        self.mask = np.tri(len(whitening), dtype=self.rows.dtype) if penalty.log_det else None
+        self.multipliers = np.zeros((features, features) if penalty.off_diagonal else 0)
+
+    def apply(self, x: Array) -> Array:
+        return (self.rows @ x.T).reshape(*self.coefficients.shape[:2], len(x))
+
+    def pull_back(self, x: Array, gradient: Array) -> Array:
+        pulled = gradient.reshape(len(self.rows), len(x)).T @ self.rows
+        return pulled if self.mask is None else pulled * self.mask
+
+    def penalty(self, x: Array, smoothing: float) -> tuple[float, float, Array | float]:
+        weights = self.weights
+        if not weights.trace:
+            return 0.0, 0.0, 0.0
+        gradient = x * (2 * weights.trace * self.lengths).astype(x.dtype)
+        exact = float(np.einsum("ab,ab->a", gradient, x).sum(dtype=float)) / 2
+        if weights.log_det:
+            diagonal = np.diagonal(x).astype(float)
+            exact -= weights.log_det * (np.log(diagonal**2 * self.lengths) + 1).sum()
+            gradient[np.diag_indices(len(x))] -= 2 * weights.log_det / diagonal
+        smooth = exact
+        if weights.off_diagonal:
+            L, entries, signs = self._off_diagonal(x, smoothing)
+            moved = np.square(signs - self.multipliers).sum() * smoothing * _KINK / 2
+            exact += weights.off_diagonal * np.abs(entries).sum()
+            smooth += weights.off_diagonal * (np.vdot(signs, entries) - moved)
+            gradient += 2 * weights.off_diagonal * (L @ signs @ self.whitening.T)
+        return exact, smooth, gradient
+
+    def _off_diagonal(self, x: Array, smoothing: float) -> tuple[Array, Array, Array]:
+        L = x @ self.whitening
+        entries = L.T @ L
+        np.fill_diagonal(entries, 0)
+        return L, entries, np.clip(self.multipliers + entries / (smoothing * _KINK), -1, 1)
+
+    def update_multipliers(self, x: Array, smoothing: float) -> None:
+        if self.weights.off_diagonal:
+            self.multipliers = self._off_diagonal(x, smoothing)[2]
+
+    def result(self, x: Array) -> Array:
+        L = x[x.any(axis=1)] @ self.whitening
+        if self.weights.log_det and self.basis is not None:
+            # LogDet alone decides M outside the data's span, where it is the identity.
+            return (self.basis @ (L @ self.basis) - self.basis @ self.basis.T) + np.eye(L.shape[1])
+        return L
+
+    def _axes(self, x: Array) -> tuple[Array, Array]:
+        mapped = self.coefficients[:, 0].astype(float) @ x.T
+        mapped -= mapped.mean(axis=0)
+        spread, axes = linalg.eigh(mapped.T @ mapped)
+        return spread[::-1] / (spread.sum() or 1), axes.T[::-1]
+
+    def parts(self, x: Array) -> Array:
+        return self._axes(x)[0]
+
+    def without(self, x: Array, share: float) -> Array:
+        shares, axes = self._axes(x)
+        return (axes[shares > share] @ x).astype(x.dtype)
+
+
+_RIDGE = 1e-2
+_KINK = 1.0
+
+
+def _whitening(scatter: Array, definite: bool) -> Array:
+    """Rows that whiten the scatter: orthogonal ones if it is definite, else one per live axis."""
+    if definite:
+        values, axes = linalg.eigh(scatter, driver="evd")
+        return (axes / np.sqrt(np.maximum(values, 1e-15 * values[-1]))).T
+    # Standardised first, so that a feature in tiny units is not taken for rounding error.
+    sizes = np.sqrt(np.maximum(np.diagonal(scatter), 0))
+    sizes[sizes == 0] = np.inf
+    values, axes = linalg.eigh(scatter / sizes / sizes[:, None], driver="evd")
+    live = values > 1e-11 * values[-1]
+    return (axes[:, live] / np.sqrt(values[live])).T / sizes

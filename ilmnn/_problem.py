@@ -1,0 +1,138 @@
+"""The training problem that both solvers solve, in units where it does not depend on the data's."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ilmnn._geometry import ChiSquared, Curves, Geometry, Points
+from ilmnn._polynomials import Array
+from ilmnn._trajectories import Trajectories
+
+_BLOCK = 2**21
+
+
+@dataclass(frozen=True)
+class Penalty:
+    """``trace * tr M + off_diagonal * Σ|M_ab| - log_det * (log det M + d)``, and M's shape."""
+
+    trace: float = 0.0
+    off_diagonal: float = 0.0
+    log_det: float = 0.0
+    groups: Array | None = None  # M is diagonal, with one weight for the features of each code
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Minimise ``Σ ρ d_ij + hinge_weight * Σ [1 + ρ d_ij - D_il]₊`` plus a penalty."""
+
+    coefficients: Array  # (n, terms, d), scaled so that the mean target distance d_ij is 1
+    labels: Array
+    targets: Array  # (n, k), padded with -1
+    rho: Array  # (n, k), 0 at the padding
+    unit: float  # a distance d_ij of 1 here is this much in the data's own units
+    geometry: Geometry
+
+    @property
+    def n_targets(self) -> int:
+        return int(np.count_nonzero(self.targets >= 0))
+
+    @property
+    def target_pairs(self) -> tuple[Array, Array]:
+        return _pairs(self.targets)
+
+    @property
+    def n_triplets(self) -> int:
+        impostors = len(self.labels) - np.bincount(self.labels)[self.labels]
+        return int(np.count_nonzero(self.targets >= 0, axis=1) @ impostors)
+
+    def has_collapsed(self, objective: float, hinge_weight: float, penalty: Penalty) -> bool:
+        """Whether M = 0, where every triplet costs 1, does as well as this objective."""
+        return not penalty.log_det and objective > 0.9999 * hinge_weight * self.n_triplets
+
+
+class Solution(NamedTuple):
+    factor: Array  # L, or the diagonal of M
+    history: list[float]
+    iterations: int
+    converged: bool
+
+
+def euclidean_problem(
+    X: Array,
+    labels: Array,
+    k: int,
+    trajectories: Trajectories | None = None,
+    rho_exponent: float = 1,
+) -> Problem:
+    if trajectories is not None and not trajectories.coefficients[:, 1:].any():
+        trajectories = None
+    source = X[:, None] if trajectories is None else trajectories.coefficients
+    coefficients = source.astype(np.float64, order="C")
+    coefficients[:, 0] = X - np.median(X, axis=0)
+    size = _make_unitless(coefficients)
+    points = coefficients[:, 0]
+    targets = _nearest_of_class(points, labels, k, Points())
+    has = targets >= 0
+    left, right = _pairs(targets)
+    distances = Points().between_points(coefficients, left, right)
+    unit = float(distances.mean()) or 1.0
+    coefficients /= np.sqrt(unit)
+
+    rho = has.astype(float)
+    geometry: Geometry = Points()
+    if trajectories is not None:
+        geometry = Curves(trajectories.n_parameters, trajectories.degree, trajectories.lower)
+        if rho_exponent:
+            farthest = geometry.farthest(coefficients, left, right) * unit
+            # Duplicates have d_ij = 0 under every M, so their ρ, 0/0 as defined, has no effect.
+            ratio = np.divide(farthest, distances, out=np.ones(len(left)), where=distances > 0)
+            rho[has] = ratio ** (rho_exponent / 2)
+    return Problem(coefficients, labels, targets, rho, unit * size**2, geometry)
+
+
+def chi2_problem(X: Array, labels: Array, k: int) -> Problem:
+    coefficients = X[:, None].astype(np.float64, order="C")
+    size = _make_unitless(coefficients)
+    geometry = ChiSquared()
+    targets = _nearest_of_class(coefficients[:, 0], labels, k, geometry)
+    has = targets >= 0
+    distances = geometry.between_points(coefficients, *_pairs(targets))
+    unit = float(distances.mean()) or 1.0
+    return Problem(coefficients / unit, labels, targets, has.astype(float), unit * size, geometry)
+
+
+def _pairs(targets: Array) -> tuple[Array, Array]:
+    has = targets >= 0
+    return np.repeat(np.arange(len(targets)), has.sum(axis=1)), targets[has]
+
+
+def _make_unitless(coefficients: Array) -> float:
+    """Divide by the largest entry and round to float32's digits, in place.
+
+    The rounding erases the last bits, which are all that a change of units alters. So the solver
+    takes the very same steps in any units.
+    """
+    size = float(np.abs(coefficients[:, 0]).max()) or 1.0
+    coefficients /= size
+    coefficients[:] = coefficients.astype(np.float32)
+    return size
+
+
+def _nearest_of_class(points: Array, labels: Array, k: int, geometry: Geometry) -> Array:
+    """Each point's k nearest others of its class, nearest first; ties go to the earlier row."""
+    counts = np.bincount(labels)
+    targets = np.full((len(points), min(k, counts.max() - 1)), -1)
+    for members in np.split(np.argsort(labels, kind="stable"), np.cumsum(counts)[:-1]):
+        own = points[members, None]
+        step = max(1, _BLOCK // len(members))
+        for start in range(0, len(members), step):
+            rows = members[start : start + step]
+            distances = geometry.all_between_points(points[rows, None], own)
+            index = np.arange(len(rows))
+            distances[index, start + index] = np.inf
+            for rank in range(min(k, len(members) - 1)):
+                nearest = distances.argmin(axis=1)
+                targets[rows, rank] = members[nearest]
+                distances[index, nearest] = np.inf
+    return targets
