@@ -1,0 +1,79 @@
+"""Cells that may be compared with one another: one run's, under one protocol and task."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from bench.results.run import Run
+from bench.results.table import leaderboard, results_table, run_measures
+from bench.scoring.measures import MAIN_MEASURE
+
+# A row of results.csv, with None where it has no value.
+Row = dict[str, Any]
+
+# Most readers look for these first, so they follow the main measure.
+_FAMILIAR = ("rank1", "rank10")
+
+
+@dataclass(frozen=True)
+class Board:
+    """One leaderboard.
+
+    Attributes:
+        rows: Best first; skipped and failed cells last.
+        measures: Those that some cell has, the task's main one first.
+    """
+
+    run: Run
+    label: str
+    protocol: str
+    task: str
+    rows: list[Row]
+    measures: list[str]
+
+    @property
+    def scored(self) -> list[Row]:
+        return [row for row in self.rows if row["status"] == "ok"]
+
+    @property
+    def description(self) -> str:
+        return next(p.description for p in self.run.manifest.protocols if p.spec == self.protocol)
+
+
+def run_names(runs: Sequence[Run]) -> list[str]:
+    """The shortest names that tell the runs apart."""
+    data = [run.manifest.data.name for run in runs]
+    if len(set(data)) == len(runs):
+        return data
+    return [f"Run {n}: {run.manifest.title}, {data[n - 1]}" for n, run in enumerate(runs, start=1)]
+
+
+def boards_of(run: Run, name: str | None) -> list[Board]:
+    """A run's boards in the order of their first cells. ``name`` starts each one's label."""
+    table = leaderboard(results_table(run))
+    columns = table.astype(object).where(table.notna(), None).to_dict("list")
+    groups: dict[tuple[str, str], list[Row]] = {
+        (cell.protocol, cell.task): [] for cell in run.manifest.cells
+    }
+    for values in zip(*columns.values(), strict=True):
+        row = dict(zip(map(str, columns), values, strict=True))
+        groups[row["protocol"], row["task"]].append(row)
+    tasks_of = Counter(protocol for protocol, _ in groups)
+    boards = []
+    for (protocol, task), rows in groups.items():
+        parts = [
+            name,
+            protocol if len(tasks_of) > 1 else None,
+            task.replace("_", " ") if tasks_of[protocol] > 1 else None,
+        ]
+        label = " · ".join(filter(None, parts)) or protocol
+        boards.append(Board(run, label, protocol, task, rows, _measures(run, task, rows)))
+    return boards
+
+
+def _measures(run: Run, task: str, rows: list[Row]) -> list[str]:
+    known = run_measures(run)
+    ordered = [name for name in (*_FAMILIAR, *known) if name in known]
+    measured = [name for name in ordered if any(row[name] is not None for row in rows)]
+    return list(dict.fromkeys([MAIN_MEASURE[task], *measured]))

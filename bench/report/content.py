@@ -1,0 +1,89 @@
+"""Everything that the page's scripts know of one run, within a number of bytes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from bench.report.boards import Board
+from bench.report.details import curve_kinds, details_of, size_of
+from bench.report.examples import faces_in
+from bench.report.grid import grid_of
+from bench.report.pictures import thumbnail_sheet
+from bench.report.rows import cell_row, published_rows
+from bench.report.sweeps import experiments_of
+from bench.results.run import Run
+
+# Every score is always embedded. What room is left goes to details, then names and thumbnails.
+_DETAILS_SHARE = 0.6
+_LEAST_ROOM = 400_000
+
+
+@dataclass(frozen=True)
+class Content:
+    """The data for the scripts, and sentences that say what it leaves out."""
+
+    data: dict[str, Any]
+    limits: list[str]
+
+
+def content_of(boards: list[Board], room: int, *, thumbnails: bool) -> Content:
+    run = boards[0].run
+    cells = {row["cell"]: cell_row(board, row) for board in boards for row in board.rows}
+    weights = run.manifest.published_weights
+    data = {
+        "cells": [cells[number] for number in range(len(cells))],
+        "boards": [_board(board) for board in boards],
+        "experiments": experiments_of(run.manifest, boards),
+        "published": published_rows(run),
+        "published_weights": weights and weights.model_dump(),
+    }
+    room = max(room - size_of(data), _LEAST_ROOM)
+    details = details_of(boards, int(_DETAILS_SHARE * room), pictures=thumbnails)
+    for number, detail in details.items():
+        cells[number].update(detail)
+    shown = [[detail.get("examples"), detail.get("duel")] for detail in details.values()]
+    rows = list(dict.fromkeys(faces_in(shown)))
+    names = _names(run, rows, every_person=any(b.task == "classification" for b in boards))
+    room -= size_of(details) + size_of(names)
+    sheet = thumbnail_sheet(run, rows, room) if thumbnails else None
+
+    scored = sum(len(board.scored) for board in boards)
+    limits = ["Every cell's scores."]
+    if len(details) < scored:
+        limits.append(
+            f"To keep it small, curves and examples for {len(details):,} of the {scored:,} scored "
+            "cells: the best of each sweep, then the highest scores."
+        )
+    pictured = len(sheet["tiles"]) if sheet else 0
+    if not thumbnails:
+        limits.append("No faces and no learned pictures, on request; labels and file names remain.")
+    elif "thumbnails" in run.faces and pictured < len(rows):
+        limits.append(
+            f"Thumbnails of {pictured:,} of the {len(rows):,} faces in the examples; "
+            "the others appear by name."
+        )
+    elif pictured:
+        limits.append(f"Thumbnails of the {pictured:,} faces in the examples.")
+    return Content(data | names | {"sheet": sheet}, limits)
+
+
+def _board(board: Board) -> dict[str, Any]:
+    return {
+        "label": board.label,
+        "protocol": board.protocol,
+        "task": board.task,
+        "measures": board.measures,
+        "curves": curve_kinds(board.task) if board.scored else [],
+        "cells": [row["cell"] for row in board.rows],
+        "grid": grid_of(board),
+    }
+
+
+def _names(run: Run, rows: list[int], *, every_person: bool) -> dict[str, Any]:
+    labels, people = run.faces["people"], run.faces["person"][rows].tolist()
+    files = (
+        run.faces["names"][rows].tolist() if "names" in run.faces else [f"row {r}" for r in rows]
+    )
+    return {
+        "people": {p: str(labels[p]) for p in (range(len(labels)) if every_person else people)},
+        "faces": dict(zip(rows, zip(people, files, strict=True), strict=True)),
+    }

@@ -1,0 +1,135 @@
+"""What opens with a cell, for as many cells as the page has room for."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bench.arrays import Array
+from bench.report.answers import Answers
+from bench.report.boards import Board, Row
+from bench.report.examples import duel, examples
+from bench.report.learned import learned
+from bench.report.rows import scores_of
+from bench.results import curves
+from bench.results.breakdown import per_group
+from bench.results.run import Run
+
+_CURVES = {
+    "retrieval": {"cmc": curves.cmc, "precision_recall": curves.precision_recall},
+    "verification": {"roc": curves.roc, "cmc": curves.cmc},
+    "open_set": {"open_set": curves.open_set_curve, "cmc": curves.cmc},
+    "classification": {"rejection": curves.precision_recall},
+    "clustering": {},
+}
+_CURVE_POINTS = 100
+_MOST_GROUPS = 50
+_MOST_CONFUSED_PEOPLE = 100
+
+
+def size_of(content: object) -> int:
+    return len(json.dumps(content, separators=(",", ":")))
+
+
+def curve_kinds(task: str) -> list[str]:
+    return list(_CURVES[task])
+
+
+def details_of(boards: list[Board], room: int, *, pictures: bool) -> dict[int, dict[str, Any]]:
+    """By cell, those that a reader is likeliest to open first, until ``room`` bytes are used."""
+    rivals: dict[int, Answers] = {}
+    details = {}
+    for board, row in _by_interest(boards):
+        run, cell = board.run, row["cell"]
+        detail: dict[str, Any] = {"detailed": True}
+        detail["learned"] = learned(run, cell, pictures=pictures)
+        if board.task == "clustering":
+            detail["confusion"] = _confusion(run, cell)
+        else:
+            answers = Answers.of(run, cell)
+            detail["curves"] = {k: _points(f(run, cell)) for k, f in _CURVES[board.task].items()}
+            detail["examples"] = examples(answers)
+            detail["groups"] = _groups(board, cell) if "group" in run.faces else None
+            rival = next((r["cell"] for r in board.rows[:2] if _is_rival(r, cell)), None)
+            if rival is not None:
+                if rival not in rivals:
+                    rivals[rival] = Answers.of(run, rival)
+                detail["duel"] = duel(answers, rivals[rival])
+        details[cell] = detail
+        room -= size_of(detail)
+        if room <= 0:
+            break
+    return details
+
+
+def _is_rival(row: Row, cell: int) -> bool:
+    return row["status"] == "ok" and row["cell"] != cell
+
+
+def _by_interest(boards: list[Board]) -> Iterator[tuple[Board, Row]]:
+    """Selected cells, then the best of every series, then the rest, the boards taking turns."""
+    placed = {
+        row["cell"]: (place, board, row)
+        for board in boards
+        for place, row in enumerate(board.scored)
+    }
+    peaks = set()
+    for series in (s for e in boards[0].run.manifest.experiments for s in e.series):
+        scored = [point.cell for point in series.points if point.cell in placed]
+        peaks.add(min(scored, key=lambda cell: placed[cell][0], default=None))
+
+    def interest(cell: int) -> tuple[bool, bool, int]:
+        place, _, row = placed[cell]
+        return not row["selected"], place >= 5 and cell not in peaks, place
+
+    return (placed[cell][1:] for cell in sorted(placed, key=interest))
+
+
+def _points(curve: pd.DataFrame) -> list[list[float]]:
+    """A curve's first two columns, thinned. Rates near zero keep their digits for log axes."""
+    x, y = (curve[name].to_numpy(float) for name in curve.columns[:2])
+    known = np.flatnonzero(np.isfinite(x + y))
+    kept = known[
+        np.unique(
+            np.linspace(0, len(known) - 1, min(len(known), _CURVE_POINTS)).round().astype(int)
+        )
+    ]
+    return [[json.loads(f"{value:.4g}") for value in x[kept]], y[kept].round(4).tolist()]
+
+
+def _groups(board: Board, cell: int) -> dict[str, Any]:
+    table = per_group(board.run, cell)
+    largest = table.nlargest(_MOST_GROUPS, "queries").sort_index()
+    rows = largest.astype(object).where(largest.notna(), None).to_dict("records")
+    measures = [name for name in board.measures if name in table][:4]
+    return {
+        "count": len(table),
+        "measures": measures,
+        "rows": [
+            {
+                "group": str(row["group"]),
+                "people": row["people"],
+                "queries": row["queries"],
+                "scores": scores_of(row, measures),
+            }
+            for row in rows
+        ],
+    }
+
+
+def _confusion(run: Run, cell: int) -> dict[str, Any] | None:
+    if len(np.unique(run.faces["person"][run.arrays[cell, 0]["queries"]])) > _MOST_CONFUSED_PEOPLE:
+        return None
+    confusion = curves.confusion(run, cell)
+    return {
+        "people": [str(label) for label in confusion.people],
+        "clusters": confusion.clusters.tolist(),
+        "before": _sparse(confusion.before),
+        "after": _sparse(confusion.after),
+    }
+
+
+def _sparse(matrix: Array) -> list[list[int]]:
+    return np.column_stack([*np.nonzero(matrix), matrix[matrix != 0]]).tolist()

@@ -1,0 +1,63 @@
+// The columns and labels that every table of cells shares.
+
+const tag = (text, kind = "plain") => el(`span.tag.${kind}`, {}, text);
+
+// [words, kind] for whatever a reader must know before using a cell's score.
+function cellLabels(cell) {
+  return [
+    cell.status !== "ok" && [cell.status, cell.status],
+    cell.selected && ["chosen on validation", "strong"],
+    cell.place === 1 && cell.board.scored.length > 1 && ["highest on test", "strong"],
+    cell.place > 1 && cell.ties_best && ["ties the best", "tied"],
+    cell.uses_gallery && ["uses the gallery", "caution"],
+  ].filter(Boolean);
+}
+
+const cellTags = (cell) => cellLabels(cell).map((label) => tag(...label));
+
+function cellButton(cell, ...content) {
+  return el("button.link", { click: () => openCell(cell), "aria-haspopup": "dialog" }, content);
+}
+
+const pipelineNodes = (cell) => [cell.representation, el("span.times", {}, " × "), cell.metric];
+
+function pipelineColumn(cellOf, extras = () => null) {
+  return {
+    label: "Representation × metric",
+    class: "pipeline",
+    value: (row) => pipelineName(cellOf(row)),
+    text: (row) =>
+      pipelineName(cellOf(row)) + (cellOf(row).uses_gallery ? " (uses the gallery)" : ""),
+    fields: (row) => {
+      const { representation, metric, uses_gallery } = cellOf(row);
+      return { representation, metric, uses_gallery };
+    },
+    show: (row) => [cellButton(cellOf(row), pipelineNodes(cellOf(row))), " ", extras(row)],
+  };
+}
+
+const galleryTag = (cell) => cell.uses_gallery && tag("uses the gallery", "caution");
+
+function scoreNodes(score = []) {
+  return [
+    el("span.score", {}, formatScore(score[0])),
+    el("span.interval", {}, formatInterval(score)),
+  ];
+}
+
+function measureColumn(measure, cellOf = (cell) => cell, name = measure) {
+  const score = (row) => cellOf(row)?.scores[measure] ?? [];
+  return {
+    label: measures[measure].label,
+    title: measures[measure].definition,
+    numeric: true,
+    descending: measures[measure].higher,
+    value: (row) => score(row)[0],
+    text: (row) => formatScoreAndInterval(score(row)),
+    show: (row) => scoreNodes(score(row)),
+    fields: (row) => {
+      const [value, low, high] = score(row);
+      return { [name]: value, [`${name}_low`]: low, [`${name}_high`]: high };
+    },
+  };
+}

@@ -1,0 +1,47 @@
+// The same pipelines across runs and protocols: one table for each task that several boards share.
+
+function comparisonTable(group, measure) {
+  const rows = new Map();
+  group.forEach((board, position) => {
+    for (const cell of board.cells) {
+      const key = JSON.stringify([cell.representation, cell.metric]);
+      if (!rows.has(key)) rows.set(key, { first: cell, cells: [] });
+      rows.get(key).cells[position] = cell;
+    }
+  });
+  const column = (board, position) => ({
+    ...measureColumn(measure, (row) => row.cells[position], `${board.label} ${measure}`),
+    label: board.label,
+    show: ({ cells: { [position]: cell } }) => {
+      if (!cell) return el("span.interval", {}, "not run");
+      if (cell.status !== "ok") return cellButton(cell, tag(cell.status, cell.status));
+      const tied = cell.ties_best && measure === board.measures[0];
+      return cellButton(cell, tied && el("span.mark", {}, "● "), scoreNodes(cell.scores[measure]));
+    },
+  });
+  const columns = [
+    pipelineColumn(
+      (row) => row.first,
+      (row) => galleryTag(row.first),
+    ),
+    ...group.map(column),
+  ];
+  return dataTable("side by side", columns, [...rows.values()], { pageSize: 12 }).node;
+}
+
+function showComparisons() {
+  const tasks = [...new Set(boards.map((board) => board.task))];
+  const groups = tasks.map((task) => boards.filter((board) => board.task === task));
+  const views = groups
+    .filter((group) => group.length > 1)
+    .map((group) => {
+      const holder = el("div.comparison");
+      const shared = group[0].measures.filter((name) =>
+        group.every((board) => board.measures.includes(name)),
+      );
+      const draw = (measure) => fill(holder, comparisonTable(group, measure));
+      draw(shared[0]);
+      return [el("div.controls", {}, measureChooser(shared, draw)), holder];
+    });
+  if (views.length > 0) fill(slot("side-by-side"), views);
+}

@@ -1,0 +1,101 @@
+// Accuracy against what it costs.
+
+const COSTS = [
+  [(cell) => cell.feature_seconds + cell.fit_seconds + cell.query_seconds, "Total time (s)"],
+  [(cell) => cell.query_seconds, "Query time (s)"],
+  [(cell) => cell.fit_seconds, "Fit time (s)"],
+  [(cell) => cell.feature_size, "Feature size"],
+];
+// A logarithmic axis has no zero, and a fixed metric takes no time to fit.
+const LEAST_COST = 1e-4;
+
+// The cells that no cheaper cell matches.
+function frontier(cells, cost, measure) {
+  const sign = measures[measure].higher ? 1 : -1;
+  const merit = (cell) => sign * scoreOf(cell, measure);
+  const front = [];
+  for (const cell of [...cells].sort((a, b) => cost(a) - cost(b) || merit(b) - merit(a))) {
+    if (front.length === 0 || merit(cell) > merit(front.at(-1))) front.push(cell);
+  }
+  return front;
+}
+
+function costView(board, [exactCost, costLabel], measure) {
+  const cost = (cell) => Math.max(exactCost(cell), LEAST_COST);
+  const formatCost = costLabel.endsWith("(s)") ? formatSeconds : formatCount;
+  const { label } = measures[measure];
+  const scored = board.scored.filter((cell) => scoreOf(cell, measure) !== null);
+  const front = frontier(scored, cost, measure);
+  const describe = (cell) =>
+    hoverText(
+      pipelineName(cell),
+      `${label} ${formatScore(scoreOf(cell, measure))}`,
+      `${costLabel} ${formatCost(exactCost(cell))}`,
+    );
+  const trace = (name, cells, look) => ({
+    name,
+    cells,
+    x: cells.map(cost),
+    y: cells.map((cell) => scoreOf(cell, measure)),
+    hovertext: cells.map(describe),
+    mode: "markers",
+    ...look,
+  });
+  const traces = [
+    trace("Nothing cheaper scores as well", front, {
+      mode: "lines",
+      line: { ...lineStyle(1), dash: "dot", shape: "hv" },
+    }),
+    trace(
+      "Behind the best",
+      scored.filter((cell) => !cell.ties_best),
+      { marker: { color: GREY, symbol: "circle-open", size: 7 } },
+    ),
+    trace(
+      "Cannot be told from the best",
+      scored.filter((cell) => cell.ties_best),
+      { marker: { color: COLOURS[0], symbol: "circle", size: 9 } },
+    ),
+  ].filter(({ cells }) => cells.length > 0);
+  const costs = scored.map(cost);
+  const narrow = Math.max(...costs) < 30 * Math.min(...costs);
+  const scale = narrow
+    ? { rangemode: "tozero" }
+    : { type: "log", dtick: 1, exponentformat: "none" };
+  const layout = { xaxis: axis(costLabel, scale), yaxis: axis(label) };
+  const columns = [
+    pipelineColumn((cell) => cell, galleryTag),
+    measureColumn(measure),
+    numberColumn(costLabel, exactCost, formatCost),
+  ];
+  return [
+    figure(`${label} against ${costLabel.replace(" (s)", "").toLowerCase()}`, { traces, layout }),
+    el(
+      "div",
+      {},
+      el("p.caption", {}, "Nothing cheaper scores as well on the test faces"),
+      dataTable("best for the cost", columns, [...front].reverse(), { pageSize: 6 }).node,
+    ),
+  ];
+}
+
+function showCost(board) {
+  const view = el("div.figures");
+  let [cost, measure] = [COSTS[0], board.measures[0]];
+  const draw = () => board.scored.length > 0 && refill(view, costView(board, cost, measure));
+  refill(
+    slot("cost"),
+    el(
+      "div.controls",
+      {},
+      measureChooser(board.measures, (choice) => ((measure = choice), draw())),
+      chooser(
+        "Cost",
+        COSTS.map((entry) => [entry, entry[1]]),
+        (choice) => ((cost = choice), draw()),
+      ),
+    ),
+    view,
+  );
+  draw();
+}

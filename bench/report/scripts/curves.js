@@ -1,0 +1,111 @@
+// The curves of the cells that the reader picks, here or in the leaderboard.
+
+const FIRST_PICKS = 5;
+const LOGARITHMIC = { type: "log", dtick: "D2" };
+const DECADES = { type: "log", dtick: 1, exponentformat: "power" };
+
+const CURVES = {
+  cmc: ["CMC: a true match within the first k", "Rank k", "Share of queries", LOGARITHMIC],
+  precision_recall: ["Precision and recall down each ranking", "Recall", "Interpolated precision"],
+  rejection: [
+    "Precision and recall as unsure faces are refused",
+    "Recall: share of faces answered",
+    "Precision: share of answers right",
+  ],
+  roc: ["ROC over all pairs", "False accept rate", "True accept rate", DECADES],
+  open_set: ["Open-set identification", "False alarm rate", "Identification rate", DECADES],
+};
+
+// Each picked cell keeps its line style while others come and go.
+const picks = new Map();
+const pickBoxes = new Map();
+
+function setPicked(cell, picked) {
+  let style = 0;
+  while ([...picks.values()].includes(style)) style++;
+  if (picked) picks.set(cell, style);
+  else picks.delete(cell);
+  if (pickBoxes.has(cell)) pickBoxes.get(cell).checked = picked;
+  drawCurves(cell.board);
+}
+
+function pickBox(cell) {
+  if (!cell.curves) return "";
+  const box = el("input", {
+    type: "checkbox",
+    checked: picks.has(cell),
+    "aria-label": `Draw the curves of ${pipelineName(cell)}`,
+    change: () => setPicked(cell, box.checked),
+  });
+  pickBoxes.set(cell, box);
+  return box;
+}
+
+function curveFigure(kind, styles, options) {
+  const [title, xTitle, yTitle, xScale] = CURVES[kind];
+  const traces = [...styles]
+    .filter(([cell]) => cell.curves[kind])
+    .map(([cell, style]) => {
+      const [x, y] = cell.curves[kind];
+      const name = pipelineName(cell) + (cell.uses_gallery ? " (uses the gallery)" : "");
+      const hovertext = x.map((at, index) =>
+        hoverText(name, `${xTitle} ${at}: ${formatScore(y[index])}`),
+      );
+      return { x, y, name, hovertext, mode: "lines", line: lineStyle(style) };
+    });
+  const ranks = kind === "cmc" && {
+    tickvals: [1, 2, 5, 10, 20, 50, 100, 200, 500, 1e3, 1e4, 1e5, 1e6],
+  };
+  const xaxis = axis(xTitle, { ...xScale, ...(ranks && { dtick: undefined, ...ranks }) });
+  return figure(title, { traces, layout: { xaxis, yaxis: axis(yTitle) } }, options);
+}
+
+function drawCurves(board) {
+  const chip = ([cell, style]) =>
+    el(
+      "li",
+      {},
+      swatch({ mode: "lines", line: lineStyle(style) }),
+      el("span", {}, pipelineName(cell), " ", galleryTag(cell)),
+      el(
+        "button.remove",
+        {
+          click: () => (
+            slot("curve-adder").querySelector("select").focus(),
+            setPicked(cell, false)
+          ),
+          "aria-label": `Remove ${pipelineName(cell)}`,
+        },
+        "×",
+      ),
+    );
+  refill(
+    slot("curves"),
+    el("ul.legend.picks", {}, [...picks].map(chip)),
+    picks.size > 0 &&
+      el(
+        "div.figures",
+        {},
+        board.curves.map((kind) => curveFigure(kind, picks, { legend: false })),
+      ),
+  );
+}
+
+function showCurves(board) {
+  const cells = board.scored.filter((cell) => cell.curves);
+  const first = [
+    ...cells.filter((cell) => cell.selected),
+    ...cells.filter((cell) => !cell.selected),
+  ];
+  picks.clear();
+  first.slice(0, FIRST_PICKS).forEach((cell, style) => picks.set(cell, style));
+  const list = el(
+    "select",
+    { "aria-label": "Pipeline to add" },
+    cells.map((cell) => el("option", {}, `${cell.place}. ${shortened(pipelineName(cell), 110)}`)),
+  );
+  const add = () =>
+    picks.has(cells[list.selectedIndex]) || setPicked(cells[list.selectedIndex], true);
+  fill(slot("curve-adder"), el("label.control", {}, list), el("button", { click: add }, "Add"));
+  drawCurves(board);
+}

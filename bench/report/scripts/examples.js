@@ -1,0 +1,115 @@
+// A cell's queries with what it answered, its hardest people and its confusions.
+
+// What a query's score is: its part in the task's main measure.
+const QUERY_SCORES = {
+  retrieval: "average precision",
+  verification: "share of true pairs accepted",
+  open_set: "open-set AUC",
+  classification: "accuracy",
+};
+
+function strip({ run, task }, example, who) {
+  const { query, found, predicted, score, first } = example;
+  const right = predicted === run.faces[query][0];
+  const verdict = (isRight) => (isRight ? "right" : "wrong");
+  const answer = found
+    ? found.map((row) => faceTile(run, row, verdict(samePerson(run, row, query))))
+    : el(
+        `p.answer.${verdict(right)}`,
+        {},
+        right ? "✓ named " : "✗ taken for ",
+        el("strong", {}, run.people[predicted]),
+      );
+  const facts =
+    first &&
+    `First true match at rank ${formatCount(first)}, ${QUERY_SCORES[task]} ${formatScore(score)}`;
+  return el(
+    found ? "div.strip" : "div.strip.short",
+    {},
+    (who || facts) && el("p.facts", {}, who && el("strong", {}, `${who}. `), facts),
+    el("div.row", {}, faceTile(run, query, "query"), el("div.found", {}, answer)),
+  );
+}
+
+function queryBlocks({ examples, board }) {
+  const ranked = board.task !== "classification";
+  const strips = (title, note, list) =>
+    list.length > 0 &&
+    block(
+      title,
+      note,
+      el(
+        "div.strips",
+        {},
+        list.map((example) => strip(board, example)),
+      ),
+    );
+  return [
+    strips(
+      ranked ? "Worst queries" : "Surest mistakes",
+      ranked &&
+        "The query is on the left, then its nearest faces in order: ✓ the same person, ✗ someone else.",
+      examples.worst,
+    ),
+    strips(ranked ? "Best queries" : "Surest right answers", "", examples.best),
+    strips(
+      "Likeliest false alarms",
+      "People who are not enrolled, yet lie closest to someone who is.",
+      examples.strangers,
+    ),
+  ];
+}
+
+function duelBlock({ duel, board }) {
+  const rival = board.run.cells[duel.rival];
+  const name = rival.place === 1 ? "The leader" : "The runner-up";
+  const pairs = (title, list) =>
+    list.length > 0 && [
+      el("h4", {}, title),
+      list.map(([own, other]) =>
+        el("div.duel.strips", {}, strip(board, own, "This pipeline"), strip(board, other, name)),
+      ),
+    ];
+  return block(
+    `Against ${name.toLowerCase()}`,
+    [
+      `${name} is `,
+      cellButton(rival, pipelineName(rival)),
+      `. By ${QUERY_SCORES[board.task]}, this pipeline wins ${counted(duel.won, "query", "queries")}, loses ${formatCount(duel.lost)} and draws ${formatCount(duel.drawn)}.`,
+    ],
+    pairs("Largest wins", duel.wins),
+    pairs("Largest losses", duel.losses),
+  );
+}
+
+function peopleBlocks({ examples, board: { run, task } }) {
+  const card = (rows, ...lines) =>
+    el(
+      "li",
+      {},
+      el(
+        "div.row",
+        {},
+        rows.map((row) => faceTile(run, row)),
+      ),
+      lines.map((line) => el("div", {}, line)),
+    );
+  const hardest = examples.hardest.map(({ face, score, queries }) =>
+    card([face], el("strong", {}, formatScore(score)), counted(queries, "query", "queries")),
+  );
+  const confused = examples.confused.map(({ faces, count }) => card(faces, counted(count, "time")));
+  return [
+    hardest.length > 0 &&
+      block(
+        "Hardest people",
+        `Those with the lowest ${QUERY_SCORES[task]}, over their queries.`,
+        el("ul.people", {}, hardest),
+      ),
+    confused.length > 0 &&
+      block(
+        "Pairs most often confused",
+        "How often the first answer for one was the other.",
+        el("ul.people.pairs", {}, confused),
+      ),
+  ];
+}

@@ -1,0 +1,153 @@
+// Charts: one look, drawn when they come into view, saved as SVG.
+
+// Okabe and Ito's palette. Dashes vary too, so no line is known by its colour alone.
+const COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#1c2430"];
+const DASHES = ["solid", "dash", "dot"];
+const GREY = "#8a94a3";
+const BLUES = [
+  [0, "#f2f7fc"],
+  [0.5, "#8fbfe0"],
+  [1, "#08467c"],
+];
+
+const lineStyle = (index) => ({
+  color: COLOURS[index % COLOURS.length],
+  dash: DASHES[index % DASHES.length],
+  width: 2,
+});
+
+// Plotly reads tags in every label.
+const plain = (text) =>
+  String(text).replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+
+const wrapped = (text, width) =>
+  text
+    .match(new RegExp(`.{1,${width}}(?=\\s|$)|.{1,${width}}`, "g"))
+    ?.map(plain)
+    .join("<br>") ?? "";
+
+const hoverText = (...lines) =>
+  lines
+    .filter(Boolean)
+    .map((line) => wrapped(line, 44))
+    .join("<br>");
+
+function axis(title, more = {}) {
+  return {
+    title: { text: plain(title), standoff: 8 },
+    automargin: true,
+    fixedrange: true,
+    zeroline: false,
+    gridcolor: "#e8ebf0",
+    linecolor: "#c5ccd6",
+    ...more,
+  };
+}
+
+// An axis whose positions 0, 1, 2... carry these labels.
+function labelledAxis(title, labels, more = {}) {
+  const step = Math.ceil(labels.length / (more.nticks ?? labels.length));
+  const tickvals = labels.map((_, index) => index).filter((index) => index % step === 0);
+  const ticktext = tickvals.map((index) => wrapped(String(labels[index]), 40));
+  return axis(title, { tickvals, ticktext, showgrid: false, ...more });
+}
+
+function fullLayout(layout) {
+  return {
+    font: { family: "Helvetica, Arial, sans-serif", size: 12, color: "#39434f" },
+    margin: { l: 10, r: 14, t: 10, b: 10 },
+    hovermode: "closest",
+    hoverlabel: { bgcolor: "#fff", bordercolor: GREY, font: { color: "#1c2430" }, align: "left" },
+    showlegend: false,
+    dragmode: false,
+    ...layout,
+  };
+}
+
+async function toSvg({ traces, layout }, width = 760, height = 440) {
+  const named = traces.filter((trace) => trace.name);
+  const data = traces.map((trace) => ({
+    ...trace,
+    name: wrapped(trace.name ?? "", 90),
+    showlegend: Boolean(trace.name),
+  }));
+  const legend = { x: 0, y: 0, yref: "container", yanchor: "bottom" };
+  const lines = data.reduce((sum, { name }) => sum + (name ? name.split("<br>").length : 0), 0);
+  const image = { data, layout: fullLayout({ ...layout, showlegend: named.length > 0, legend }) };
+  const size = { width, height: height + 20 * lines };
+  return Plotly.toImage(image, { format: "svg", imageDataOnly: true, ...size });
+}
+
+function swatch({ mode, line, marker }) {
+  if (!mode?.includes("lines")) {
+    const open = marker.symbol?.endsWith("open") ? ".open" : "";
+    const shape = marker.symbol?.replace("-open", "") ?? "square";
+    return el(`span.swatch.${shape}${open}`, { style: `color: ${marker.color}` });
+  }
+  const style = { solid: "solid", dash: "dashed", dot: "dotted" }[line.dash];
+  return el("span.swatch.line", { style: `border-top: 3px ${style} ${line.color}` });
+}
+
+const undrawn = new Map();
+const sighting = new IntersectionObserver(
+  (entries) => entries.forEach((entry) => entry.isIntersecting && undrawn.get(entry.target)?.()),
+  { rootMargin: "400px" },
+);
+
+// A chart is { traces, layout }. A trace's `name` is plain text for the legend, which is HTML so
+// that long specs wrap; its `cells` are what a click on each point opens.
+function figure(title, { traces, layout }, { legend = true, shape = "wide" } = {}) {
+  const plot = el(`div.plot.${shape}`, { role: "img", "aria-label": title });
+  undrawn.set(plot, async () => {
+    undrawn.delete(plot);
+    sighting.unobserve(plot);
+    if (!plot.isConnected) return;
+    const data = traces.map(({ cells, name, ...trace }) => ({ hoverinfo: "text", ...trace }));
+    await Plotly.newPlot(plot, data, fullLayout(layout), {
+      displayModeBar: false,
+      responsive: true,
+    });
+    plot.on("plotly_click", ({ points: [{ curveNumber, pointNumber }] }) => {
+      const cell = [pointNumber]
+        .flat()
+        .reduce((cells, at) => cells?.[at], traces[curveNumber].cells);
+      if (cell) openCell(cell);
+    });
+  });
+  sighting.observe(plot);
+  const entries = traces.filter((trace) => legend && trace.name);
+  const drawn = { traces: traces.map(({ cells, ...trace }) => trace), layout };
+  return el(
+    "figure",
+    {},
+    el(
+      "figcaption",
+      {},
+      el("span", {}, title),
+      saveButtons(title, { SVG: ["svg", () => toSvg(drawn)] }),
+    ),
+    plot,
+    entries.length > 0 &&
+      el(
+        "ul.legend",
+        {},
+        entries.map((trace) => el("li", {}, swatch(trace), el("span", {}, trace.name))),
+      ),
+  );
+}
+
+// Replaces a node's content, releasing the charts that it held.
+function refill(node, ...children) {
+  node.querySelectorAll(".js-plotly-plot").forEach((plot) => Plotly.purge(plot));
+  return fill(node, children);
+}
+
+// Plotly does not redraw for the paper's width; with a viewBox its drawings scale instead.
+const drawings = () => document.querySelectorAll("svg.main-svg");
+addEventListener("beforeprint", () => {
+  undrawn.forEach((draw) => draw());
+  for (const svg of drawings()) {
+    svg.setAttribute("viewBox", `0 0 ${svg.getAttribute("width")} ${svg.getAttribute("height")}`);
+  }
+});
+addEventListener("afterprint", () => drawings().forEach((svg) => svg.removeAttribute("viewBox")));

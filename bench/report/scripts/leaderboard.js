@@ -1,0 +1,100 @@
+// Every cell of a board, best first.
+
+const FIRST_MEASURES = 3;
+
+function leaderboardColumns(board, shownMeasures) {
+  const remarks = (cell) =>
+    [cell.reason, cell.tuned && `tuned: ${cell.tuned}`].filter(Boolean).join(" ");
+  const extras = (cell) => [
+    cellTags(cell),
+    cell.notes.length > 0 && el("span.tag.plain", { title: cell.notes.join("\n") }, "has notes"),
+    remarks(cell) && el("span.remark", {}, remarks(cell)),
+  ];
+  const pipeline = pipelineColumn((cell) => cell, extras);
+  const number = (label, key, format, title) =>
+    numberColumn(label, (cell) => cell[key], format, {
+      title,
+      fields: (cell) => ({ [key]: cell[key] }),
+    });
+  return [
+    number("#", "place", formatCount, "Place by the main measure"),
+    {
+      ...pipeline,
+      text: (cell) =>
+        pipelineName(cell) +
+        cellLabels(cell)
+          .map(([words]) => ` (${words})`)
+          .join(""),
+      fields: (cell) => {
+        const { status, reason, ties_best, selected, tuned, notes } = cell;
+        return {
+          ...pipeline.fields(cell),
+          status,
+          reason,
+          ties_best,
+          selected,
+          tuned,
+          notes: notes.join(" "),
+        };
+      },
+    },
+    ...shownMeasures.map((measure) => measureColumn(measure)),
+    board.cells.some((cell) => cell.validation != null) && {
+      ...number("Validation", "validation", formatScore, "The main measure on validation faces"),
+      descending: true,
+    },
+    number(
+      "Features (s)",
+      "feature_seconds",
+      formatSeconds,
+      "Fitting and applying the representation",
+    ),
+    number("Fit (s)", "fit_seconds", formatSeconds, "Fitting the metric"),
+    number("Query (s)", "query_seconds", formatSeconds, "Answering all queries"),
+    number("Size", "feature_size", formatCount, "Numbers per face"),
+    board.curves.length > 0 && { label: "Curve", class: "pick", show: (cell) => pickBox(cell) },
+  ].filter(Boolean);
+}
+
+function showLeaderboard(board) {
+  const holder = el("div");
+  let [table, words, onlyTies] = [null, [], false];
+
+  function filter() {
+    table.filter((cell) => {
+      const text = [pipelineName(cell), ...cellLabels(cell).map(([label]) => label)]
+        .join(" ")
+        .toLowerCase();
+      return words.every((word) => text.includes(word)) && (!onlyTies || cell.ties_best);
+    });
+  }
+
+  function build(allMeasures) {
+    const shown = allMeasures ? board.measures : board.measures.slice(0, FIRST_MEASURES);
+    const rowClass = (cell) => (cell.ties_best ? "tied" : cell.status);
+    table = dataTable("leaderboard", leaderboardColumns(board, shown), board.cells, {
+      rowClass,
+      pageSize: 15,
+    });
+    fill(holder, table.node);
+    filter();
+  }
+
+  const search = el("input", {
+    type: "search",
+    placeholder: "words in a pipeline",
+    input: () => ((words = search.value.toLowerCase().split(/\s+/)), filter()),
+  });
+  build(false);
+  fill(
+    slot("leaderboard"),
+    el(
+      "div.controls",
+      {},
+      el("label.control", {}, el("span", {}, "Filter"), search),
+      checkbox("Only those that tie the best", (checked) => ((onlyTies = checked), filter())),
+      board.measures.length > FIRST_MEASURES && checkbox("All measures", build),
+    ),
+    holder,
+  );
+}

@@ -1,0 +1,109 @@
+// A paper's figures beside the measured ones.
+
+const formatFigure = (value) => (value == null ? MISSING : value.toFixed(4));
+const formatDifference = (value) => (value > 0 ? "+" : "") + formatFigure(value).replace("-", "−");
+const OUTCOMES = {
+  reproduced: ["✓", "tied", { color: COLOURS[0], symbol: "circle", size: 7 }],
+  "not reproduced": ["✗", "failed", { color: COLOURS[1], symbol: "diamond", size: 9 }],
+};
+const outcomeLook = (outcome) =>
+  OUTCOMES[outcome] ?? ["", "plain", { color: GREY, symbol: "circle-open", size: 8 }];
+
+function publishedFigure(run) {
+  const measured = run.published.filter((row) => row.measured != null);
+  const values = measured.flatMap((row) => [row.published, row.measured]);
+  const ends = [Math.min(...values) - 0.02, Math.max(...values) + 0.02];
+  const traces = [...new Set(measured.map((row) => row.outcome))].map((outcome) => {
+    const rows = measured.filter((row) => row.outcome === outcome);
+    return {
+      name: `${outcome} (${rows.length})`,
+      cells: rows.map((row) => run.cells[row.cell]),
+      x: rows.map((row) => row.published),
+      y: rows.map((row) => row.measured),
+      hovertext: rows.map((row) =>
+        hoverText(
+          `${row.source}: ${row.label}`,
+          `${row.measure}: published ${row.published}, measured ${row.measured}`,
+        ),
+      ),
+      mode: "markers",
+      marker: outcomeLook(outcome)[2],
+    };
+  });
+  const diagonal = {
+    x: ends,
+    y: ends,
+    mode: "lines",
+    line: { color: "#c5ccd6", width: 1 },
+    hoverinfo: "skip",
+  };
+  const layout = { xaxis: axis("Published"), yaxis: axis("Measured") };
+  return (
+    measured.length > 0 &&
+    figure("On the line, they agree", { traces: [diagonal, ...traces], layout })
+  );
+}
+
+function publishedTable(run) {
+  const peak = (row) => (row.picked_on_test ? "best on test" : "");
+  const columns = [
+    {
+      label: "Figure",
+      class: "pipeline",
+      value: (row) => `${row.source}: ${row.label}`,
+      show: (row) => [
+        row.cell == null ? row.label : cellButton(run.cells[row.cell], row.label),
+        el("span.remark", {}, [row.source, row.remark].filter(Boolean).join(". ")),
+      ],
+      fields: ({ source, label, remark }) => ({ source, label, remark }),
+    },
+    { label: "Measure", class: "word", value: (row) => row.measure },
+    numberColumn("Published", (row) => row.published, formatFigure),
+    {
+      ...numberColumn("Measured", (row) => row.measured, formatFigure),
+      text: (row) =>
+        [formatFigure(row.measured), formatInterval([row.measured, ...row.interval]), peak(row)]
+          .filter(Boolean)
+          .join(", "),
+      show: (row) => [
+        formatFigure(row.measured),
+        [formatInterval([row.measured, ...row.interval]), peak(row)].map((text) =>
+          el("span.interval", {}, text),
+        ),
+      ],
+      fields: (row) => ({
+        measured: row.measured,
+        low: row.interval[0],
+        high: row.interval[1],
+        peak: peak(row),
+      }),
+    },
+    numberColumn("Difference", (row) => row.difference, formatDifference),
+    numberColumn("Allowed", (row) => row.tolerance, formatFigure, {
+      title: "The largest difference that counts as reproduced",
+    }),
+    {
+      label: "Outcome",
+      value: (row) => row.outcome,
+      show: ({ outcome }) => tag(`${outcomeLook(outcome)[0]} ${outcome}`, outcomeLook(outcome)[1]),
+    },
+  ];
+  const table = dataTable("published against measured", columns, run.published, { pageSize: 15 });
+  const onlyMisses = (checked) => table.filter((row) => !checked || row.outcome !== "reproduced");
+  return [el("div.controls", {}, checkbox("Hide those reproduced", onlyMisses)), table.node];
+}
+
+function showPublished(run) {
+  if (run.published.length === 0) return false;
+  const outcomes = [...new Set(run.published.map((row) => row.outcome))];
+  const tally = outcomes.map(
+    (outcome) => `${run.published.filter((row) => row.outcome === outcome).length} ${outcome}`,
+  );
+  refill(
+    slot("published"),
+    el("p.tally", {}, `${counted(run.published.length, "published figure")}: ${tally.join(", ")}.`),
+    el("div.figures", {}, publishedFigure(run)),
+    publishedTable(run),
+  );
+  return true;
+}

@@ -1,0 +1,87 @@
+// A table that sorts, filters, shows a page of rows at first, and saves all that pass the filter.
+//
+// A column has a `label` and a `value(row)` to sort by. Optional: `text(row)` for readers,
+// `show(row)` for the page, `fields(row)` for CSV by header, `numeric`, and `descending` to put
+// large values first. A column without `value` is neither sorted nor saved.
+
+const columnText = (column, row) => column.text?.(row) ?? String(column.value(row) ?? MISSING);
+
+function dataTable(name, columns, rows, { pageSize = 25, rowClass = () => undefined } = {}) {
+  const saved = columns.filter((column) => column.value);
+  const body = el("tbody");
+  const count = el("span.count", { "aria-live": "polite" });
+  const more = el("button", { click: () => ((limit += 10 * pageSize), draw()) }, "Show more");
+  let limit = pageSize;
+  let keep = () => true;
+  let order = null;
+
+  function kept() {
+    if (!order) return rows.filter(keep);
+    const { column, sign } = order;
+    return rows.filter(keep).sort((first, second) => {
+      const [a, b] = [column.value(first), column.value(second)];
+      if (a == null || b == null) return (a == null) - (b == null);
+      return sign * (typeof a === "string" ? a.localeCompare(b, "en", { numeric: true }) : a - b);
+    });
+  }
+
+  function sortBy(column, header) {
+    const sign = order?.column === column ? -order.sign : column.descending ? -1 : 1;
+    order = { column, sign };
+    for (const other of headers) other.removeAttribute("aria-sort");
+    header.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
+    draw();
+  }
+
+  const classOf = (column) => (column.numeric ? "number" : column.class);
+  const headers = columns.map((column) => {
+    const header = el("th", { scope: "col", class: classOf(column), title: column.title });
+    const click = () => sortBy(column, header);
+    return fill(header, column.value ? el("button", { click }, column.label) : column.label);
+  });
+
+  function draw() {
+    const all = kept();
+    const entry = (column, row) =>
+      el("td", { class: classOf(column) }, column.show?.(row) ?? columnText(column, row));
+    const line = (row) =>
+      el(
+        "tr",
+        { class: rowClass(row) },
+        columns.map((c) => entry(c, row)),
+      );
+    fill(body, all.slice(0, limit).map(line));
+    more.hidden = all.length <= limit;
+    const whole = more.hidden && all.length === rows.length;
+    const shown = formatCount(Math.min(limit, all.length));
+    count.textContent = whole
+      ? ""
+      : `${shown} of ${counted(more.hidden ? rows.length : all.length, "row")}`;
+  }
+
+  const fields = (column, row) => column.fields?.(row) ?? { [column.label]: column.value(row) };
+  const flat = (row, part) => saved.flatMap((column) => part(fields(column, row)));
+  const formats = tableFormats(
+    () => [flat(rows[0], Object.keys), ...kept().map((row) => flat(row, Object.values))],
+    () => [saved.map((c) => c.label), ...kept().map((row) => saved.map((c) => columnText(c, row)))],
+  );
+
+  draw();
+  const table = el("table", { "aria-label": name }, el("thead", {}, el("tr", {}, headers)), body);
+  return {
+    node: el(
+      "div.table",
+      {},
+      el("div.scroll", {}, table),
+      el("div.footer", {}, el("div.paging", {}, count, more), saveButtons(name, formats)),
+    ),
+    filter(test) {
+      keep = test;
+      draw();
+    },
+  };
+}
+
+function numberColumn(label, value, format, more = {}) {
+  return { label, value, text: (row) => format(value(row)), numeric: true, ...more };
+}

@@ -1,0 +1,146 @@
+"""A suite's experiments as figures: which cells make each curve and each grid."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+from bench.report.boards import Board
+from bench.report.folding import folded
+from bench.results.manifest import Cell, Manifest, Point, Series
+
+# A second swept argument with more values than this makes a grid, not a line for each value.
+_MOST_LINES_PER_SERIES = 4
+# More lines than this are shared out between figures.
+_MOST_LINES = 8
+
+
+@dataclass(frozen=True)
+class _Line:
+    argument: str
+    representation: str
+    metric: str
+    protocol: str
+    points: list[tuple[Any, int]]
+
+
+def experiments_of(manifest: Manifest, boards: list[Board]) -> list[dict[str, Any]]:
+    """The experiments that show something the leaderboard does not, each in parts by task."""
+    measures = {board.task: board.measures for board in reversed(boards)}
+    shown = []
+    for number, experiment in enumerate(manifest.experiments, start=1):
+        by_task = defaultdict(list)
+        for series in experiment.series:
+            by_task[manifest.cells[series.points[0].cell].task].append(series)
+        parts = [
+            {"measures": measures[task], **_part(manifest.cells, series)}
+            for task, series in by_task.items()
+        ]
+        drawn = any(part["curves"] or part["grids"] or part["matchings"] for part in parts)
+        if drawn or (experiment.title and len(manifest.experiments) > 1):
+            title = experiment.title or f"Experiment {number}"
+            shown.append({"title": title, "description": experiment.description, "parts": parts})
+    return shown
+
+
+def _part(cells: list[Cell], all_series: list[Series]) -> dict[str, Any]:
+    lines: list[_Line] = []
+    grids, listed, matchings = [], [], []
+    for series in all_series:
+        numbers = [point.cell for point in series.points]
+        swept = _swept(series)
+        of_protocol = [key for key in swept if series.protocol.startswith(key.split(".")[0] + "(")]
+        # Scores under different protocols have no common peak.
+        if not of_protocol:
+            listed.append(numbers)
+        if not swept:
+            matchings += [number for number in numbers if cells[number].task == "clustering"]
+        elif len(swept) == 2 and min(map(len, swept.values())) > _MOST_LINES_PER_SERIES:
+            grids.append(_grid(cells, series, swept))
+        else:
+            along = max(of_protocol or swept, key=lambda key: len(swept[key]))
+            lines += _lines(cells, series, along)
+    return {"curves": _curves(lines), "grids": grids, "series": listed, "matchings": matchings}
+
+
+def _value(point: Point, key: str) -> float | str:
+    """A number as it is, anything else as the spec wrote it. JSON turns tuples into lists."""
+    value = point.settings[key]
+    if isinstance(value, list):
+        value = tuple(value)
+    return value if type(value) in (int, float) else str(value)
+
+
+def _ordered(values: list[Any]) -> list[Any]:
+    distinct = list(dict.fromkeys(values))
+    return distinct if any(isinstance(value, str) for value in distinct) else sorted(distinct)
+
+
+def _swept(series: Series) -> dict[str, list[Any]]:
+    keys = series.points[0].settings
+    values = {key: _ordered([_value(point, key) for point in series.points]) for key in keys}
+    return {key: taken for key, taken in values.items() if len(taken) > 1}
+
+
+def _argument(key: str) -> str:
+    name = key.split(".")[-1].split("#")[0]
+    return "misalignment (degrees, pixels)" if name == "misalign" else name
+
+
+def _lines(cells: list[Cell], series: Series, along: str) -> list[_Line]:
+    groups = defaultdict(list)
+    for point in series.points:
+        others = tuple(_value(point, key) for key in point.settings if key != along)
+        groups[others].append((_value(point, along), point.cell))
+    return [
+        _Line(
+            _argument(along),
+            folded(cells[number].representation for _, number in points),
+            folded(cells[number].metric for _, number in points),
+            folded(cells[number].protocol for _, number in points),
+            points,
+        )
+        for points in groups.values()
+    ]
+
+
+def _curves(lines: list[_Line]) -> list[dict[str, Any]]:
+    by_argument = defaultdict(list)
+    for line in lines:
+        by_argument[line.argument].append(line)
+    figures = []
+    for argument, together in by_argument.items():
+        several_protocols = len({line.protocol for line in together}) > 1
+        for group in _shared_out(together):
+            values = _ordered([value for line in group for value, _ in line.points])
+            drawn = [
+                {
+                    "name": f"{line.representation} × {line.metric}"
+                    + (f", {line.protocol}" if several_protocols else ""),
+                    "points": sorted(line.points, key=lambda point: values.index(point[0])),
+                }
+                for line in group
+            ]
+            figures.append({"argument": argument, "values": values, "lines": drawn})
+    return figures
+
+
+def _shared_out(lines: list[_Line]) -> list[list[_Line]]:
+    if len(lines) <= _MOST_LINES:
+        return [lines]
+    by_representation = defaultdict(list)
+    for line in lines:
+        by_representation[line.representation].append(line)
+    few = 2 * len(by_representation) <= len(lines)
+    return list(by_representation.values()) if few else [lines]
+
+
+def _grid(cells: list[Cell], series: Series, swept: dict[str, list[Any]]) -> dict[str, Any]:
+    (across, xs), (down, ys) = swept.items()
+    at = {(_value(point, across), _value(point, down)): point.cell for point in series.points}
+    own = [cells[number] for number in at.values()]
+    return {
+        "name": f"{folded(c.representation for c in own)} × {folded(c.metric for c in own)}",
+        "arguments": [across, down],
+        "values": [xs, ys],
+        "cells": [[at.get((x, y)) for x in xs] for y in ys],
+    }

@@ -1,0 +1,127 @@
+"""The first screen's answer to "what should I use?", for one board."""
+
+from dataclasses import dataclass
+
+from bench.report.boards import Board, Row
+from bench.scoring.measures import MEASURES, Measure
+
+_CONTENDERS = 8
+_CONTENDERS_WITH_LONG_SPECS = 5
+_LONG_SPEC = 70
+
+
+@dataclass(frozen=True)
+class Entry:
+    cell: int
+    representation: str
+    metric: str
+    uses_gallery: bool
+    score: float
+    low: float | None
+    high: float | None
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Answer:
+    title: str
+    entry: Entry
+    remark: str
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The answers, and the contenders listed beside them.
+
+    Attributes:
+        tied: The best, then as many of those that cannot be told from it as there is room for.
+        behind: The next best, while room is left.
+    """
+
+    measure: Measure
+    answers: list[Answer]
+    tied: list[Entry]
+    more_tied: int
+    behind: list[Entry]
+    cautions: list[str]
+
+    @property
+    def headline(self) -> str:
+        others = len(self.tied) + self.more_tied - 1
+        if not others:
+            return "The best stands apart from all others"
+        return f"The best, and {others:,} that cannot be told from it"
+
+    def position(self, value: float) -> float:
+        """Where a value lies, in per cent, between the ends of all the intervals shown."""
+        entries = self.tied + self.behind
+        ends = [v for e in entries for v in (e.score, e.low, e.high) if v is not None]
+        span = max(ends) - min(ends)
+        return round(100 * (value - min(ends)) / span, 1) if span else 50
+
+
+def verdict_of(board: Board, cautions: list[str]) -> Verdict:
+    scored = [row for row in board.scored if row[board.measures[0]] is not None]
+    tied = [row for row in scored if row["ties_best"]]
+    behind = [row for row in scored if not row["ties_best"]]
+    lengths = [len(row["representation"] + row["metric"]) for row in scored[:_CONTENDERS]]
+    room = _CONTENDERS if max(lengths, default=0) < _LONG_SPEC else _CONTENDERS_WITH_LONG_SPECS
+    return Verdict(
+        measure=MEASURES[board.measures[0]],
+        answers=_answers(board, scored, tied) if scored else [],
+        tied=[_entry(board, row) for row in tied[:room]],
+        more_tied=len(tied[room:]),
+        behind=[_entry(board, row) for row in behind[: max(0, room - len(tied))]],
+        cautions=cautions,
+    )
+
+
+def _answers(board: Board, scored: list[Row], tied: list[Row]) -> list[Answer]:
+    best = scored[0]
+    selected = sorted((row for row in scored if row["selected"]), key=lambda r: r["uses_gallery"])
+    found: list[tuple[str, Row, str]] = [
+        (
+            f"Chosen on validation, {'with' if row['uses_gallery'] else 'without'} re-ranking",
+            row,
+            "No test face had a part in this choice.",
+        )
+        for row in selected
+    ]
+    if len(scored) == 1 and not selected:
+        found.append(("Result", best, f"It took {_time(best)} in all."))
+    elif not best["selected"]:
+        remark = f"The best of {len(scored):,} scores on the test faces, and so optimistic."
+        found.append(("Best on the test faces", best, remark))
+    plain = next((row for row in scored if not row["uses_gallery"]), best)
+    if plain is not best and not selected:
+        found.append(("Best without re-ranking", plain, "Also picked on the test faces."))
+    if len(tied) > 1:
+        cheapest = min(tied, key=_seconds)
+        against = "" if cheapest is best else f", against {_time(best)} for the best"
+        remark = f"{_time(cheapest)} for features, fit and queries{against}."
+        found.append(("Cheapest that cannot be told from the best", cheapest, remark))
+    return [Answer(title, _entry(board, row), remark) for title, row, remark in found]
+
+
+def _seconds(row: Row) -> float:
+    return row["feature_seconds"] + row["fit_seconds"] + row["query_seconds"]
+
+
+def _time(row: Row) -> str:
+    seconds = _seconds(row)
+    return f"{seconds:.2g} s" if seconds < 10 else f"{seconds:,.0f} s"
+
+
+def _entry(board: Board, row: Row) -> Entry:
+    main = board.measures[0]
+    trials = board.run.manifest.cells[row["cell"]].trials
+    return Entry(
+        cell=row["cell"],
+        representation=row["representation"],
+        metric=row["metric"],
+        uses_gallery=row["uses_gallery"],
+        score=row[main],
+        low=row[f"{main}_low"],
+        high=row[f"{main}_high"],
+        notes=trials[0].notes,
+    )

@@ -1,0 +1,206 @@
+"""Runs built by hand, so that the report is tested on stored results alone."""
+
+import json
+import re
+import shutil
+
+import numpy as np
+import pytest
+
+from bench.report.page import write_report
+from bench.results import manifest
+from bench.results.run import Run
+
+CHROMIUM_FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+
+
+class Builder:
+    """Made-up faces, and cells that see them through more or less noise."""
+
+    def __init__(self, people=12, photos=5, labels=(), shape=(20, 16), name="toy"):
+        self.random = np.random.default_rng(0)
+        self.person = np.repeat(np.arange(people), photos)
+        self.rows = np.arange(len(self.person))
+        self.centres = self.random.normal(size=(people, 8))[self.person]
+        labels = [*labels, *(f"person {n}" for n in range(len(labels), people))]
+        self.faces = {
+            "people": np.array(labels),
+            "person": self.person,
+            "names": np.array([f"{labels[p]}/{row}.png" for row, p in enumerate(self.person)]),
+        }
+        if len(shape) > 1:
+            self.faces["thumbnail_rows"] = self.rows
+            self.faces["thumbnails"] = self.random.integers(
+                256, size=(len(self.rows), *shape), dtype=np.uint8
+            )
+        self.data = manifest.DataRecord(
+            name=name, fingerprint="f00d", faces=len(self.rows), people=people, shape=shape
+        )
+        self.cells, self.arrays, self.experiments = [], {}, []
+
+    def distances(self, noise):
+        seen = self.centres + noise * self.random.normal(size=self.centres.shape)
+        distances = np.linalg.norm(seen[:, None] - seen, axis=2)
+        np.fill_diagonal(distances, np.inf)
+        return distances
+
+    def ranking(self, noise, queries=None, gallery=None):
+        queries, gallery = (self.rows if rows is None else rows for rows in (queries, gallery))
+        distances = self.distances(noise)[queries][:, gallery]
+        order = gallery[distances.argsort(axis=1)]
+        hits = (self.person[order] == self.person[queries, None]) & (order != queries[:, None])
+        return {
+            "queries": queries,
+            "ranks": np.nonzero(hits)[1] + 1,
+            "offsets": np.append(0, hits.sum(axis=1).cumsum()),
+            "neighbours": order[:, :10],
+            "distances": np.sort(distances, axis=1)[:, :10],
+            "tied": np.zeros(len(queries), bool),
+        }
+
+    def outcome(self, task, noise):
+        if task == "retrieval":
+            return self.ranking(noise)
+        if task == "open_set":
+            enrolled = (self.rows % 2 == 0) & (self.person % 2 == 0)
+            return self.ranking(noise, self.rows[~enrolled], self.rows[enrolled])
+        distances = self.distances(noise)
+        named = self.person[distances.argmin(axis=1)]
+        if task == "clustering":
+            return {"queries": self.rows, "clusters": self.person.max() - named}
+        return {"queries": self.rows, "predicted": named, "confidence": -distances.min(axis=1)}
+
+    def cell(self, representation, metric, noise=1.0, *, arrays=None, trial=None, **fields):
+        """Add a cell of one trial, or of one for each dictionary if ``arrays`` is a list."""
+        fields = {"task": "retrieval", "protocol": "disjoint", "status": "ok"} | fields
+        cell = manifest.Cell(representation=representation, metric=metric, **fields)
+        extras = arrays if isinstance(arrays, list) else [arrays or {}]
+        for split, extra in enumerate(extras if cell.status == "ok" else []):
+            costs = {"feature_seconds": 0.1, "fit_seconds": 0.2, "query_seconds": 0.3}
+            record = {"split": split, "seed": 0, "feature_size": 8, **costs, **(trial or {})}
+            cell.trials.append(manifest.Trial(**record))
+            self.arrays[len(self.cells), split] = (
+                extra if "queries" in extra else self.outcome(cell.task, noise) | extra
+            )
+        self.cells.append(cell)
+        return len(self.cells) - 1
+
+    def experiment(self, title, *sweeps):
+        """Each sweep maps its cells to their settings."""
+        series = [self.series(sweep) for sweep in sweeps]
+        self.experiments.append(manifest.Experiment(title=title, series=series))
+
+    def series(self, sweep):
+        first = self.cells[next(iter(sweep))]
+        return manifest.Series(
+            **first.model_dump(include={"protocol", "representation", "metric"}),
+            points=[manifest.Point(cell=cell, settings=s) for cell, s in sweep.items()],
+        )
+
+    def run(self, **fields):
+        listed = {p.cell for e in self.experiments for s in e.series for p in s.points}
+        rest = [self.series({cell: {}}) for cell in range(len(self.cells)) if cell not in listed]
+        protocols = [
+            manifest.ProtocolRecord(spec=spec, description=f"Divided by {spec}.", splits=[])
+            for spec in dict.fromkeys(cell.protocol for cell in self.cells)
+        ]
+        usual = {
+            "created": "2026-01-02T03:04:05+00:00",
+            "command": "python -m bench run --suite toy",
+            "seed": 0,
+            "seconds": 1.0,
+            "title": "Toy",
+            "data": self.data,
+            "protocols": protocols,
+            "cells": self.cells,
+            "experiments": self.experiments + [manifest.Experiment(series=rest)] * bool(rest),
+            "versions": {"numpy": "2"},
+            "hardware": {"cores": "2"},
+        }
+        return Run(manifest.Manifest(**usual | fields), self.faces, self.arrays)
+
+
+@pytest.fixture(scope="session")
+def builder():
+    return Builder
+
+
+@pytest.fixture
+def crossed():
+    """Three representations by two metrics: a clear best, a cheap equal, and two unscored."""
+    toy = Builder()
+    pictures = {
+        "directions": toy.random.normal(size=(3, 20, 16)),
+        "weight_image": toy.random.random((20, 16)),
+        "spectrum": np.array([4.0, 2.0, 1.0]),
+    }
+    toy.cell("raw", "l2", 1.5, trial={"feature_size": 320})
+    sharp = toy.ranking(0.5)
+    toy.cell("raw", "lda", arrays=sharp | pictures, trial={"fit_seconds": 9.0})
+    toy.cell("lbp", "l2", arrays=sharp)
+    toy.cell("lbp", "lda", 1.0, trial={"notes": ["Fitted on 30 of the 60 training faces."]})
+    toy.cell("pca", "l2", status="skipped", reason="pca needs training faces")
+    toy.cell("pca", "lda", status="failed", reason="LinAlgError: singular")
+    return toy
+
+
+class Written:
+    """A report on disk, its markup without the scripts, and the results embedded in it."""
+
+    def __init__(self, path):
+        self.path = path
+        text = path.read_text(encoding="utf-8")
+        self.markup, rest = text.split('<script type="application/json" id="results">')
+        self.runs = json.loads(rest.partition("</script>")[0])["runs"]
+        self.cells = self.runs[0]["cells"]
+        body = self.markup.partition("</style>")[2]
+        self.words = " ".join(re.sub(r"<[^>]+>", "", body).split())
+
+
+@pytest.fixture
+def written(tmp_path):
+    def write(*runs, **options):
+        write_report(runs, tmp_path / "report.html", **options)
+        return Written(tmp_path / "report.html")
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    program = shutil.which("chromium")
+    if not program:
+        pytest.skip("chromium is not on PATH")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program, args=CHROMIUM_FLAGS)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def opened(chromium, written):
+    """Opens the report of some runs. A console error, an alert or a request fails the test."""
+    context = chromium.new_context()
+    faults = []
+
+    def open_report(*runs, width=1280):
+        address = written(*runs).path.as_uri()
+        page = context.new_page()
+        page.set_viewport_size({"width": width, "height": 800})
+        page.on("console", lambda m: m.type in ("error", "warning") and faults.append(m.text))
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("dialog", lambda alert: (faults.append(alert.message), alert.dismiss()))
+        local = (address, "data:", "blob:")
+        page.on("request", lambda r: r.url.startswith(local) or faults.append(r.url))
+        page.goto(address)
+        return page
+
+    yield open_report
+    context.close()
+    assert faults == []

@@ -1,0 +1,220 @@
+"""The page in headless Chromium. The ``opened`` fixture also checks for errors and requests."""
+
+import csv
+import io
+import itertools
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from bench.results.manifest import Published, PublishedWeights
+from bench.results.table import results_table, write_csv
+
+pytestmark = pytest.mark.slow
+
+SCRIPT = "<script>alert(1)</script>"
+
+
+def pipelines(page):
+    return page.locator("#leaderboard td.pipeline button").all_inner_texts()
+
+
+def saved(page, button):
+    with page.expect_download() as download:
+        page.get_by_role("button", name=button, exact=True).first.click()
+    return download.value.path().read_text(encoding="utf-8")
+
+
+def plotted(plot):
+    """A chart's traces. It is drawn only once it comes into view."""
+    plot.scroll_into_view_if_needed()
+    plot.locator(".main-svg").first.wait_for()
+    return plot.evaluate("plot => plot.data")
+
+
+def test_figures_equal_results_csv(crossed, opened, tmp_path):
+    run = crossed.run()
+    write_csv(results_table(run), tmp_path / "results.csv")
+    stored = list(csv.DictReader((tmp_path / "results.csv").read_text("utf-8").splitlines()))
+    page = opened(run)
+    page.get_by_label("All measures").check()
+    exported = {
+        (row["representation"], row["metric"]): row
+        for row in csv.DictReader(io.StringIO(saved(page, "Save leaderboard as CSV")))
+    }
+    for row in stored[:4]:
+        line = page.locator("#leaderboard tr", has_text="{representation} × {metric}".format(**row))
+        for column, name in enumerate(["map", "rank1", "rank10", "rank5", "map11"], start=2):
+            columns = [name, f"{name}_low", f"{name}_high"]
+            figures = [f"{float(row[c]):.3f}" for c in columns]
+            assert line.locator("td").nth(column).inner_text() == "{}\n{}–{}".format(*figures)
+            own = exported[row["representation"], row["metric"]]
+            assert [f"{float(own[c]):.3f}" for c in columns] == figures
+    for label, name in {"Rank-1": "rank1", "mINP": "minp"}.items():
+        page.locator("#heat-map").get_by_label("Measure").select_option(label=label)
+        expected = [f"{float(row[name]):.3f}" for row in stored[:4]] + ["skipped", "failed"]
+        assert page.locator(".heat td button").all_inner_texts() == expected
+    assert "1 skipped pca needs training faces" in page.locator(".unscored").inner_text()
+    assert "1 failed LinAlgError: singular" in page.locator(".unscored").inner_text()
+
+
+def test_sorting_filtering_and_picking_curves(crossed, opened):
+    page = opened(crossed.run())
+    board = page.locator("#leaderboard")
+    assert pipelines(page)[:4] == ["raw × lda", "lbp × l2", "lbp × lda", "raw × l2"]
+    board.get_by_role("button", name="mAP").click()
+    board.get_by_role("button", name="mAP").click()
+    assert pipelines(page)[:2] == ["raw × l2", "lbp × lda"]
+    assert pipelines(page)[4:] == ["pca × l2", "pca × lda"]
+    board.get_by_label("Filter").fill("LDA raw")
+    assert pipelines(page) == ["raw × lda"]
+    board.get_by_label("Filter").fill("")
+    board.get_by_label("Only those that tie the best").check()
+    assert sorted(pipelines(page)) == ["lbp × l2", "raw × lda"]
+
+    cmc = page.locator("#curves .plot").first
+    assert len(plotted(cmc)) == 4
+    board.get_by_label("Draw the curves of lbp × l2").uncheck()
+    page.get_by_role("button", name="Remove raw × lda").click()
+    assert not board.get_by_label("Draw the curves of raw × lda").is_checked()
+    rank1 = results_table(crossed.run())["rank1"]
+    assert [trace["y"][0] for trace in plotted(cmc)] == pytest.approx(rank1[[3, 0]], abs=1e-4)
+
+
+def test_a_cell_opens_from_the_keyboard_and_marks_right_and_wrong(crossed, opened):
+    page = opened(crossed.run())
+    page.locator("#heat-map").get_by_label("Measure").focus()
+    for key in ("Tab", "ArrowRight", "ArrowDown", "Enter"):
+        page.keyboard.press(key)
+    dialog = page.get_by_role("dialog", name="lbp × lda")
+    assert "Fitted on 30 of the 60 training faces." in dialog.inner_text()
+    strip = dialog.locator(".strip").first
+    query, *found = strip.locator(".name").all_inner_texts()
+    assert len(found) == 10
+    assert strip.locator(".sign").all_inner_texts() == ["✗✓"[name == query] for name in found]
+    assert strip.locator("canvas").last.evaluate(
+        "face => face.getContext('2d').getImageData(0, 0, 1, 1).data[3] === 255"
+    )
+    dialog.get_by_role("button", name="raw × lda").click()
+    assert page.get_by_role("dialog", name="raw × lda").locator(".learned img").count() == 4
+    page.keyboard.press("Escape")
+    assert page.locator("dialog").is_hidden()
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("Enter")
+    assert "LinAlgError: singular" in page.locator("dialog").inner_text()
+
+
+def test_users_text_stays_text(builder, opened):
+    toy = builder(people=3, labels=[SCRIPT, "<b>bold</b>", "<img src=x>"], shape=(8,), name=SCRIPT)
+    toy.faces["group"] = np.array([SCRIPT, "<i>"])[toy.rows % 2]
+    odd = "=1+1 <b>a_b</b> | 5% & $x\\y"
+    toy.cell(odd, "l2", 2.0, trial={"notes": [SCRIPT], "tuned": {"a.b": SCRIPT}})
+    toy.cell("raw", "l2", status="failed", reason=SCRIPT)
+    toy.cell("raw", "kmeans", task="clustering")
+    page = opened(toy.run(title=SCRIPT, command=SCRIPT))
+    assert page.locator("h1").inner_text() == SCRIPT
+    page.locator("#leaderboard td.pipeline button").first.click()
+    assert SCRIPT in page.locator("dialog .nameplate strong").all_inner_texts()
+    assert page.locator("dialog td").all_inner_texts().count(SCRIPT) == 1
+    page.keyboard.press("Escape")
+
+    table = csv.DictReader(io.StringIO(saved(page, "Save leaderboard as CSV")))
+    assert next(table)["representation"] == f"'{odd}"
+    assert r"=1+1 \<b\>a\_b\</b\> \| 5% \& \$x\\y ×" in saved(page, "Save leaderboard as Markdown")
+    assert (
+        r"=1+1 \textless{}b\textgreater{}a\_b\textless{}/b\textgreater{} \textbar{} "
+        r"5\% \& \$x\textbackslash{}y $\times$ l2"
+    ) in saved(page, "Save leaderboard as LaTeX")
+    for figure in ("heat map", "Precision and recall down each ranking"):
+        drawing = ElementTree.fromstring(saved(page, f"Save {figure} as SVG"))
+        assert odd in "".join(drawing.itertext())
+    confusion = page.locator("#experiments .plot").first
+    plotted(confusion)
+    assert "<b>bold</b>" in confusion.locator(".ytick").all_text_contents()
+    assert page.locator("main script, main b, main i, main img").count() == 0
+
+
+@pytest.fixture
+def every_figure(builder):
+    toy = builder()
+    dims = {toy.cell(f"pca(dim={d})", "l2", 8 / d): {"pca.dim": d} for d in (4, 8, 16)}
+    toy.experiment("Size", dims)
+    grid = itertools.product(range(5, 10), range(1, 6))
+    toy.experiment(
+        "Grid",
+        {toy.cell("raw", f"lda(pca={p}, dim={d})"): {"lda.pca": p, "lda.dim": d} for p, d in grid},
+    )
+    toy.experiment("Clusters", {toy.cell("raw", "kmeans", task="clustering"): {}})
+    toy.cell("raw", "l2", task="open_set", protocol="open_set")
+    weights = [{"group_weights": np.array([1.0, 2, 3])}] * 2
+    toy.cell("patches", "ilmnn", task="classification", protocol="video", arrays=weights)
+    peak = results_table(toy.run())["map"][list(dims)].max()
+    figure = {"source": "Table 1", "measure": "map", "cells": list(dims), "tolerance": 0.01}
+    return toy.run(
+        published=[
+            Published(label="near", value=peak, **figure),
+            Published(label="far", value=peak - 0.1, **figure),
+        ],
+        published_weights=PublishedWeights(source="Table 3", values=[1, 1, 1], deviations=[0] * 3),
+    )
+
+
+def test_the_suites_own_figures(every_figure, opened):
+    page = opened(every_figure)
+    assert "1 reproduced, 1 not reproduced" in page.locator("#published").inner_text()
+    page.get_by_label("Hide those reproduced").check()
+    (row,) = page.locator("#published tbody tr").all_inner_texts()
+    assert all(words in row for words in ("far", "best on test", "+0.1000", "not reproduced"))
+
+    sweep, grid, before, after = map(plotted, page.locator("#experiments .plot").all())
+    table = results_table(every_figure)
+    assert sweep[-1]["y"] == pytest.approx(table["map"][:3], abs=6e-4)
+    assert np.transpose(grid[0]["z"]).ravel() == pytest.approx(table["map"][3:28], abs=6e-4)
+    assert np.trace(before[0]["z"]) < np.trace(after[0]["z"]) == round(60 * table["accuracy"][28])
+    measured, published = plotted(page.locator("#weights .plot"))
+    assert (measured["y"], published["y"]) == ([0.5, 1, 1.5], [1, 1, 1])
+
+    for label, curve in {"open_set": "Open-set identification", "video": "refused"}.items():
+        page.get_by_label("Showing").select_option(label=label)
+        assert f"Divided by {label}." in page.locator("#verdict").inner_text()
+        assert curve in page.locator("#curves").inner_text()
+        assert len(plotted(page.locator("#curves .plot").first)) == 1
+
+
+def test_nothing_sticks_out_on_a_phone_and_print_draws_every_chart(every_figure, opened):
+    page = opened(every_figure, width=360)
+    page.locator("#leaderboard td.pipeline button").first.click()
+    assert page.locator("dialog").evaluate("dialog => dialog.scrollWidth") == 360
+    page.keyboard.press("Escape")
+    assert page.locator(".plot:empty").count() > 0
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert page.locator("main .plot:empty").count() == 0
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_runs_stand_side_by_side(crossed, builder, opened):
+    other = builder(people=8, name="other")
+    other.cell("raw", "l2", 0.7)
+    runs = crossed.run(), other.run()
+    page = opened(*runs)
+    both = page.locator("#side-by-side tr", has_text="raw × l2").locator(".score")
+    assert both.all_inner_texts() == [f"{results_table(run)['map'][0]:.3f}" for run in runs]
+    page.get_by_label("Showing").select_option(label="other")
+    assert pipelines(page) == ["raw × l2"]
+
+
+def test_a_thousand_cells_stay_small_and_usable(builder, opened, tmp_path):
+    toy = builder(people=10, photos=4, shape=(56, 46))
+    pictures = {"directions": toy.random.normal(size=(6, 56, 46))}
+    for k in range(10):
+        cells = (toy.cell(f"pca(dim={d})", f"lmnn(k={k})", arrays=pictures) for d in range(100))
+        toy.experiment(f"k = {k}", {cell: {"pca.dim": d} for d, cell in enumerate(cells)})
+    page = opened(toy.run())
+    assert (tmp_path / "report.html").stat().st_size < 10**7
+    assert page.locator(".heat td button").count() == 10
+    assert "best of 100" in page.locator(".heat td button").first.inner_text()
+    assert "15 of 1,000 rows" in page.locator("#leaderboard").inner_text()
+    page.get_by_label("Filter").fill("dim=77) k=3")
+    assert pipelines(page) == ["pca(dim=77) × lmnn(k=3)"]
+    assert len(saved(page, "Save leaderboard as CSV").splitlines()) == 2

@@ -1,0 +1,78 @@
+"""What the file holds, what it leaves out, and how large it gets."""
+
+import base64
+import io
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from bench.report.boards import boards_of
+from bench.report.content import content_of
+from bench.report.examples import faces_in
+from bench.report.pictures import thumbnail_sheet
+
+
+def test_only_the_faces_that_are_shown_are_embedded(builder, written):
+    toy = builder(people=100)
+    toy.cell("raw", "l2")
+    run = written(toy.run()).runs[0]
+    shown = {str(row) for row in faces_in(run["cells"][0]["examples"])}
+    assert set(run["sheet"]["tiles"]) == set(run["faces"]) == shown
+    assert 40 < len(shown) < 100
+
+
+@pytest.mark.parametrize("shape", [(20, 16), (21, 15, 3), (130, 90)])
+def test_each_tile_of_the_sheet_is_its_face(builder, shape):
+    toy = builder(people=20, shape=shape)
+    toy.faces["thumbnail_rows"] = toy.rows[10:]
+    toy.faces["thumbnails"] = np.array([np.full(shape, 2 * row, "u1") for row in toy.rows[10:]])
+    sheet = thumbnail_sheet(toy.run(), toy.rows[::-1].tolist(), room=10**6)
+    image = Image.open(io.BytesIO(base64.b64decode(sheet["image"].partition(",")[2])))
+    assert set(sheet["tiles"]) == set(range(10, 100))
+    for row, tile in sheet["tiles"].items():
+        top, left = np.array(divmod(tile, sheet["columns"])) * sheet["step"][::-1]
+        face = np.asarray(image.crop((left, top, left + sheet["width"], top + sheet["height"])))
+        assert np.abs(face.astype(int) - 2 * row).max() <= 1
+
+
+def test_without_thumbnails_no_picture_remains(crossed, written):
+    assert json.dumps(written(crossed.run()).runs).count("data:image") == 5
+    report = written(crossed.run(), thumbnails=False)
+    assert "data:image" not in json.dumps(report.runs) + report.markup
+    assert "No faces and no learned pictures" in report.words
+    assert report.cells[1]["learned"]["spectrum"] == [[1, 2, 3], [1, 0.5, 0.25]]
+
+
+def test_content_stays_within_its_room_and_says_what_it_leaves_out(builder):
+    toy = builder(people=60, shape=(64, 48))
+    pictures = {"directions": toy.random.normal(size=(6, 64, 48))}
+    sweep = {toy.cell(f"pca(dim={d})", "lda", arrays=pictures): {"pca.dim": d} for d in range(24)}
+    toy.experiment("Size", sweep)
+    worst_but_alone = toy.cell("raw", "l2", 3.0)
+    content = content_of(boards_of(toy.run(), None), room=450_000, thumbnails=True)
+    cells = content.data["cells"]
+    detailed = sum("detailed" in cell for cell in cells)
+    assert 400_000 < len(json.dumps(content.data, separators=(",", ":"))) <= 450_000
+    assert all(cell["scores"] for cell in cells)
+    assert "detailed" in cells[worst_but_alone]
+    assert f"examples for {detailed} of the 25 scored cells" in content.limits[1]
+    assert "the others appear by name" in content.limits[2]
+
+
+def test_weights_are_averaged_over_trials_at_one_scale(builder, written):
+    toy = builder()
+    trials = [{"group_weights": np.array(w)} for w in ([1.0, 3.0], [100.0, 100.0])]
+    toy.cell("patches", "ilmnn", task="classification", arrays=trials)
+    weights = written(toy.run()).cells[0]["group_weights"]
+    assert weights == {"means": [0.75, 1.25], "deviations": [0.354, 0.354], "trials": 2}
+
+
+def test_the_report_imports_no_method_and_no_data():
+    modules = subprocess.check_output(
+        [sys.executable, "-c", "import sys, bench.report.page; print(*sys.modules)"], text=True
+    )
+    assert not {"sklearn", "numba", "plotly", "bench.registry", "bench.data"} & {*modules.split()}

@@ -1,0 +1,69 @@
+"""How sweeps become heat maps, curves and grids."""
+
+import itertools
+
+import pytest
+
+from bench.report.folding import folded
+
+
+@pytest.mark.parametrize(
+    ("specs", "label"),
+    [
+        (["raw"], "raw"),
+        (["lda(pca=8, dim=4)", "lda(pca=16, dim=4)", "lda(pca=32, dim=4)"], "lda(pca=8…32, dim=4)"),
+        (["lbp(grid=(1, 1)) | pca", "lbp(grid=(4, 4)) | pca"], "lbp(grid=(1, 1)…(4, 4)) | pca"),
+        (["f(a='x, y=1)')", "f(a='z')"], "f(a='x, y=1)'…'z')"),
+    ],
+)
+def test_a_sweep_folds_into_one_label(specs, label):
+    assert folded(specs) == label
+
+
+def test_a_small_heat_map_has_a_square_for_each_cell(crossed, written):
+    assert written(crossed.run()).runs[0]["boards"][0]["grid"] == {
+        "rows": ["raw", "lbp", "pca"],
+        "columns": ["l2", "lda"],
+        "squares": [[[0], [1]], [[2], [3]], [[4], [5]]],
+        "folded": False,
+    }
+
+
+def test_a_long_sweep_is_one_square_and_one_curve(builder, written):
+    toy = builder(people=6, photos=3)
+    dims = range(40, 0, -1)
+    toy.experiment("Size", {toy.cell(f"pca(dim={d})", "l2"): {"pca.dim": d} for d in dims})
+    run = written(toy.run()).runs[0]
+    grid = run["boards"][0]["grid"]
+    assert (grid["rows"], grid["squares"]) == (["pca(dim=40…1)"], [[list(range(40))]])
+    (curve,) = run["experiments"][0]["parts"][0]["curves"]
+    assert curve["lines"][0]["points"] == [[d, 40 - d] for d in range(1, 41)]
+
+
+def test_two_swept_arguments_make_a_grid(builder, written):
+    toy = builder(people=6, photos=3)
+    sweep = {
+        toy.cell("raw", f"lda(pca={pca}, dim={dim})"): {"lda.pca": pca, "lda.dim": dim}
+        for pca, dim in itertools.product(range(10, 16), range(1, 6))
+    }
+    toy.experiment("PCA-LDA", sweep)
+    run = written(toy.run()).runs[0]
+    (grid,) = run["experiments"][0]["parts"][0]["grids"]
+    assert grid["arguments"] == ["lda.pca", "lda.dim"]
+    assert run["cells"][grid["cells"][1][4]]["metric"] == "lda(pca=14, dim=2)"
+
+
+def test_a_swept_protocol_is_a_curve_with_no_peak(builder, written):
+    toy = builder()
+    sweep = {
+        toy.cell("raw", "l2", protocol=f"disjoint(misalign={limits})"): {
+            "disjoint.misalign": list(limits)
+        }
+        for limits in [(0, 0), (5, 3), (10, 6)]
+    }
+    toy.experiment("Robustness", sweep)
+    run = written(toy.run()).runs[0]
+    (part,) = run["experiments"][0]["parts"]
+    assert part["curves"][0]["values"] == ["(0, 0)", "(5, 3)", "(10, 6)"]
+    assert part["series"] == []
+    assert len(run["boards"]) == 3

@@ -1,0 +1,47 @@
+import pytest
+import typer
+from typer.testing import CliRunner
+
+from bench.cli.report import report
+from bench.errors import InputError
+from bench.results.run import write_run
+
+
+def command(*arguments):
+    app = typer.Typer()
+    app.command()(report)
+    CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+
+
+@pytest.fixture
+def folder(crossed, tmp_path):
+    (tmp_path / "run").mkdir()
+    write_run(crossed.run(), tmp_path / "run")
+    return tmp_path / "run"
+
+
+def test_stored_results_give_the_same_page_as_fresh_ones(crossed, folder, written):
+    command(folder)
+    assert (folder / "report.html").read_bytes() == written(crossed.run()).path.read_bytes()
+
+
+def test_no_thumbnails(folder):
+    command(folder, "--no-thumbnails")
+    assert b"data:image/jpeg;base64,/9j" not in (folder / "report.html").read_bytes()
+    command(folder)
+    assert b"data:image/jpeg;base64,/9j" in (folder / "report.html").read_bytes()
+
+
+def test_several_runs_need_a_file_of_their_own(folder, tmp_path):
+    with pytest.raises(InputError, match="--out"):
+        command(folder, folder)
+    command(folder, folder, "--out", tmp_path / "new" / "both.html")
+    assert b"Run 2: Toy, toy" in (tmp_path / "new" / "both.html").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("out", "message"), [("results.csv", "must name an .html"), ("run.json/a.html", "Cannot write")]
+)
+def test_a_bad_destination_is_refused(folder, out, message):
+    with pytest.raises(InputError, match=message):
+        command(folder, "--out", folder / out)
