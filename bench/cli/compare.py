@@ -40,8 +40,9 @@ def compare(
         raise InputError("--tolerance only has a meaning with --fail-on-regression.")
     if tolerance is not None and not 0 <= tolerance < 1:
         raise InputError("--tolerance is a fraction from 0 to below 1, such as 0.01.")
-    table = compare_runs([read_run(run) for run in runs], [str(run) for run in runs], measure)
-    _show(table, str(runs[0]))
+    stored = [read_run(run) for run in runs]
+    table = compare_runs(stored, [str(run) for run in runs], measure)
+    _show(table, str(runs[0]), sum(cell.status == "ok" for cell in stored[0].manifest.cells))
     if fail_on_regression:
         failed = regressions(table, tolerance)
         for row in failed.to_dict("records"):
@@ -55,7 +56,7 @@ def compare(
         typer.echo("No regression.")
 
 
-def _show(table: "pd.DataFrame", baseline: str) -> None:
+def _show(table: "pd.DataFrame", baseline: str, baseline_cells: int) -> None:
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -86,4 +87,7 @@ def _show(table: "pd.DataFrame", baseline: str) -> None:
         if (rows["pairing"] == "best").any():
             console.print("These runs share no cell, so the best cell of each is compared.")
         console.print()
+    for run, count in table.dropna(subset="baseline").groupby("run", sort=False).size().items():
+        if count < baseline_cells:
+            console.print(f"{run} is compared on {count} of the baseline's {baseline_cells} cells.")
     console.print("p is corrected for the number of comparisons (Holm); the intervals are not.")

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from bench.results.run import Run
-from bench.results.scores import trial_scores, with_intervals
+from bench.results.scores import cell_scores, trial_scores, with_intervals
 from bench.scoring.estimates import estimate
 from bench.scoring.retrieval import first_match
 
@@ -68,13 +68,16 @@ def per_group(run: Run, cell: int) -> pd.DataFrame:
     if "group" in run.faces:
         trials = trial_scores(run, cell)
         splits = [trial.split for trial in run.manifest.cells[cell].trials]
+        # As for the whole cell: resampling a small group's faces would make it look the surest.
+        resampled = cell_scores(run)[cell].estimate.resampled
+        person = run.faces["person"]
         groups = [run.faces["group"][trial.faces] for trial in trials]
         for group in np.unique(np.concatenate(groups)):
             parts = [t.among(of == group) for t, of in zip(trials, groups, strict=True)]
             kept = [index for index, part in enumerate(parts) if part.weights.any()]
             if kept:
                 scores = estimate(
-                    [parts[i] for i in kept], [splits[i] for i in kept], run.faces["person"]
+                    [parts[i] for i in kept], [splits[i] for i in kept], person, resampled
                 )
                 sizes = {"people": scores.people, "queries": int(scores.photos.sum())}
                 rows.append({"group": str(group), **sizes, **with_intervals(scores)})

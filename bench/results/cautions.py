@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 
 from bench.results.run import Run
@@ -12,8 +13,8 @@ from bench.scoring.measures import MAIN_MEASURE, MEASURES, oriented
 _FEW_PEOPLE = 10
 _SATURATED = 0.98
 _TIED_SHARE = 0.05
-# The ways in which steps note that they trained on part of the faces.
-_SUBSAMPLING = r"(?i)subsampl|sample of|\bof the [\d,]+ training"
+# How steps note that they trained on part of the faces.
+_SUBSAMPLING = r"\bof the [\d,]+ training"
 
 
 def cautions(run: Run) -> list[str]:
@@ -79,15 +80,23 @@ def _unmeasurable(run: Run, ran: pd.DataFrame) -> Iterator[str]:
         )
 
 
+def _tied_at_the_top(run: Run, cell: int) -> float:
+    """The share of queries with a tie among their nearest faces; deeper ties hardly count."""
+    arrays, person = run.arrays[cell, 0], run.faces["person"]
+    right = person[arrays["neighbours"]] == person[arrays["queries"], None]
+    equal = arrays["distances"][:, 1:] == arrays["distances"][:, :-1]
+    overtaken = (equal & right[:, 1:] & ~right[:, :-1]).any(axis=1)
+    return float(np.mean(arrays["tied"] & (overtaken | equal.all(axis=1))))
+
+
 def _ties(run: Run, ran: pd.DataFrame) -> Iterator[str]:
-    share = ran["tied"] / ran["queries"]
-    count = int((share >= _TIED_SHARE).sum())
-    if count:
-        worst = ran.iloc[int(share.argmax())]
+    shares = {cell: _tied_at_the_top(run, cell) for cell in ran.loc[ran["tied"] > 0, "cell"]}
+    affected = [cell for cell, share in shares.items() if share >= _TIED_SHARE]
+    if affected:
+        worst = run.manifest.cells[max(affected, key=shares.__getitem__)]
         yield (
-            f"Tied distances lower the scores of {_cells(count)}, as wrong faces rank first; "
-            f"most in {worst['representation']} × {worst['metric']} "
-            f"({share.max():.0%} of queries)."
+            f"Tied distances lower the scores of {_cells(len(affected))}, as wrong faces rank "
+            f"first; most in {worst.representation} × {worst.metric}."
         )
 
 

@@ -30,9 +30,9 @@ def compare_runs(
     """Each later run against the first, a row per cell that they share.
 
     ``difference`` is the run's score minus the baseline's, with its own 95 % interval;
-    ``p_value`` is corrected over the whole table (Holm). ``verdict`` is "better", "worse",
-    "no clear difference", "no longer runs" or "now runs". A run that shares no cell with the
-    baseline has its best cell set against the baseline's best, and ``pairing`` is "best".
+    ``p_value`` is corrected over all the cells that changed (Holm). ``verdict`` is "better",
+    "worse", "no clear difference", "no longer runs" or "now runs". A run that shares no cell with
+    the baseline has its best cell set against the baseline's best, and ``pairing`` is "best".
     """
     if len(runs) < 2:
         raise InputError("A comparison needs at least two runs; the first is the baseline.")
@@ -44,17 +44,16 @@ def compare_runs(
         if not found:
             raise InputError(_nothing_shared(runs[0], run, f"{names[0]} and {name}", measure))
         rows += found
-    tested = [row for row in rows if "p_value" in row]
-    for row, p_value in zip(tested, holm([row["p_value"] for row in tested]), strict=True):
-        verdict = "better" if gain(row["measure"], row["difference"]) > 0 else "worse"
-        row |= {
-            "p_value": p_value,
-            "verdict": verdict if p_value < ALPHA else "no clear difference",
-        }
+    # Unchanged cells cannot raise a false alarm, so they must not help to hide a regression.
+    changed = [row for row in rows if row.get("difference")]
+    for row, p_value in zip(changed, holm([row["p_value"] for row in changed]), strict=True):
+        row["p_value"] = p_value
+        if p_value < ALPHA:
+            row["verdict"] = "better" if _gain(row["measure"], row["difference"]) > 0 else "worse"
     return pd.DataFrame(rows, columns=list(_COLUMNS))
 
 
-def gain(measure: str, change: float) -> float:
+def _gain(measure: str, change: float) -> float:
     """A change in a measure, signed so that positive is an improvement."""
     return -change if measure in MEASURES and not MEASURES[measure].higher_is_better else change
 
@@ -63,7 +62,7 @@ def regressions(table: pd.DataFrame, tolerance: float | None = None) -> pd.DataF
     """The rows that are significantly worse, no longer run, or dropped by over ``tolerance``."""
     failed = table["verdict"].isin(["worse", "no longer runs"])
     if tolerance is not None:
-        gains = np.array(list(map(gain, table["measure"], table["difference"])))
+        gains = np.array(list(map(_gain, table["measure"], table["difference"])))
         failed |= np.round(-gains, 12) > tolerance
     return table[failed]
 
@@ -149,7 +148,7 @@ def _best_rows(
     baseline: Run, old: list[int], run: Run, new: list[int], measure: str
 ) -> Iterator[dict[str, Any]]:
     def best(of: Run, cells: list[int]) -> tuple[int, int]:
-        gains = np.array([gain(measure, _score(of, cell, measure)) for cell in cells])
+        gains = np.array([_gain(measure, _score(of, cell, measure)) for cell in cells])
         return cells[np.argmax(np.nan_to_num(gains, nan=-np.inf))], int(np.isfinite(gains).sum())
 
     (old_best, old_count), (new_best, new_count) = best(baseline, old), best(run, new)
@@ -178,4 +177,5 @@ def _row(baseline: Run, old: int, run: Run, new: int, measure: str) -> dict[str,
     change = difference(
         cell_scores(run)[new].estimate, cell_scores(baseline)[old].estimate, measure
     )
-    return row | dict(zip(("difference", "low", "high", "p_value"), change, strict=True))
+    columns = dict(zip(("difference", "low", "high", "p_value"), change, strict=True))
+    return row | columns | {"verdict": "no clear difference"}

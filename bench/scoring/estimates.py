@@ -12,17 +12,19 @@ import numpy as np
 from scipy.special import stdtrit
 
 from bench.arrays import Array
-from bench.scoring.query_scores import QueryScores
+from bench.scoring.query_scores import FalseAlarms, QueryScores
 
 ALPHA = 0.05
 # With fewer people than this, faces are resampled instead.
 MIN_PEOPLE = 5
 # How much of a query's loss is charged to the nearest wrong person, at a score of 1.
-_BLAME = 0.6
+_BLAME = 0.5
 # Near 0 or 1 a sample hardly shows how errors cluster by person. This correlation between
 # one person's photos is then assumed, with the weight of this many people wholly in error.
 _PRIOR_CORRELATION = 0.25
 _PRIOR_WEIGHT = 0.15
+
+Resampled = Literal["people", "faces"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +34,7 @@ class Estimate:
     Attributes:
         influence: ``(m, u)`` how far each score would fall without each unit.
         seed_variance: ``(m,)`` the variance that the choice of seeds adds.
+        units: ``(u,)`` the people's codes, or the faces' rows, ascending.
         weights: ``(u,)`` each unit's share of the scores.
         photos: ``(u,)`` its distinct scored faces.
         people: How many people have a scored query.
@@ -41,10 +44,11 @@ class Estimate:
     values: Array
     influence: Array
     seed_variance: Array
+    units: Array
     weights: Array
     photos: Array
     people: int
-    resampled: Literal["people", "faces"]
+    resampled: Resampled
 
     @property
     def effective_units(self) -> float:
@@ -68,7 +72,12 @@ class Estimate:
         return np.clip(centre - half, 0, score), np.clip(centre + half, score, 1)
 
 
-def estimate(trials: Sequence[QueryScores], splits: Sequence[int], person: Array) -> Estimate:
+def estimate(
+    trials: Sequence[QueryScores],
+    splits: Sequence[int],
+    person: Array,
+    resampled: Resampled | None = None,
+) -> Estimate:
     """Pool trials by person. Trials with the same entry in ``splits`` differ only in seed."""
     means = np.array([trial.means() for trial in trials])
     values = means.mean(axis=0)
@@ -76,63 +85,65 @@ def estimate(trials: Sequence[QueryScores], splits: Sequence[int], person: Array
     weights = np.concatenate([t.weights / t.weights.sum() for t in trials]) / len(trials)
     scored = np.unique(faces[weights > 0])
     people = len(np.unique(person[scored]))
-    by_person = people >= MIN_PEOPLE
-    units, unit = np.unique(person[faces] if by_person else faces, return_inverse=True)
+    alarms = [trial.false_alarms for trial in trials if trial.false_alarms is not None]
+    # False alarms are only ever counted by person.
+    resampled = resampled or ("people" if people >= MIN_PEOPLE or alarms else "faces")
+    if resampled == "people":
+        faces, scored = person[faces], person[scored]
+    units, unit = np.unique(faces, return_inverse=True)
     shares = np.bincount(unit, weights)
 
-    def per_unit(amounts: Array, where: Array = unit) -> Array:
-        return np.array([np.bincount(where, row, len(units) + 1)[:-1] for row in amounts])
-
-    def centred(totals: Array, portions: Array) -> Array:
-        return totals - totals.sum(axis=1, keepdims=True) * portions / portions.sum()
-
     query_values = np.hstack([trial.values for trial in trials])
-    influence = centred(per_unit(query_values * weights), shares)
-    if not by_person:
-        # A face is also other faces' neighbour, or the other half of their pairs.
-        influence *= 2 if trials[0].rivals is None else np.sqrt(2)
-    elif trials[0].rivals is not None:
-        rivals = np.concatenate([trial.rivals for trial in trials])
+    influence = _deviations(query_values * weights, unit, shares)
+    rivals = [trial.rivals for trial in trials if trial.rivals is not None]
+    if resampled == "faces":
+        # A face also sways other faces' scores. Where the nearest faces decide, errors come in
+        # mutual pairs; where every match counts, it sways theirs as much as they sway its own.
+        nearest = [name.startswith(("rank", "accuracy")) for name in trials[0].names]
+        influence *= np.where(nearest, np.sqrt(2), 2)[:, None]
+    elif rivals:
+        rival = np.concatenate(rivals)
         # Confusion is mostly mutual, so the query's own person stands in for an unknown rival.
-        culprit = np.where(rivals < 0, unit, _positions(units, rivals))
-        harm = per_unit((1 - query_values) * weights, culprit)
-        influence -= _BLAME * values[:, None] * centred(harm, shares)
-    influence *= _leverage(shares)
-
-    alarms = [trial.false_alarms for trial in trials if trial.false_alarms is not None]
+        culprit = np.where(rival < 0, unit, _positions(units, rival))
+        harm = _deviations((1 - query_values) * weights, culprit, shares)
+        influence -= _BLAME * values[:, None] * harm
     if alarms:
-        attempts = np.concatenate([side.shares for side in alarms]) / len(trials)
-        rates = np.hstack([side.rates for side in alarms])
-        portions = np.bincount(unit, attempts)
-        raised = centred(per_unit(rates * attempts), portions)
-        raised *= _leverage(portions / portions.sum())
-        influence *= np.mean([side.own_gain for side in alarms], axis=0)[:, None]
-        influence += np.mean([side.gain for side in alarms], axis=0)[:, None] * raised
+        influence = _with_threshold(influence, alarms, unit)
 
-    photos = np.bincount(
-        np.searchsorted(units, person[scored] if by_person else scored), minlength=len(units)
-    )
     return Estimate(
-        trials[0].names,
-        values,
-        influence,
-        _seed_variance(means, np.asarray(splits)),
-        shares,
-        photos,
-        people,
-        "people" if by_person else "faces",
+        names=trials[0].names,
+        values=values,
+        influence=influence,
+        seed_variance=_seed_variance(means, np.asarray(splits)),
+        units=units,
+        weights=shares,
+        photos=np.bincount(np.searchsorted(units, scored), minlength=len(units)),
+        people=people,
+        resampled=resampled,
     )
+
+
+def _deviations(amounts: Array, unit: Array, shares: Array) -> Array:
+    """For each row of ``amounts``, how far each unit's total lies from its share of the whole."""
+    totals = np.array([np.bincount(unit, row, len(shares) + 1)[:-1] for row in amounts])
+    # A unit pulls the mean towards itself, which hides that much of its own deviation.
+    visible = np.sqrt(np.maximum(1 - shares, 1e-9))
+    return (totals - totals.sum(axis=1, keepdims=True) * shares) / visible
+
+
+def _with_threshold(influence: Array, alarms: Sequence[FalseAlarms], unit: Array) -> Array:
+    """Add how each person sways the scores by raising false alarms, which move the threshold."""
+    attempts = np.concatenate([side.shares for side in alarms]) / len(alarms)
+    rates = np.hstack([side.rates for side in alarms])
+    raised = _deviations(rates * attempts, unit, np.bincount(unit, attempts) / attempts.sum())
+    own_gain, gain = np.mean([(side.own_gain, side.gain) for side in alarms], axis=0)
+    return own_gain[:, None] * influence + gain[:, None] * raised
 
 
 def _positions(units: Array, wanted: Array) -> Array:
     """Where each is among ``units``, or one past the end."""
     position = np.searchsorted(units, wanted)
     return np.where(np.append(units, -1)[position] == wanted, position, len(units))
-
-
-def _leverage(shares: Array) -> Array:
-    # A unit pulls the mean towards itself, which hides that much of its own deviation.
-    return 1 / np.sqrt(np.maximum(1 - shares, 1e-9))
 
 
 def _seed_variance(means: Array, splits: Array) -> Array:

@@ -4,8 +4,8 @@ import numpy as np
 
 from bench.arrays import Array
 
-# With fewer false alarms allowed than this, a threshold rests on one or two stray impostors.
-MIN_FALSE_ALARMS = 3
+# With fewer false alarms allowed than this, a threshold rests on a few stray impostors.
+MIN_FALSE_ALARMS = 5
 
 
 def allowed_false_alarms(rate: float | Array, attempts: int) -> Array:

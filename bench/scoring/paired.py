@@ -23,7 +23,9 @@ def difference(first: Estimate, second: Estimate, measure: str) -> Difference:
     """``first`` minus ``second``: a t test, paired by person."""
     i, j = first.names.index(measure), second.names.index(measure)
     value = first.values[i] - second.values[j]
-    variance = np.sum((first.influence[i] - second.influence[j]) ** 2)
+    # Aligned by unit, since a method that samples the faces may have scored other people.
+    unit = np.unique(np.append(first.units, second.units), return_inverse=True)[1]
+    variance = np.sum(np.bincount(unit, np.append(first.influence[i], -second.influence[j])) ** 2)
     variance += first.seed_variance[i] + second.seed_variance[j]
     # Nothing is known more finely than one query's worth, even if all people agree.
     error = max(np.sqrt(variance), 1 / first.photos.sum())

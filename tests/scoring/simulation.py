@@ -1,0 +1,175 @@
+"""Simulated people, really ranked, to see whether intervals cover and tests keep their level.
+
+`python -m tests.scoring.simulation` prints the tables in docs/measures.md.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from bench.data.faces import Faces
+from bench.metrics.fixed.vectors import L2
+from bench.metrics.space import Space
+from bench.protocols.closed_set import closed_set, holdout
+from bench.protocols.disjoint import kfold, leave_one_out, random_disjoint, verification
+from bench.protocols.open_set import open_set
+from bench.scoring.estimates import ALPHA, estimate
+from bench.scoring.measures import MAIN_MEASURE, query_scores
+from bench.scoring.paired import against_best, difference
+from bench.scoring.verification import pair_arrays
+
+
+@dataclass(frozen=True)
+class World:
+    """People are Gaussian clouds. ``variety`` is how much their sizes differ (log scale)."""
+
+    people: int = 20
+    photos: int | None = 10  # None: from 2 up, with a long tail
+    noise: float = 0.8
+    variety: float = 0.2
+    dim: int = 16
+    protocol: object = leave_one_out
+    fixed_people: bool = False
+
+    def draw(self, rng):
+        photos = self.photos or np.ceil(rng.lognormal(1.5, 1, self.people)).astype(int) + 1
+        person = np.repeat(np.arange(self.people), photos)
+        source = np.random.default_rng(0) if self.fixed_people else rng
+        centres = source.normal(size=(self.people, self.dim))
+        spread = self.noise * source.lognormal(0, self.variety, (self.people, 1))
+        samples = centres[person] + spread[person] * rng.normal(size=(len(person), self.dim))
+        return Faces(samples, person.astype(str))
+
+    def method(self, faces, rng):
+        """Features that see each person and photo a little askew; all draws are equally good."""
+        askew = rng.normal(size=faces.samples.shape) * self.noise
+        if not self.fixed_people:
+            askew += rng.normal(size=(self.people, self.dim))[faces.person]
+        return faces.samples + 0.3 * askew
+
+
+def sorted_ranking(features, person, split):
+    """The arrays of a retrieval trial, by sorting every distance."""
+    distances = cdist(features[split.query], features[split.gallery])
+    distances[split.query[:, None] == split.gallery] = np.inf
+    order = np.argsort(distances, axis=1)
+    distances = np.take_along_axis(distances, order, axis=1)
+    neighbours = split.gallery[order]
+    match = (person[neighbours] == person[split.query, None]) & np.isfinite(distances)
+    return {
+        "queries": split.query,
+        "ranks": np.nonzero(match)[1] + 1,
+        "offsets": np.append(0, np.cumsum(match.sum(axis=1))),
+        "neighbours": neighbours[:, :10],
+        "distances": distances[:, :10],
+    }
+
+
+def scored(features, faces, splits):
+    person, trials = faces.person, []
+    for split in splits:
+        if split.task == "verification":
+            rows = features[split.query]
+            space = Space(L2(), rows, rows, split.query, split.gallery)
+            arrays = pair_arrays(space, person[split.query], person[split.gallery])
+            arrays["queries"] = split.query
+        else:
+            arrays = sorted_ranking(features, person, split)
+        trials.append(query_scores(split.task, arrays, person))
+    return estimate(trials, range(len(splits)), person)
+
+
+def simulate(world, draws, methods=2, seed=0):
+    """For each fresh data set, the estimates of several equally good methods."""
+    rng = np.random.default_rng(seed)
+    found = []
+    for _ in range(draws):
+        faces = world.draw(rng)
+        splits = world.protocol(faces)
+        found.append([scored(world.method(faces, rng), faces, splits) for _ in range(methods)])
+    return found
+
+
+def coverage(found):
+    """By measure: its true value (the mean over data sets), and how often intervals hold it."""
+    estimates = [one for methods in found for one in methods]
+    truth = np.mean([one.values for one in estimates], axis=0)
+    low, high = np.transpose([one.intervals() for one in estimates], (1, 0, 2))
+    held = np.mean((low <= truth) & (truth <= high), axis=0)
+    return dict(zip(estimates[0].names, zip(truth, held, strict=True), strict=True))
+
+
+def false_alarms(found, measure):
+    """How often any of the equally good methods is declared worse than the best."""
+
+    def alarm(methods):
+        best = np.argmax([one.values[one.names.index(measure)] for one in methods])
+        return against_best(methods, int(best), measure).min() < ALPHA
+
+    return np.mean([alarm(methods) for methods in found])
+
+
+def power(world, draws, blur, seed=0):
+    """The true loss in mAP from a blurrier method, and how often the paired test finds it."""
+    rng = np.random.default_rng(seed)
+    changes = []
+    for _ in range(draws):
+        faces = world.draw(rng)
+        splits = world.protocol(faces)
+        noise = blur * rng.normal(size=faces.samples.shape)
+        good, bad = (scored(world.method(faces, rng) + n, faces, splits) for n in (0, noise))
+        changes.append(difference(good, bad, "map"))
+    found = [change.p_value < ALPHA and change.value > 0 for change in changes]
+    return np.mean([change.value for change in changes]), np.mean(found)
+
+
+WORLDS = {
+    "20 people × 10 photos": World(),
+    "16 people, all alike in spread": World(people=16, variety=0),
+    "16 people, hard": World(people=16, noise=1.3),
+    "16 people, nearly saturated": World(people=16, noise=0.4),
+    "16 people, a few very hard": World(people=16, noise=0.3, variety=0.5),
+    "20 people, unequal photo counts": World(photos=None),
+    "6 people": World(people=6, noise=1.0),
+    "8 people × 40 photos": World(people=8, photos=40),
+    "100 people × 3 photos": World(people=100, photos=3, noise=0.6),
+    "`random_disjoint`, 40 people": World(people=40, protocol=random_disjoint),
+    "`kfold`, 40 people": World(people=40, protocol=kfold),
+    "`closed_set`, 20 people": World(protocol=closed_set),
+    "`holdout`, the same 3 classes × 50": World(
+        people=3, photos=50, noise=0.6, dim=4, protocol=holdout, fixed_people=True
+    ),
+    "`verification`, 20 people": World(protocol=lambda faces: verification(faces, train=0)),
+    "`open_set`, 20 people": World(noise=0.6, protocol=lambda faces: open_set(faces, train=0)),
+    "`open_set`, 80 people": World(
+        people=80, noise=0.5, protocol=lambda faces: open_set(faces, train=0)
+    ),
+}
+_SECOND_MEASURE = {"retrieval": "rank1", "verification": "tar_at_0.01", "open_set": "dir_at_0.1"}
+
+
+def main(draws=1000):
+    print("| Data | Main measure | Covered | False alarms | Second measure | Covered |")
+    print("|---|---|---|---|---|---|")
+    for title, world in WORLDS.items():
+        task = world.protocol(world.draw(np.random.default_rng(0)))[0].task
+        first, second = MAIN_MEASURE[task], _SECOND_MEASURE[task]
+        found = simulate(world, draws, seed=1)
+        covered = coverage(found)
+        print(
+            f"| {title} | `{first}` {covered[first][0]:.3f} | {covered[first][1]:.1%} "
+            f"| {false_alarms(found, first):.1%} "
+            f"| `{second}` {covered[second][0]:.3f} | {covered[second][1]:.1%} |",
+            flush=True,
+        )
+    for methods in (5, 20):
+        rate = false_alarms(simulate(World(people=16), draws, methods, seed=1), "map")
+        print(f"Any false alarm among {methods} equally good methods, 16 people: {rate:.1%}")
+    for blur in (0.3, 0.4, 0.5):
+        loss, found = power(World(), draws, blur)
+        print(f"A true loss of {loss:.3f} in mAP is found in {found:.1%} of data sets")
+
+
+if __name__ == "__main__":
+    main()
