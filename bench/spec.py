@@ -49,6 +49,14 @@ class Step:
         inside = [*map(str, self.parts), *(f"{k}={v!r}" for k, v in self.arguments.items())]
         return self.component.name + (f"({', '.join(inside)})" if inside else "")
 
+    def possible_arguments(self) -> Iterator[dict[str, Any]]:
+        """Each set of arguments that the step can end up with, by sweeping or tuning."""
+        options = (
+            v.values if isinstance(v, Sweep | Tune) else [v] for v in self.arguments.values()
+        )
+        for values in itertools.product(*options):
+            yield dict(zip(self.arguments, values, strict=True))
+
     def _variants(self, choice: type[Sweep | Tune]) -> Iterator[tuple["Step", Settings]]:
         open_ = {k: v.values for k, v in self.arguments.items() if isinstance(v, choice)}
         for parts in itertools.product(*(part.variants(choice) for part in self.parts)):

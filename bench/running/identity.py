@@ -14,15 +14,14 @@ from typing import Any
 import cloudpickle
 import xxhash
 
-import bench
 from bench.arrays import digest
 from bench.plugins import is_plugin, neighbours
 from bench.registry import Component
-from bench.spec import Spec, Step, Tune
+from bench.spec import Spec, Step
 
 LIBRARIES = ("numpy", "scipy", "scikit-learn", "scikit-image", "numba", "kmedoids")
 
-_ROOT = Path(bench.__file__).parent.parent
+_ROOT = Path(__file__).parents[2]
 _COMPUTING_CODE = (
     "ilmnn/**/*.py",
     "bench/*.py",
@@ -81,8 +80,7 @@ def _files(step: Step) -> list[Path]:
     files = getattr(step.component.factory, "files", None)
     if files is None or not step.component.is_available:
         return []
-    variants = Spec((Step(step.component, step.arguments),)).variants(Tune)
-    return [Path(path) for spec, _ in variants for path in files(spec.steps[0].arguments)]
+    return [Path(path) for arguments in step.possible_arguments() for path in files(arguments)]
 
 
 def _file_hash(path: Path) -> str:

@@ -53,6 +53,7 @@ class Plan:
     def _specs(self, texts: Sequence[str], kind: Kind) -> list[Spec]:
         specs = [self.given.get(text) or parse(text, kind) for text in texts]
         for spec in specs:
+            _check_combinations(spec)
             if kind == "metric":
                 Stages.of(spec)
             elif kind == "protocol" and len(spec.steps) > 1:
@@ -117,3 +118,12 @@ class Plan:
                     for measure, value in row.values.items()
                 ]
         return entries
+
+
+def _check_combinations(spec: Spec) -> None:
+    """A built-in's constructor refuses arguments that are valid alone but not together."""
+    for step in spec.walk():
+        component = step.component
+        if component.is_built_in and component.is_class and component.is_available:
+            for arguments in step.possible_arguments():
+                component.build(arguments, seed=0)

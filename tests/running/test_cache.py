@@ -1,0 +1,146 @@
+import errno
+import threading
+
+import numpy as np
+import pytest
+
+import bench
+from bench.errors import StorageError
+from bench.running import cache as cache_module
+from bench.running import local
+from bench.running.cache import Cache, cache_folder
+
+PLUGIN = """
+import bench
+from helper_of_plugin import SCALE
+
+@bench.representation
+def head(X, columns: int = 50):
+    return X[:, : columns + {more}] ** SCALE
+"""
+
+
+@pytest.fixture
+def computed(monkeypatch):
+    """The metrics of the cells that were computed instead of read from the cache."""
+    metrics, perform = [], local.perform
+
+    def recording(workbench, job):
+        metrics.append(str(job.method.metric))
+        return perform(workbench, job)
+
+    monkeypatch.setattr(local, "perform", recording)
+    return metrics
+
+
+def test_adding_a_metric_computes_only_its_cells(few_faces, computed):
+    first = bench.run(data=few_faces, metric=["l1", "lda"], jobs=1)
+    second = bench.run(data=few_faces, metric=["l1", "lda", "cosine"], jobs=1)
+    assert computed == ["l1", "lda", "cosine"]
+    assert set(first["map"]) < set(second["map"])
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"rep": "pca(dim=6)"},
+        {"protocol": "disjoint(train=5)"},
+        {"protocol": "disjoint(misalign=(2, 1))"},
+        {"seed": 1},
+        {"cache": False},
+    ],
+    ids=str,
+)
+def test_a_changed_setting_is_recomputed(few_faces, computed, change):
+    usual = {"data": few_faces, "rep": "pca(dim=5)", "jobs": 1}
+    bench.run(**usual)
+    bench.run(**usual | change)
+    assert len(computed) == 2
+
+
+def test_one_changed_pixel_or_label_is_recomputed(few_faces, computed):
+    images, labels = (part.copy() for part in few_faces)
+    bench.run(data=(images, labels), rep="raw")
+    images[-1, 5, 5] ^= 1
+    bench.run(data=(images, labels), rep="raw")
+    labels[-1] = labels[-7]
+    bench.run(data=(images, labels), rep="raw")
+    assert len(computed) == 3
+
+
+def test_changed_plugin_code_is_recomputed(few_faces, computed, tmp_path):
+    def score(more, scale):
+        (tmp_path / "plugin.py").write_text(PLUGIN.format(more=more))
+        (tmp_path / "helper_of_plugin.py").write_text(f"SCALE = {scale}")
+        return bench.run(data=few_faces, rep="head", plugins=[tmp_path / "plugin.py"])["map"][0]
+
+    scores = [score(0, 1), score(0, 1), score(400, 1), score(400, 9.5)]
+    assert len(computed) == len(set(scores)) == 3
+
+
+def test_a_closure_with_another_value_is_recomputed(few_faces):
+    def first_columns(count):
+        return lambda X: X[:, :count]
+
+    few, many = (bench.run(data=few_faces, rep=first_columns(n))["map"][0] for n in (2, 600))
+    assert few < many
+
+
+def test_no_cache_leaves_nothing(few_faces):
+    bench.run(data=few_faces, rep="pca", metric="lda", cache=False)
+    assert not any(cache_folder().iterdir())
+
+
+@pytest.mark.parametrize("damage", ["empty", "cut", "flip"])
+def test_damaged_entries_are_recomputed(few_faces, computed, damage):
+    before = bench.run(data=few_faces, rep="pca", metric="lda")
+    for entry in (path for path in cache_folder().glob("*/*") if not path.suffix):
+        content = bytearray(entry.read_bytes())
+        content[len(content) // 2] ^= 1
+        entry.write_bytes({"empty": b"", "cut": content[:100], "flip": content}[damage])
+    after = bench.run(data=few_faces, rep="pca", metric="lda")
+    assert len(computed) == 2
+    assert after["map"][0] == before["map"][0]
+
+
+@pytest.mark.parametrize("size", [0, 5, 2**20])
+def test_arrays_come_back_as_they_went_in(tmp_path, size):
+    value = {"odd": np.arange(3, dtype=np.uint8), "any": np.arange(size * 1.0), "text": "é"}
+    Cache(tmp_path).put("cells", "key", value)
+    np.testing.assert_equal(Cache(tmp_path).get("cells", "key"), value)
+
+
+def test_two_users_of_one_cache_compute_an_entry_once(tmp_path):
+    calls, results, together = [], [], threading.Barrier(2)
+
+    def use():
+        together.wait()
+        results.append(Cache(tmp_path).remember("features", "k", lambda: calls.append(1) or "v"))
+
+    threads = [threading.Thread(target=use) for _ in range(2)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert (calls, results) == ([1], ["v", "v"])
+
+
+def test_a_full_disk_stops_the_run_clearly_and_leaves_no_half_entry(few_faces, monkeypatch):
+    def full(file, parts):
+        file.write(b"half")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(cache_module, "write_entry", full)
+    with pytest.raises(StorageError, match=r"No space left.*cache --clear"):
+        bench.run(data=few_faces, rep="pca")
+    assert {path.suffix for path in cache_folder().glob("*/*")} <= {".lock"}
+
+
+def test_the_cache_command_shows_and_clears_only_its_own_files(few_faces, bench_command):
+    bench.run(data=few_faces, rep="pca", metric=["l1", "l2"], jobs=1)
+    (cache_folder() / "mine.txt").write_text("kept")
+    assert ["cells", "2", "entries"] in [
+        line.split()[:3] for line in bench_command("cache")[1].splitlines()
+    ]
+    assert bench_command("cache", "--clear")[0] == 0
+    assert [path.name for path in cache_folder().iterdir()] == ["mine.txt"]

@@ -1,0 +1,103 @@
+"""A real Dask scheduler and two worker processes on loopback."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import bench
+from bench.results.run import read_run
+from bench.running import cluster
+
+distributed = pytest.importorskip("distributed")
+pytestmark = pytest.mark.slow
+
+# The first worker to meet `fatal` dies, as if killed.
+PLUGIN = """
+import os
+from pathlib import Path
+
+import bench
+from scipy.spatial.distance import cdist
+
+@bench.metric
+def fatal(queries, gallery):
+    if os.getpid() != {client}:
+        try:
+            Path({marker!r}).touch(exist_ok=False)
+            os.kill(os.getpid(), 9)
+        except FileExistsError:
+            pass
+    return cdist(queries, gallery, "sqeuclidean")
+"""
+
+
+@pytest.fixture(scope="module")
+def scheduler(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cluster")
+    contact = folder / "scheduler.json"
+
+    def start(kind, *options):
+        command = [sys.executable, "-m", f"distributed.cli.dask_{kind}", "--host", "127.0.0.1"]
+        command += ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+        command += ["--scheduler-file", contact, *options]
+        return subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL)
+
+    processes = [start("scheduler", "--port", "0")]
+    processes += [start("worker", "--nthreads", "1", "--no-nanny") for _ in range(2)]
+    try:
+        deadline = time.monotonic() + 60
+        while not (contact.exists() and contact.read_text().endswith("}")):
+            assert time.monotonic() < deadline
+            time.sleep(0.1)
+        address = json.loads(contact.read_text())["address"]
+        with distributed.Client(address, set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=60)
+        yield address, processes[1:]
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def test_a_cluster_equals_this_machine_even_when_a_worker_is_killed(
+    scheduler, few_faces, tmp_path, monkeypatch
+):
+    address, workers = scheduler
+    plugin = tmp_path / "plugin.py"
+    plugin.write_text(PLUGIN.format(client=os.getpid(), marker=str(tmp_path / "killed")))
+    monkeypatch.setattr(cluster, "BLOCK_PAIRS", 200)
+    options = {"data": few_faces, "rep": ["raw", "pca"], "plugins": [plugin], "cache": False}
+    options["metric"] = ["l1", "chi2", "lda(dim=tune(2, 5))", "fatal", "l2 | query_expansion"]
+
+    remote = bench.run(**options, scheduler=address, out=tmp_path / "remote")
+    local = bench.run(**options, jobs=1, out=tmp_path / "local")
+
+    assert sorted(worker.poll() or 0 for worker in workers) == [-9, 0]
+    assert remote.status.value_counts().to_dict() == {"ok": 9, "skipped": 1}
+    same = [column for column in local if not column.endswith("seconds")]
+    pd.testing.assert_frame_equal(remote[same], local[same], check_exact=True)
+    for key, arrays in read_run(tmp_path / "remote").arrays.items():
+        expected = read_run(tmp_path / "local").arrays[key]
+        for name in ("queries", "ranks", "offsets", "neighbours"):
+            np.testing.assert_array_equal(arrays[name], expected[name])
+
+
+def test_workers_with_other_code_are_refused(scheduler, few_faces, monkeypatch):
+    monkeypatch.setattr(cluster, "own_code", lambda: "another version")
+    with pytest.raises(bench.InputError, match="another version of facebench"):
+        bench.run(data=few_faces, rep="raw", scheduler=scheduler[0])
+
+
+def test_a_scheduler_that_is_not_there_is_a_clear_error(few_faces, monkeypatch):
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.5)
+    with socket.socket() as ours:
+        ours.bind(("127.0.0.1", 0))
+        with pytest.raises(bench.InputError, match="No Dask scheduler answers"):
+            bench.run(data=few_faces, rep="raw", scheduler=f"127.0.0.1:{ours.getsockname()[1]}")

@@ -1,0 +1,100 @@
+"""Worker processes on this machine: same scores, shared features, crashes and resuming."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pandas as pd
+import pytest
+
+import bench
+from bench.running.cache import Cache, cache_folder
+
+pytestmark = pytest.mark.slow
+
+PLUGIN = """
+import os
+import time
+from pathlib import Path
+
+import bench
+import threadpoolctl
+from scipy.spatial.distance import cdist
+
+HERE = Path({folder!r})
+
+@bench.representation
+class Counted:
+    def fit(self, X, y):
+        with (HERE / "fits").open("a") as log:
+            print(max(pool["num_threads"] for pool in threadpoolctl.threadpool_info()), file=log)
+        return self
+
+    def transform(self, X):
+        return X
+
+@bench.metric
+def crash(queries, gallery):
+    os._exit(3)
+
+@bench.metric
+def held(queries, gallery):
+    (HERE / "started").touch()
+    while not (HERE / "release").exists():
+        time.sleep(0.05)
+    return cdist(queries, gallery)
+"""
+
+
+@pytest.fixture
+def plugin(tmp_path):
+    (tmp_path / "plugin.py").write_text(PLUGIN.format(folder=str(tmp_path)))
+    return tmp_path / "plugin.py"
+
+
+def test_workers_give_the_same_scores_and_share_features(few_faces, plugin, tmp_path):
+    cells = {"rep": ["counted", "fisher"], "metric": ["l1", "cosine", "lda", "lmnn"]}
+    spread = bench.run(data=few_faces, **cells, plugins=[plugin], jobs=2, cache=False)
+    assert (tmp_path / "fits").read_text().split() == ["1"]
+    alone = bench.run(data=few_faces, **cells, plugins=[plugin], jobs=1, cache=False)
+    columns = ["representation", "metric", "status", "map", "map_low", "rank1"]
+    assert set(spread.status) == {"ok"}
+    pd.testing.assert_frame_equal(spread[columns], alone[columns], check_exact=True)
+
+
+def test_a_crashing_cell_does_not_stop_the_others(few_faces, plugin):
+    table = bench.run(data=few_faces, metric=["l1", "crash", "l2"], plugins=[plugin], jobs=2)
+    assert dict(zip(table.metric, table.status, strict=True)) == {
+        "l1": "ok",
+        "l2": "ok",
+        "crash": "failed",
+    }
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
+@pytest.mark.parametrize(("stop", "status"), [("SIGINT", 130), ("SIGKILL", -9)])
+def test_the_same_command_resumes(few_faces_file, plugin, tmp_path, bench_command, stop, status):
+    arguments = ["run", "--data", few_faces_file, "--plugin", plugin, "--out", tmp_path / "run"]
+    arguments += ["--metric", "l1", "--metric", "held"]
+    command = [sys.executable, "-m", "bench", *arguments, "--jobs", "2"]
+    process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+    try:
+        deadline = time.monotonic() + 120
+        while not ((tmp_path / "started").exists() and Cache(cache_folder()).usage()["cells"][0]):
+            assert process.poll() is None
+            assert time.monotonic() < deadline
+            time.sleep(0.1)
+        process.send_signal(getattr(signal, stop))
+        # Ends only once the workers, which share the pipe, have ended too.
+        _, errors = process.communicate(timeout=60)
+    finally:
+        (tmp_path / "release").touch()
+    assert process.returncode == status
+    assert "Traceback" not in errors
+    assert not (tmp_path / "run" / "run.json").exists()
+
+    status, _, errors = bench_command(*arguments, "--jobs", "1")
+    assert status == 0
+    assert "1 from the cache" in errors

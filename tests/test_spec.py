@@ -1,0 +1,88 @@
+import pytest
+
+from bench.errors import InputError
+from bench.spec import Sweep, Tune, parse
+
+
+def variants(text, kind="metric", choice=Sweep):
+    return [(str(spec), settings) for spec, settings in parse(text, kind).variants(choice)]
+
+
+@pytest.mark.parametrize(
+    ("typed", "written"),
+    [
+        ("l2norm|pca( dim = 80 )", "l2norm | pca(dim=80)"),
+        ("  L2norm |\n PCA(Dim=80, whiten=true)", "l2norm | pca(dim=80, whiten=True)"),
+        ("histogram(grid=(4,4), bins=8)", "histogram(bins=8, grid=(4, 4))"),
+        ("lbp(method=uniform)", "lbp(method='uniform')"),
+        ("raw()", "raw"),
+        ("fuse(hog,lbp|sqrt)", "fuse(hog, lbp | sqrt)"),
+        ("pca(dim=tune(1,2))", "pca(dim=tune(1, 2))"),
+    ],
+)
+def test_a_spec_has_one_spelling_which_parses_back(typed, written):
+    assert str(parse(typed, "representation")) == written
+    assert str(parse(written, "representation")) == written
+
+
+def test_a_list_is_a_sweep_and_a_tuple_is_one_value():
+    assert variants("mahalanobis(dim=[16, 32])") == [
+        ("mahalanobis(dim=16)", {"mahalanobis.dim": 16}),
+        ("mahalanobis(dim=32)", {"mahalanobis.dim": 32}),
+    ]
+    assert len(variants("lbp(radius=(1, 2, 3), grid=(4, 4))", "representation")) == 1
+    assert len(variants("lda(pca=range(10, 40, 10), dim=[1, 2]) | cosine")) == 6
+
+
+def test_tuned_values_stay_open_in_a_sweep():
+    assert [text for text, _ in variants("lda(pca=[8, 9], dim=tune(1, 2))")] == [
+        "lda(pca=8, dim=tune(1, 2))",
+        "lda(pca=9, dim=tune(1, 2))",
+    ]
+
+
+def test_choices_inside_nested_steps_are_expanded_and_named_apart():
+    found = variants("fuse(pca(dim=tune(1, 2)), pca(dim=tune(3)))", "representation", Tune)
+    assert found == [
+        ("fuse(pca(dim=1), pca(dim=3))", {"pca.dim": 1, "pca.dim#2": 3}),
+        ("fuse(pca(dim=2), pca(dim=3))", {"pca.dim": 2, "pca.dim#2": 3}),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("l2nrom", "Did you mean 'l2norm'"),
+        ("pca(dims=3)", "Did you mean 'dim'"),
+        ("raw(dim=3)", "takes none"),
+        ("cosine", "is a metric, not a representation"),
+        ("histogram(grid=4)", r"grid=4\) is not valid.*tuple"),
+        ("histogram(grid=[4, 4])", r"grid=4\) is not valid"),
+        ("pca(dim=0)", "greater than 0"),
+        ("pca(dim=2.5)", "integer"),
+        ("pca(dim=True)", "integer"),
+        ("pca(dim=[4, -1])", "dim=-1"),
+        ("pca(dim=[])", "no values"),
+        ("pca(dim=tune())", "no values"),
+        ("pca(80)", "by name"),
+        ("pca(dim=1, DIM=2)", "twice"),
+        ("pca(dim=80", "Cannot read"),
+        ("raw |", "Cannot read"),
+        ("raw, pca", "Cannot read"),
+        ("pca(dim=2**99)", "Cannot read"),
+        ("pca(**{})", "Cannot read"),
+        ("", "empty"),
+        ("pca(dim=range(1, 9999999999999))", "combinations"),
+        ("raw | " * 1000 + "raw", "limited to"),
+    ],
+)
+def test_a_bad_spec_names_its_fault(text, message):
+    with pytest.raises(InputError, match=message):
+        parse(text, "representation")
+
+
+def test_a_spec_is_never_evaluated(tmp_path):
+    marker = tmp_path / "evaluated"
+    with pytest.raises(InputError):
+        parse(f"pca(dim=open({str(marker)!r}, 'w'))", "representation")
+    assert not marker.exists()
