@@ -10,8 +10,9 @@ import pyarrow.compute as pc
 
 from bench.arrays import Array
 from bench.data.labels import as_labels, spelled
+from bench.data.layout import MISSING, NUMBER
 from bench.data.roles import IMAGE_SUFFIX
-from bench.data.sheets import MISSING, NUMBER, Sheet
+from bench.data.sheets import Sheet
 from bench.data.wording import quoted
 from bench.errors import InputError
 
@@ -39,19 +40,25 @@ def kind_of(column: pa.Array) -> Kind:
         return "image" if len(column.drop_null()[0].as_py()) > 100 else "text"
     if pa.types.is_nested(kind) or isinstance(kind, pa.FixedShapeTensorType):
         return "vector"
-    if not _is_text(column):
-        return "text"
-    cells = column[:_EXAMPLES].to_pylist()
+    return _kind_of_text(column) if _is_text(column) else "text"
+
+
+def _kind_of_text(column: pa.Array) -> Kind:
+    cells = column[:: max(1, len(column) // _EXAMPLES)].to_pylist()
     if not any(cells):
         cells = column.filter(pc.not_equal(column, ""))[:_EXAMPLES].to_pylist()
     if not any(cells):
         return "empty"
     cells = [cell for cell in cells if cell and cell.lower() not in MISSING]
-    if 2 * sum(bool(NUMBER.fullmatch(cell)) for cell in cells) >= len(cells):
+    words = [cell for cell in cells if not NUMBER.fullmatch(cell)]
+    # A lone word among numbers is a slip, to be reported; one that recurs is somebody's name.
+    if not words or (
+        2 * len(words) < len(cells) and pc.sum(pc.equal(column, words[0])).as_py() == 1
+    ):
         return "number"
     if 2 * sum(bool(IMAGE_SUFFIX.search(cell)) for cell in cells) > len(cells):
         return "file"
-    parts = re.split(r"[\s,]+", cells[0].strip("[]() "), maxsplit=_FEWEST_IN_VECTOR)[:-1]
+    parts = re.split(r"[\s,]+", words[0].strip("[]() "), maxsplit=_FEWEST_IN_VECTOR)[:-1]
     is_vector = len(parts) >= _FEWEST_IN_VECTOR - 1 and all(map(NUMBER.fullmatch, parts))
     return "vector" if is_vector else "text"
 
@@ -90,6 +97,21 @@ def numbers(sheet: Sheet, columns: list[int]) -> Array:
     if with_commas:
         _check_decimal_commas(sheet, columns, with_commas)
     return np.ascontiguousarray(np.array(found).T)
+
+
+def has_numbers(column: pa.Array) -> bool:
+    """Whether most cells of a column of text are numbers."""
+    cells = column[:1000].to_pylist()
+    return 2 * sum(bool(NUMBER.fullmatch(str(cell))) for cell in cells) > len(cells)
+
+
+def number_column(sheet: Sheet, column: int) -> Array:
+    """One column as floats, to tell what it is for; all NaN if some cell is no number."""
+    values = sheet.columns[column]
+    parsed = _cast(_respelled(values)) if _is_text(values) else values
+    if parsed is None:
+        return np.full(len(values), np.nan)
+    return np.asarray(parsed.to_numpy(zero_copy_only=False), dtype=float)
 
 
 def _cast(values: pa.Array) -> pa.Array | None:

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 import numpy as np
 
 from bench.arrays import Array
-from bench.data.cells import Kind, kind_of, numbers, texts
+from bench.data.cells import Kind, kind_of, number_column, texts
 from bench.data.labels import is_whole, same_grouping
 from bench.data.options import ReadOptions
 from bench.data.roles import role_of, split_named, squashed
@@ -29,7 +29,8 @@ class Columns:
 
     def __post_init__(self) -> None:
         kinds = dict(enumerate(map(kind_of, self.sheet.columns)))
-        self.free = {c: kind for c, kind in kinds.items() if kind != "empty" or self.sheet.name(c)}
+        used = [c for c, kind in kinds.items() if kind != "empty" or self.sheet.name(c)]
+        self.free = {c: kinds[c] for c in range(used[0], used[-1] + 1)} if used else {}
         for name in self.options.ignore:
             for column in self.named(name):
                 self.free.pop(column, None)
@@ -43,11 +44,18 @@ class Columns:
         exact = [column for column in every if self.sheet.name(column) == name]
         return exact or [c for c in every if fnmatchcase(self.sheet.name(c).lower(), name.lower())]
 
+    def values(self, column: int) -> Array:
+        return number_column(self.sheet, column)
+
+    def is_whole(self, column: int) -> bool:
+        return self.free[column] == "number" and is_whole(self.values(column))
+
     def of_kind(self, *kinds: Kind) -> list[int]:
         return [column for column, kind in self.free.items() if kind in kinds]
 
     def with_role(self, role: str) -> list[int]:
-        filled = self.of_kind("number", "vector", "file", "text")
+        # An empty column of labels is a fault; other empty columns are only unused.
+        filled = [c for c, kind in self.free.items() if kind != "empty" or role == "label"]
         return [column for column in filled if role_of(self.sheet.name(column)) == role]
 
     def take(self, found: list[int]) -> int | None:
@@ -109,21 +117,21 @@ class Columns:
             del self.free[column]
         return found
 
-    def take_indices(self) -> list[int]:
+    def take_indices(self, *, labelled: bool) -> list[int]:
         """Row numbers and photo ids: by name, or as distinct whole numbers at an edge."""
-        found = self.with_role("index")
         numeric = self.of_kind("number")
-        if (
-            self.sheet.header
-            and not self.sheet.header[0]
-            and 0 in self.free
-            and not self.repeats(0)
-        ):
+        found = [c for c in self.with_role("index") if self.free[c] == "text" or self.is_whole(c)]
+        found += [
+            c for c in self.with_role("maybe_label") if self.is_whole(c) and not self.repeats(c)
+        ]
+        # pandas writes its index first and with no name. One that repeats may be the labels.
+        is_unnamed_first = self.sheet.header and not self.sheet.header[0] and 0 in self.free
+        if is_unnamed_first and (labelled or not self.repeats(0)):
             found.append(0)
-        found += [c for c in self.with_role("maybe_label") if c in numeric and not self.repeats(c)]
         if len(numeric) > 1:
-            middle = numbers(self.sheet, [numeric[len(numeric) // 2]])
-            found += [c for c in self.edges() if _is_index(numbers(self.sheet, [c])[:, 0], middle)]
+            middle, series = self.values(numeric[len(numeric) // 2]), self.in_series()
+            suspects = [c for c in self.edges() if c not in series or self.is_nameless(c)]
+            found += [column for column in suspects if _is_index(self.values(column), middle)]
         found = sorted(set(found))
         for column in found:
             del self.free[column]
@@ -160,8 +168,7 @@ class Columns:
         return chosen
 
     def _may_be_labels(self, column: int) -> bool:
-        is_number = self.free[column] == "number"
-        return self.repeats(column) and (not is_number or is_whole(numbers(self.sheet, [column])))
+        return self.repeats(column) and (self.free[column] != "number" or self.is_whole(column))
 
     def _repeating(self, *kinds: Kind) -> list[int]:
         """Columns with a name of no known meaning, or none, whose values form several groups."""
@@ -179,12 +186,12 @@ class Columns:
             return [column for column in strays if self._may_be_labels(column)]
         if len(numeric) < 2:
             return []
-        all_whole = is_whole(numbers(self.sheet, [numeric[len(numeric) // 2]]))
+        all_whole = self.is_whole(numeric[len(numeric) // 2])
         if all_whole and self._repeating("text"):
             return []
         found = {}
         for column, beside in (numeric[0], numeric[1]), (numeric[-1], numeric[-2]):
-            values, neighbour = numbers(self.sheet, [column, beside]).T
+            values, neighbour = self.values(column), self.values(beside)
             groups = len(np.unique(values))
             if is_whole(values) and 1 < groups < len(values) and not _follows(values, neighbour):
                 found[column] = groups == np.ptp(values) + 1
@@ -211,7 +218,7 @@ def _is_index(values: Array, feature: Array) -> bool:
         return False
     steps = np.diff(values)
     is_sorted = len(values) >= 10 and (np.all(steps > 0) or np.all(steps < 0))
-    is_unlike = not is_whole(feature) or feature.max() <= 255 < values.max()
+    is_unlike = bool(np.any(feature % 1 > 0)) or feature.max() <= 255 < values.max()
     return bool(is_sorted or is_unlike or np.ptp(values) + 1 == len(values))
 
 

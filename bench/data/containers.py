@@ -21,7 +21,7 @@ Opener = Callable[[], IO[bytes]]
 def files_in(path: Path) -> Iterator[dict[str, Opener]]:
     """A way to open each file, by its path inside, in the order that is quickest to read."""
     if path.is_dir():
-        yield _folder(path)
+        yield _printable(_folder(path))
         return
     is_tar = is_tar_file(path)
     with parsing("an archive"):
@@ -29,7 +29,12 @@ def files_in(path: Path) -> Iterator[dict[str, Opener]]:
     with archive:
         with parsing("an archive"):
             files = _members(archive)
-        yield files
+        yield _printable(files)
+
+
+def _printable(files: dict[str, Opener]) -> dict[str, Opener]:
+    """Bytes of a name that are not UTF-8 become escapes, so that reports can be written."""
+    return {name.encode(errors="backslashreplace").decode(): file for name, file in files.items()}
 
 
 def is_tar_file(path: Path) -> bool:

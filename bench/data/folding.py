@@ -59,9 +59,8 @@ def lies_sideways(images: Array) -> bool:
     side = min(mean.shape)
     detail = gaussian_filter(mean, side / 32) - gaussian_filter(mean, side / 8)
     detail -= detail.mean()
-    energy = np.sum(detail**2)
-    across, down = np.sum(detail * detail[:, ::-1]), np.sum(detail * detail[::-1])
-    return bool(side >= 2 * _SMALLEST_SIDE and down > 0.7 * energy and down - across > 0.3 * energy)
+    across, down = (np.sum((detail - np.flip(detail, axis)) ** 2) for axis in (1, 0))
+    return bool(side >= 2 * _SMALLEST_SIDE and down < 0.5 * min(across, np.sum(detail**2)))
 
 
 def _examples(samples: Array) -> Array:
@@ -87,6 +86,7 @@ def _line_length(rows: Array) -> int | None:
 
 def _folded(rows: Array, size: tuple[int, int], order: str, planar: bool) -> Array:
     lines = size if order == "rows" else size[::-1]
+    images: Array
     if rows.shape[1] == math.prod(size):
         images = rows.reshape(-1, *lines)
     elif planar:

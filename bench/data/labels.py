@@ -13,9 +13,10 @@ from bench.data.roles import SPLITS, split_named
 from bench.data.wording import listed, quoted
 from bench.errors import InputError
 
-_WRITTEN_AS_FLOAT = re.compile(r"-?\d+[.,]0+|-?\d\.\d+e[+-]\d\d")
+_WRITTEN_AS_FLOAT = re.compile(r"-?\d+[.,]0+|-?\d\.\d+e[+-]\d\d|-?\d([.,]\d+)?[eE]\+0\d")
 _ROUNDED_BY_SPREADSHEET = re.compile(r"\d([.,]\d{1,5})?E\+\d\d")
-_UNKNOWN = {"-1", "?", "-", "na", "n/a", "#n/a", "nan", "null", "none", "unknown"}
+_MISSING = {"", "na", "n/a", "#n/a", "nan", "null"}
+_UNKNOWN = {"-1", "?", "-", "none", "unknown", *_MISSING}
 
 
 def is_whole(values: Array) -> bool:
@@ -46,8 +47,8 @@ def as_text(values: Array) -> Array:
 
 
 def spelled(distinct: list[str]) -> Array:
-    """Texts with one spelling of accents, and with 7.0 as 7 if all are written that way."""
-    texts = [unicodedata.normalize("NFC", text) for text in distinct]
+    """Texts with accents and spaces spelled one way, and 7.0 as 7 if all are written so."""
+    texts = [unicodedata.normalize("NFC", text).replace("\xa0", " ") for text in distinct]
     if len(longest := max(texts, key=len, default="")) > limits.LABEL_CHARACTERS:
         raise InputError(
             f"{quoted(longest)} is past the limit of {limits.LABEL_CHARACTERS} characters for "
@@ -103,11 +104,12 @@ def as_column(role: str, values: Array) -> Array:
             raise InputError("Every frame must be a number. Fill them in, or --ignore the column.")
         return frames.astype(np.int64) if is_whole(frames) else frames
     texts = as_text(values)
-    if role != "group" and len(empty := np.flatnonzero(texts == "")):
+    distinct, position = np.unique(texts, return_inverse=True)
+    missing = [text for text in distinct.tolist() if text.lower() in _MISSING]
+    if role != "group" and len(empty := np.flatnonzero(np.isin(texts, missing))):
         raise InputError(f"Face {empty[0] + 1} has no {role}. Fill it in, or --ignore the column.")
     if role != "split":
         return texts
-    distinct, position = np.unique(texts, return_inverse=True)
     if unknown := [text for text in distinct if not split_named(text)]:
         raise InputError(
             f"The split holds {listed(unknown)}, but takes only {', '.join(SPLITS)}. "

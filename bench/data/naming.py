@@ -13,7 +13,7 @@ from bench.data.wording import counted, listed, quoted
 from bench.errors import InputError
 
 _REIDENTIFICATION = r"^(?P<person>-?\d+)_c(?P<camera>\d+)(?:s\d+)?_"
-_BEFORE_NUMBER = re.compile(r"(.+?)[-_. ]+\(?\d+\)?")
+_BEFORE_NUMBER = re.compile(r"(.+?) ?[-_. ] ?\(?\d+\)?")
 _LEADING_ID = re.compile(r"([^\W\d_]*\d+)[-_. ].+")
 # Tried in order on the names without their image extension. One must fit every file.
 _FILE_NAME_RULES = (

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from bench.data.limits import IMAGE_PIXELS
 from bench.errors import InputError
 
 Axis = Literal["rows", "columns"]
@@ -99,6 +100,8 @@ def _size(flag: str, value: str | Sequence[int] | None) -> tuple[int, ...] | Non
     size = _integers(value)
     if len(size) != 2 or min(size) < 1:
         raise InputError(f"{flag} takes height x width, such as 56x46, not {value!r}.")
+    if size[0] * size[1] > IMAGE_PIXELS:
+        raise InputError(f"{flag} is past the limit of {IMAGE_PIXELS:,} pixels.")
     return size
 
 

@@ -1,12 +1,13 @@
 """The reader for each kind of source, and where each finds its labels."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from bench.data.arrayfiles import read_hdf5, read_mat, read_npy, read_npz
+from bench.data.arrayfiles import Variables, read_hdf5, read_mat, read_npy, read_npz
 from bench.data.draft import Draft
 from bench.data.excluding import excluded
 from bench.data.finding import Known
@@ -20,7 +21,7 @@ from bench.data.variables import read_variables
 from bench.data.wording import listed, quoted
 from bench.errors import InputError
 
-_ARRAY_READERS = {
+_ARRAY_READERS: dict[str, Callable[[Path], Variables]] = {
     "npy": read_npy,
     "npz": read_npz,
     "mat": read_mat,
@@ -44,6 +45,10 @@ def read_labelled(origin: str | Path, options: ReadOptions) -> Draft:
     elif options.label_pattern:
         known = Known()
     draft = _read(origin, options, known)
+    kind = "named" if isinstance(origin, str) else format_of(origin)
+    for flag, value in ("--variable", options.variable), ("--faces-in", options.faces_in):
+        if value and kind not in _ARRAY_READERS:
+            raise InputError(f"{flag} is for .mat, .npz and .npy files. Leave it out.")
     if annotations and annotations.names is None:
         # Labels without names go by position, among all the rows that the file has.
         attach(draft, annotations)

@@ -26,8 +26,9 @@ def shape(draft: Draft, options: ReadOptions) -> None:
             f"--crop and --resize need images, but the faces are vectors of "
             f"{draft.samples.shape[1]:,} values. If those are pixels, pass --image-size HxW."
         )
-    else:
+    elif draft.landmarks is not None:
         draft.landmarks = None
+        draft.reading.append("The landmarks are not used, since the faces are vectors.")
     is_mapped_rows = isinstance(draft.samples, np.memmap) and draft.samples.ndim == 2
     if not is_mapped_rows:
         draft.samples = np.ascontiguousarray(draft.samples)

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from bench.arrays import Array
-from bench.data.cells import numbers, texts, vectors
+from bench.data.cells import has_numbers, numbers, texts, vectors
 from bench.data.columns import Columns
 from bench.data.containers import Opener, open_file
 from bench.data.draft import Draft
@@ -16,6 +16,8 @@ from bench.data.excluding import excluded
 from bench.data.images import decode_all, stack_into
 from bench.data.labels import as_column, is_one_hot, is_whole
 from bench.data.options import ReadOptions
+from bench.data.ordering import natural_key
+from bench.data.roles import role_of
 from bench.data.sheets import Sheet
 from bench.data.wording import counted, listed, quoted
 from bench.errors import InputError
@@ -28,6 +30,11 @@ _SUMMARY_ROWS = {"total", "totals", "grand total", "sum", "mean", "average"}
 def read_table(sheet: Sheet, folder: Path, options: ReadOptions) -> Draft:
     """The table's faces, and their labels if it has any. Paths start at ``folder``."""
     columns, draft = Columns(sheet, options), Draft(reading=sheet.reading)
+    draft.warnings += [
+        f"--ignore {quoted(name)} matches no column."
+        for name in options.ignore
+        if not columns.named(name)
+    ]
     label = columns.take_chosen_labels(options.labels) if options.labels else None
     stored = columns.take(columns.of_kind("image"))
     _take_named_columns(columns, draft)
@@ -54,7 +61,7 @@ def read_annotations(sheet: Sheet, options: ReadOptions) -> Draft:
     if len(sheet.columns) > 2 and len(sheet.columns[0]) == 1 and not sheet.header:
         sheet = Sheet([pa.concat_arrays(sheet.columns)], None)
     columns, draft = Columns(sheet, options), Draft()
-    if len(columns.free) == 1:
+    if len(columns.free) == 1 and role_of(sheet.name(0)) not in ("split", "camera", "path"):
         draft.labels = texts(sheet, next(iter(columns.free)), required="label")
         return draft
     numeric = columns.of_kind("number")
@@ -102,7 +109,7 @@ def _take_named_columns(columns: Columns, draft: Draft) -> None:
 def _take_labels(columns: Columns, draft: Draft, label: int | None, beside_features: bool) -> None:
     if label is None and columns.with_role("label"):
         label = columns.take_labels(beside_features=beside_features)
-    if indices := columns.take_indices():
+    if indices := columns.take_indices(labelled=label is not None):
         draft.reading.append(f"Left out as row numbers or ids: {columns.titles(indices)}.")
     if label is None and not columns.options.label_pattern:
         label = columns.take_labels(beside_features=beside_features)
@@ -133,15 +140,22 @@ def _take_features(columns: Columns, draft: Draft) -> Array:
         columns.take(lists)
         return vectors(sheet, lists[0])
     described = {c for role in ("label", "maybe_label") for c in columns.with_role(role)}
-    numeric = [c for c in columns.of_kind("number") if c not in described or not _whole(sheet, c)]
-    features = columns.in_series() or numeric
-    if not features:
+    numeric = [
+        c for c in columns.of_kind("number") if c not in described or not columns.is_whole(c)
+    ]
+    # Sorting by name puts pixel10 back after pixel9, if a tool has moved it.
+    features = sorted(columns.in_series(), key=lambda column: natural_key(sheet.name(column)))
+    if not (features or numeric) and draft.landmarks is not None:
+        points, draft.landmarks = draft.landmarks, None
+        draft.reading.append("With no images, the landmarks are the features.")
+        return points.reshape(len(points), -1)
+    if not (features or numeric):
         raise InputError("It has neither columns of numbers nor a column of image files.")
-    # Between features, a column that is not numbers is a damaged feature.
-    features = [
+    # Between nameless features, a column that is not numbers is a damaged feature.
+    features = features or [
         column
         for column in columns.free
-        if column in features or (features[0] < column < features[-1] and not sheet.name(column))
+        if column in numeric or (numeric[0] < column < numeric[-1] and not sheet.name(column))
     ]
     samples = numbers(sheet, features)
     draft.reading.append(f"The features are in {columns.titles(features)}.")
@@ -159,11 +173,11 @@ def _take_features(columns: Columns, draft: Draft) -> Array:
         )
     for column in features:
         del columns.free[column]
+    if mixed := [c for c in columns.of_kind("text") if has_numbers(sheet.columns[c])]:
+        draft.warnings.append(
+            f"Left out of the features, having words among their numbers: {columns.titles(mixed)}."
+        )
     return samples
-
-
-def _whole(sheet: Sheet, column: int) -> bool:
-    return is_whole(numbers(sheet, [column]))
 
 
 def _listed_images(folder: Path, draft: Draft, options: ReadOptions) -> dict[str, Opener]:

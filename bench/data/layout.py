@@ -1,0 +1,147 @@
+"""Where a text table starts, what separates its cells, and whether it has a header."""
+
+import csv
+import re
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice, pairwise
+
+from bench.data.roles import IMAGE_SUFFIX, role_of
+from bench.data.wording import counted, parsing
+from bench.errors import InputError
+
+NUMBER = re.compile(r"[-+−]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
+MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", "inf", "-inf"}
+MISSING |= {"#div/0!", "#value!", "#num!", "#ref!", "#name?"}
+_NO_DELIMITER = "\x1f"
+_HEAD_ROWS = 40
+_MOST_TITLE_LINES = 12
+
+Rows = list[list[str]]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Of the lines, ``titles`` come before the table, and the rows start at ``first``."""
+
+    header: list[str] | None
+    width: int
+    titles: int
+    first: int
+
+
+def find_layout(lines: list[str], delimiter: str, has_header: bool | None) -> Layout:
+    with parsing("a table"):
+        head, starts = _head(lines, delimiter)
+    width = _usual_width(head)
+    start, has_header = _find_start(head, width, has_header)
+    if not has_header:
+        return Layout(None, width, starts[start], starts[start])
+    if start + 1 == len(head):
+        raise InputError("It has a header, but no rows.")
+    header = _fitted(head[start], head[start + 1])
+    return Layout(header, len(header), starts[start], starts[start + 1])
+
+
+def _head(lines: list[str], delimiter: str) -> tuple[Rows, list[int]]:
+    """The first rows, and the line where each starts: a quoted cell may span several."""
+    ended = (line + "\n" for line in lines)
+    reader = csv.reader(ended, delimiter=delimiter, skipinitialspace=True)
+    rows, starts = [], [0]
+    for row in islice(reader, _HEAD_ROWS):
+        rows.append([cell.strip() for cell in row])
+        starts.append(reader.line_num)
+    return rows, starts
+
+
+def _usual_width(rows: Rows) -> int:
+    """The commonest number of cells; on a tie the later, since titles come first."""
+    return Counter(map(len, reversed(rows))).most_common(1)[0][0]
+
+
+def _numbers_in(row: list[str]) -> int:
+    return sum(bool(NUMBER.fullmatch(cell)) for cell in row)
+
+
+def _has_image(row: list[str]) -> bool:
+    return any(IMAGE_SUFFIX.search(cell) for cell in row)
+
+
+def _is_bracketed(row: list[str]) -> bool:
+    """Whether the row was cut inside a list such as [0.1, 0.2]."""
+    return any(cell.count("[") != cell.count("]") for cell in row)
+
+
+def find_delimiter(lines: list[str]) -> str:
+    """The separator that cuts out the most numbers. Spaces count only between numbers or files."""
+    scores: dict[str, int] = {}
+    for delimiter in "\t;,|":
+        # With the wrong separator, a long line is one cell, which the csv module refuses.
+        with suppress(csv.Error):
+            rows, _ = _head(lines, delimiter)
+            if _usual_width(rows) > 1 and not (scores and _is_bracketed(rows[-1])):
+                scores[delimiter] = sum(map(_numbers_in, rows[-5:]))
+    if scores:
+        return max(scores, key=scores.__getitem__)
+    row = lines[:_HEAD_ROWS][-1].split()
+    is_spaced = _numbers_in(row) > 1 or (len(row) > 1 and _has_image(row[:1]))
+    return " " if is_spaced else _NO_DELIMITER
+
+
+def _is_header(row: list[str], below: Rows) -> bool:
+    """Whether a row has words, or column numbers, above what is otherwise numbers or files."""
+    if _has_image(row):
+        return False
+    if len(row) > 1 and below and _has_image(below[0]):
+        return True
+    counts = [int(cell) for cell in row if cell.isdecimal() and len(cell) < 8]
+    runs = sum(after == before + 1 for before, after in pairwise(counts))
+    if row == ["", "0"] or (runs >= max(2, len(row) - 4) and counts[0] <= 1):
+        return True
+    above_numbers = [
+        cell
+        for cell, *rest in zip(row[::-1], *(other[::-1] for other in below[:5]), strict=False)
+        if rest and _numbers_in(rest) > len(rest) / 2
+    ]
+    words = [cell for cell in above_numbers if cell.lower() not in MISSING]
+    return len(words) - _numbers_in(words) > len(above_numbers) / 2
+
+
+def _find_start(head: Rows, width: int, header: bool | None) -> tuple[int, bool]:
+    """The position of the first row that is no title, and whether it is a header."""
+    for position, row in enumerate(head[:_MOST_TITLE_LINES] if header is not False else ()):
+        filled = [cell for cell in row if cell]
+        if _has_image(row) or _numbers_in(row) > width / 2:
+            break
+        is_wide = len(filled) >= width - 1 and not _numbers_in(row)
+        if is_wide and {"label", "maybe_label", "path"} & set(map(role_of, filled)):
+            return position, True
+    for position, row in enumerate(head[:_MOST_TITLE_LINES]):
+        filled = [cell for cell in row if cell]
+        is_short = len(filled) < width and len(filled) <= max(1, min(3, width // 3))
+        is_comment = row[0].startswith("#") and len(row) not in (width, width + 1)
+        is_title = is_short and row[0] and not _has_image(row) and not _numbers_in(row[:1])
+        if not (is_comment or (is_title and _numbers_in(row) <= (width > 8))):
+            return position, _is_header(row, head[position + 1 :]) if header is None else header
+    return 0, bool(header)
+
+
+def _fitted(header: list[str], row: list[str]) -> list[str]:
+    """The header, with a name for each cell of the first row."""
+    names = [header[0].lstrip("# "), *header[1:]]
+    if header[0] == "#" and len(names) == len(row) + 1:
+        names = names[1:]
+    while len(names) > len(row) and not names[-1]:
+        names.pop()
+    if len(names) < len(row) and not any(row[len(names) :]):
+        return names + [""] * (len(row) - len(names))
+    # R leaves out the name of its column of row names.
+    if len(names) == len(row) - 1 and names[0]:
+        return ["", *names]
+    if len(names) < len(row):
+        raise InputError(
+            f"The header has {counted(len(names), 'cell')}, but the next row "
+            f"has {len(row)}. Is the separator also the decimal mark, or inside a name?"
+        )
+    return names

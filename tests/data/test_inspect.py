@@ -1,0 +1,93 @@
+"""The reading flags and the inspect command."""
+
+import subprocess
+import sys
+from dataclasses import fields
+
+import numpy as np
+import pytest
+import typer
+from PIL import Image
+from typer.testing import CliRunner
+
+from bench.cli.inspect import inspect
+from bench.cli.reading import flags, with_reading
+from bench.data.load import from_arrays
+from bench.data.options import ReadOptions
+from bench.data.summary import summary
+from bench.errors import InputError
+
+
+def invoke(command, *words):
+    app = typer.Typer()
+    app.command()(command)
+    return CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False).output
+
+
+def test_every_option_survives_the_command_line():
+    examples = [
+        ReadOptions(image_size=(56, 46), pixel_order="rows", crop=(1, 2, 3, 4), header=False),
+        ReadOptions(vectors=True, resize="9x8", grey=True, labels="who", exclude=["-1_*", "b"]),
+        ReadOptions(label_pattern="(a) b", variable="X", faces_in="columns", ignore="age"),
+        ReadOptions(header=True, encoding="cp1252", distractors="crowd", crop="4x5"),
+    ]
+    received = []
+
+    @with_reading
+    def command(*, reading: ReadOptions):
+        received.append(reading)
+
+    for options in examples:
+        invoke(command, *flags(options))
+    assert received == examples
+    for field in fields(ReadOptions):
+        assert any(getattr(options, field.name) != field.default for options in examples)
+
+
+@pytest.mark.parametrize(
+    "option",
+    [
+        {"image_size": "56"},
+        {"resize": (0, 4)},
+        {"resize": "100000x100000"},
+        {"crop": "5,5,1,1"},
+        {"label_pattern": "("},
+        {"encoding": "runes"},
+        {"faces_in": "heaps"},
+    ],
+)
+def test_bad_options_name_their_flag(option):
+    with pytest.raises(InputError, match="--" + next(iter(option)).replace("_", "-")):
+        ReadOptions(**option)
+
+
+def test_inspect(few, write_images, tmp_path, monkeypatch):
+    names = ["[red]a/1.png", "[red]a/2.png", "b/1.png", "b/.hidden.png"]
+    folder = write_images(names, few[0][[0, 1, 0, 2]])
+    monkeypatch.chdir(tmp_path)
+    output = invoke(inspect, folder)
+    assert "3 faces of 2 people, 56x46 grey images" in output
+    assert "'[red]a/1.png', 'b/1.png' (labelled as different people)" in output
+    assert "1 file, hidden or system file" in output
+    with Image.open("reports/faces-contact-sheet.png") as sheet:
+        pixels = np.asarray(sheet)[..., 0]
+    windows = np.lib.stride_tricks.sliding_window_view(pixels[:56], (56, 46))
+    assert (windows == few[0][1]).all(axis=(2, 3)).any()
+    assert "no contact sheet" in invoke(inspect, "iris")
+
+
+def test_summary():
+    faces = from_arrays([[1], [1], [2]], ["s10", "s2", "s2"], split=["train", "query", "train"])
+    assert summary(faces).to_dict("list") == {
+        "person": ["s2", "s10"],
+        "photos": [2, 1],
+        "duplicated": [1, 1],
+        "query": [1, 0],
+        "train": [1, 1],
+    }
+
+
+def test_the_commands_import_nothing_heavy():
+    code = "import sys, bench.cli.inspect; print(*sys.modules)"
+    modules = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout
+    assert {b"numba", b"sklearn", b"pandas", b"cvxpy", b"pyarrow"}.isdisjoint(modules.split())
