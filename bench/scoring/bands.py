@@ -1,7 +1,7 @@
-"""Counting a row of estimates against sorted thresholds, wherever the error bound allows it.
+"""Reading one query's row of estimates, each within ``error`` of the truth.
 
-Around each threshold lies a band in which an estimate decides nothing. Those few items are handed
-back to be computed exactly.
+Whatever the error leaves open is listed, to be computed exactly. A row is whole masks long, and its
+NaNs are passed over.
 """
 
 from typing import NamedTuple
@@ -9,105 +9,176 @@ from typing import NamedTuple
 import numpy as np
 
 from bench.arrays import Array
-from bench.metrics.fixed.kernels.estimates import Bounds
-from bench.metrics.fixed.kernels.lanes import MASK_BITS, at_most, count_bits, kernel, lowest_bit
+from bench.metrics.fixed.kernels.lanes import (
+    MASK_BITS,
+    SPREAD,
+    at_most,
+    count_bits,
+    kernel,
+    lowest_bit,
+    spread,
+)
 
-CELLS_PER_BAND = 8
-# Comparing a mask's worth of estimates with one band costs as much as looking up this many.
-_LOOKUPS_PER_SWEEP = 2
+_MOST_CELLS = 8192
+_CELLS_PER_THRESHOLD = 64
+# The cost of one estimate, in units of sweeping it past one threshold.
+_LOOKUP_COST = 18
+_SEARCH_COST = 48
 
 
-class Bands(NamedTuple):
-    """Laid out like the thresholds, ``CELLS_PER_BAND`` times as long for ``cells``.
+class Table(NamedTuple):
+    """Working space in which the thresholds' range is cut into equal cells, most holding none.
 
     Attributes:
-        low, high: An estimate up to ``low`` is surely nearer, one above ``high`` surely farther.
-        cells: A query's range of estimates in equal cells: the first band to end in or after each.
+        cells: Twice the index of the first threshold whose band of doubt ends in or after the cell,
+            plus 1 if that band reaches into the cell.
+        places: The cell of each estimate.
+        counts: How often each entry of ``cells`` was met.
     """
 
-    low: Array
-    high: Array
     cells: Array
+    places: Array
+    counts: Array
 
 
-def bands_around(thresholds: Array, offsets: Array, bounds: Bounds) -> Bands:
-    size = len(thresholds)
-    bands = Bands(
-        np.empty(size, np.float32),
-        np.empty(size, np.float32),
-        np.empty(size * CELLS_PER_BAND, np.int32),
-    )
-    _fill(bands, thresholds, offsets, bounds)
-    return bands
-
-
-@kernel
-def _cell_scale(low: Array, high: Array) -> float:
-    return (len(low) * CELLS_PER_BAND - 2) / (np.float64(high[-1]) - np.float64(low[0]))
-
-
-@kernel
-def _fill(bands: Bands, thresholds: Array, offsets: Array, bounds: Bounds) -> None:
-    for i in range(len(offsets) - 1):
-        start, stop = offsets[i], offsets[i + 1]
-        if start == stop:
-            continue
-        low, high = bands.low[start:stop], bands.high[start:stop]
-        for band in range(len(low)):
-            value = bounds.gain * thresholds[start + band]
-            low[band] = value * (1 - bounds.relative) - bounds.absolute[i] - bounds.terms[i]
-            high[band] = value * (1 + bounds.relative) + bounds.absolute[i] - bounds.terms[i]
-        cells = bands.cells[start * CELLS_PER_BAND : stop * CELLS_PER_BAND]
-        origin, scale = np.float64(low[0]), _cell_scale(low, high)
-        band = 0
-        for cell in range(len(cells)):
-            while band < len(low) - 1 and int((high[band] - origin) * scale) < cell:
-                band += 1
-            cells[cell] = band
+def empty_table(row_length: int, n_thresholds: int) -> Table:
+    sizes = _MOST_CELLS + 2 * SPREAD, row_length, 2 * n_thresholds + 1
+    return Table(*(np.zeros(size, np.uint32) for size in sizes))
 
 
 @kernel
 def count_estimates(
-    row: Array, low: Array, high: Array, cells: Array, ahead: Array, unsure: Array
+    row: Array, error: float, thresholds: Array, ahead: Array, table: Table, unsure: Array
 ) -> int:
-    """Add to ``ahead`` the estimates between bands; list in ``unsure`` those inside one.
+    """Add to ``ahead`` the estimates that lie clearly between thresholds, and list the doubtful.
 
-    Returns the length of that list. The row is whole masks long, and its NaNs are passed over.
+    Returns the length of the list in ``unsure``.
     """
-    n_unsure = 0
-    origin, scale, top = np.float64(low[0]), _cell_scale(low, high), high[-1]
-    one = np.uint64(1)
+    top = thresholds[-1] + error
+    n_ahead = 0
     for at in range(0, len(row), MASK_BITS):
-        left = at_most(row, at, top)
-        doubts = 0
-        if count_bits(left) > _LOOKUPS_PER_SWEEP * len(low):
-            for band in range(len(low)):
-                reached = left & at_most(row, at, high[band])
-                sure = reached & at_most(row, at, low[band])
-                ahead[band] += count_bits(sure)
-                doubts |= reached ^ sure
-                left ^= reached
-        while left:
-            # Unsigned indices spare numba's test for negative ones.
-            estimate = row[np.uint64(at + lowest_bit(left))]
-            cell = np.uint64(np.int64(max((estimate - origin) * scale, 0.0)))
-            found = np.uint64(cells[cell])
-            found += np.uint64(high[found] < estimate)
-            if high[found] < estimate:
-                last = np.uint64(cells[cell + one])
-                while found < last:
-                    middle = (found + last) >> one
-                    if high[middle] < estimate:
-                        found = middle + one
-                    else:
-                        last = middle
-            if estimate <= low[found]:
-                ahead[found] += 1
-            else:
-                doubts |= left & -left
-            left &= left - 1
+        n_ahead += count_bits(at_most(row, at, top))
+    if n_ahead == 0:
+        return 0
+    if len(thresholds) * len(row) < min(_SEARCH_COST * n_ahead, _LOOKUP_COST * len(row)):
+        return _sweep(row, error, thresholds, ahead, unsure)
+    n_cells = min(_CELLS_PER_THRESHOLD * len(thresholds), 4 * n_ahead, _MOST_CELLS)
+    return _look_up(row, error, thresholds, ahead, table, n_cells, unsure)
+
+
+@kernel
+def _sweep(row: Array, error: float, thresholds: Array, ahead: Array, unsure: Array) -> int:
+    """For few thresholds: compare many estimates at once with each."""
+    n_unsure = 0
+    for at in range(0, len(row), MASK_BITS):
+        left, doubts = -1, 0
+        for match in range(len(thresholds)):
+            reached = left & at_most(row, at, thresholds[match] + error)
+            sure = reached & at_most(row, at, thresholds[match] - error)
+            ahead[match] += count_bits(sure)
+            doubts |= reached ^ sure
+            left ^= reached
         while doubts:
             unsure[n_unsure] = at + lowest_bit(doubts)
             n_unsure += 1
             doubts &= doubts - 1
     return n_unsure
+
+
+@kernel
+def _look_up(
+    row: Array,
+    error: float,
+    thresholds: Array,
+    ahead: Array,
+    table: Table,
+    n_cells: int,
+    unsure: Array,
+) -> int:
+    """For many thresholds: count by cell, and search only where a band reaches into the cell."""
+    cells, places, counts = table
+    origin, top = thresholds[0] - error, thresholds[-1] + error
+    scale, beyond = np.float32(n_cells / max(top - origin, 1e-30)), np.float32(n_cells + 1)
+    filled = 0
+    for match in range(len(thresholds)):
+        begin = max(filled, _cell(thresholds[match] - error, origin, scale, beyond))
+        end = _cell(thresholds[match] + error, origin, scale, beyond) + 1
+        _fill(cells, filled, begin, 2 * match)
+        _fill(cells, begin, end, 2 * match + 1)
+        filled = end
+    _fill(cells, filled, n_cells + 2, 2 * len(thresholds))
+    for j in range(len(row)):
+        places[j] = _cell(row[j], origin, scale, beyond)
+
+    n_unsure = 0
+    for at in range(0, len(row), MASK_BITS):
+        left = at_most(row, at, top)
+        if count_bits(left) * _SEARCH_COST > MASK_BITS * _LOOKUP_COST:
+            reached = 0
+            for bit in range(MASK_BITS):
+                # An unsigned index spares numba's test for a negative one.
+                entry = cells[places[np.uint64(at + MASK_BITS - 1 - bit)]]
+                counts[entry] += 1
+                reached = 2 * reached + np.int64(entry & 1)
+            left &= reached
+        while left:
+            j = at + lowest_bit(left)
+            left &= left - 1
+            match = np.int64(cells[places[j]] >> 1)
+            last = min(np.int64(cells[places[j] + 1] >> 1), len(thresholds) - 1)
+            while match < last:
+                middle = (match + last) >> 1
+                passed = thresholds[middle] + error < row[j]
+                match, last = (middle + 1 if passed else match), (last if passed else middle)
+            sure = row[j] <= thresholds[match] - error
+            ahead[match] += sure
+            unsure[n_unsure] = j
+            n_unsure += not sure
+    for match in range(len(thresholds)):
+        ahead[match] += counts[2 * match]
+    for entry in range(2 * len(thresholds) + 1):
+        counts[entry] = 0
+    return n_unsure
+
+
+@kernel
+def _cell(value: float, origin: float, scale: float, beyond: float) -> int:
+    place = (value - origin) * scale
+    place = place if place < beyond else beyond
+    return np.int32(place if place > np.float32(0) else np.float32(0))
+
+
+@kernel
+def _fill(cells: Array, start: int, stop: int, entry: int) -> None:
+    """Whole vectors at a time, so it also overwrites some cells from ``stop`` on."""
+    spread(cells, start, entry)
+    for at in range(start + SPREAD, stop, SPREAD):
+        spread(cells, at, entry)
+
+
+@kernel
+def list_candidates(row: Array, error: float, ceilings: Array, listed: Array) -> int:
+    """List the items that may be among the k nearest, and return how many they are.
+
+    ``ceilings`` starts as the k smallest exact values so far, ascending, and takes in the
+    estimates' upper bounds. An item whose lower bound is above them all is out.
+    """
+    last = len(ceilings) - 1
+    n_listed = 0
+    for at in range(0, len(row), MASK_BITS):
+        near = at_most(row, at, ceilings[last] + error)
+        while near:
+            j = at + lowest_bit(near)
+            listed[n_listed] = j
+            n_listed += 1
+            ceiling = row[j] + error
+            if ceiling < ceilings[last]:
+                for place in range(last, 0, -1):
+                    ceilings[place] = max(ceilings[place - 1], min(ceilings[place], ceiling))
+                ceilings[0] = min(ceilings[0], ceiling)
+            near &= near - 1
+    n_kept = 0
+    for n in range(n_listed):
+        listed[n_kept] = listed[n]
+        n_kept += row[listed[n]] <= ceilings[last] + error
+    return n_kept

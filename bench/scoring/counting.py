@@ -15,7 +15,7 @@ from bench.scoring.screening import screened_tally, slab_rows
 from bench.scoring.tally import count_rows, finish_tally, start_tally
 
 # Working memory, temporaries included.
-_BYTES_PER_MATCH = 96
+_BYTES_PER_MATCH = 80
 _BYTES_PER_FEATURE = 24
 _BYTES_PER_NEIGHBOUR = 48
 _BYTES_PER_DISTANCE = 32

@@ -24,7 +24,7 @@ _BYTES_PER_FEATURE = 96
 
 @dataclass(frozen=True, eq=False)
 class PairCounts:
-    """Genuine pairs (one person) and impostor pairs (two). A pair is accepted at or below a threshold.
+    """Genuine pairs (one person) and impostor pairs (two), accepted at or below a threshold.
 
     Attributes:
         genuine: ``(m,)`` the genuine pairs' distances, ascending.

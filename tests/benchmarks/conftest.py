@@ -7,10 +7,12 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
 THREADS = 2
+_PRODUCT_BLOCKS = (512, 1024), (1024, 1024), (1024, 2048), (2048, 4096)
 _ROWS = pytest.StashKey[list]()
 _ROOT = Path(__file__).parents[2]
 
@@ -60,6 +62,27 @@ def time_peer():
             function()
             times.append(time.perf_counter() - start)
         return min(times)
+
+    return measure
+
+
+@pytest.fixture
+def time_product(threads, time_peer):
+    """``time_product(queries, gallery)``: the float32 matrix product, in its fastest blocks."""
+
+    def multiply(queries, gallery, buffer):
+        height, width = buffer.shape
+        for i in range(0, len(queries), height):
+            for j in range(0, len(gallery), width):
+                a, b = queries[i : i + height], gallery[j : j + width]
+                np.matmul(a, b.T, out=buffer[: len(a), : len(b)])
+
+    def measure(queries, gallery, rounds=5):
+        queries, gallery = np.array(queries, np.float32), np.array(gallery, np.float32)
+        buffers = [np.ones(shape, np.float32) for shape in _PRODUCT_BLOCKS]
+        sample = queries[:4096], gallery[:16384]
+        fastest = min(buffers, key=lambda buffer: time_peer(lambda: multiply(*sample, buffer), 3))
+        return time_peer(lambda: multiply(queries, gallery, fastest), rounds)
 
     return measure
 

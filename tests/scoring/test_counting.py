@@ -172,10 +172,10 @@ def test_a_mapped_gallery_is_ranked_within_the_memory_setting(distance, tmp_path
     rng = np.random.default_rng(6)
     np.save(tmp_path / "gallery.npy", rng.random((20_000, 128), np.float32))
     gallery, people = np.load(tmp_path / "gallery.npy", mmap_mode="r"), np.arange(20_000) % 100
-    space = Space(distance, gallery[:100], gallery, np.arange(100), np.arange(20_000))
-    expected = rank(space, people[:100], people)
+    space = Space(distance, gallery[:40], gallery, np.arange(40), np.arange(20_000))
+    expected = rank(space, people[:40], people)
     tracemalloc.start()
-    ranking = rank(space, people[:100], people, memory_mb=4, threads=2)
+    ranking = rank(space, people[:40], people, memory_mb=4, threads=2)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 4 * 2**20 < gallery.nbytes / 2

@@ -1,20 +1,15 @@
 """Fast float32 estimates of a reduction, with a bound on their error.
 
-With rows centred (χ² aside) and scaled into [-1, 1], a tile holds the gallery row's term and the
-sum or maximum over the features. Adding the query's term gives E, a fixed share of the reduction:
+With rows centred (χ² aside) and scaled into [-1, 1], a fixed share of each reduction is a term of
+the query ``a``, a term of the gallery row ``b``, and a part that ``fill_tile`` runs over both:
 
-    SQUARES   1/2   Σa²/2 + Σb²/2 − Σab
-    ABSOLUTE  1/2   −Σa/2 − Σb/2 + Σmax(a, b)
-    LARGEST   1     max|a − b|
-    CHI2      1/4   Σa/4 + Σb/4 − Σab/(a + b)
+    reduction  share  a row's term  over both          which in size is at most
+    SQUARES    1/2    Σa²/2         −Σab               ‖a‖‖b‖
+    ABSOLUTE   1/2    −Σa/2         Σmax(a, b)         Σ|a| + Σ|b|
+    LARGEST    1      0             max|a − b|         max|a| + max|b|
+    CHI2       1/4    Σa/4          −Σab/(a + b)       (Σa + Σb)/4
 
-The error is at most (roundings in the longest chain) · 2⁻²⁴ · (the sum of the terms' sizes). That
-sum is bounded through the query and E alone, so a far outlier in the gallery widens no bound:
-
-    SQUARES   ‖b‖ ≤ ‖a‖ + √(2E), so  ‖a‖‖b‖ ≤ 3Σa²/2 + E  and  Σb²/2 ≤ Σa² + 2E
-    ABSOLUTE  Σ|max(a, b)| and Σ|b|  ≤ Σ|a| + 2E
-    LARGEST   |a| and |b|  ≤ max|a| + E
-    CHI2      (a − b)²/(a + b) ≥ b − 3a, so  Σab/(a + b) and Σb/4  ≤ Σa + E
+A sum's error is at most 2⁻²⁴ times its terms' sizes times the roundings in its longest chain.
 """
 
 import math
@@ -33,26 +28,37 @@ from bench.metrics.fixed.kernels.exact import (
 from bench.metrics.fixed.kernels.lanes import kernel
 from bench.metrics.fixed.kernels.tiles import CHUNK, GALLERY_PANEL, GROUP, QUERY_PANEL
 
-_ROUNDOFF = 2.0**-24
+_SHARES = {
+    Reduction.SQUARES: 1 / 2,
+    Reduction.ABSOLUTE: 1 / 2,
+    Reduction.LARGEST: 1,
+    Reduction.CHI2: 1 / 4,
+}
+# With room for the errors' own errors.
+_ROUNDOFF = 1.01 * 2.0**-24
+# Roundings of the inputs, of the rows' terms, and in a caller's comparison with the bound.
+_OTHER_ROUNDINGS = 8
+# Roundings in one group of χ², with a division by estimate and refinement.
+_HARMONIC_ROUNDINGS = 32
 # χ² raises smaller features to this, so that a product of four reciprocals fits in float32.
 _LEAST_MASS = 2.0**-30
-# Covers underflow in one feature.
-_LEAST_ERROR = 2.0**-120
+_UNDERFLOW = 2.0**-120
 _CACHE_LINE = 64
+_PACKED_AT_ONCE = 64
 
 
-class Bounds(NamedTuple):
-    """Query ``i``'s estimate of a reduced value ``x`` is ``gain * x - terms[i]``,
-    give or take ``absolute[i] + relative * gain * x``."""
+class Packed(NamedTuple):
+    """Gallery rows for ``fill_tile``, and for each query the most that an estimate can be off."""
 
-    gain: float
-    relative: float
+    panels: Array
     terms: Array
-    absolute: Array
+    errors: Array
 
 
 class Estimator:
-    """Packs a block of embedded queries, and gallery rows to go with them, for ``fill_tile``.
+    """Packs a block of embedded queries, and gallery rows to go with them.
+
+    Query ``i``'s row of a tile then estimates ``gain * reduced - terms[i]``.
 
     Args:
         largest: No embedded feature of a query or gallery row is larger in size.
@@ -60,53 +66,47 @@ class Estimator:
     """
 
     def __init__(self, reduction: Reduction, queries: Array, largest: float, capacity: int) -> None:
-        n_features = queries.shape[1]
-        self._reduction = int(reduction)
-        self._depth = round_up(n_features, GROUP)
+        self._reduction = reduction
+        self._depth = round_up(queries.shape[1], GROUP)
         if reduction == Reduction.CHI2:
-            self._centre, self._scale = np.zeros(n_features), 1 / (largest or 1)
+            self._centre, self._scale = np.zeros(queries.shape[1]), 1 / (largest or 1)
         else:
             self._centre, self._scale = queries.mean(axis=0), 0.5 / (largest or 1)
+        self.gain = _SHARES[reduction] * self._scale ** (2 if reduction == Reduction.SQUARES else 1)
+        self.panels = self._panels(len(queries), QUERY_PANEL)
+        self.terms, self._norms = self._pack(queries, self.panels)
         self._buffer = self._panels(capacity, GALLERY_PANEL)
-        self.queries = self._panels(len(queries), QUERY_PANEL)
-        terms = self._pack(queries, self.queries)
-        sizes = np.empty(len(queries))
-        _measure(self._reduction, queries, self._centre, sizes)
 
-        chunk, joins = min(self._depth, CHUNK), 3 * math.ceil(self._depth / CHUNK)
-        # The last figure of each chain covers the inputs, the terms and the bounds' own rounding.
-        share, power, roundings, of_size, of_value = {
-            Reduction.SQUARES: (1 / 2, 2, chunk + joins + 10, 3 / 2, 1),
-            Reduction.ABSOLUTE: (1 / 2, 1, chunk + joins + 10, 1, 2),
-            Reduction.LARGEST: (1, 1, 8, 1, 1),
-            Reduction.CHI2: (1 / 4, 1, chunk / GROUP + joins + 40, 1, 1),
-        }[reduction]
-        error = roundings * _ROUNDOFF / (1 - roundings * _ROUNDOFF)
-        floor = self._depth * (2 * _LEAST_MASS if reduction == Reduction.CHI2 else _LEAST_ERROR)
-        units = self._scale**power
-        self.bounds = Bounds(
-            share * units, error * of_value, terms, error * of_size * units * sizes + floor
-        )
-
-    def pack(self, rows: Array) -> tuple[Array, Array]:
-        """The panels (valid until the next call) and terms of embedded gallery rows."""
+    def pack(self, rows: Array) -> Packed:
+        """Embedded gallery rows. The panels are valid until the next call."""
         panels = self._buffer[: math.ceil(len(rows) / GALLERY_PANEL)]
         terms = np.zeros(len(panels) * GALLERY_PANEL, np.float32)
-        terms[: len(rows)] = self._pack(rows, panels)
-        return panels, terms
+        terms[: len(rows)], norms = self._pack(rows, panels)
+        return Packed(panels, terms, self._errors(self._norms, norms.max()))
+
+    def _errors(self, a: Array, b: float) -> Array:
+        in_chunk = min(self._depth, CHUNK)
+        after = math.ceil(self._depth / CHUNK) + _OTHER_ROUNDINGS
+        floor = self._depth * _UNDERFLOW
+        if self._reduction == Reduction.SQUARES:
+            bound = in_chunk * a * b + after * (a + b) ** 2 / 2
+        elif self._reduction == Reduction.ABSOLUTE:
+            bound = (in_chunk + after * 3 / 2) * (a + b)
+        elif self._reduction == Reduction.LARGEST:
+            bound = _OTHER_ROUNDINGS * (a + b)
+        else:
+            bound = (in_chunk / GROUP + _HARMONIC_ROUNDINGS + after * 2) * (a + b) / 4
+            floor = self._depth * 2 * _LEAST_MASS
+        return (_ROUNDOFF * bound + floor).astype(np.float32)
 
     def _panels(self, n_rows: int, width: int) -> Array:
         return aligned_zeros(math.ceil(n_rows / width), self._depth * width)
 
-    def _pack(self, rows: Array, panels: Array) -> Array:
-        terms = np.empty(len(rows))
+    def _pack(self, rows: Array, panels: Array) -> tuple[Array, Array]:
+        terms, norms = np.empty(len(rows)), np.empty(len(rows))
         shaped = panels.reshape(len(panels), self._depth, -1)
-        _pack(self._reduction, rows, self._centre, self._scale, shaped, terms)
-        if self._reduction == Reduction.CHI2:
-            # Unused lanes of the last panel must hold something that can be inverted too.
-            shaped[-1, :, (len(rows) - 1) % shaped.shape[2] + 1 :] = 1
-            np.reciprocal(panels, out=panels)
-        return terms
+        _pack(int(self._reduction), rows, self._centre, self._scale, shaped, terms, norms)
+        return terms, norms
 
 
 def round_up(count: int, multiple: int) -> int:
@@ -122,36 +122,38 @@ def aligned_zeros(n_rows: int, n_columns: int) -> Array:
 
 @kernel
 def _pack(
-    reduction: int, rows: Array, centre: Array, scale: float, panels: Array, terms: Array
+    reduction: int,
+    rows: Array,
+    centre: Array,
+    scale: float,
+    panels: Array,
+    terms: Array,
+    norms: Array,
 ) -> None:
     n_features = rows.shape[1]
     depth, width = panels.shape[1:]
-    for i in range(len(rows)):
-        row, panel, lane = rows[i], panels[i // width], np.uint64(i % width)
+    for p in range(len(panels)):
+        first, last = p * width, min((p + 1) * width, len(rows))
+        for i in range(first, last):
+            if reduction == Reduction.SQUARES:
+                norms[i] = np.sqrt(sum_of_squares(rows[i], centre)) * scale
+                terms[i] = norms[i] * norms[i] / 2
+            elif reduction == Reduction.LARGEST:
+                norms[i], terms[i] = largest_gap(rows[i], centre) * scale, 0
+            else:
+                norms[i] = sum_of_gaps(rows[i], centre) * scale
+                share = 1 / 4 if reduction == Reduction.CHI2 else -1 / 2
+                terms[i] = share * sum_of_differences(rows[i], centre) * scale
+        for start in range(0, n_features, _PACKED_AT_ONCE):
+            stop = min(start + _PACKED_AT_ONCE, n_features)
+            part, middle = panels[p, start:stop], centre[start:stop]
+            for i in range(first, last):
+                row, lane = rows[i, start:stop], np.uint64(i - first)
+                for k in range(len(row)):
+                    part[k, lane] = (row[k] - middle[k]) * scale
         if reduction == Reduction.CHI2:
-            for k in range(n_features):
-                panel[k, lane] = max(row[k] * scale, _LEAST_MASS)
-            for k in range(n_features, depth):
-                panel[k, lane] = _LEAST_MASS
-        else:
-            for k in range(n_features):
-                panel[k, lane] = (row[k] - centre[k]) * scale
-        if reduction == Reduction.SQUARES:
-            terms[i] = sum_of_squares(row, centre) * scale * scale / 2
-        elif reduction == Reduction.ABSOLUTE:
-            terms[i] = -sum_of_differences(row, centre) * scale / 2
-        elif reduction == Reduction.LARGEST:
-            terms[i] = 0
-        else:
-            terms[i] = sum_of_differences(row, centre) * scale / 4
-
-
-@kernel
-def _measure(reduction: int, rows: Array, centre: Array, sizes: Array) -> None:
-    for i in range(len(rows)):
-        if reduction == Reduction.SQUARES:
-            sizes[i] = sum_of_squares(rows[i], centre)
-        elif reduction == Reduction.LARGEST:
-            sizes[i] = largest_gap(rows[i], centre)
-        else:
-            sizes[i] = sum_of_gaps(rows[i], centre)
+            for k in range(depth):
+                masses = panels[p, k]
+                for j in range(width):
+                    mass = masses[j] if k < n_features else np.float32(0)
+                    masses[j] = np.float32(1) / max(mass, np.float32(_LEAST_MASS))

@@ -17,6 +17,8 @@ kernel = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
 
 # Values compared at once, one for each bit of a mask.
 MASK_BITS = 64
+# Values written at once by ``spread``.
+SPREAD = 32
 
 _INT32 = ir.IntType(32)
 
@@ -117,6 +119,17 @@ def _at_most(typing_context: Any, values: Any, start: Any, limit: Any) -> Any:
     return types.int64(values, types.intp, values.dtype), generate
 
 
+def _spread(typing_context: Any, values: Any, start: Any, value: Any) -> Any:
+    """``values[start:start + SPREAD] = value``."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        memory = Memory(context, builder, values, arguments[0])
+        memory.store(arguments[1], _repeat(builder, arguments[2], SPREAD))
+        return context.get_dummy_value()
+
+    return types.void(values, types.intp, values.dtype), generate
+
+
 def _count_bits(typing_context: Any, mask: Any) -> Any:
     return types.int64(types.int64), lambda _, builder, __, masks: builder.ctpop(masks[0])
 
@@ -129,5 +142,6 @@ def _lowest_bit(typing_context: Any, mask: Any) -> Any:
 
 
 at_most = intrinsic(_at_most)
+spread = intrinsic(_spread)
 count_bits = intrinsic(_count_bits)
 lowest_bit = intrinsic(_lowest_bit)

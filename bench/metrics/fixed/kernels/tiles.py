@@ -22,7 +22,7 @@ if _FEATURES is None:
 # The block of totals fills half of the vector registers.
 QUERY_PANEL, GALLERY_PANEL = (8, 32) if "+avx512f" in _FEATURES else (4, 16)
 # Features summed before the total joins the tile: rounding error grows with this, not with d.
-CHUNK = 128
+CHUNK = 64
 # χ² shares one division among this many features, so every depth is padded to a multiple of it.
 GROUP = 4
 
