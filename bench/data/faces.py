@@ -2,11 +2,12 @@
 
 import functools
 from dataclasses import dataclass, field
+from itertools import count
 
 import numpy as np
 
 from bench.arrays import Array, digest
-from bench.data.ordering import naturally_sorted
+from bench.data.ordering import natural_key
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,17 +49,28 @@ class Faces:
     def has_images(self) -> bool:
         return self.samples.ndim > 2
 
-    @functools.cached_property
+    @property
     def people(self) -> Array:
         """The distinct labels in natural order: s2 before s10."""
-        return np.array(naturally_sorted(set(map(str, self.labels.tolist()))))
+        return self._grouping[0]
 
-    @functools.cached_property
+    @property
     def person(self) -> Array:
         """Each face's position in ``people``."""
-        position = {label: index for index, label in enumerate(self.people.tolist())}
-        labels = map(str, self.labels.tolist())
-        return np.fromiter(map(position.__getitem__, labels), np.int32, len(self))
+        return self._grouping[1]
+
+    @functools.cached_property
+    def _grouping(self) -> tuple[Array, Array]:
+        labels = self.labels.astype(str, copy=False)
+        # One pass of hashing is several times quicker than sorting a million labels.
+        first_rows: dict[str, int] = {}
+        first = np.fromiter(map(first_rows.setdefault, labels.tolist(), count()), np.intp)
+        keys = list(map(natural_key, first_rows))
+        order = sorted(range(len(keys)), key=keys.__getitem__)
+        rows = np.fromiter(first_rows.values(), np.intp)[order]
+        position = np.empty(len(labels), np.int32)
+        position[rows] = np.arange(len(rows))
+        return labels[rows], position[first]
 
     @functools.cached_property
     def fingerprint(self) -> str:

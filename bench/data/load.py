@@ -143,9 +143,8 @@ def _faces(draft: Draft, name: str, card: Card | None) -> Faces:
 
 
 def _finished(draft: Draft, name: str, card: Card | None) -> Faces:
-    people = sorted(set(_faces(draft, name, card).labels.tolist()))
-    draft.warnings += doubts(people)
     faces = _faces(draft, name, card)
+    people = faces.people.tolist()
     if people[0] == "":
         row = int(np.argmax(faces.labels == ""))
         raise InputError(f"The label of {faces.name_of(row)} is empty or NaN. Give every face one.")
@@ -154,4 +153,7 @@ def _finished(draft: Draft, name: str, card: Card | None) -> Faces:
             f"Every face is of a single person, {quoted(people[0])}, and at least two are needed. "
             "If the labels are misread, pass --labels or --label-pattern."
         )
+    if warnings := doubts(people):
+        draft.warnings += warnings
+        return _faces(draft, name, card)
     return faces

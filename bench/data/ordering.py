@@ -1,7 +1,7 @@
 """Natural order: s2 before s10."""
 
+import functools
 import re
-from collections.abc import Iterable
 
 _NUMBER = re.compile(r"0*([0-9]+)")
 
@@ -11,11 +11,17 @@ def natural_key(text: str) -> str:
 
     The key is one string, so that a million labels sort in a second or two.
     """
-    return _NUMBER.sub(lambda number: f"\2{chr(len(number[1]))}{number[1]}", text) + "\0" + text
+    stem = text.rstrip("0123456789")
+    if stem == text:
+        return f"{_numbers_by_length(text)}\0{text}"
+    number = text[len(stem) :].lstrip("0") or "0"
+    return f"{_numbers_by_length(stem)}\2{chr(len(number))}{number}\0{text}"
 
 
-def naturally_sorted(texts: Iterable[str]) -> list[str]:
-    return sorted(texts, key=natural_key)
+# Labels mostly share what comes before their last number.
+@functools.lru_cache(maxsize=1024)
+def _numbers_by_length(text: str) -> str:
+    return _NUMBER.sub(lambda number: f"\2{chr(len(number[1]))}{number[1]}", text)
 
 
 def path_key(path: str) -> str:
