@@ -1,14 +1,16 @@
 """How one cell answered each query, and one query as the page shows it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from bench.arrays import Array
-from bench.results.breakdown import per_query
 from bench.results.run import Run
+from bench.results.scores import trial_scores
 from bench.scoring.measures import MAIN_MEASURE, MEASURES
+from bench.scoring.retrieval import first_match
 
 _SHOWN_NEIGHBOURS = 10
 
@@ -26,7 +28,7 @@ class Answers:
         key: The split and the face in one number: the same question in every cell of a board.
         position: In its trial's arrays.
         score: The query's part in the main measure, from 0 to a perfect 1; NaN if unmatched.
-        first: The rank of the first true match.
+        first: The rank of the first true match, or -1 for a classifier.
         named: The person of the first answer.
         nearest: The row of the nearest face, or -1 for a classifier.
         confidence: Higher when the first answer is surer.
@@ -48,27 +50,25 @@ class Answers:
     @classmethod
     def of(cls, run: Run, cell: int) -> "Answers":
         record, everyone = run.manifest.cells[cell], run.faces["person"]
-        splits = np.array([trial.split for trial in record.trials])
-        kept = np.sort(np.unique(splits, return_index=True)[1])
-        table, measure = per_query(run, cell), MAIN_MEASURE[record.task]
-        among = np.isin(table["trial"].to_numpy(), kept)
-        trial, position, face, person, score, first = (
-            table[name].to_numpy()[among]
-            for name in ("trial", "position", "face", "person", measure, "first_match")
-        )
-        trials = [run.arrays[cell, number] for number in kept]
-        if record.task == "classification":
-            named = np.concatenate([arrays["predicted"] for arrays in trials])
-            confidence = np.concatenate([arrays["confidence"] for arrays in trials])
-            nearest = np.full(len(face), -1)
-        else:
-            nearest = np.concatenate([arrays["neighbours"][:, 0] for arrays in trials])
-            confidence = -np.concatenate([arrays["distances"][:, 0] for arrays in trials])
-            named = np.where(nearest >= 0, everyone[nearest], -1)
-        key, score = splits[trial] * len(everyone) + face, merit(measure, score)
-        return cls(
-            run, cell, key, trial, position, face, person, score, first, named, nearest, confidence
-        )
+        measure, scores = MAIN_MEASURE[record.task], trial_scores(run, cell)
+        parts = []
+        splits, trials = np.unique([trial.split for trial in record.trials], return_index=True)
+        for split, trial in zip(splits, trials, strict=True):
+            own = scores[trial]
+            values = merit(measure, own.values[own.names.index(measure)])
+            parts.append(
+                {
+                    "key": split * len(everyone) + own.faces.astype(np.int64),
+                    "trial": np.full(len(values), trial),
+                    "position": np.arange(len(values)),
+                    "face": own.faces,
+                    "person": everyone[own.faces],
+                    "score": np.where(own.weights > 0, values, np.nan),
+                    **_first_answers(run.arrays[cell, trial], everyone),
+                }
+            )
+        joined = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        return cls(run, cell, **joined)
 
     def example(self, entry: int) -> dict[str, Any]:
         arrays = self.run.arrays[self.cell, self.trial[entry]]
@@ -90,3 +90,17 @@ class Answers:
         entries = entries[np.lexsort([order[entries] for order in reversed(orders)])]
         _, firsts = np.unique(self.person[entries], return_index=True)
         return entries[np.sort(firsts)[:count]].tolist()
+
+
+def _first_answers(arrays: Mapping[str, Array], everyone: Array) -> dict[str, Array]:
+    if "predicted" in arrays:
+        none = np.full(len(arrays["predicted"]), -1)
+        named, confidence = arrays["predicted"], arrays["confidence"]
+        return {"first": none, "nearest": none, "named": named, "confidence": confidence}
+    nearest = arrays["neighbours"][:, 0]
+    return {
+        "first": first_match(arrays),
+        "nearest": nearest,
+        "named": np.where(nearest >= 0, everyone[nearest], -1),
+        "confidence": -arrays["distances"][:, 0],
+    }

@@ -12,9 +12,6 @@ from bench.scoring.measures import MAIN_MEASURE
 # A row of results.csv, with None where it has no value.
 Row = dict[str, Any]
 
-# Most readers look for these first, so they follow the main measure.
-_FAMILIAR = ("rank1", "rank10")
-
 
 @dataclass(frozen=True)
 class Board:
@@ -35,6 +32,13 @@ class Board:
     @property
     def scored(self) -> list[Row]:
         return [row for row in self.rows if row["status"] == "ok"]
+
+    @property
+    def leading_measures(self) -> list[str]:
+        """The few that most readers look for, with any rank-k that the run asked for."""
+        ranks = [f"rank{k}" for k in sorted({1, 10, *self.run.manifest.ranks})]
+        main, *others = self.measures
+        return [main, *([name for name in ranks if name in others] or others[:2])]
 
     @property
     def description(self) -> str:
@@ -73,7 +77,5 @@ def boards_of(run: Run, name: str | None) -> list[Board]:
 
 
 def _measures(run: Run, task: str, rows: list[Row]) -> list[str]:
-    known = run_measures(run)
-    ordered = [name for name in (*_FAMILIAR, *known) if name in known]
-    measured = [name for name in ordered if any(row[name] is not None for row in rows)]
+    measured = [name for name in run_measures(run) if any(row[name] is not None for row in rows)]
     return list(dict.fromkeys([MAIN_MEASURE[task], *measured]))

@@ -6,7 +6,7 @@ from typing import Any
 from bench.report.boards import Board
 from bench.report.details import curve_kinds, details_of, size_of
 from bench.report.examples import faces_in
-from bench.report.grid import grid_of
+from bench.report.grid import grids_of
 from bench.report.pictures import thumbnail_sheet
 from bench.report.rows import cell_row, published_rows
 from bench.report.sweeps import experiments_of
@@ -72,16 +72,19 @@ def _board(board: Board) -> dict[str, Any]:
         "protocol": board.protocol,
         "task": board.task,
         "measures": board.measures,
+        "leading": board.leading_measures,
         "curves": curve_kinds(board.task) if board.scored else [],
         "cells": [row["cell"] for row in board.rows],
-        "grid": grid_of(board),
+        "grids": grids_of(board),
     }
 
 
 def _names(run: Run, rows: list[int], *, every_person: bool) -> dict[str, Any]:
     labels, people = run.faces["people"], run.faces["person"][rows].tolist()
     files = (
-        run.faces["names"][rows].tolist() if "names" in run.faces else [f"row {r}" for r in rows]
+        run.faces["names"][rows].tolist()
+        if "names" in run.faces
+        else [f"row {r + 1}" for r in rows]
     )
     return {
         "people": {p: str(labels[p]) for p in (range(len(labels)) if every_person else people)},

@@ -24,7 +24,6 @@ _CURVES = {
     "classification": {"rejection": curves.precision_recall},
     "clustering": {},
 }
-_CURVE_POINTS = 100
 _MOST_GROUPS = 50
 _MOST_CONFUSED_PEOPLE = 100
 
@@ -88,31 +87,23 @@ def _by_interest(boards: list[Board]) -> Iterator[tuple[Board, Row]]:
 
 
 def _points(curve: pd.DataFrame) -> list[list[float]]:
-    """A curve's first two columns, thinned. Rates near zero keep their digits for log axes."""
-    x, y = (curve[name].to_numpy(float) for name in curve.columns[:2])
-    known = np.flatnonzero(np.isfinite(x + y))
-    kept = known[
-        np.unique(
-            np.linspace(0, len(known) - 1, min(len(known), _CURVE_POINTS)).round().astype(int)
-        )
-    ]
-    return [[json.loads(f"{value:.4g}") for value in x[kept]], y[kept].round(4).tolist()]
+    """A curve's first two columns. Rates near zero keep their digits, for logarithmic axes."""
+    x, y = curve.to_numpy(float).T[:2]
+    return [[float(f"{value:.4g}") for value in x.tolist()], y.round(4).tolist()]
 
 
 def _groups(board: Board, cell: int) -> dict[str, Any]:
     table = per_group(board.run, cell)
     largest = table.nlargest(_MOST_GROUPS, "queries").sort_index()
     rows = largest.astype(object).where(largest.notna(), None).to_dict("records")
-    measures = [name for name in board.measures if name in table][:4]
     return {
         "count": len(table),
-        "measures": measures,
         "rows": [
             {
                 "group": str(row["group"]),
                 "people": row["people"],
                 "queries": row["queries"],
-                "scores": scores_of(row, measures),
+                "scores": scores_of(row, board.leading_measures),
             }
             for row in rows
         ],

@@ -1,5 +1,6 @@
 """Where a board's cells lie in the heat map."""
 
+from collections import defaultdict
 from typing import Any
 
 from bench.report.boards import Board
@@ -8,25 +9,47 @@ from bench.report.folding import folded
 # A map larger than this gives each sweep one row or column, not one for each value.
 _MOST_ROWS = 30
 _MOST_COLUMNS = 14
+_LEAST_OVERLAP = 0.25
+_WIDEST_HEADING = 80
 
 _Squares = dict[tuple[str, str], list[int]]
 
 
-def grid_of(board: Board) -> dict[str, Any]:
-    """Row and column labels, and for each square the cells that it stands for."""
+def grids_of(board: Board) -> list[dict[str, Any]]:
+    """Blocks with row and column labels, and for each square the cells that it stands for."""
     cells = board.run.manifest.cells
     numbers = sorted(row["cell"] for row in board.rows)
-    squares = _upright({(cells[n].representation, cells[n].metric): [n] for n in numbers})
-    rows, columns = _labels(squares)
+    squares = {(cells[n].representation, cells[n].metric): [n] for n in numbers}
+    rows, columns = _labels(_upright(squares))
     if len(rows) > _MOST_ROWS or len(columns) > _MOST_COLUMNS:
-        squares = _upright(_folded_squares(board))
-        rows, columns = _labels(squares)
-    return {
-        "rows": rows,
-        "columns": columns,
-        "squares": [[squares.get((row, column), []) for column in columns] for row in rows],
-        "folded": any(len(square) > 1 for square in squares.values()),
-    }
+        squares = _folded_squares(board)
+    return [_grid(_upright(block)) for block in _blocks(squares)]
+
+
+def _grid(squares: _Squares) -> dict[str, Any]:
+    rows, columns = _labels(squares)
+    filled = [[squares.get((row, column), []) for column in columns] for row in rows]
+    return {"rows": rows, "columns": columns, "squares": filled}
+
+
+def _blocks(squares: _Squares) -> list[_Squares]:
+    """Representations go together where they met much the same metrics, so few squares are bare."""
+    by_row: dict[str, _Squares] = defaultdict(dict)
+    for key, cells in squares.items():
+        by_row[key[0]][key] = cells
+    blocks: list[_Squares] = []
+    for row in by_row.values():
+        home = max(blocks, key=lambda block: _overlap(block, row), default={})
+        if _overlap(home, row) >= _LEAST_OVERLAP:
+            home.update(row)
+        else:
+            blocks.append(row)
+    return blocks
+
+
+def _overlap(block: _Squares, row: _Squares) -> float:
+    ours, theirs = ({column for _, column in squares} for squares in (block, row))
+    return len(ours & theirs) / len(ours | theirs)
 
 
 def _folded_squares(board: Board) -> _Squares:
@@ -47,8 +70,8 @@ def _labels(squares: _Squares) -> tuple[list[str], list[str]]:
 
 
 def _upright(squares: _Squares) -> _Squares:
-    """Metrics go down the page instead of across when they far outnumber the representations."""
+    """Metrics go down the page instead of across when their names would not fit."""
     rows, columns = _labels(squares)
-    if len(columns) > 2 * len(rows):
+    if len(columns) > 2 * len(rows) and sum(map(len, columns)) > _WIDEST_HEADING:
         return {(column, row): cells for (row, column), cells in squares.items()}
     return squares

@@ -22,8 +22,17 @@ _PAGE_BYTES = 9_500_000
 _STYLES = ("base", "controls", "verdict", "tables", "figures", "cell", "phone", "print")
 _SCRIPTS = (
     *("dom", "format", "data", "export", "table", "columns", "figure"),
-    *("heatmap", "leaderboard", "curves", "cost", "comparison", "experiments", "published"),
-    *("confusion", "learned", "faces", "examples", "cell", "main"),
+    *(
+        "heattable",
+        "heatmap",
+        "leaderboard",
+        "curves",
+        "cost",
+        "comparison",
+        "experiments",
+        "published",
+    ),
+    *("groups", "confusion", "learned", "faces", "examples", "cell", "main"),
 )
 
 
@@ -66,9 +75,8 @@ def _render(runs: Sequence[Run], *, thumbnails: bool) -> str:
         },
         "runs": [content.data for content in contents],
     }
-    titles = {run.manifest.title for run in runs}
     return _template().render(
-        title=titles.pop() if len(titles) == 1 else f"{len(runs)} runs side by side",
+        title=_title(runs),
         runs=runs,
         names=names,
         boards=boards,
@@ -80,6 +88,13 @@ def _render(runs: Sequence[Run], *, thumbnails: bool) -> str:
         results=results,
         **assets,
     )
+
+
+def _title(runs: Sequence[Run]) -> str:
+    if len(runs) > 1:
+        return f"{len(runs)} runs side by side"
+    title, data = runs[0].manifest.title, runs[0].manifest.data.name
+    return title if data.lower() in title.lower() else f"{title} · {data}"
 
 
 def _joined(folder: str, names: Sequence[str], extension: str) -> str:

@@ -1,5 +1,6 @@
 """Rows of the results and published tables, rounded as the page shows them."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,7 +11,7 @@ from bench.results.run import Run
 
 _AS_THEY_ARE = (
     *("representation", "metric", "status", "reason", "ties_best", "selected", "uses_gallery"),
-    *("tuned", "trials", "queries", "unmatched", "tied", "feature_size"),
+    *("tuned", "trials", "queries", "unmatched", "tied"),
 )
 _DECIMALS = {
     "p_value": 4,
@@ -40,10 +41,20 @@ def cell_row(board: Board, row: Row) -> dict[str, Any]:
     return {
         **{name: row[name] for name in _AS_THEY_ARE},
         **{name: _rounded(row[name], decimals) for name, decimals in _DECIMALS.items()},
+        "feature_size": row["feature_size"] or None,
+        "thresholds": _thresholds(board, row),
         "scores": scores_of(row, board.measures),
         "notes": list(dict.fromkeys(note for trial in trials for note in trial.notes)),
         "group_weights": group_weights(board.run, row["cell"]),
     }
+
+
+def _thresholds(board: Board, row: Row) -> dict[str, float]:
+    """By measure, the distance up to which faces were accepted."""
+    columns = {name: f"threshold_at_{name.partition('_at_')[2]}" for name in board.measures}
+    columns["eer"] = "eer_threshold"
+    known = {name: row.get(column) for name, column in columns.items()}
+    return {name: float(f"{v:.4g}") for name, v in known.items() if v is not None and v < math.inf}
 
 
 def published_rows(run: Run) -> list[dict[str, Any]]:

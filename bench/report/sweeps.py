@@ -9,7 +9,7 @@ from bench.report.folding import folded
 from bench.results.manifest import Cell, Manifest, Point, Series
 
 # A second swept argument with more values than this makes a grid, not a line for each value.
-_MOST_LINES_PER_SERIES = 4
+_MOST_LINES_PER_SERIES = 3
 # More lines than this are shared out between figures.
 _MOST_LINES = 8
 

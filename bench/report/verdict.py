@@ -1,8 +1,10 @@
 """The first screen's answer to "what should I use?", for one board."""
 
+import math
 from dataclasses import dataclass
 
 from bench.report.boards import Board, Row
+from bench.results.table import run_measures
 from bench.scoring.measures import MEASURES, Measure
 
 _CONTENDERS = 8
@@ -19,6 +21,8 @@ class Entry:
     score: float
     low: float | None
     high: float | None
+    # The other leading measures, by label.
+    others: dict[str, float]
     notes: list[str]
 
 
@@ -52,12 +56,17 @@ class Verdict:
             return "The best stands apart from all others"
         return f"The best, and {others:,} that cannot be told from it"
 
-    def position(self, value: float) -> float:
-        """Where a value lies, in per cent, between the ends of all the intervals shown."""
+    @property
+    def scale(self) -> tuple[float, float]:
+        """The ends of an axis that holds all the intervals shown."""
         entries = self.tied + self.behind
         ends = [v for e in entries for v in (e.score, e.low, e.high) if v is not None]
-        span = max(ends) - min(ends)
-        return round(100 * (value - min(ends)) / span, 1) if span else 50
+        return math.floor(100 * min(ends)) / 100, math.ceil(100 * max(ends)) / 100
+
+    def position(self, value: float) -> float:
+        """Where a value lies on that axis, in per cent."""
+        low, high = self.scale
+        return round(100 * (value - low) / (high - low), 1) if high > low else 50
 
 
 def verdict_of(board: Board, cautions: list[str]) -> Verdict:
@@ -113,7 +122,8 @@ def _time(row: Row) -> str:
 
 
 def _entry(board: Board, row: Row) -> Entry:
-    main = board.measures[0]
+    main, *others = board.leading_measures
+    measures = run_measures(board.run)
     trials = board.run.manifest.cells[row["cell"]].trials
     return Entry(
         cell=row["cell"],
@@ -123,5 +133,6 @@ def _entry(board: Board, row: Row) -> Entry:
         score=row[main],
         low=row[f"{main}_low"],
         high=row[f"{main}_high"],
+        others={measures[name].label: row[name] for name in others if row[name] is not None},
         notes=trials[0].notes,
     )

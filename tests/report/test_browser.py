@@ -45,7 +45,7 @@ def test_figures_equal_results_csv(crossed, opened, tmp_path):
     }
     for row in stored[:4]:
         line = page.locator("#leaderboard tr", has_text="{representation} × {metric}".format(**row))
-        for column, name in enumerate(["map", "rank1", "rank10", "rank5", "map11"], start=2):
+        for column, name in enumerate(["map", "rank1", "rank5", "rank10", "map11"], start=2):
             columns = [name, f"{name}_low", f"{name}_high"]
             figures = [f"{float(row[c]):.3f}" for c in columns]
             assert line.locator("td").nth(column).inner_text() == "{}\n{}–{}".format(*figures)

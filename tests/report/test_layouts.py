@@ -21,12 +21,19 @@ def test_a_sweep_folds_into_one_label(specs, label):
 
 
 def test_a_small_heat_map_has_a_square_for_each_cell(crossed, written):
-    assert written(crossed.run()).runs[0]["boards"][0]["grid"] == {
+    assert written(crossed.run()).runs[0]["boards"][0]["grids"][0] == {
         "rows": ["raw", "lbp", "pca"],
         "columns": ["l2", "lda"],
         "squares": [[[0], [1]], [[2], [3]], [[4], [5]]],
-        "folded": False,
     }
+
+
+def test_unrelated_pipelines_get_blocks_of_their_own(builder, written):
+    toy = builder()
+    for pair in [("raw", "l1"), ("raw", "l2"), ("lbp", "chi2"), ("pca", "l2"), ("hog", "chi2")]:
+        toy.cell(*pair)
+    grids = written(toy.run()).runs[0]["boards"][0]["grids"]
+    assert [grid["squares"] for grid in grids] == [[[[0], [1]], [[], [3]]], [[[2]], [[4]]]]
 
 
 def test_a_long_sweep_is_one_square_and_one_curve(builder, written):
@@ -34,7 +41,7 @@ def test_a_long_sweep_is_one_square_and_one_curve(builder, written):
     dims = range(40, 0, -1)
     toy.experiment("Size", {toy.cell(f"pca(dim={d})", "l2"): {"pca.dim": d} for d in dims})
     run = written(toy.run()).runs[0]
-    grid = run["boards"][0]["grid"]
+    (grid,) = run["boards"][0]["grids"]
     assert (grid["rows"], grid["squares"]) == (["pca(dim=40…1)"], [[list(range(40))]])
     (curve,) = run["experiments"][0]["parts"][0]["curves"]
     assert curve["lines"][0]["points"] == [[d, 40 - d] for d in range(1, 41)]

@@ -10,7 +10,8 @@ def test_it_names_the_best_with_its_interval_and_the_cheapest_equal(crossed, wri
     assert "toy: 60 faces of 12 people, 20 × 16 pixels each. Divided by disjoint." in words
     assert (
         f"Best on the test faces raw × lda {best['map']:.3f} mAP "
-        f"95 % interval {best['map_low']:.3f}–{best['map_high']:.3f} The best of 4 scores"
+        f"95 % interval {best['map_low']:.3f}–{best['map_high']:.3f} "
+        f"Rank-1 {best['rank1']:.3f} Rank-10 {best['rank10']:.3f} The best of 4 scores"
     ) in words
     assert "Cheapest that cannot be told from the best lbp × l2" in words
     assert "0.6 s for features, fit and queries, against 9.4 s for the best." in words

@@ -28,6 +28,10 @@ function cellSummary(cell) {
       ["Queries", formatCount(cell.queries)],
       cell.unmatched > 0 && ["Without a true match", formatCount(cell.unmatched)],
       cell.tied > 0 && ["With tied distances", formatCount(cell.tied)],
+      ...Object.entries(cell.thresholds).map(([name, distance]) => [
+        `Threshold for ${measures[name].label}`,
+        String(distance),
+      ]),
       cell.tuned && ["Tuned on validation", cell.tuned],
     ]),
     cell.notes.length > 0 &&
@@ -37,23 +41,6 @@ function cellSummary(cell) {
         cell.notes.map((note) => el("li", {}, note)),
       ),
   ];
-}
-
-function groupBlock({ groups }) {
-  const columns = [
-    { label: "Group", value: (row) => row.group },
-    numberColumn("People", (row) => row.people, formatCount),
-    numberColumn("Queries", (row) => row.queries, formatCount),
-    ...groups.measures.map((name) => measureColumn(name)),
-  ];
-  const note =
-    groups.count > groups.rows.length &&
-    `The largest ${groups.rows.length} of ${formatCount(groups.count)}.`;
-  return block(
-    "Scores by group",
-    note,
-    dataTable("scores by group", columns, groups.rows, { pageSize: 12 }).node,
-  );
 }
 
 function cellBody(cell) {
@@ -66,7 +53,7 @@ function cellBody(cell) {
         {},
         "To keep this file small, this cell's curves and examples are left out. Run it on its own to see them.",
       ),
-    cell.groups && groupBlock(cell),
+    cell.groups && block("Scores by group", "", groupTable(cell)),
     cell.examples && [queryBlocks(cell), peopleBlocks(cell)],
     cell.duel && duelBlock(cell),
     cell.confusion && block("Clusters against people", "", confusionFigures(cell)),

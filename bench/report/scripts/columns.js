@@ -7,7 +7,7 @@ function cellLabels(cell) {
   return [
     cell.status !== "ok" && [cell.status, cell.status],
     cell.selected && ["chosen on validation", "strong"],
-    cell.place === 1 && cell.board.scored.length > 1 && ["highest on test", "strong"],
+    cell.place === 1 && cell.board.scored.length > 1 && ["best on test", "strong"],
     cell.place > 1 && cell.ties_best && ["ties the best", "tied"],
     cell.uses_gallery && ["uses the gallery", "caution"],
   ].filter(Boolean);

@@ -104,6 +104,7 @@ function showCurves(board) {
     { "aria-label": "Pipeline to add" },
     cells.map((cell) => el("option", {}, `${cell.place}. ${shortened(pipelineName(cell), 110)}`)),
   );
+  list.selectedIndex = Math.min(FIRST_PICKS, cells.length - 1);
   const add = () =>
     picks.has(cells[list.selectedIndex]) || setPicked(cells[list.selectedIndex], true);
   fill(slot("curve-adder"), el("label.control", {}, list), el("button", { click: add }, "Add"));

@@ -97,7 +97,9 @@ function peopleBlocks({ examples, board: { run, task } }) {
   const hardest = examples.hardest.map(({ face, score, queries }) =>
     card([face], el("strong", {}, formatScore(score)), counted(queries, "query", "queries")),
   );
-  const confused = examples.confused.map(({ faces, count }) => card(faces, counted(count, "time")));
+  const confused = examples.confused.map(({ faces, count }) =>
+    card(faces, count === 1 ? "once" : `${formatCount(count)} times`),
+  );
   return [
     hardest.length > 0 &&
       block(

@@ -1,68 +1,9 @@
-// Representations against metrics. It is a table, so that keyboards and screen readers can use it.
+// Representations against metrics, in blocks that share one scale of colour.
 
-function shade(share) {
-  const channels = (hex) => [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16));
-  const [from, to] = (share < 0.5 ? BLUES.slice(0, 2) : BLUES.slice(1)).map(([, hex]) =>
-    channels(hex),
-  );
-  const part = share < 0.5 ? 2 * share : 2 * share - 1;
-  const mixed = from.map((value, index) => Math.round(value + part * (to[index] - value)));
-  return `background: rgb(${mixed}); color: ${share > 0.73 ? "#fff" : "#000"}`;
-}
+// Stretching a smaller range of scores over the whole scale would dress up noise.
+const LEAST_SPAN = 0.1;
 
-// What each square shows: its best cell, or the first when none was scored.
-function heatSquares(board, measure) {
-  return board.grid.squares.map((row) =>
-    row.map((numbers) => {
-      const cells = numbers.map((number) => board.run.cells[number]);
-      const cell = bestOf(cells, measure) ?? cells.find((c) => c.status === "failed") ?? cells[0];
-      const among = cells.filter((c) => c.status === "ok").length;
-      return { cell, among, value: scoreOf(cell, measure) };
-    }),
-  );
-}
-
-function squareText({ cell, among, value }) {
-  if (!cell) return "";
-  if (cell.status !== "ok") return cell.status;
-  return formatScore(value) + (among > 1 ? ` (best of ${among} on test)` : "");
-}
-
-function heatSquare(square, style, marksTies) {
-  const { cell, among, value } = square;
-  if (!cell) return el("td");
-  const scored = cell.status === "ok";
-  const tied = marksTies && cell.ties_best;
-  const words = `${pipelineName(cell)}: ${squareText(square)}. ${tied ? "Ties the best." : cell.reason}`;
-  const button = el(
-    "button",
-    { click: () => openCell(cell), title: words, "aria-label": words, tabindex: -1 },
-    scored ? formatScore(value) : cell.status,
-    tied && el("span.mark", {}, "●"),
-    among > 1 && el("small", {}, `best of ${among}`),
-  );
-  return el(`td.${cell.status}`, { style: value !== null && style(value) }, button);
-}
-
-// The map is one stop for Tab; arrow keys move within it.
-function moveInHeatMap(event) {
-  const step = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] }[
-    event.key
-  ];
-  if (!step) return;
-  event.preventDefault();
-  const from = event.target.closest("td");
-  const squares = (row) => event.currentTarget.rows[row]?.cells;
-  const [row, column] = [from.parentNode.rowIndex, from.cellIndex];
-  for (let n = 1, to; (to = squares(row + n * step[0])?.[column + n * step[1]]); n++) {
-    const button = to.querySelector("button");
-    if (!button) continue;
-    [event.target.tabIndex, button.tabIndex] = [-1, 0];
-    return button.focus();
-  }
-}
-
-function heatMapFormats({ grid }, squares, measure) {
+function heatMapFormats(grid, squares, measure) {
   const rows = (entry) => [
     [measures[measure].label, ...grid.columns],
     ...squares.map((row, index) => [grid.rows[index], ...row.map(entry)]),
@@ -83,7 +24,10 @@ function heatMapFormats({ grid }, squares, measure) {
     xaxis: labelledAxis("", grid.columns, { side: "top" }),
     yaxis: labelledAxis("", grid.rows, { autorange: "reversed" }),
   };
-  const size = [380 + (grid.folded ? 120 : 70) * grid.columns.length, 160 + 36 * grid.rows.length];
+  const size = [
+    380 + (squares.flat().some(({ among }) => among > 1) ? 120 : 70) * grid.columns.length,
+    160 + 36 * grid.rows.length,
+  ];
   const exact = (square) => (square.among === 1 ? square.value : squareText(square));
   return {
     ...tableFormats(
@@ -95,43 +39,16 @@ function heatMapFormats({ grid }, squares, measure) {
 }
 
 function heatMap(board, measure) {
-  const { grid } = board;
-  const squares = heatSquares(board, measure);
-  const values = squares
-    .flat()
-    .map((square) => square.value)
-    .filter((value) => value !== null);
-  const [low, high] = [Math.min(...values), Math.max(...values)];
-  const [worst, best] = measures[measure].higher ? [low, high] : [high, low];
-  const style = (value) => shade(high > low ? (value - worst) / (best - worst) : 0.5);
-  const marksTies = measure === board.measures[0] && board.scored.length > 1;
-  const line = (row, index) =>
-    el(
-      "tr",
-      {},
-      el("th", { scope: "row" }, grid.rows[index]),
-      row.map((s) => heatSquare(s, style, marksTies)),
-    );
-  const table = el(
-    "table.heat",
-    {
-      keydown: moveInHeatMap,
-      style: `--columns: ${grid.columns.length}; --label: ${Math.max(...grid.rows.map((name) => name.length))}`,
-      "aria-label": `${measures[measure].label} by representation and metric`,
-    },
-    el(
-      "thead",
-      {},
-      el(
-        "tr",
-        {},
-        el("td"),
-        grid.columns.map((name) => el("th", { scope: "col" }, name)),
-      ),
-    ),
-    el("tbody", {}, squares.map(line)),
+  const { label, definition, higher } = measures[measure];
+  const blocks = board.grids.map((grid) => [grid, heatSquares(board, grid, measure)]);
+  const values = blocks.flatMap(([, squares]) =>
+    squares.flat().flatMap(({ value }) => value ?? []),
   );
-  table.querySelector("button").tabIndex = 0;
+  const low = Math.max(0, Math.min(...values, Math.max(...values) - LEAST_SPAN));
+  const high = Math.max(...values, low + LEAST_SPAN);
+  const [worst, best] = higher ? [low, high] : [high, low];
+  const style = (value) => shade((value - worst) / (best - worst));
+  const marksTies = measure === board.measures[0] && board.scored.length > 1;
   const key = el(
     "div.key",
     {},
@@ -140,9 +57,16 @@ function heatMap(board, measure) {
     marksTies && el("span", {}, "● cannot be told from the best"),
   );
   return [
-    el("p.note", {}, measures[measure].definition),
-    el("div.scroll", {}, table),
-    el("div.footer", {}, key, saveButtons("heat map", heatMapFormats(board, squares, measure))),
+    el("p.note", {}, definition),
+    blocks.map(([grid, squares], index) => [
+      heatTable(grid, squares, label, style, marksTies),
+      el(
+        "div.footer",
+        {},
+        index ? el("span") : key,
+        saveButtons("heat map", heatMapFormats(grid, squares, measure)),
+      ),
+    ]),
   ];
 }
 
@@ -178,7 +102,7 @@ function showHeatMap(board) {
   draw(board.measures[0]);
   fill(
     slot("heat-map"),
-    board.grid.folded &&
+    board.grids.some((grid) => grid.squares.flat().some((cells) => cells.length > 1)) &&
       el(
         "p.note",
         {},

@@ -1,7 +1,5 @@
 // Every cell of a board, best first.
 
-const FIRST_MEASURES = 3;
-
 function leaderboardColumns(board, shownMeasures) {
   const remarks = (cell) =>
     [cell.reason, cell.tuned && `tuned: ${cell.tuned}`].filter(Boolean).join(" ");
@@ -70,7 +68,7 @@ function showLeaderboard(board) {
   }
 
   function build(allMeasures) {
-    const shown = allMeasures ? board.measures : board.measures.slice(0, FIRST_MEASURES);
+    const shown = allMeasures ? board.measures : board.leading;
     const rowClass = (cell) => (cell.ties_best ? "tied" : cell.status);
     table = dataTable("leaderboard", leaderboardColumns(board, shown), board.cells, {
       rowClass,
@@ -93,7 +91,7 @@ function showLeaderboard(board) {
       {},
       el("label.control", {}, el("span", {}, "Filter"), search),
       checkbox("Only those that tie the best", (checked) => ((onlyTies = checked), filter())),
-      board.measures.length > FIRST_MEASURES && checkbox("All measures", build),
+      board.measures.length > board.leading.length && checkbox("All measures", build),
     ),
     holder,
   );

@@ -15,6 +15,7 @@ function showBoard(board) {
     node.textContent = board.label;
   showSection("curves", board.curves.length > 0);
   showSection("cost", board.scored.length > 1);
+  showSection("groups", showGroups(board));
   showHeatMap(board);
   showCurves(board);
   showLeaderboard(board);
