@@ -31,14 +31,16 @@ def _ward_tree(X: Array) -> Array:
 
 
 def ward_clusters(X: Array, count: int) -> Array:
-    """Each row's cluster, from 0. One tree serves every ``count``; equal rows are never split."""
-    from scipy.cluster.hierarchy import fcluster
-
-    if count == 1:
-        return np.zeros(len(X), np.intp)
-    if count >= len(X):
-        return np.unique(X, axis=0, return_inverse=True)[1].ravel()
-    return fcluster(_ward_tree(X), count, "maxclust") - 1
+    """Each row's cluster, from 0. One tree serves every ``count``."""
+    n = len(X)
+    if count >= n:
+        return np.arange(n)
+    # SciPy's cut_tree is slow, and its fcluster can give fewer clusters than asked for.
+    merges = _ward_tree(X)[: n - count, :2].astype(np.intp)
+    top = np.arange(2 * n - 1)
+    for step in reversed(range(len(merges))):
+        top[merges[step]] = top[n + step]
+    return np.unique(top[:n], return_inverse=True)[1]
 
 
 def group_means(X: Array, group: Array) -> Array:
@@ -54,7 +56,7 @@ def group_means(X: Array, group: Array) -> Array:
 class ClusterDistances:
     """Euclidean distances to the centres of ``clusters`` clusters of the training faces.
 
-    The default is a cluster for each training person, up to 128. ``agglomerative`` is Ward's method.
+    The default is one for each training person, up to 128. ``agglomerative`` is Ward's method.
     """
 
     clusters: PositiveInt | None = None
@@ -87,7 +89,7 @@ class ClusterDistances:
 class ClusterSoftmax(ClusterDistances):
     """The softmax of the inverse distances to the centres of clusters of the training faces.
 
-    Distances are in units of their training mean, so the result does not depend on the data's units.
+    Distances are in units of their training mean, so the data's own units change nothing.
     """
 
     _name = "cluster_softmax"

@@ -17,6 +17,7 @@ from bench.representations.sizes import at_most, clipped
 _MAX_FACES = 200
 _MAX_DESCRIPTORS = 12_000
 _TOLERANCE = 0.02
+_VARIANCE_FLOOR = 0.01
 _BLOCK_FACES = 32
 _GOLDEN = (np.sqrt(5) - 1) / 2
 
@@ -61,7 +62,7 @@ class DenseFisher:
         what = "dense_fisher: clusters"
         count = clipped(self.clusters, self.clusters, len(sample), what, self.notes_)
         self.mixture_ = fit_mixture(
-            sample, count, "clusters", "dense_fisher", self.notes_, _TOLERANCE
+            sample, count, "clusters", _VARIANCE_FLOOR, "dense_fisher", self.notes_, _TOLERANCE
         )
         return self
 

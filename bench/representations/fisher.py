@@ -2,10 +2,10 @@
 
 import warnings
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import PositiveInt
+from pydantic import Field, PositiveInt
 
 from bench.arrays import Array
 from bench.registry import representation
@@ -16,8 +16,6 @@ from bench.representations.sizes import at_most, clipped, evenly_spaced
 
 Start = Literal["clusters", "means"]
 
-# Added to every variance, as a share of the data's, so that a one-face cluster has a width.
-VARIANCE_FLOOR = 0.01
 _DEFAULT_CLUSTERS = 8
 _MAX_ITERATIONS = 100
 
@@ -52,7 +50,13 @@ class Mixture:
 
 
 def fit_mixture(
-    X: Array, count: int, start: Start, name: str, notes: list[str], tolerance: float = 1e-3
+    X: Array,
+    count: int,
+    start: Start,
+    floor: float,
+    name: str,
+    notes: list[str],
+    tolerance: float = 1e-3,
 ) -> Mixture:
     """EM from Ward's clusters, so that no seed is involved."""
     from sklearn.exceptions import ConvergenceWarning
@@ -65,14 +69,14 @@ def fit_mixture(
     means = group_means(seeds, cluster)
     if start == "clusters":
         weights = np.bincount(cluster) / len(seeds)
-        variances = group_means((seeds - means[cluster]) ** 2, cluster) + VARIANCE_FLOOR
+        variances = group_means((seeds - means[cluster]) ** 2, cluster) + floor
     else:
         weights, variances = np.full(len(means), 1 / len(means)), np.ones_like(means)
     model = GaussianMixture(
         len(means),
         covariance_type="diag",
         tol=tolerance,
-        reg_covar=VARIANCE_FLOOR,
+        reg_covar=floor,
         max_iter=_MAX_ITERATIONS,
         weights_init=weights,
         means_init=means,
@@ -92,12 +96,14 @@ class Fisher:
 
     The mixture starts from agglomerative clusters: from their means, variances and masses
     (``start="clusters"``), or from their means with equal masses and the data's own variance.
+    A share ``floor`` of the data's variance is added to each, so a one-face cluster has a width.
     The ``2 × clusters × dim`` values get a signed square root and unit length.
     """
 
     clusters: PositiveInt | None = None
     dim: PositiveInt | None = None
     start: Start = "clusters"
+    floor: Annotated[float, Field(ge=1e-9, le=1)] = 0.1
 
     def fit(self, X: Array, y: Array | None = None) -> Self:
         self.notes_: list[str] = []
@@ -105,7 +111,7 @@ class Fisher:
         X = at_most(X, MAX_CLUSTERED_FACES, "The mixture of fisher", self.notes_)
         count = clipped(self.clusters, _DEFAULT_CLUSTERS, len(X), "fisher: clusters", self.notes_)
         reduced = project(X, self.mean_, self.axes_)
-        self.mixture_ = fit_mixture(reduced, count, self.start, "fisher", self.notes_)
+        self.mixture_ = fit_mixture(reduced, count, self.start, self.floor, "fisher", self.notes_)
         return self
 
     def transform(self, X: Array) -> Array:

@@ -1,4 +1,4 @@
-"""Histograms over a grid of image cells. They hold counts, so equal distances stay exactly equal."""
+"""Histograms over a grid of image cells. They hold counts, so that ties stay exact."""
 
 import math
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Kernel PCA (Schölkopf, Smola and Müller 1998). A linear map learned after it is a kernel method."""
+"""Kernel PCA (Schölkopf, Smola and Müller 1998). A linear map after it is a kernel method."""
 
 from dataclasses import dataclass
 from typing import Annotated, Literal, Self
@@ -20,7 +20,7 @@ _MAX_FACES = 1500
 class KernelPca:
     """The first ``dim`` principal components in the feature space of a kernel.
 
-    ``rbf`` is exp(-gamma ‖a - b‖²) and ``poly`` is (gamma a·b + 1)^degree, on faces that are centred
+    ``rbf`` is exp(-gamma ‖a - b‖²) and ``poly`` is (gamma a·b + 1)^degree, on faces centred
     and scaled to a mean squared distance of 1, so that ``gamma`` has no units.
     """
 

@@ -54,12 +54,12 @@ def principal_axes(X: Array) -> Axes:
     return Axes(mean, components, values / max(n - 1, 1))
 
 
-def affordable_axes(X: Array, what: str, notes: list[str]) -> Axes:
-    """:func:`principal_axes`, from fewer faces when both faces and features are very many."""
-    features = X.shape[1]
-    if features > _MAX_SIDE:
-        X = at_most(X, int(np.clip(_MAX_AXES_VALUES // features, 500, _MAX_SIDE)), what, notes)
-    return principal_axes(X)
+def affordable_faces(X: Array) -> int:
+    """How many faces a PCA can take: all of them, unless the features are very many too."""
+    faces, features = X.shape
+    if features <= _MAX_SIDE:
+        return faces
+    return int(np.clip(_MAX_AXES_VALUES // features, 500, _MAX_SIDE))
 
 
 def default_dim(faces: int) -> int:
@@ -71,7 +71,8 @@ def leading_axes(
     X: Array, dim: int | None, name: str, notes: list[str], argument: str = "dim"
 ) -> Axes:
     """The first ``dim`` axes, for the method ``name``; what had to give is added to ``notes``."""
-    mean, components, variances = affordable_axes(X, f"The PCA of {name}", notes)
+    sample = at_most(X, affordable_faces(X), f"The PCA of {name}", notes)
+    mean, components, variances = principal_axes(sample)
     if not len(variances):
         raise UndefinedError(f"{name} needs training faces that differ from each other")
     dim = clipped(dim, default_dim(len(X)), len(variances), f"{name}: {argument}", notes)

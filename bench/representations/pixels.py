@@ -35,14 +35,11 @@ def _at_or_below(pixels: Array) -> Array:
         slots = pixels + 256 * np.arange(n)[:, None]
         counts = np.bincount(slots.ravel(), minlength=256 * n).reshape(n, 256)
         return counts.cumsum(axis=1).astype(np.float32).ravel()[slots]
-    order = np.argsort(pixels, axis=1) + size * np.arange(n)[:, None]
-    ascending = pixels.ravel()[order]
-    counts = np.full((n, size), size, np.float32)
-    last_of_its_value = ascending[:, :-1] != ascending[:, 1:]
-    np.copyto(counts[:, :-1], np.arange(1, size, dtype=np.float32), where=last_of_its_value)
-    out = np.empty(n * size, np.float32)
-    out[order] = np.minimum.accumulate(counts[:, ::-1], axis=1)[:, ::-1]
-    return out.reshape(n, size)
+    from bench.representations.kernels.ranks import count_at_or_below
+
+    pixels, ranks = np.array(as_floats(pixels), order="C"), np.empty((n, size), np.float32)
+    count_at_or_below(pixels, np.argsort(pixels, axis=1), ranks)
+    return ranks
 
 
 @representation("equalize", images=True, keeps_layout=True)

@@ -23,7 +23,7 @@ representations = [
 metrics = ["l2", "mahalanobis(dim=tune(2, 5, 12))"]
 [[experiments]]
 representations = ["l2norm"]
-metrics = ["lda", "lfda", "nca(dim=5)", "kissme", "lmnn(dim=6)", "ilmnn(dim=6)", "wccn | query_expansion"]
+metrics = ["lda", "lfda", "nca(dim=5)", "kissme", "lmnn(dim=6)", "ilmnn(dim=6)", "wccn | smoothing"]
 """
 
 

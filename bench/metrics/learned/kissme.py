@@ -16,7 +16,7 @@ from bench.representations.pca import Projection, leading_axes, project
 @metric("kissme")
 @dataclass(eq=False)
 class Kissme(Projection):
-    """The likelihood ratio of same-person to different-person differences, in ``dim`` principal axes.
+    """How much likelier a difference is for two people than for one, in ``dim`` principal axes.
 
     M = S⁻¹ - D⁻¹ with its negative eigenvalues dropped, where S and D are the covariances of the
     two kinds of difference, each moved by ``shrinkage`` towards a multiple of the identity.

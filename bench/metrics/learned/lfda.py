@@ -45,11 +45,11 @@ class Lfda(Projection):
         person = person_codes(y, "lfda")
         self.mean_, axes, variances = leading_axes(X, self.dim, "lfda", self.notes_)
         rows = [np.flatnonzero(person == one) for one in range(person.max() + 1)]
-        if max(map(len, rows)) > _MAX_PHOTOS:
-            self.notes_.append(f"lfda was fitted on at most {_MAX_PHOTOS:,} photos of a person.")
         reduced = project(X, self.mean_, axes)
         people = [reduced[own[evenly_spaced(len(own), _MAX_PHOTOS)]] for own in rows]
         n = sum(map(len, people))
+        if n < len(X):
+            self.notes_.append(f"lfda was fitted on {n:,} of the {len(X):,} training faces.")
         # Start as if all pairs were of different people, then correct each person's own pairs.
         between = np.atleast_2d(np.cov(np.vstack(people).T)) * (n - 1)
         within = np.zeros_like(between)

@@ -9,9 +9,19 @@ from pydantic import Field, PositiveInt
 from bench.arrays import Array
 from bench.metrics.learned.scatter import deviations, person_codes
 from bench.registry import metric
-from bench.representations.pca import affordable_axes, leading_axes, project
+from bench.representations.pca import affordable_faces, leading_axes, principal_axes, project
 
 _BLOCK_VALUES = 2**22
+_PHOTOS_A_TURN = 8
+
+
+def _informative(person: Array) -> Array:
+    """The faces of people with several photos, who take turns so that nobody fills a subsample."""
+    photos = np.bincount(person)
+    by_person = np.argsort(person, kind="stable")
+    nth_photo = np.arange(len(person)) - np.repeat(np.cumsum(photos) - photos, photos)
+    rows = by_person[np.argsort(nth_photo // _PHOTOS_A_TURN, kind="stable")]
+    return rows[photos[person[rows]] > 1]
 
 
 @metric("wccn")
@@ -24,7 +34,7 @@ class Wccn:
     training faces never show are kept, unless ``dim`` asks for a PCA first.
     """
 
-    shrinkage: Annotated[float, Field(gt=0, le=1)] = 0.5
+    shrinkage: Annotated[float, Field(gt=0, le=1)] = 0.1
     dim: PositiveInt | None = None
 
     default_distance = "cosine"
@@ -37,7 +47,12 @@ class Wccn:
         if self.dim is not None:
             self.mean_, self.reduction_, _ = leading_axes(X, self.dim, "wccn", self.notes_)
             X = project(X, self.mean_, self.reduction_)
-        _, self.axes_, variances = affordable_axes(deviations(X, person), "wccn", self.notes_)
+        rows = _informative(person)
+        if len(rows) > (most := affordable_faces(X)):
+            rows = rows[:most]
+            self.notes_.append(f"wccn was fitted on {most:,} of the {len(X):,} training faces.")
+        within = deviations(X[rows], np.unique(person[rows], return_inverse=True)[1])
+        _, self.axes_, variances = principal_axes(within)
         relative = variances * len(variances) / variances.sum()
         # The map is the identity less a low-rank part, so no d × d matrix is ever formed.
         self.removed_ = 1 - np.sqrt(

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated
 
+import numpy as np
 from pydantic import Field
 
 from bench.arrays import Array
@@ -15,12 +16,18 @@ if TYPE_CHECKING:
 
 NeighbourCount = Annotated[int, Field(ge=1, le=200)]
 
+_BLOCK_VALUES = 2**22
+
 
 def _averaged(features: Array, graph: "csr_array", gallery: Array) -> Array:
-    total = graph @ gallery
-    total += features
-    total /= (1 + graph.sum(axis=1))[:, None]
-    return total
+    # Summed in float64, so that faces with the same neighbours become equal in any file order.
+    out = np.empty(features.shape, np.result_type(features.dtype, np.float32))
+    counts = (1 + graph.sum(axis=1))[:, None]
+    step = max(1, _BLOCK_VALUES // max(graph.shape))
+    for start in range(0, out.shape[1], step):
+        some = slice(start, start + step)
+        out[:, some] = (graph @ gallery[:, some] + features[:, some]) / counts
+    return out
 
 
 @metric("query_expansion")

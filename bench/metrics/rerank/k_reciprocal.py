@@ -48,7 +48,7 @@ class _Jaccard:
 
 
 def _rows_sum_to_one(matrix: "csr_array") -> "csr_array":
-    matrix = matrix.astype(np.float64).tocsr()
+    matrix = matrix.tocsr()
     matrix.data /= np.repeat(matrix.sum(axis=1), np.diff(matrix.indptr))
     return matrix
 
@@ -67,8 +67,8 @@ class KReciprocal:
     other queries outside the gallery. No other re-ranking can follow it.
     """
 
-    k: NeighbourCount = 10
-    expansion: Annotated[int, Field(ge=0, le=200)] = 3
+    k: NeighbourCount = 7
+    expansion: Annotated[int, Field(ge=0, le=200)] = 1
     weight: Annotated[float, Field(ge=0, le=1)] = 0.3
 
     def rerank(self, space: Space) -> Space:
@@ -87,7 +87,7 @@ class KReciprocal:
     def _encode(
         self, space: Space, features: Array, rows: Array, found: Neighbours, own: Neighbours
     ) -> "csr_array":
-        """Weights over the gallery: the mutual neighbours, and the close circles that they bring."""
+        """Weights over the gallery: the mutual neighbours, and the circles that they bring."""
         from scipy.sparse import csr_array, eye_array
 
         place = own_positions(space, rows)

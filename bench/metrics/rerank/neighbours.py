@@ -50,7 +50,7 @@ class Neighbours:
         from scipy.sparse import csr_array
 
         faces = np.nonzero(chosen)[0]
-        ones = np.ones(len(faces), np.float32)
+        ones = np.ones(len(faces))
         return csr_array((ones, (faces, self.index[chosen])), shape=(len(chosen), self.size))
 
 

@@ -1,0 +1,130 @@
+import pickle
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from PIL import Image
+from threadpoolctl import threadpool_limits
+
+from bench.errors import InputError
+from bench.representations.network import SFACE_FILE, SFACE_REPO, Network
+from bench.representations.network_graph import load_graph
+
+onnx = pytest.importorskip("onnx")
+pytest.importorskip("onnxruntime")
+
+
+@pytest.fixture
+def model(tmp_path):
+    """Writes a model whose output is its input, flattened: what it was fed can be read back."""
+
+    def write(shape=("n", 3, 6, 4), dtype=onnx.TensorProto.FLOAT, outputs=("embedding",)):
+        helper = onnx.helper
+        graph = helper.make_graph(
+            [helper.make_node("Flatten", ["image"], [name]) for name in outputs],
+            "flatten",
+            [helper.make_tensor_value_info("image", dtype, shape)],
+            [helper.make_tensor_value_info(name, dtype, None) for name in outputs],
+        )
+        path = tmp_path / f"model{len(list(tmp_path.iterdir()))}.onnx"
+        opsets = [helper.make_opsetid("", 13)]
+        onnx.save(helper.make_model(graph, opset_imports=opsets, ir_version=8), path)
+        return str(path)
+
+    return write
+
+
+@pytest.fixture
+def photos():
+    return np.random.default_rng(0).integers(0, 256, (5, 6, 4, 3), np.uint8)
+
+
+def planes(images):
+    return np.moveaxis(images, 3, 1).reshape(len(images), -1)
+
+
+def test_the_default_is_rgb_from_0_to_255(model, features, photos):
+    assert_allclose(features(f"onnx(file={model()!r})", photos), planes(photos))
+
+
+def test_mean_and_scale_follow_the_models_colour_order(model, features, photos):
+    spec = f"onnx(file={model()!r}, colour='bgr', mean=(1, 20, 100), scale=0.5, batch=2)"
+    assert_allclose(features(spec, photos), planes((photos[..., ::-1] - [1, 20, 100]) / 2))
+
+
+@pytest.mark.parametrize("dtype", ["FLOAT", "FLOAT16", "DOUBLE", "UINT8"])
+@pytest.mark.parametrize("batch", [1, 3, "n"])
+def test_layout_type_and_batch_are_read_from_the_model(dtype, batch, model, features, photos):
+    file = model((batch, 6, 4, 3), getattr(onnx.TensorProto, dtype))
+    assert_allclose(features(f"onnx(file={file!r})", photos), photos.reshape(5, -1))
+
+
+def test_grey_and_colour_are_converted_both_ways(model, features, photos):
+    grey = photos[..., 0]
+    assert_allclose(features(f"onnx(file={model()!r})", grey), np.tile(grey.reshape(5, -1), 3))
+    ours = features(f"onnx(file={model(('n', 1, 6, 4))!r})", photos)
+    assert_allclose(ours, (photos @ [0.299, 0.587, 0.114]).reshape(5, -1), rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("shape", "size"), [(("n", 3, 15, 9), ""), (("n", 3, "h", "w"), ", size=(15, 9)")]
+)
+def test_images_are_resized_bilinearly(shape, size, model, features, photos):
+    ours = features(f"onnx(file={model(shape)!r}{size})", photos).reshape(5, 3, 15, 9)
+    green = Image.fromarray(photos[2, :, :, 1].astype(np.float32))
+    assert_allclose(ours[2, 1], green.resize((9, 15), Image.Resampling.BILINEAR), atol=1e-3)
+
+
+@pytest.mark.parametrize("training", [0, 5])
+def test_every_pixel_scale_reaches_the_model_as_0_to_255(training, model, fit, photos):
+    file = model()
+    for X in (photos / 255, photos.astype(np.float32), photos.astype(np.uint16) * 257):
+        chain = fit(f"onnx(file={file!r})", X[:training])
+        assert_allclose(chain.transform(X), planes(photos), rtol=1e-5)
+        assert "white" in chain.notes_[0]
+    chain = fit(f"onnx(file={file!r}, white=510)", 2.0 * photos[:training])
+    assert_allclose(pickle.loads(pickle.dumps(chain)).transform(2.0 * photos), planes(photos))
+
+
+def test_the_processs_thread_limit_is_kept(model):
+    path = Network.files({"file": model()})[0]
+    with threadpool_limits(1):
+        session = load_graph(path, None, None, None).session
+    assert session.get_session_options().intra_op_num_threads == 1
+
+
+def test_files_are_the_model_and_its_external_weights(model, tmp_path):
+    file = model()
+    (tmp_path / "model0.onnx.data").touch()
+    assert [p.name for p in Network.files({"file": file})] == ["model0.onnx", "model0.onnx.data"]
+
+
+def test_a_bare_name_asks_the_hub_for_sface(model, monkeypatch, features, photos):
+    hub = {(SFACE_REPO, SFACE_FILE): model()}
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *names, revision: hub[names])
+    assert_allclose(features("onnx", photos), planes(photos))
+    with pytest.raises(InputError, match=r"cannot fetch b\.onnx from a/b"):
+        Network.files({"repo": "a/b", "file": "b.onnx"})
+    with pytest.raises(InputError, match="which model of a/b"):
+        Network.files({"repo": "a/b"})
+
+
+@pytest.mark.parametrize(
+    ("graph", "arguments", "message"),
+    [
+        ({}, {"file": "missing.onnx"}, "no file"),
+        ({}, {"file": __file__}, "cannot load"),
+        ({}, {"size": (4, 6)}, "size="),
+        ({}, {"layout": "nhwc"}, "4 channels"),
+        ({}, {"output": "embeding"}, "Did you mean 'embedding'"),
+        ({"outputs": ("a", "b")}, {}, "choose one"),
+        ({"shape": ("n", 12)}, {}, "one batch of images"),
+        ({"shape": ("n", 3, 6, "w")}, {}, "give size="),
+        ({"shape": ("n", 1, 6, 4)}, {"mean": (1, 2, 3)}, "one mean"),
+        ({"dtype": onnx.TensorProto.UINT8}, {"scale": 0.5}, "no mean or scale"),
+    ],
+)
+def test_a_mismatch_is_one_line_before_any_work(graph, arguments, message, model):
+    with pytest.raises(InputError, match=message) as error:
+        Network.files({"file": model(**graph), **arguments})
+    assert "\n" not in str(error.value)
