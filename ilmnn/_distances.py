@@ -3,7 +3,7 @@
 import numpy as np
 
 from ilmnn._polynomials import Array
-from ilmnn._search import Search
+from ilmnn._search import Batch, Search
 from ilmnn._trajectories import Trajectories
 
 _STARTS = 4
@@ -26,7 +26,8 @@ def trajectory_distances(A: Trajectories, B: Trajectories) -> Array:
     squared = np.zeros((len(A), len(B)))
     if not squared.size:
         return squared
-    search = Search(A.n_parameters, A.degree, tolerance=1e-9)
+    search = Search(A.n_parameters, A.degree, np.float64)
+    starts, tolerance = (_STARTS, 1e-6) if A.degree > 1 else (0, 1e-10)
     centre = np.median(B.coefficients[:_TILE_ROWS, 0], axis=0)
     terms, features = A.shape[1:]
     tile = _TILE_ROWS // terms
@@ -37,13 +38,10 @@ def trajectory_distances(A: Trajectories, B: Trajectories) -> Array:
             b = _centred(B.coefficients[column : column + tile], centre)
             b_side = search.side(b, B.lower[column : column + tile])
             cross = a.reshape(len(a) * terms, features) @ b.reshape(len(b) * terms, features).T
-            cross = cross.reshape(len(a), terms, len(b), terms).transpose(0, 2, 1, 3).copy()
             left, right = np.divmod(np.arange(len(a) * len(b)), len(b))
+            batch = Batch(left, right, cross, left * terms, right * terms)
             theta = np.zeros((len(left), 2 * A.n_parameters))
-            starts = _STARTS if A.degree > 1 else 0
-            values = search(
-                a_side, b_side, left, right, cross.reshape(-1, terms, terms), theta, starts
-            )
+            values = search(a_side, b_side, batch, theta, starts, tolerance)
             # What lies within the rounding error of the inner products is a true zero.
             noise = 1e-13 * (a_side.gram[left, 0, 0] + b_side.gram[right, 0, 0])
             values[values <= noise] = 0

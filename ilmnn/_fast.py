@@ -1,17 +1,82 @@
 """The fast solver: rounds of L-BFGS, between which the working set and multipliers are renewed."""
 
-import os
 from collections.abc import Callable
 
 import numpy as np
 
 from ilmnn._forms import Diagonal, Form, Full
+from ilmnn._geometry import Curves
 from ilmnn._lbfgs import LBFGS, Point
 from ilmnn._objective import Objective
+from ilmnn._polynomials import Array
 from ilmnn._problem import Penalty, Problem, Solution
 
-P = dict(mu=1.0, first=3, longest=20, start=2.0, inner=0.5, shrink=0.5, starts=1)
-P.update(eval(os.environ.get("P", "{}")))
+P = dict(
+    mu=1.0,
+    first=4,
+    longest=20,
+    start=1.0,
+    inner=0.5,
+    shrink=0.5,
+    it=0.1,
+    stride=7,
+    wt=20,
+    sh=0.3,
+    safety=2,
+)
+
+
+class Descent:
+    """The iterate, the best point so far, and the record of the rounds."""
+
+    def __init__(self, x: Array, max_iter: int, report: Callable[[int, float], None]) -> None:
+        self.x, self.max_iter, self.report = x, max_iter, report
+        self.optimiser = LBFGS()
+        self.iterations = 0
+
+    def run(self, objective: Objective, tol: float, limit: int) -> bool:
+        """Descend until the objective seems within ``tol`` of its optimum; say whether it did."""
+        objective.screen(self.x)
+        if objective.stride == 1 and self.iterations:
+            objective.update_multipliers(self.x)
+        self.best = point = objective(self.x)
+        self.history = [point.exact]
+        first, gains, steps = self.iterations, [], P["first"]
+        while self.iterations < limit:
+            start = point
+            for _ in range(min(steps, limit - self.iterations)):
+                self.iterations += 1
+                lower = self.optimiser.step(objective, point)
+                if lower is None:
+                    self.optimiser = LBFGS()
+                    break
+                point = lower
+            believed, self.x = point.value, point.x
+            objective.screen(self.x)
+            point = objective(self.x)
+            self.best = min(self.best, point, key=lambda candidate: candidate.exact)
+            self.history.append(self.best.exact)
+            self.report(self.iterations, self.best.exact)
+
+            gain, missed = start.value - believed, point.value - believed
+            gains.append((self.iterations - first, gain))
+            done = self.iterations - first
+            # The smoothed objective's minimum is a lower bound. How far it still lies below is
+            # judged by the gain over the last quarter of the steps.
+            gap = max(self.best.exact - point.value, 0)
+            recent = sum(gain for step, gain in gains if step > 0.75 * done)
+            if gap + P["safety"] * recent <= tol * self.best.exact:
+                return True
+            if missed > 0.5 * gain + 0.1 * tol * self.best.exact:
+                steps = max(2, steps // 2)
+                continue
+            steps = min(max(done // 3, 2 * P["first"]), 2 * steps, P["longest"])
+            if gain * P["inner"] < gap:
+                objective.update_multipliers(self.x)
+                if gain < P["sh"] * gap:
+                    objective.smoothing *= P["shrink"]
+                point = objective(self.x)
+        return False
 
 
 def solve_fast(
@@ -27,55 +92,23 @@ def solve_fast(
         if penalty.groups is None
         else Diagonal(problem, penalty, penalty.groups)
     )
+    descent = Descent(form.start * P["start"], max_iter, report)
+    if isinstance(problem.geometry, Curves):
+        problem.geometry.tolerance = tol * P["it"]
+        if len(problem.labels) > 150 and P["stride"] > 1:
+            descent.run(
+                Objective(problem, form, hinge_weight, P["stride"]),
+                10 * tol,
+                min(P["wt"], max_iter // 2),
+            )
     objective = Objective(problem, form, hinge_weight)
     objective.smoothing = P["mu"]
-    x = form.start * P["start"]
-    objective.screen(x, P["starts"])
-    best = point = objective(x)
-    history, iterations, converged = [best.exact], 0, False
-    optimiser, steps = LBFGS(), P["first"]
-    while not converged and iterations < max_iter:
-        before = point
-        values = [point.value]
-        for _ in range(min(steps, max_iter - iterations)):
-            iterations += 1
-            lower = optimiser.step(objective, point)
-            if lower is None:
-                optimiser = LBFGS()
-                break
-            point = lower
-            values.append(point.value)
-        believed = point
-        objective.screen(point.x, P["starts"], forget=True)
-        point = objective(point.x)
-        progress = before.value - believed.value
-        missed = point.value - believed.value
-        if point.exact < best.exact:
-            best = point
-        gap = best.exact - point.value
-        if os.environ.get("V"):
-            print(
-                iterations,
-                objective.evaluations,
-                f"F {point.exact:.2f} smooth {point.value:.2f} prog {progress:.3f} missed {missed:.3f} mu {objective.smoothing:.3f}",
-                objective.pairs and (len(objective.pairs.left), (objective.pairs.slots >= 0).sum()),
-            )
-        history.append(best.exact)
-        report(iterations, best.exact)
-        if missed > 0.5 * progress + 0.1 * tol * best.exact:
-            steps = max(2, steps // 2)
-            continue
-        converged = steps >= P["longest"] and max(gap, 0) + 2 * progress <= tol * best.exact
-        steps = min(P["longest"], steps * 2)
-        if progress * P["inner"] < max(gap, 0):
-            objective.update_multipliers(point.x)
-            if progress < 0.3 * gap:
-                objective.smoothing *= P["shrink"]
-            point = objective(point.x)
+    converged = descent.run(objective, tol, max_iter)
+    best, history = descent.best, descent.history
     if not penalty.log_det and not problem.has_collapsed(best.exact, hinge_weight, penalty):
         best = _prune(objective, best, tol)
         history.append(best.exact)
-    return Solution(form.result(best.x), history, iterations, converged)
+    return Solution(form.result(best.x), history, descent.iterations, converged)
 
 
 def _prune(objective: Objective, point: Point, tol: float) -> Point:
@@ -87,7 +120,7 @@ def _prune(objective: Objective, point: Point, tol: float) -> Point:
             continue
         tried, x = dropped, objective.form.without(point.x, share)
         if objective(x).exact <= point.exact * (1 + tol / 10):
-            objective.screen(x, P["starts"])
+            objective.screen(x)
             pruned = objective(x)
             if pruned.exact <= point.exact * (1 + tol / 4):
                 return pruned

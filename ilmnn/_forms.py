@@ -5,8 +5,9 @@ from abc import ABC, abstractmethod
 import numpy as np
 from scipy import linalg
 
+from ilmnn._lanes import empty, padded
 from ilmnn._polynomials import Array
-from ilmnn._problem import Penalty, Problem
+from ilmnn._problem import Penalty, Problem, working_copy
 
 
 class Form(ABC):
@@ -40,14 +41,6 @@ class Form(ABC):
         """x without the directions that hold no more than this share."""
 
 
-def _working_precision(coefficients: Array) -> Array:
-    """float32 where it pays, and where distances of about 1 survive in the inner products."""
-    points = coefficients[:, 0]
-    safe = np.einsum("nd,nd->n", points, points).max() < 1e3
-    dtype = np.float32 if safe and coefficients.shape[2] >= 16 else np.float64
-    return np.ascontiguousarray(coefficients, dtype)
-
-
 class Diagonal(Form):
     """One weight ``(x / spread)²`` per group of features: a square needs no bound."""
 
@@ -55,31 +48,29 @@ class Diagonal(Form):
         self.groups, self.sizes = groups, np.bincount(groups)
         self.exponent = problem.geometry.exponent
         self.log_det = penalty.log_det
-        points = problem.coefficients[:, :1]
-        left, right = problem.target_pairs
-        pull = np.zeros_like(points)
-        problem.geometry.add_point_gradient(
-            points.copy(), left, right, problem.rho[problem.targets >= 0], pull
-        )
+        points = problem.coefficients[:, 0]
         # Euler's theorem turns the gradient of the pull into each feature's share of it.
-        cost = self.exponent * np.einsum("ntd,ntd->d", pull, points)
-        self.variances = np.bincount(groups, points.var(axis=0)[0] ** (0.5 / self.exponent))
+        cost = self.exponent * np.einsum("nd,nd->d", problem.pull_gradient(points), points)
+        self.variances = np.bincount(groups, points.var(axis=0) ** (0.5 / self.exponent))
         cost = np.bincount(groups, cost + penalty.trace) / problem.n_targets
         cost += 1e-3 * self.variances / (self.variances.sum() or 1)
         live = cost > 0
         self.scales = np.where(live, 1 / np.where(live, cost, 1), 0) / len(cost)
         self.traces = penalty.trace * self.sizes * self.scales
         scaled = problem.coefficients * self.scales[groups] ** self.exponent
-        self.coefficients = _working_precision(scaled)
+        self.coefficients = working_copy(scaled)
+        self.mapped = padded(self.coefficients)
         self.start = live.astype(float)
 
     def apply(self, x: Array) -> Array:
         factors = x if self.exponent == 0.5 else x * x
-        return self.coefficients * factors[self.groups].astype(self.coefficients.dtype)
+        # Weights on their way to 0 would pass through the slow subnormal numbers.
+        factors = np.where(np.abs(factors) > 1e-9, factors, 0)[self.groups]
+        return np.multiply(self.coefficients, padded(factors, self.mapped.dtype), out=self.mapped)
 
     def pull_back(self, x: Array, gradient: Array) -> Array:
         per_point = np.einsum("ntd,ntd->nd", gradient, self.coefficients)
-        total = np.bincount(self.groups, per_point.sum(axis=0, dtype=float))
+        total = np.bincount(self.groups, per_point.sum(axis=0, dtype=float)[: len(self.groups)])
         return total if self.exponent == 0.5 else 2 * x * total
 
     def penalty(self, x: Array, smoothing: float) -> tuple[float, float, Array]:
@@ -114,17 +105,14 @@ class Full(Form):
         if features > len(rows) and not penalty.off_diagonal:
             basis = linalg.qr(rows.T, mode="economic")[0]
             rows = rows @ basis
-        points = np.ascontiguousarray(rows.reshape(n, terms, -1)[:, :1])
-        pull = np.zeros_like(points)
-        problem.geometry.add_point_gradient(
-            points, *problem.target_pairs, problem.rho[problem.targets >= 0], pull
-        )
-        scatter = pull[:, 0].T @ points[:, 0] / 2
+        points = rows[::terms]
+        scatter = problem.pull_gradient(points).T @ points / 2
         scatter += (penalty.trace + penalty.off_diagonal) * np.eye(len(scatter))
         spread = rows.T @ rows
         scatter = scatter / problem.n_targets + _RIDGE * spread / (np.trace(spread) or 1)
         whitening = _whitening(scatter, definite=penalty.trace > 0) / np.sqrt(len(scatter))
-        self.coefficients = _working_precision((rows @ whitening.T).reshape(n, terms, -1))
+        self.coefficients = working_copy((rows @ whitening.T).reshape(n, terms, -1))
+        self.coefficients = self.coefficients[:, :, : len(whitening)]
         self.rows = self.coefficients.reshape(n * terms, -1)
         self.basis = basis
         self.whitening = whitening if basis is None else whitening @ basis.T
@@ -135,10 +123,13 @@ class Full(Form):
         self.multipliers = np.zeros((features, features) if penalty.off_diagonal else 0)
 
     def apply(self, x: Array) -> Array:
-        return (self.rows @ x.T).reshape(*self.coefficients.shape[:2], len(x))
+        columns = padded(x.T)
+        Z = empty((*self.coefficients.shape[:2], columns.shape[1]), x.dtype)
+        np.matmul(self.rows, columns, out=Z.reshape(len(self.rows), -1))
+        return Z
 
     def pull_back(self, x: Array, gradient: Array) -> Array:
-        pulled = gradient.reshape(len(self.rows), len(x)).T @ self.rows
+        pulled = gradient.reshape(len(self.rows), -1)[:, : len(x)].T @ self.rows
         return pulled if self.mask is None else pulled * self.mask
 
     def penalty(self, x: Array, smoothing: float) -> tuple[float, float, Array | float]:

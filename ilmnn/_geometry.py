@@ -1,17 +1,20 @@
 """What a distance is: between points, between histograms, or between trajectories.
 
-Each works on mapped coefficients ``Z`` of shape ``(n, terms, dimensions)`` and on lists of pairs.
-``theta`` holds, for each pair, where on the two trajectories the distance is taken.
+Each works on mapped coefficients ``Z`` of shape ``(n, terms, dimensions)``, padded to whole lanes,
+and on lists of pairs. ``theta`` holds, for each pair, where on the two trajectories the distance is taken.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from ilmnn import _kernels
 from ilmnn._polynomials import Array, exponents
-from ilmnn._search import Search
+from ilmnn._search import Batch, Search, tables
 
-_CHUNK_BYTES = 2**22
+_CHUNK_VALUES = 2**19
+# One large matrix product beats many small ones if at least this share of it is wanted.
+_DENSE = 0.25
 
 
 class Points:
@@ -19,21 +22,19 @@ class Points:
 
     theta_size = 0
     convex = True
+    chi2 = False
     # Weighting a feature's share of the distance by w multiplies the feature by w ** exponent.
     exponent = 0.5
 
     def between_points(self, Z: Array, left: Array, right: Array) -> Array:
         out = np.empty(len(left))
-        _kernels.squared_distances(Z, left, right, out)
+        _kernels.point_distances(Z, left, right, self.chi2, out)
         return out
-
-    def all_between_points(self, A: Array, B: Array) -> Array:
-        return cdist(A[:, 0], B[:, 0], "sqeuclidean")
 
     def add_point_gradient(
         self, Z: Array, left: Array, right: Array, weights: Array, out: Array
     ) -> None:
-        _kernels.add_squared_gradient(Z, left, right, weights, out)
+        _kernels.add_point_gradient(Z, left, right, self.chi2, weights, out)
 
     def lower_bounds(self, Z: Array, first: int, last: int) -> Array:
         """No more than the distances from rows ``first:last`` to rows ``first:``."""
@@ -60,21 +61,8 @@ Geometry = Points
 class ChiSquared(Points):
     """``Σ (a - b)² / (a + b)``."""
 
+    chi2 = True
     exponent = 1.0
-
-    def between_points(self, Z: Array, left: Array, right: Array) -> Array:
-        out = np.empty(len(left))
-        _kernels.chi2_distances(Z, left, right, out)
-        return out
-
-    def all_between_points(self, A: Array, B: Array) -> Array:
-        left, right = np.divmod(np.arange(len(A) * len(B)), len(B))
-        return self.between_points(np.vstack([A, B]), left, right + len(A)).reshape(len(A), len(B))
-
-    def add_point_gradient(
-        self, Z: Array, left: Array, right: Array, weights: Array, out: Array
-    ) -> None:
-        _kernels.add_chi2_gradient(Z, left, right, weights, out)
 
     def lower_bounds(self, Z: Array, first: int, last: int) -> Array:
         # (a - b)² / (a + b) >= (√a - √b)², and the right side is a matrix product.
@@ -88,7 +76,8 @@ class Curves(Points):
         self.n_parameters, self.degree, self.lower = n_parameters, degree, lower
         self.theta_size = 2 * n_parameters
         self.convex = degree == 1
-        self.search = Search(n_parameters, degree, tolerance=1e-4)
+        self.searches: dict[np.dtype, Search] = {}
+        self.tolerance = 1e-7
         # The monomials' ranges on the box, as middles and half-widths.
         even = ~(exponents(n_parameters, degree) % 2).any(axis=1)
         self.middles = np.where(even, 0.5, 0.0)
@@ -109,29 +98,47 @@ class Curves(Points):
         return np.square(np.maximum(lengths - shadows, 0)) / np.maximum(lengths, 1e-30)
 
     def distances(self, Z: Array, left: Array, right: Array, theta: Array, starts: int) -> Array:
-        return self._extremes(Z, left, right, theta, 0 if self.convex else starts, 1.0)
+        return self._extremes(Z, left, right, theta, 0 if self.convex else starts, 1)
 
     def farthest(self, Z: Array, left: Array, right: Array) -> Array:
         theta = np.zeros((len(left), self.theta_size))
-        return -self._extremes(Z, left, right, theta, 4, -1.0)
+        return -self._extremes(Z, left, right, theta, 8, -1)
 
     def _extremes(
-        self, Z: Array, left: Array, right: Array, theta: Array, starts: int, sign: float
+        self, Z: Array, left: Array, right: Array, theta: Array, starts: int, sign: int
     ) -> Array:
-        side = self.search.side(Z, self.lower, sign)
-        terms, out = Z.shape[1], np.empty(len(left))
-        step = max(8, _CHUNK_BYTES // (8 * terms**2))
-        for start in range(0, len(left), step):
-            part = slice(start, start + step)
-            cross = np.empty((len(out[part]), terms, terms), Z.dtype)
-            _kernels.cross_products(Z, left[part], right[part], cross)
-            cross = np.multiply(cross, sign, dtype=np.float64)
-            out[part] = self.search(side, side, left[part], right[part], cross, theta[part], starts)
+        if Z.dtype not in self.searches:
+            self.searches[Z.dtype] = Search(self.n_parameters, self.degree, Z.dtype)
+        search = self.searches[Z.dtype]
+        side, out = search.side(Z, self.lower, sign), np.empty(len(left))
+        for part, batch in _batches(Z, left, right):
+            if sign < 0:
+                np.negative(batch.cross, out=batch.cross)
+            out[part] = search(side, side, batch, theta[part], starts, self.tolerance)
         return out
 
     def add_gradient(
         self, Z: Array, left: Array, right: Array, theta: Array, weights: Array, out: Array
     ) -> None:
-        z, gap = np.ones(2 * Z.shape[1], Z.dtype), np.empty(Z.shape[2], Z.dtype)
-        products = self.search.tables.products
-        _kernels.add_curve_gradient(Z, left, right, weights, theta, products, z, gap, out)
+        products = tables(self.n_parameters, self.degree).products
+        z = np.ones(2 * Z.shape[1], Z.dtype)
+        _kernels.add_curve_gradient(Z, left, right, weights, theta, products, z, out)
+
+
+def _batches(Z: Array, left: Array, right: Array) -> Iterator[tuple[slice, Batch]]:
+    """The pairs' inner products, some at a time. ``left`` ascends."""
+    terms, dimensions = Z.shape[1:]
+    step = max(16, _CHUNK_VALUES // terms**2)
+    for start in range(0, len(left), step):
+        part = slice(start, start + step)
+        i, j = left[part], right[part]
+        low = j.min()
+        rows, columns = Z[i[0] : i[-1] + 1], Z[low : j.max() + 1]
+        if len(i) >= _DENSE * len(rows) * len(columns):
+            cross = rows.reshape(-1, dimensions) @ columns.reshape(-1, dimensions).T
+            yield part, Batch(i, j, cross, (i - i[0]) * terms, (j - low) * terms)
+        else:
+            cross = np.empty((len(i), terms, terms), Z.dtype)
+            _kernels.cross_products(Z, i, j, cross)
+            starts = np.arange(len(i)) * terms
+            yield part, Batch(i, j, cross.reshape(-1, terms), starts, np.zeros_like(starts))

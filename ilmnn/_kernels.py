@@ -1,65 +1,51 @@
-"""Compiled loops over lists of pairs. ``Z`` is always ``(n, terms, dimensions)``."""
+"""Compiled loops over lists of pairs.
+
+``Z`` is ``(n, terms, dimensions)``, padded to whole lanes; gradients are added to a like array.
+"""
 
 import numpy as np
 from numba import njit
 
+from ilmnn._lanes import BYTES, kernel, load, splat, store, total
 from ilmnn._polynomials import Array
 
-kernel = njit(
-    cache=True,
-    nogil=True,
-    fastmath={"reassoc", "contract", "nsz"},
-    error_model="numpy",
-    no_cfunc_wrapper=True,
-)
+_TINY = 1e-30
 
 
 @kernel
-def squared_distances(Z: Array, left: Array, right: Array, out: Array) -> None:
+def point_distances(Z: Array, left: Array, right: Array, chi2: bool, out: Array) -> None:
+    blocks = Z.strides[1] // BYTES
     for pair in range(len(left)):
-        i, j = left[pair], right[pair]
-        total = Z.dtype.type(0)
-        for f in range(Z.shape[2]):
-            total += (Z[i, 0, f] - Z[j, 0, f]) * (Z[i, 0, f] - Z[j, 0, f])
-        out[pair] = total
+        i, j = left[pair] * Z.shape[1] * blocks, right[pair] * Z.shape[1] * blocks
+        distance = splat(Z, 0.0)
+        for block in range(blocks):
+            a, b = load(Z, i + block), load(Z, j + block)
+            distance += (a - b) * ((a - b) / (a + b + _TINY) if chi2 else a - b)
+        out[pair] = total(distance)
 
 
 @kernel
-def add_squared_gradient(Z: Array, left: Array, right: Array, weights: Array, out: Array) -> None:
+def add_point_gradient(
+    Z: Array, left: Array, right: Array, chi2: bool, weights: Array, out: Array
+) -> None:
+    blocks = Z.strides[1] // BYTES
     for pair in range(len(left)):
-        if weights[pair]:
-            i, j, weight = left[pair], right[pair], Z.dtype.type(2 * weights[pair])
-            for f in range(Z.shape[2]):
-                push = weight * (Z[i, 0, f] - Z[j, 0, f])
-                out[i, 0, f] += push
-                out[j, 0, f] -= push
+        if not weights[pair]:
+            continue
+        i, j = left[pair] * Z.shape[1] * blocks, right[pair] * Z.shape[1] * blocks
+        weight = splat(Z, weights[pair])
+        for block in range(blocks):
+            a, b = load(Z, i + block), load(Z, j + block)
+            if chi2:
+                ratio = (a - b) / (a + b + _TINY)
+                in_a, in_b = ratio * (2.0 - ratio), ratio * (2.0 + ratio)
+            else:
+                in_a = in_b = (a - b) * 2.0
+            store(out, i + block, load(out, i + block) + weight * in_a)
+            store(out, j + block, load(out, j + block) - weight * in_b)
 
 
-@kernel
-def chi2_distances(Z: Array, left: Array, right: Array, out: Array) -> None:
-    tiny = Z.dtype.type(1e-30)
-    for pair in range(len(left)):
-        i, j = left[pair], right[pair]
-        total = Z.dtype.type(0)
-        for f in range(Z.shape[2]):
-            a, b = Z[i, 0, f], Z[j, 0, f]
-            total += (a - b) * (a - b) / (a + b + tiny)
-        out[pair] = total
-
-
-@kernel
-def add_chi2_gradient(Z: Array, left: Array, right: Array, weights: Array, out: Array) -> None:
-    tiny, two = Z.dtype.type(1e-30), Z.dtype.type(2)
-    for pair in range(len(left)):
-        if weights[pair]:
-            i, j, weight = left[pair], right[pair], Z.dtype.type(weights[pair])
-            for f in range(Z.shape[2]):
-                ratio = (Z[i, 0, f] - Z[j, 0, f]) / (Z[i, 0, f] + Z[j, 0, f] + tiny)
-                out[i, 0, f] += weight * ratio * (two - ratio)
-                out[j, 0, f] -= weight * ratio * (two + ratio)
-
-
-@kernel
+@njit(cache=True, nogil=True, no_cfunc_wrapper=True)
 def cross_products(Z: Array, left: Array, right: Array, out: Array) -> None:
     for pair in range(len(left)):
         np.dot(Z[left[pair]], Z[right[pair]].T, out[pair])
@@ -68,42 +54,42 @@ def cross_products(Z: Array, left: Array, right: Array, out: Array) -> None:
 @kernel
 def add_curve_gradient(
     Z: Array, left: Array, right: Array, weights: Array, theta: Array, products: Array,
-    z: Array, gap: Array, out: Array,
+    z: Array, out: Array,
 ) -> None:  # fmt: skip
-    """The gradient of the distance between the points at θ. ``z`` (ones) and ``gap`` are scratch."""
-    terms, dimensions = Z.shape[1:]
+    """For the distance between the points at θ. ``z`` is scratch for the monomials, all ones."""
+    terms, blocks = Z.shape[1], Z.strides[1] // BYTES
     for pair in range(len(left)):
         if not weights[pair]:
             continue
-        i, j = left[pair], right[pair]
         for p in range(len(products)):
             z[products[p, 0]] = z[products[p, 1]] * theta[pair, products[p, 2]]
-        for f in range(dimensions):
-            gap[f] = Z[i, 0, f] - Z[j, 0, f]
-        for t in range(1, terms):
-            a, b = z[t], z[terms + t]
-            for f in range(dimensions):
-                gap[f] += a * Z[i, t, f] - b * Z[j, t, f]
-        weight = Z.dtype.type(2 * weights[pair])
-        for t in range(terms):
-            a, b = weight * z[t], weight * z[terms + t]
-            for f in range(dimensions):
-                out[i, t, f] += a * gap[f]
-                out[j, t, f] -= b * gap[f]
+        for block in range(blocks):
+            i, j = left[pair] * terms * blocks + block, right[pair] * terms * blocks + block
+            a = b = splat(Z, 0.0)
+            for t in range(terms):
+                a += load(Z, i + t * blocks) * z[t]
+                b += load(Z, j + t * blocks) * z[np.uintp(terms + t)]
+            push = (a - b) * (2 * weights[pair])
+            for t in range(terms):
+                store(out, i + t * blocks, load(out, i + t * blocks) + push * z[t])
+                store(
+                    out, j + t * blocks, load(out, j + t * blocks) - push * z[np.uintp(terms + t)]
+                )
 
 
 @kernel
 def find_close(
-    bounds: Array, first: int, reach: Array, labels: Array, left: Array, right: Array
+    bounds: Array, first: int, stride: int, reach: Array, labels: Array, left: Array, right: Array
 ) -> int:
     """List the pairs i < j of two classes whose bound is within the reach of i or of j.
 
-    ``bounds[0, 0]`` belongs to the pair (first, first). Returns how many there are.
+    ``bounds[0, 0]`` belongs to the pair (first, first). Only every ``stride``-th pair is looked
+    at. Returns how many there are.
     """
     count = 0
     for row in range(len(bounds)):
         i = first + row
-        for column in range(row + 1, bounds.shape[1]):
+        for column in range(row + 1 + i % stride, bounds.shape[1], stride):
             j = first + column
             if bounds[row, column] < max(reach[i], reach[j]) and labels[i] != labels[j]:
                 left[count], right[count] = i, j

@@ -7,13 +7,14 @@ import numpy as np
 
 from ilmnn import _kernels
 from ilmnn._forms import Form
+from ilmnn._lanes import empty
 from ilmnn._lbfgs import Point
 from ilmnn._polynomials import Array
 from ilmnn._problem import Problem
 
 _BLOCK_PAIRS = 2**20
 _WORKING_SET_BYTES = 2**27
-# A pair is kept in the working set when it is within this factor of violating a margin.
+# A pair joins the working set when it is within this factor of violating a margin.
 _SLACK = 1.15
 _NO_TARGET = -1e30
 
@@ -25,141 +26,140 @@ class Pairs:
     left: Array
     right: Array
     theta: Array
-    slots: Array
+    slots: Array  # each pair's row of the multipliers, or -1 if they are all 0
     distances: Array
+
+    def __len__(self) -> int:
+        return len(self.left)
 
     def __getitem__(self, rows: Array) -> "Pairs":
         return Pairs(*(column[rows] for column in vars(self).values()))
+
+    def within(self, reach: Array) -> Array:
+        return self.distances < np.maximum(reach[self.left], reach[self.right])
 
 
 class Objective:
     """The augmented Lagrangian of the hinge: it is smooth, and exact once its multipliers settle.
 
     When more pairs are near their margins than memory allows, none are kept and every evaluation
-    searches for them in blocks.
+    searches for them in blocks. With a ``stride``, one pair in that many stands for the rest.
     """
 
-    def __init__(self, problem: Problem, form: Form, hinge_weight: float) -> None:
-        self.problem, self.form, self.hinge_weight = problem, form, hinge_weight
-        self.geometry = problem.geometry
+    def __init__(self, problem: Problem, form: Form, hinge_weight: float, stride: int = 1) -> None:
+        self.problem, self.form, self.geometry = problem, form, problem.geometry
+        self.stride, self.hinge_weight = stride, hinge_weight * stride
         self.has_target = problem.targets >= 0
         self.target_pairs = problem.target_pairs
         self.rho = problem.rho[self.has_target]
-        k = problem.targets.shape[1]
+        n, k = problem.targets.shape
         self.capacity = _WORKING_SET_BYTES // (32 + 8 * self.geometry.theta_size + 8 * k)
-        self.pairs: Pairs | None = None
-        self.multipliers = np.zeros((0, 2, k), np.float32)
+        # Starts from the grid for each pair of curved trajectories: small problems afford many.
+        self.starts = max(1, 100_000 // n**2)
         self.smoothing = 1.0
-        self.evaluations = 0
+        self.multipliers = np.zeros((0, 2, k), np.float32)
+        self.pairs: Pairs | None = None
+        self.x: Array | None = None
 
     def __call__(self, x: Array) -> Point:
-        self.evaluations += 1
-        Z = self.form.apply(x)
-        pull, limits, radii = self._limits(Z)
+        self._move(x)
         exact = smooth = 0.0
-        target_weights, gradient = np.zeros_like(limits), np.zeros_like(Z)
-        for pairs in self._current(Z, radii):
-            losses, weights = self._hinge(pairs, limits, radii, target_weights, update=False)
+        target_weights, gradient = np.zeros_like(self.limits), empty(self.Z.shape, self.Z.dtype)
+        gradient.fill(0)
+        for pairs in self._search(self.radii) if self.pairs is None else [self.pairs]:
+            losses, weights = self._hinge(pairs, target_weights, update=False)
             exact, smooth = exact + losses[0], smooth + losses[1]
             weights *= -self.hinge_weight
-            self.geometry.add_gradient(Z, pairs.left, pairs.right, pairs.theta, weights, gradient)
+            self.geometry.add_gradient(
+                self.Z, pairs.left, pairs.right, pairs.theta, weights, gradient
+            )
         weights = self.rho * (1 + self.hinge_weight * target_weights[self.has_target])
-        self.geometry.add_point_gradient(Z, *self.target_pairs, weights, gradient)
+        self.geometry.add_point_gradient(self.Z, *self.target_pairs, weights, gradient)
         exact_penalty, smooth_penalty, penalty_gradient = self.form.penalty(x, self.smoothing)
         return Point(
             x,
-            float(pull + self.hinge_weight * smooth + smooth_penalty),
+            float(self.pull + self.hinge_weight * smooth + smooth_penalty),
             self.form.pull_back(x, gradient) + penalty_gradient,
-            float(pull + self.hinge_weight * exact + exact_penalty),
+            float(self.pull + self.hinge_weight * exact + exact_penalty),
         )
 
     def update_multipliers(self, x: Array) -> None:
+        self._move(x)
         self.form.update_multipliers(x, self.smoothing)
-        if self.pairs is None:
+        if (pairs := self.pairs) is None:
             return
-        Z = self.form.apply(x)
-        _, limits, radii = self._limits(Z)
-        (pairs,) = self._current(Z, radii)
         held = pairs.slots >= 0
-        active = held | (pairs.distances < np.maximum(radii[pairs.left], radii[pairs.right]))
+        active = held | pairs.within(self.radii)
         multipliers = np.zeros((np.count_nonzero(active), *self.multipliers.shape[1:]), np.float32)
         slots = np.where(active, np.cumsum(active) - 1, -1)
         multipliers[slots[held]] = self.multipliers[pairs.slots[held]]
         self.multipliers, pairs.slots = multipliers, slots
-        _, weights = self._hinge(pairs, limits, radii, np.zeros_like(limits), update=True)
+        _, weights = self._hinge(pairs, np.zeros_like(self.limits), update=True)
         slots[weights == 0] = -1
 
-    def screen(self, x: Array, starts: int, forget: bool = True) -> None:
-        """Renew the working set from all pairs, so that the objective is exact at x.
-
-        Args:
-            starts: The effort spent on each pair of trajectories.
-            forget: Whether to drop the pairs that are now far apart.
-        """
-        Z = self.form.apply(x)
-        radii = self._limits(Z)[2]
-        reach = radii * _SLACK
-        found: list[Pairs] = []
-        if self.pairs is not None:
-            old = self.pairs
-            old.distances = self.geometry.distances(Z, old.left, old.right, old.theta, 0)
-            near = old.distances < _SLACK * np.maximum(reach[old.left], reach[old.right])
-            found.append(old[near | (old.slots >= 0)] if forget else old)
-        for pairs in self._search(Z, reach, starts):
-            found.append(pairs)
-            if sum(len(part.left) for part in found[self.pairs is not None :]) > self.capacity:
-                self.pairs = None
+    def screen(self, x: Array) -> None:
+        """Renew the working set from all pairs, so that the objective is exact at x."""
+        self._move(x)
+        reach, n = self.radii * _SLACK, len(self.Z)
+        parts, known = [], None
+        if (old := self.pairs) is not None:
+            if not self.geometry.convex:
+                self._measure(old, self.starts)
+            parts, known = (
+                [old[old.within(reach * _SLACK) | (old.slots >= 0)]],
+                old.left * n + old.right,
+            )
+        self.pairs = None
+        for pairs in self._search(reach, known):
+            parts.append(pairs)
+            if sum(map(len, parts)) > self.capacity:
                 return
-        self.pairs = _merge(found, len(Z))
+        columns = zip(*(vars(part).values() for part in parts), strict=True)
+        joined = Pairs(*map(np.concatenate, columns))
+        parts.clear()
+        self.pairs = joined[np.argsort(joined.left * n + joined.right, kind="stable")]
 
-    def _limits(self, Z: Array) -> tuple[float, Array, Array]:
-        """The pull, each target's ``1 + ρ d``, and each point's largest."""
-        pulls = self.rho * self.geometry.between_points(Z, *self.target_pairs)
-        limits = np.full(self.has_target.shape, _NO_TARGET)
-        limits[self.has_target] = 1 + pulls
-        return pulls.sum(), limits, limits.max(axis=1)
-
-    def _current(self, Z: Array, radii: Array) -> Iterator[Pairs]:
-        if self.pairs is None:
-            yield from self._search(Z, radii, starts=1)
+    def _move(self, x: Array) -> None:
+        """Bring the mapped data, the margins and the working set's distances to x."""
+        if x is self.x:
             return
-        pairs = self.pairs
-        pairs.distances = self.geometry.distances(Z, pairs.left, pairs.right, pairs.theta, 0)
-        yield pairs
+        self.x, self.Z = x, self.form.apply(x)
+        pulls = self.rho * self.geometry.between_points(self.Z, *self.target_pairs)
+        self.pull = pulls.sum()
+        self.limits = np.full(self.has_target.shape, _NO_TARGET)
+        self.limits[self.has_target] = 1 + pulls
+        self.radii = self.limits.max(axis=1)
+        if self.pairs is not None:
+            self._measure(self.pairs, 0)
 
-    def _search(self, Z: Array, reach: Array, starts: int) -> Iterator[Pairs]:
-        """Every pair within reach, a block of rows at a time."""
-        n = len(Z)
-        step = min(n, max(1, _BLOCK_PAIRS // n))
+    def _measure(self, pairs: Pairs, starts: int) -> None:
+        pairs.distances = self.geometry.distances(
+            self.Z, pairs.left, pairs.right, pairs.theta, starts
+        )
+
+    def _search(self, reach: Array, known: Array | None = None) -> Iterator[Pairs]:
+        """Every pair within reach but the known ones, a block of rows at a time."""
+        n, labels = len(self.Z), self.problem.labels
+        step = max(1, _BLOCK_PAIRS // n)
         for first in range(0, n, step):
-            bounds = self.geometry.lower_bounds(Z, first, min(first + step, n))
+            bounds = self.geometry.lower_bounds(self.Z, first, min(first + step, n))
+            if known is not None:
+                start, end = np.searchsorted(known, (first * n, (first + step) * n))
+                rows, columns = np.divmod(known[start:end], n)
+                bounds[rows - first, columns - first] = np.inf
             left, right = np.empty((2, bounds.size), np.int64)
-            count = _kernels.find_close(bounds, first, reach, self.problem.labels, left, right)
-            left, right = left[:count], right[:count]
+            count = _kernels.find_close(bounds, first, self.stride, reach, labels, left, right)
             theta = np.zeros((count, self.geometry.theta_size))
-            distances = self.geometry.distances(Z, left, right, theta, starts)
-            pairs = Pairs(left, right, theta, np.full(count, -1), distances)
-            yield pairs[distances < np.maximum(reach[left], reach[right])]
+            pairs = Pairs(left[:count], right[:count], theta, np.full(count, -1), np.empty(0))
+            self._measure(pairs, self.starts)
+            yield pairs[pairs.within(reach)]
 
     def _hinge(
-        self, pairs: Pairs, limits: Array, radii: Array, target_weights: Array, update: bool
+        self, pairs: Pairs, target_weights: Array, update: bool
     ) -> tuple[tuple[float, float], Array]:
-        weights = np.empty(len(pairs.left))
+        weights = np.empty(len(pairs))
         losses = _kernels.hinge(
-            pairs.left, pairs.right, pairs.distances, limits, radii, self.smoothing,
+            pairs.left, pairs.right, pairs.distances, self.limits, self.radii, self.smoothing,
             pairs.slots, self.multipliers, update, weights, target_weights,
         )  # fmt: skip
         return losses, weights
-
-
-def _merge(parts: list[Pairs], n: int) -> Pairs:
-    """One entry per pair, with its multipliers and the closer of its places on the trajectories."""
-    columns = zip(*(vars(part).values() for part in parts), strict=True)
-    pairs = Pairs(*map(np.concatenate, columns))
-    keys = pairs.left * n + pairs.right
-    order = np.argsort(keys, kind="stable")
-    repeated = np.flatnonzero(np.diff(keys[order]) == 0)
-    old, new = order[repeated], order[repeated + 1]
-    closer = pairs.distances[new] < pairs.distances[old]
-    pairs.theta[old[closer]] = pairs.theta[new[closer]]
-    return pairs[np.delete(order, repeated + 1)]

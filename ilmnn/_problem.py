@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ilmnn._geometry import ChiSquared, Curves, Geometry, Points
+from ilmnn._lanes import padded
 from ilmnn._polynomials import Array
 from ilmnn._trajectories import Trajectories
 
-_BLOCK = 2**21
+_BLOCK = 2**19
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,14 @@ class Problem:
         impostors = len(self.labels) - np.bincount(self.labels)[self.labels]
         return int(np.count_nonzero(self.targets >= 0, axis=1) @ impostors)
 
+    def pull_gradient(self, points: Array) -> Array:
+        """The gradient of ``Σ ρ d_ij`` in ``(n, d)`` points."""
+        Z = padded(points[:, None])
+        gradient = np.zeros_like(Z)
+        weights = self.rho[self.targets >= 0]
+        self.geometry.add_point_gradient(Z, *self.target_pairs, weights, gradient)
+        return gradient[:, 0, : points.shape[1]]
+
     def has_collapsed(self, objective: float, hinge_weight: float, penalty: Penalty) -> bool:
         """Whether M = 0, where every triplet costs 1, does as well as this objective."""
         return not penalty.log_det and objective > 0.9999 * hinge_weight * self.n_triplets
@@ -71,11 +80,11 @@ def euclidean_problem(
     coefficients = source.astype(np.float64, order="C")
     coefficients[:, 0] = X - np.median(X, axis=0)
     size = _make_unitless(coefficients)
-    points = coefficients[:, 0]
+    points = padded(coefficients[:, :1])
     targets = _nearest_of_class(points, labels, k, Points())
     has = targets >= 0
     left, right = _pairs(targets)
-    distances = Points().between_points(coefficients, left, right)
+    distances = Points().between_points(points, left, right)
     unit = float(distances.mean()) or 1.0
     coefficients /= np.sqrt(unit)
 
@@ -84,7 +93,7 @@ def euclidean_problem(
     if trajectories is not None:
         geometry = Curves(trajectories.n_parameters, trajectories.degree, trajectories.lower)
         if rho_exponent:
-            farthest = geometry.farthest(coefficients, left, right) * unit
+            farthest = geometry.farthest(working_copy(coefficients), left, right) * unit
             # Duplicates have d_ij = 0 under every M, so their ρ, 0/0 as defined, has no effect.
             ratio = np.divide(farthest, distances, out=np.ones(len(left)), where=distances > 0)
             rho[has] = ratio ** (rho_exponent / 2)
@@ -95,11 +104,19 @@ def chi2_problem(X: Array, labels: Array, k: int) -> Problem:
     coefficients = X[:, None].astype(np.float64, order="C")
     size = _make_unitless(coefficients)
     geometry = ChiSquared()
-    targets = _nearest_of_class(coefficients[:, 0], labels, k, geometry)
+    points = padded(coefficients)
+    targets = _nearest_of_class(points, labels, k, geometry)
     has = targets >= 0
-    distances = geometry.between_points(coefficients, *_pairs(targets))
+    distances = geometry.between_points(points, *_pairs(targets))
     unit = float(distances.mean()) or 1.0
     return Problem(coefficients / unit, labels, targets, has.astype(float), unit * size, geometry)
+
+
+def working_copy(coefficients: Array) -> Array:
+    """Padded, and in float32 where that pays and distances of about 1 survive inner products."""
+    points = coefficients[:, 0]
+    safe = np.einsum("nd,nd->n", points, points).max() < 1e3
+    return padded(coefficients, np.float32 if safe and points.shape[1] > 8 else np.float64)
 
 
 def _pairs(targets: Array) -> tuple[Array, Array]:
@@ -124,11 +141,11 @@ def _nearest_of_class(points: Array, labels: Array, k: int, geometry: Geometry) 
     counts = np.bincount(labels)
     targets = np.full((len(points), min(k, counts.max() - 1)), -1)
     for members in np.split(np.argsort(labels, kind="stable"), np.cumsum(counts)[:-1]):
-        own = points[members, None]
         step = max(1, _BLOCK // len(members))
         for start in range(0, len(members), step):
             rows = members[start : start + step]
-            distances = geometry.all_between_points(points[rows, None], own)
+            pairs = np.repeat(rows, len(members)), np.tile(members, len(rows))
+            distances = geometry.between_points(points, *pairs).reshape(len(rows), -1)
             index = np.arange(len(rows))
             distances[index, start + index] = np.inf
             for rank in range(min(k, len(members) - 1)):

@@ -1,13 +1,13 @@
 """The closest, or the farthest, points of pairs of trajectories, from their inner products."""
 
 import functools
-from typing import NamedTuple
+from itertools import accumulate
+from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
-from ilmnn._lanes import WIDTH, if_less, inner, least, load, splat, store
-from ilmnn._newton import Tables, Workspace, descend
+from ilmnn._lanes import BYTES, empty, if_less, inner, kernel, least, load, splat, store
+from ilmnn._newton import Layout, Tables, descend
 from ilmnn._polynomials import Array, exponents, lattice, monomials, scattered
 
 _GRID_LIMIT = 32
@@ -21,6 +21,16 @@ class Side(NamedTuple):
     grid_norms: Array  # (n, grid points): squared lengths
 
 
+class Batch(NamedTuple):
+    """Pairs of trajectories. Their inner products are square blocks of the matrix ``cross``."""
+
+    left: Array
+    right: Array
+    cross: Array
+    rows: Array  # where each pair's block starts
+    columns: Array
+
+
 class Search:
     """Minimises ``‖a(θ₁) - b(θ₂)‖²`` over two boxes. Negated inner products maximise it.
 
@@ -29,51 +39,39 @@ class Search:
     matches are refined. One object serves one thread.
     """
 
-    def __init__(self, n_parameters: int, degree: int, tolerance: float) -> None:
-        self.tolerance = tolerance
-        self.tables = _tables(n_parameters, degree)
+    def __init__(self, n_parameters: int, degree: int, dtype: Any) -> None:
+        self.tables = tables(n_parameters, degree)
         self.grid = _grid(n_parameters, degree)
-        self.grid_monomials = monomials(self.grid, degree)
-        n, size = 2 * n_parameters, 2 * self.grid_monomials.shape[1]
-        rows = {"gram": size**2, "z": size, "gram_z": size, "hessian": n**2, "factor": n**2}
-        rows["jacobian"] = n * self.tables.first.shape[1]
-        self.work = Workspace(*(_aligned(rows.get(name, n)) for name in Workspace._fields))
-        self.work.z[:] = 1
-        self.scratch = (
-            _aligned(len(self.grid)),
-            _aligned(len(self.grid)),
-            _aligned(len(self.grid)),
-        )
+        self.basis = monomials(self.grid, degree).astype(dtype)
+        self.noise = float(np.finfo(dtype).eps) ** (2 / 3)
+        n, size = 2 * n_parameters, 2 * self.basis.shape[1]
+        special = {"gram": size**2, "hessian": n**2, "factor": n**2, "jacobian": n * size}
+        rows = [special.get(name, max(size, len(self.grid))) for name in Layout._fields[2:]]
+        *offsets, end = accumulate(rows, initial=0)
+        self.layout = Layout(n, size, *offsets)
+        self.state = empty((end, BYTES // self.basis.itemsize), dtype)
+        self.state[:] = 1
 
-    def side(self, coefficients: Array, lower: Array, sign: float = 1.0) -> Side:
-        gram = sign * (coefficients @ coefficients.transpose(0, 2, 1)).astype(np.float64)
-        norms = np.einsum("ngt,gt->ng", self.grid_monomials @ gram, self.grid_monomials)
+    def side(self, coefficients: Array, lower: Array, sign: int = 1) -> Side:
+        gram = sign * (coefficients @ coefficients.transpose(0, 2, 1))
+        norms = np.einsum("ngt,gt->ng", self.basis @ gram, self.basis)
         return Side(gram, lower, np.ascontiguousarray(norms))
 
     def __call__(
-        self, a: Side, b: Side, left: Array, right: Array, cross: Array, theta: Array, starts: int
+        self, a: Side, b: Side, batch: Batch, theta: Array, starts: int, tolerance: float
     ) -> Array:
-        """The smallest values for the pairs ``a[left]``, ``b[right]``.
+        """Each pair's smallest value.
 
         Args:
-            cross: ``(pairs, terms, terms)`` inner products between the two sides' coefficients.
-            theta: ``(pairs, 2 * parameters)``. A start on entry, unless its first entry is NaN;
-                the best parameters on return.
+            theta: ``(pairs, 2 * parameters)``: a start on entry, the best place on return.
             starts: How many starts to take from the grid as well.
         """
-        values = np.empty(len(left))
+        values = np.full(len(theta), np.inf)
         _search(
-            self.tables, self.work, self.scratch, self.grid, self.grid_monomials, self.tolerance,
-            a, b, left, right, cross, theta, min(starts, len(self.grid)), values,
+            self.state, self.layout, self.tables, self.grid, self.basis, a, b, batch, theta,
+            min(starts, len(self.grid)), tolerance, self.noise, values,
         )  # fmt: skip
         return values
-
-
-def _aligned(rows: int) -> Array:
-    """Memory for lanes, each row within one cache line."""
-    memory = np.zeros((rows + 1) * WIDTH)
-    start = -memory.ctypes.data % (8 * WIDTH) // 8
-    return memory[start : start + rows * WIDTH].reshape(rows, WIDTH)
 
 
 @functools.cache
@@ -85,7 +83,7 @@ def _grid(n_parameters: int, degree: int) -> Array:
 
 
 @functools.cache
-def _tables(n_parameters: int, degree: int) -> Tables:
+def tables(n_parameters: int, degree: int) -> Tables:
     powers = exponents(n_parameters, degree)
     index = {tuple(row): term for term, row in enumerate(powers.tolist())}
     unit, n = np.eye(n_parameters, dtype=int), 2 * n_parameters
@@ -109,75 +107,95 @@ def _tables(n_parameters: int, degree: int) -> Tables:
 
 
 @inner
-def _match_grids(work: Workspace, scratch: tuple[Array, Array, Array], basis: Array) -> None:
+def _fill(w: Array, at: Layout, lane: int, a: Side, b: Side, batch: Batch, pair: int) -> None:
+    """Put one pair into one lane, leaving out what follows by symmetry."""
+    terms, m = at.size // 2, at.n // 2
+    i, j = np.uintp(batch.left[pair]), np.uintp(batch.right[pair])
+    row, column = batch.rows[pair], batch.columns[pair]
+    # Unsigned indices spare the test for negative ones.
+    for s in range(terms):
+        upper, lower = at.gram + s * at.size, at.gram + (terms + s) * at.size + terms
+        for t in range(s + 1):
+            w[np.uintp(upper + t), lane] = a.gram[i, s, t]
+            w[np.uintp(lower + t), lane] = b.gram[j, s, t]
+        for t in range(terms):
+            product = batch.cross[np.uintp(row + s), np.uintp(column + t)]
+            w[np.uintp(upper + terms + t), lane] = -product
+    for k in range(m):
+        w[at.lower + k, lane], w[at.lower + m + k, lane] = a.lower[i, k], b.lower[j, k]
+
+
+@inner
+def _mirror(w: Array, at: Layout) -> None:
+    terms = at.size // 2
+    for s in range(at.size):
+        for t in range(s):
+            below, above = at.gram + s * at.size + t, at.gram + t * at.size + s
+            if t < terms <= s:
+                store(w, below, load(w, above))
+            else:
+                store(w, above, load(w, below))
+
+
+@inner
+def _match_grids(w: Array, at: Layout, basis: Array) -> None:
     """For each grid point of the first trajectory, its best partner and their value."""
-    values, partners, norms = scratch
     points, terms = basis.shape
     for g in range(points):
         for t in range(terms):
-            total = splat(0.0)
+            product = splat(w, 0.0)
             for s in range(terms):
-                total += load(work.gram, s * 2 * terms + terms + t) * basis[g, s]
-            store(work.gram_z, t, total + total)
-        best, partner = splat(1e300), splat(0.0)
+                product += load(w, at.gram + (terms + t) * at.size + s) * basis[g, s]
+            store(w, at.gram_z + t, product + product)
+        best, partner = splat(w, 1e38), splat(w, 0.0)
         for h in range(points):
-            value = load(norms, h)
+            value = load(w, at.grid_norms + h)
             for t in range(terms):
-                value += load(work.gram_z, t) * basis[h, t]
+                value += load(w, at.gram_z + t) * basis[h, t]
             partner = if_less(value, best, h, partner)
             best = least(value, best)
-        store(values, g, load(values, g) + best)
-        store(partners, g, partner)
+        store(w, at.grid_values + g, load(w, at.grid_values + g) + best)
+        store(w, at.grid_partners + g, partner)
 
 
-@njit(cache=True, nogil=True, _nrt=False, no_cfunc_wrapper=True)
+@inner
+def _next_start(w: Array, at: Layout, lane: int, grid: Array) -> None:
+    """Set ``trial`` to the best match of the grids that has not been tried."""
+    g, m = 0, at.n // 2
+    for other in range(len(grid)):
+        if w[at.grid_values + other, lane] < w[at.grid_values + g, lane]:
+            g = other
+    w[at.grid_values + g, lane] = np.inf
+    h = int(w[at.grid_partners + g, lane])
+    for k in range(at.n):
+        place, lower = grid[g, k] if k < m else grid[h, k - m], w[at.lower + k, lane]
+        w[at.trial + k, lane] = place if place > lower else lower
+
+
+@kernel
 def _search(
-    tables: Tables, work: Workspace, scratch: tuple[Array, Array, Array], grid: Array,
-    basis: Array, tolerance: float, a: Side, b: Side, left: Array, right: Array, cross: Array,
-    theta: Array, starts: int, out: Array,
+    w: Array, at: Layout, tables: Tables, grid: Array, basis: Array, a: Side, b: Side,
+    batch: Batch, theta: Array, starts: int, tolerance: float, noise: float, out: Array,
 ) -> None:  # fmt: skip
-    values, partners, norms = scratch
-    (points, terms), m, gram = basis.shape, grid.shape[1], work.gram
-    size = 2 * terms
-    for first in range(0, len(left), WIDTH):
-        used = min(WIDTH, len(left) - first)
-        given = False
-        for lane in range(WIDTH):
-            pair = first + min(lane, used - 1)
-            i, j = left[pair], right[pair]
-            for s in range(terms):
-                for t in range(terms):
-                    gram[s * size + t, lane] = a.gram[i, s, t]
-                    gram[(terms + s) * size + terms + t, lane] = b.gram[j, s, t]
-                    gram[s * size + terms + t, lane] = -cross[pair, s, t]
-            known = theta[pair, 0] == theta[pair, 0]
-            given |= known
-            for k in range(m):
-                work.lower[k, lane], work.lower[m + k, lane] = a.lower[i, k], b.lower[j, k]
-            for k in range(2 * m):
-                work.trial[k, lane] = theta[pair, k] if known else 0.0
-            for g in range(points if starts else 0):
-                values[g, lane], norms[g, lane] = a.grid_norms[i, g], b.grid_norms[j, g]
-        for s in range(terms):
-            for t in range(terms):
-                store(gram, (terms + t) * size + s, load(gram, s * size + terms + t))
+    width, last = w.shape[1], len(out) - 1
+    for first in range(0, len(out), width):
+        for lane in range(width):
+            pair = first + lane if first + lane < last else last
+            _fill(w, at, lane, a, b, batch, pair)
+            for k in range(at.n):
+                w[at.trial + k, lane] = theta[pair, k]
+            for g in range(len(grid) if starts else 0):
+                w[at.grid_values + g, lane] = a.grid_norms[batch.left[pair], g]
+                w[at.grid_norms + g, lane] = b.grid_norms[batch.right[pair], g]
+        _mirror(w, at)
         if starts:
-            _match_grids(work, scratch, basis)
-        for lane in range(used):
-            out[first + lane] = 1e300
-        for start in range(0 if given else 1, starts + 1):
-            for lane in range(WIDTH if start else 0):
-                g = 0
-                for other in range(points):
-                    g = other if values[other, lane] < values[g, lane] else g
-                values[g, lane] = 1e300
-                for k in range(m):
-                    h = int(partners[g, lane])
-                    work.trial[k, lane] = max(grid[g, k], work.lower[k, lane])
-                    work.trial[m + k, lane] = max(grid[h, k], work.lower[m + k, lane])
-            store(work.slope, 0, descend(tables, work, tolerance))
-            for lane in range(used):
-                if work.slope[0, lane] < out[first + lane]:
-                    out[first + lane] = work.slope[0, lane]
-                    for k in range(2 * m):
-                        theta[first + lane, k] = work.theta[k, lane]
+            _match_grids(w, at, basis)
+        for start in range(starts + 1):
+            for lane in range(width if start else 0):
+                _next_start(w, at, lane, grid)
+            store(w, at.slope, descend(w, at, tables, tolerance, noise))
+            for lane in range(width):
+                if first + lane <= last and w[at.slope, lane] < out[first + lane]:
+                    out[first + lane] = w[at.slope, lane]
+                    for k in range(at.n):
+                        theta[first + lane, k] = w[at.theta + k, lane]
