@@ -47,16 +47,17 @@ class _Stage:
             return X
         if not component.colour:
             X = as_grey(X)
-        own = component.factory.__module__.startswith(("bench.representations", "bench.metrics"))
-        if not own and X.dtype.kind != "f":
-            X = X.astype(np.float64)  # so that a plug-in's subtraction cannot wrap round
+        if not component.is_built_in:
+            # A plug-in may work in place, and its subtraction must not wrap round.
+            X = np.array(X, X.dtype if X.dtype.kind == "f" else np.float64)
         return X if component.images else as_rows(X)
 
     def _keywords(self, landmarks: Array | None) -> dict[str, Any]:
         return {"landmarks": landmarks} if self.component.landmarks else {}
 
     def fit(self, X: Array, labels: Array, landmarks: Array | None) -> None:
-        if self.component.is_class:
+        # Libraries refuse empty input, even where there is nothing to learn.
+        if self.component.is_class and (len(X) or self.component.is_built_in):
             self.worker.fit(self._handed(X), labels, **self._keywords(landmarks))
 
     def apply(self, X: Array, landmarks: Array | None) -> tuple[Array, Array | None]:
