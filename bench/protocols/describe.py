@@ -75,7 +75,7 @@ def describe(faces: Faces, splits: Sequence[Split]) -> str:
 
     def size(part: str) -> str:
         rows = [getattr(split, part) for split in splits]
-        people = (np.count_nonzero(np.bincount(faces.person[r])) for r in rows)
+        people = (int(np.count_nonzero(np.bincount(faces.person[r]))) for r in rows)
         return f"{_counted(map(len, rows))} of {_counted(people, 'person', 'people')}"
 
     first = splits[0]

@@ -130,4 +130,4 @@ class Network:
             X = np.moveaxis(np.reshape(resized, (len(X), -1, *graph.size)), 1, 3)
         X = np.broadcast_to(X, (*X.shape[:3], graph.channels))
         X = X[..., ::-1] if self.colour == "bgr" else X
-        return (X - np.float32(self.mean)) * np.float32(self.scale)
+        return (X - np.array(self.mean, np.float32)) * np.array(self.scale, np.float32)

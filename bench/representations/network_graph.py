@@ -41,7 +41,8 @@ class Graph:
         images = np.pad(images, [(0, (self.batch or count) - count), (0, 0), (0, 0), (0, 0)])
         images = np.rint(images.clip(0, 255)) if self.dtype == np.uint8 else images
         images = np.moveaxis(images, 3, 1) if self.channels_first else images
-        feed = {self.session.get_inputs()[0].name: np.ascontiguousarray(images, self.dtype)}
+        images = np.ascontiguousarray(images, self.dtype)
+        feed = {self.session.get_inputs()[0].name: images}
         try:
             (out,) = self.session.run([self.output], feed)
         except Exception as error:  # onnxruntime's errors share no narrower class

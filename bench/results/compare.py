@@ -37,7 +37,7 @@ def compare_runs(
     if len(runs) < 2:
         raise InputError("A comparison needs at least two runs; the first is the baseline.")
     names = names or [f"run {number}" for number in range(1, len(runs) + 1)]
-    rows = []
+    rows: list[dict[str, Any]] = []
     for run, name in zip(runs[1:], names[1:], strict=True):
         _check_comparable(runs[0], run, names[0], name)
         found = [row | {"run": name} for row in _rows(runs[0], run, measure)]

@@ -126,6 +126,8 @@ class Manifest(BaseModel):
     protocols: list[ProtocolRecord]
     cells: list[Cell]
     experiments: list[Experiment]
+    # What each step of the cells' specs does, in a sentence.
+    methods: dict[str, str] = {}
     published: list[Published] = []
     published_weights: PublishedWeights | None = None
     # Further rank-k columns that the user asked for.

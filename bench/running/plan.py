@@ -50,6 +50,11 @@ class Plan:
             plan._add(experiment)
         return plan
 
+    def glossary(self) -> dict[str, str]:
+        specs = (spec for cell in self.cells for spec in (cell.representation, cell.metric))
+        used = {step.component.name: step.component for spec in specs for step in spec.walk()}
+        return {name: used[name].summary for name in sorted(used)}
+
     def _specs(self, texts: Sequence[str], kind: Kind) -> list[Spec]:
         specs = [self.given.get(text) or parse(text, kind) for text in texts]
         for spec in specs:

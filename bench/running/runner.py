@@ -100,6 +100,7 @@ class Runner:
             protocols=[records.protocol_record(faces, *item) for item in self.splits.items()],
             cells=cells,
             experiments=request.plan.experiments,
+            methods=request.plan.glossary(),
             published=request.plan.published(request.published) if applies else [],
             published_weights=weights and PublishedWeights(**weights.model_dump()),
             ranks=request.ranks,
