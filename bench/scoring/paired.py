@@ -34,25 +34,16 @@ def difference(first: Estimate, second: Estimate, measure: str) -> Difference:
     return Difference(value, max(value - half, -1.0), min(value + half, 1.0), p_value)
 
 
-def _step_down(p_values: Array, family_sizes: Array) -> Array:
+def holm(p_values: Sequence[float]) -> Array:
+    """Holm's adjusted p-values."""
     order = np.argsort(p_values, kind="stable")
-    adjusted = np.empty(len(p_values))
-    adjusted[order] = np.maximum.accumulate(p_values[order] * family_sizes)
+    adjusted = np.empty(len(order))
+    adjusted[order] = np.maximum.accumulate(np.sort(p_values) * np.arange(len(order), 0, -1))
     return np.minimum(adjusted, 1)
 
 
-def holm(p_values: Sequence[float]) -> Array:
-    """Holm's adjusted p-values for comparisons that were fixed in advance."""
-    return _step_down(np.array(p_values, float), np.arange(len(p_values), 0, -1))
-
-
 def against_best(estimates: Sequence[Estimate], best: int, measure: str) -> Array:
-    """Each cell's adjusted p-value for "as good as the best"; 1 for the best itself.
-
-    The best was picked by its score, so any pair might have been the one compared. Holm's
-    steps therefore count all pairs among the cells that have not yet been ruled out.
-    """
+    """Each cell's adjusted p-value for "as good as the best"; 1 for the best itself."""
     others = [cell for index, cell in enumerate(estimates) if index != best]
-    p_values = np.array([difference(cell, estimates[best], measure).p_value for cell in others])
-    left = np.arange(len(estimates), 1, -1)
-    return np.insert(_step_down(p_values, left * (left - 1) / 2), best, 1.0)
+    p_values = [difference(cell, estimates[best], measure).p_value for cell in others]
+    return np.insert(holm(p_values), best, 1.0)

@@ -100,14 +100,18 @@ def coverage(found):
     return dict(zip(estimates[0].names, zip(truth, held, strict=True), strict=True))
 
 
-def false_alarms(found, measure):
-    """How often any of the equally good methods is declared worse than the best."""
+def declared_worse(found, measure):
+    """For each data set and each of the equally good methods, whether it is told from the best."""
 
-    def alarm(methods):
+    def verdicts(methods):
         best = np.argmax([one.values[one.names.index(measure)] for one in methods])
-        return against_best(methods, int(best), measure).min() < ALPHA
+        return against_best(methods, int(best), measure) < ALPHA
 
-    return np.mean([alarm(methods) for methods in found])
+    return np.array([verdicts(methods) for methods in found])
+
+
+def false_alarms(found, measure):
+    return declared_worse(found, measure).any(axis=1).mean()
 
 
 def power(world, draws, blur, seed=0):
@@ -163,9 +167,13 @@ def main(draws=1000):
             f"| `{second}` {covered[second][0]:.3f} | {covered[second][1]:.1%} |",
             flush=True,
         )
-    for methods in (5, 20):
-        rate = false_alarms(simulate(World(people=16), draws, methods, seed=1), "map")
-        print(f"Any false alarm among {methods} equally good methods, 16 people: {rate:.1%}")
+    found = simulate(World(people=16), draws, 20, seed=1)
+    for count in (2, 5, 10, 20):
+        worse = declared_worse([methods[:count] for methods in found], "map")
+        print(
+            f"{count} equally good methods: some method is declared worse in "
+            f"{worse.any(axis=1).mean():.1%} of data sets, a given one in {worse.mean():.1%}"
+        )
     for blur in (0.3, 0.4, 0.5):
         loss, found = power(World(), draws, blur)
         print(f"A true loss of {loss:.3f} in mAP is found in {found:.1%} of data sets")

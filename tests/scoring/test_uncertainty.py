@@ -5,7 +5,15 @@ from scipy.stats import binomtest, ttest_rel
 from bench.scoring.estimates import estimate
 from bench.scoring.paired import against_best, difference, holm
 from bench.scoring.query_scores import QueryScores
-from tests.scoring.simulation import WORLDS, World, coverage, false_alarms, power, simulate
+from tests.scoring.simulation import (
+    WORLDS,
+    World,
+    coverage,
+    declared_worse,
+    false_alarms,
+    power,
+    simulate,
+)
 
 
 def estimated(trials, person, splits=None):
@@ -48,10 +56,10 @@ def test_a_real_difference_is_found():
     assert power(World(), 40, blur=0.5)[1] > 0.7
 
 
-def test_picking_the_best_of_many_raises_no_more_alarms():
-    rng, person = np.random.default_rng(0), np.arange(16)
-    found = [[estimated([v], person) for v in rng.integers(2, size=(12, 16))] for _ in range(150)]
-    assert false_alarms(found, "map") <= 0.08
+def test_false_alarms_stay_rare_among_several_equal_methods():
+    worse = declared_worse(simulate(World(people=16), 150, methods=6), "map")
+    assert worse.any(axis=1).mean() <= 0.1
+    assert worse.mean() <= 0.025
 
 
 def test_a_perfect_score_is_not_certain():
