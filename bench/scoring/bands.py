@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from bench.arrays import Array
+from bench.metrics.fixed.kernels.compiling import inner
 from bench.metrics.fixed.kernels.lanes import (
     MASK_BITS,
     SPREAD,
     at_most,
     count_bits,
-    kernel,
     lowest_bit,
     spread,
 )
@@ -46,7 +46,7 @@ def empty_table(row_length: int, n_thresholds: int) -> Table:
     return Table(*(np.zeros(size, np.uint32) for size in sizes))
 
 
-@kernel
+@inner
 def count_estimates(
     row: Array, error: float, thresholds: Array, ahead: Array, table: Table, unsure: Array
 ) -> int:
@@ -66,7 +66,7 @@ def count_estimates(
     return _look_up(row, error, thresholds, ahead, table, n_cells, unsure)
 
 
-@kernel
+@inner
 def _sweep(row: Array, error: float, thresholds: Array, ahead: Array, unsure: Array) -> int:
     """For few thresholds: compare many estimates at once with each."""
     n_unsure = 0
@@ -85,7 +85,7 @@ def _sweep(row: Array, error: float, thresholds: Array, ahead: Array, unsure: Ar
     return n_unsure
 
 
-@kernel
+@inner
 def _look_up(
     row: Array,
     error: float,
@@ -99,7 +99,7 @@ def _look_up(
     cells, places, counts = table
     origin, top = thresholds[0] - error, thresholds[-1] + error
     scale, beyond = np.float32(n_cells / max(top - origin, 1e-30)), np.float32(n_cells + 1)
-    filled = 0
+    filled = np.int64(0)
     for match in range(len(thresholds)):
         begin = max(filled, _cell(thresholds[match] - error, origin, scale, beyond))
         end = _cell(thresholds[match] + error, origin, scale, beyond) + 1
@@ -141,14 +141,14 @@ def _look_up(
     return n_unsure
 
 
-@kernel
+@inner
 def _cell(value: float, origin: float, scale: float, beyond: float) -> int:
     place = (value - origin) * scale
     place = place if place < beyond else beyond
     return np.int32(place if place > np.float32(0) else np.float32(0))
 
 
-@kernel
+@inner
 def _fill(cells: Array, start: int, stop: int, entry: int) -> None:
     """Whole vectors at a time, so it also overwrites some cells from ``stop`` on."""
     spread(cells, start, entry)
@@ -156,7 +156,7 @@ def _fill(cells: Array, start: int, stop: int, entry: int) -> None:
         spread(cells, at, entry)
 
 
-@kernel
+@inner
 def list_candidates(row: Array, error: float, ceilings: Array, listed: Array) -> int:
     """List the items that may be among the k nearest, and return how many they are.
 

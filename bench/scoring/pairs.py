@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bench.arrays import Array
-from bench.metrics.fixed.kernels.lanes import kernel
+from bench.metrics.fixed.kernels.compiling import kernel
 from bench.metrics.space import Space
 from bench.scoring.blocks import bytes_per_thread, checked_distances, in_threads
 from bench.scoring.matches import Matches

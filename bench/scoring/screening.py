@@ -6,9 +6,10 @@ import numpy as np
 
 from bench.arrays import Array
 from bench.metrics.fixed.base import FixedDistance, batch_rows
+from bench.metrics.fixed.kernels.compiling import kernel
 from bench.metrics.fixed.kernels.estimates import Estimator, Packed, aligned_zeros, round_up
 from bench.metrics.fixed.kernels.exact import reduce_pair
-from bench.metrics.fixed.kernels.lanes import MASK_BITS, kernel
+from bench.metrics.fixed.kernels.lanes import MASK_BITS
 from bench.metrics.fixed.kernels.tiles import QUERY_PANEL, fill_tile
 from bench.scoring.bands import Table, count_estimates, empty_table, list_candidates
 from bench.scoring.matches import Matches, match_values

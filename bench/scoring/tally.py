@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bench.arrays import Array
-from bench.metrics.fixed.kernels.lanes import kernel
+from bench.metrics.fixed.kernels.compiling import inner, kernel
 from bench.scoring.matches import Matches, offsets_of
 from bench.scoring.ranking import Ranking
 
@@ -63,7 +63,7 @@ def finish_tally(tally: Tally, gallery_rows: Array) -> Ranking:
     return Ranking(ranks.astype(np.int32), tally.offsets, neighbours, tally.nearest, tally.tied)
 
 
-@kernel
+@inner
 def first_at_least(values: Array, start: int, stop: int, value: float) -> int:
     """Where ``value`` would go in the ascending ``values[start:stop]``, before its equals."""
     while start < stop:
@@ -75,7 +75,7 @@ def first_at_least(values: Array, start: int, stop: int, value: float) -> int:
     return start
 
 
-@kernel
+@inner
 def count_wrong_face(thresholds: Array, ahead: Array, distance: float) -> bool:
     """Count it for one query, and say whether it ties with a true match."""
     match = first_at_least(thresholds, np.int64(0), len(thresholds), distance)
@@ -85,7 +85,7 @@ def count_wrong_face(thresholds: Array, ahead: Array, distance: float) -> bool:
     return thresholds[match] == distance
 
 
-@kernel
+@inner
 def offer_neighbour(nearest: Array, keys: Array, distance: float, key: int) -> None:
     """Insert it among one query's neighbours, if it is near enough."""
     place = len(nearest)

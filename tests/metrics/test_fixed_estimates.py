@@ -1,10 +1,16 @@
+import importlib
+import sys
+
 import numpy as np
 import pytest
+from numba import njit
 
 from bench.metrics.fixed.base import Reduction
+from bench.metrics.fixed.kernels import compiling, tiles
 from bench.metrics.fixed.kernels.estimates import Estimator, aligned_zeros
 from bench.metrics.fixed.kernels.exact import reduce_all
-from bench.metrics.fixed.kernels.tiles import fill_tile
+
+fill_tile = njit(tiles.fill_tile)
 
 ROWS = {
     "uniform": lambda rng, d: rng.random((96, d)),
@@ -32,3 +38,15 @@ def test_no_estimate_is_off_by_more_than_its_bound(reduction, rows):
         assert np.all(errors <= packed.errors)
         if rows == "uniform":
             assert packed.errors.max() < 1e-4 * exact.max()
+
+
+def test_a_kept_kernel_follows_a_change_in_another_file(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    head = f"from {compiling.__name__} import inner, kernel\n"
+    caller = "from callee import value\n@kernel\ndef read():\n    return value()"
+    (tmp_path / "caller.py").write_text(head + caller)
+    for number in (1, 22):
+        (tmp_path / "callee.py").write_text(f"{head}@inner\ndef value():\n    return {number}")
+        compiling._sources.cache_clear()
+        assert importlib.import_module("caller").read() == number
+        del sys.modules["caller"], sys.modules["callee"]

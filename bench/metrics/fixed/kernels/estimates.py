@@ -5,7 +5,7 @@ the query ``a``, a term of the gallery row ``b``, and a part that ``fill_tile`` 
 
     reduction  share  a row's term  over both          which in size is at most
     SQUARES    1/2    Σa²/2         −Σab               ‖a‖‖b‖
-    ABSOLUTE   1/2    −Σa/2         Σmax(a, b)         Σ|a| + Σ|b|
+    ABSOLUTE   1/4    −Σa/4         Σmax(a, b)/2       (Σ|a| + Σ|b|)/2
     LARGEST    1      0             max|a − b|         max|a| + max|b|
     CHI2       1/4    Σa/4          −Σab/(a + b)       (Σa + Σb)/4
 
@@ -19,18 +19,18 @@ import numpy as np
 
 from bench.arrays import Array
 from bench.metrics.fixed.base import Reduction
+from bench.metrics.fixed.kernels.compiling import kernel
 from bench.metrics.fixed.kernels.exact import (
     largest_gap,
     sum_of_differences,
     sum_of_gaps,
     sum_of_squares,
 )
-from bench.metrics.fixed.kernels.lanes import kernel
 from bench.metrics.fixed.kernels.tiles import CHUNK, GALLERY_PANEL, GROUP, QUERY_PANEL
 
 _SHARES = {
     Reduction.SQUARES: 1 / 2,
-    Reduction.ABSOLUTE: 1 / 2,
+    Reduction.ABSOLUTE: 1 / 4,
     Reduction.LARGEST: 1,
     Reduction.CHI2: 1 / 4,
 }
@@ -91,7 +91,7 @@ class Estimator:
         if self._reduction == Reduction.SQUARES:
             bound = in_chunk * a * b + after * (a + b) ** 2 / 2
         elif self._reduction == Reduction.ABSOLUTE:
-            bound = (in_chunk + after * 3 / 2) * (a + b)
+            bound = (in_chunk + after * 3 / 2) * (a + b) / 2
         elif self._reduction == Reduction.LARGEST:
             bound = _OTHER_ROUNDINGS * (a + b)
         else:
@@ -142,7 +142,7 @@ def _pack(
                 norms[i], terms[i] = largest_gap(rows[i], centre) * scale, 0
             else:
                 norms[i] = sum_of_gaps(rows[i], centre) * scale
-                share = 1 / 4 if reduction == Reduction.CHI2 else -1 / 2
+                share = 1 / 4 if reduction == Reduction.CHI2 else -1 / 4
                 terms[i] = share * sum_of_differences(rows[i], centre) * scale
         for start in range(0, n_features, _PACKED_AT_ONCE):
             stop = min(start + _PACKED_AT_ONCE, n_features)

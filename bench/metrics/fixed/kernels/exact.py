@@ -14,7 +14,8 @@ from numba.extending import intrinsic
 
 from bench.arrays import Array
 from bench.metrics.fixed.base import Reduction
-from bench.metrics.fixed.kernels.lanes import Lanes, Memory, kernel
+from bench.metrics.fixed.kernels.compiling import inner, kernel
+from bench.metrics.fixed.kernels.lanes import Lanes, Memory
 
 _LANES = 16
 _TINY = float(np.finfo(np.float64).tiny)
@@ -57,7 +58,7 @@ largest_gap = _reduction(lambda a, b: abs(a - b), Lanes.maximum)
 _chi2 = _reduction(lambda a, b: (a - b) * (a - b) / (a + b).maximum(a.filled(_TINY)), Lanes.__add__)
 
 
-@kernel
+@inner
 def reduce_pair(reduction: int, a: Array, b: Array) -> float:
     if reduction == Reduction.SQUARES:
         value = sum_of_squares(a, b)

@@ -8,12 +8,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
-
-# Kernels allocate nothing, so they can do without numba's atomic reference counts.
-kernel = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
 
 # Values compared at once, one for each bit of a mask.
 MASK_BITS = 64

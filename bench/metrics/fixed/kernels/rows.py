@@ -7,8 +7,8 @@ each other and as far as can be from sharing anything with the rest.
 import numpy as np
 
 from bench.arrays import Array
+from bench.metrics.fixed.kernels.compiling import kernel
 from bench.metrics.fixed.kernels.exact import largest_gap, sum_of_gaps, sum_of_squares
-from bench.metrics.fixed.kernels.lanes import kernel
 
 
 def unit_length(rows: Array) -> Array:

@@ -14,13 +14,17 @@ from numba.extending import intrinsic
 
 from bench.arrays import Array
 from bench.metrics.fixed.base import Reduction
-from bench.metrics.fixed.kernels.lanes import Lanes, Memory, kernel
+from bench.metrics.fixed.kernels.compiling import inner
+from bench.metrics.fixed.kernels.lanes import Lanes, Memory
 
 _FEATURES = config.CPU_FEATURES  # type: ignore[attr-defined]
 if _FEATURES is None:
     _FEATURES = binding.get_host_cpu_features().flatten()
+_WIDE = "+avx512f" in _FEATURES
 # The block of totals fills half of the vector registers.
-QUERY_PANEL, GALLERY_PANEL = (8, 32) if "+avx512f" in _FEATURES else (4, 16)
+QUERY_PANEL, GALLERY_PANEL = (8, 32) if _WIDE else (4, 16)
+# Only the widest vectors divide faster by estimate and refinement than by the instruction.
+_FLAGS = ("contract", "arcp", "ninf") if _WIDE else ("contract",)
 # Features summed before the total joins the tile: rounding error grows with this, not with d.
 CHUNK = 64
 # χ² shares one division among this many features, so every depth is padded to a multiple of it.
@@ -42,7 +46,7 @@ def _block(step: _Step, join: Callable[[Lanes, Lanes], Lanes], group: int = 1) -
         index = queries.size.type
 
         def lanes(value: Any) -> Lanes:
-            return Lanes(builder, value, ("contract", "arcp", "ninf"))
+            return Lanes(builder, value, _FLAGS)
 
         zeros = ir.Constant(ir.VectorType(ir.FloatType(), GALLERY_PANEL), None)
         totals = [cgutils.alloca_once_value(builder, zeros) for _ in range(QUERY_PANEL)]
@@ -80,14 +84,17 @@ def _add_harmonic(total: Lanes, a: list[Lanes], b: list[Lanes]) -> Lanes:
 
 
 _less_products = _block(lambda total, a, b: total + a[0] * b[0], Lanes.__sub__)
-_plus_maxima = _block(lambda total, a, b: total + b[0].maximum(a[0]), Lanes.__add__)
+# Halving is exact, and moves the addition to the multipliers, which AMD's cores would leave idle.
+_plus_maxima = _block(
+    lambda total, a, b: total + b[0].maximum(a[0]) * total.filled(0.5), Lanes.__add__
+)
 _less_harmonics = _block(_add_harmonic, Lanes.__sub__, GROUP)
 _largest_gaps = _block(
     lambda total, a, b: abs(b[0] - a[0]).maximum(total), lambda old, new: new.maximum(old)
 )
 
 
-@kernel
+@inner
 def fill_tile(reduction: int, queries: Array, gallery: Array, terms: Array, tile: Array) -> None:
     """Fill ``tile`` from panels ``(n, depth * width)``, starting at each gallery row's term."""
     depth = gallery.shape[1] // GALLERY_PANEL
