@@ -11,19 +11,13 @@ from ilmnn._objective import Objective
 from ilmnn._polynomials import Array
 from ilmnn._problem import Penalty, Problem, Solution
 
-P = dict(
-    mu=1.0,
-    first=4,
-    longest=20,
-    start=1.0,
-    inner=0.5,
-    shrink=0.5,
-    it=0.1,
-    stride=7,
-    wt=20,
-    sh=0.3,
-    safety=2,
-)
+# Steps per round. Rounds start short, since the working set changes most at first.
+_FIRST_ROUND = 4
+_LONGEST_ROUND = 20
+# Many trajectories begin with some steps on one pair in so many.
+_WARM_UP_POINTS = 150
+_WARM_UP_STRIDE = 7
+_WARM_UP_STEPS = 20
 
 
 class Descent:
@@ -41,16 +35,10 @@ class Descent:
             objective.update_multipliers(self.x)
         self.best = point = objective(self.x)
         self.history = [point.exact]
-        first, gains, steps = self.iterations, [], P["first"]
+        first, gains, steps = self.iterations, [], _FIRST_ROUND
         while self.iterations < limit:
             start = point
-            for _ in range(min(steps, limit - self.iterations)):
-                self.iterations += 1
-                lower = self.optimiser.step(objective, point)
-                if lower is None:
-                    self.optimiser = LBFGS()
-                    break
-                point = lower
+            point = self._round(objective, point, min(steps, limit - self.iterations))
             believed, self.x = point.value, point.x
             objective.screen(self.x)
             point = objective(self.x)
@@ -58,25 +46,36 @@ class Descent:
             self.history.append(self.best.exact)
             self.report(self.iterations, self.best.exact)
 
-            gain, missed = start.value - believed, point.value - believed
-            gains.append((self.iterations - first, gain))
             done = self.iterations - first
-            # The smoothed objective's minimum is a lower bound. How far it still lies below is
-            # judged by the gain over the last quarter of the steps.
-            gap = max(self.best.exact - point.value, 0)
-            recent = sum(gain for step, gain in gains if step > 0.75 * done)
-            if gap + P["safety"] * recent <= tol * self.best.exact:
+            gain, missed = start.value - point.value, point.value - believed
+            gains.append((done, gain))
+            # The smoothed objective's minimum over the working set is a lower bound. How far it
+            # still lies below is judged by the gain over the last quarter of the steps.
+            gap = max(self.best.exact - believed, 0)
+            recent = max(sum(gain for step, gain in gains if step > 0.75 * done), 0)
+            if gap + 2 * recent <= tol * self.best.exact:
                 return True
-            if missed > 0.5 * gain + 0.1 * tol * self.best.exact:
+            if missed > max(gain, gap / 2):
+                # The steps went beyond where the working set holds.
                 steps = max(2, steps // 2)
                 continue
-            steps = min(max(done // 3, 2 * P["first"]), 2 * steps, P["longest"])
-            if gain * P["inner"] < gap:
+            steps = min(max(done // 3, 2 * _FIRST_ROUND), 2 * steps, _LONGEST_ROUND)
+            if gain < 2 * gap:
                 objective.update_multipliers(self.x)
-                if gain < P["sh"] * gap:
-                    objective.smoothing *= P["shrink"]
+                if gain < 0.3 * gap:
+                    objective.smoothing /= 2
                 point = objective(self.x)
         return False
+
+    def _round(self, objective: Objective, point: Point, steps: int) -> Point:
+        for _ in range(steps):
+            self.iterations += 1
+            lower = self.optimiser.step(objective, point)
+            if lower is None:
+                self.optimiser = LBFGS()
+                break
+            point = lower
+        return point
 
 
 def solve_fast(
@@ -92,17 +91,13 @@ def solve_fast(
         if penalty.groups is None
         else Diagonal(problem, penalty, penalty.groups)
     )
-    descent = Descent(form.start * P["start"], max_iter, report)
+    descent = Descent(form.start, max_iter, report)
     if isinstance(problem.geometry, Curves):
-        problem.geometry.tolerance = tol * P["it"]
-        if len(problem.labels) > 150 and P["stride"] > 1:
-            descent.run(
-                Objective(problem, form, hinge_weight, P["stride"]),
-                10 * tol,
-                min(P["wt"], max_iter // 2),
-            )
+        problem.geometry.tolerance = tol / 10
+        if len(problem.labels) > _WARM_UP_POINTS:
+            sample = Objective(problem, form, hinge_weight, _WARM_UP_STRIDE)
+            descent.run(sample, 10 * tol, min(_WARM_UP_STEPS, max_iter // 2))
     objective = Objective(problem, form, hinge_weight)
-    objective.smoothing = P["mu"]
     converged = descent.run(objective, tol, max_iter)
     best, history = descent.best, descent.history
     if not penalty.log_det and not problem.has_collapsed(best.exact, hinge_weight, penalty):

@@ -9,6 +9,9 @@ from ilmnn._lanes import empty, padded
 from ilmnn._polynomials import Array
 from ilmnn._problem import Penalty, Problem, working_copy
 
+# The share of the data's own spread that keeps the target pairs' scatter invertible.
+_RIDGE = 1e-2
+
 
 class Form(ABC):
     start: Array
@@ -145,7 +148,7 @@ class Full(Form):
         smooth = exact
         if weights.off_diagonal:
             L, entries, signs = self._off_diagonal(x, smoothing)
-            moved = np.square(signs - self.multipliers).sum() * smoothing * _KINK / 2
+            moved = np.square(signs - self.multipliers).sum() * smoothing / 2
             exact += weights.off_diagonal * np.abs(entries).sum()
             smooth += weights.off_diagonal * (np.vdot(signs, entries) - moved)
             gradient += 2 * weights.off_diagonal * (L @ signs @ self.whitening.T)
@@ -155,7 +158,7 @@ class Full(Form):
         L = x @ self.whitening
         entries = L.T @ L
         np.fill_diagonal(entries, 0)
-        return L, entries, np.clip(self.multipliers + entries / (smoothing * _KINK), -1, 1)
+        return L, entries, np.clip(self.multipliers + entries / smoothing, -1, 1)
 
     def update_multipliers(self, x: Array, smoothing: float) -> None:
         if self.weights.off_diagonal:
@@ -165,7 +168,7 @@ class Full(Form):
         L = x[x.any(axis=1)] @ self.whitening
         if self.weights.log_det and self.basis is not None:
             # LogDet alone decides M outside the data's span, where it is the identity.
-            return (self.basis @ (L @ self.basis) - self.basis @ self.basis.T) + np.eye(L.shape[1])
+            return self.basis @ (L - self.basis.T) + np.eye(L.shape[1])
         return L
 
     def _axes(self, x: Array) -> tuple[Array, Array]:
@@ -180,10 +183,6 @@ class Full(Form):
     def without(self, x: Array, share: float) -> Array:
         shares, axes = self._axes(x)
         return (axes[shares > share] @ x).astype(x.dtype)
-
-
-_RIDGE = 1e-2
-_KINK = 1.0
 
 
 def _whitening(scatter: Array, definite: bool) -> Array:

@@ -23,6 +23,7 @@ class Points:
     theta_size = 0
     convex = True
     chi2 = False
+    tolerance = 1e-7  # the relative error allowed in a distance that has to be searched for
     # Weighting a feature's share of the distance by w multiplies the feature by w ** exponent.
     exponent = 0.5
 
@@ -77,7 +78,6 @@ class Curves(Points):
         self.theta_size = 2 * n_parameters
         self.convex = degree == 1
         self.searches: dict[np.dtype, Search] = {}
-        self.tolerance = 1e-7
         # The monomials' ranges on the box, as middles and half-widths.
         even = ~(exponents(n_parameters, degree) % 2).any(axis=1)
         self.middles = np.where(even, 0.5, 0.0)

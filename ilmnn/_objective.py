@@ -17,6 +17,8 @@ _WORKING_SET_BYTES = 2**27
 # A pair joins the working set when it is within this factor of violating a margin.
 _SLACK = 1.15
 _NO_TARGET = -1e30
+# Two places on a pair of trajectories are different minima if a parameter differs by this much.
+_OTHER_MINIMUM = 0.2
 
 
 @dataclass
@@ -28,6 +30,15 @@ class Pairs:
     theta: Array
     slots: Array  # each pair's row of the multipliers, or -1 if they are all 0
     distances: Array
+    rival: Array  # the θ of another local minimum that was once the lowest, if there is one
+    has_rival: Array
+
+    @classmethod
+    def new(cls, left: Array, right: Array, theta_size: int) -> "Pairs":
+        count = len(left)
+        theta, rival = np.zeros((2, count, theta_size))
+        slots, has_rival = np.full(count, -1), np.zeros(count, bool)
+        return cls(left, right, theta, slots, np.zeros(count), rival, has_rival)
 
     def __len__(self) -> int:
         return len(self.left)
@@ -53,7 +64,7 @@ class Objective:
         self.target_pairs = problem.target_pairs
         self.rho = problem.rho[self.has_target]
         n, k = problem.targets.shape
-        self.capacity = _WORKING_SET_BYTES // (32 + 8 * self.geometry.theta_size + 8 * k)
+        self.capacity = _WORKING_SET_BYTES // (33 + 16 * self.geometry.theta_size + 8 * k)
         # Starts from the grid for each pair of curved trajectories: small problems afford many.
         self.starts = max(1, 100_000 // n**2)
         self.smoothing = 1.0
@@ -104,11 +115,9 @@ class Objective:
         parts, known = [], None
         if (old := self.pairs) is not None:
             if not self.geometry.convex:
-                self._measure(old, self.starts)
-            parts, known = (
-                [old[old.within(reach * _SLACK) | (old.slots >= 0)]],
-                old.left * n + old.right,
-            )
+                self._restart(old)
+            parts = [old[old.within(reach * _SLACK) | (old.slots >= 0)]]
+            known = old.left * n + old.right
         self.pairs = None
         for pairs in self._search(reach, known):
             parts.append(pairs)
@@ -136,6 +145,29 @@ class Objective:
         pairs.distances = self.geometry.distances(
             self.Z, pairs.left, pairs.right, pairs.theta, starts
         )
+        if starts or not len(rows := np.flatnonzero(pairs.has_rival)):
+            return
+        rival = pairs.rival[rows]
+        distances = self.geometry.distances(self.Z, pairs.left[rows], pairs.right[rows], rival, 0)
+        pairs.rival[rows] = rival
+        closer = distances < pairs.distances[rows]
+        rows = rows[closer]
+        pairs.rival[rows], pairs.theta[rows] = pairs.theta[rows], rival[closer]
+        pairs.distances[rows] = distances[closer]
+
+    def _restart(self, pairs: Pairs) -> None:
+        """Look for lower minima, and keep those that they displace as rivals.
+
+        The optimum leaves many pairs with two equal minima. A descent that followed only one would
+        push it apart at the other's cost, round after round.
+        """
+        theta, distances = pairs.theta.copy(), pairs.distances
+        self._measure(pairs, self.starts)
+        jumped = np.abs(pairs.theta - theta).max(axis=1) > _OTHER_MINIMUM
+        jumped &= pairs.distances < distances * (1 - self.geometry.tolerance)
+        pairs.has_rival &= np.abs(pairs.rival - theta).max(axis=1) > _OTHER_MINIMUM
+        pairs.rival[jumped] = theta[jumped]
+        pairs.has_rival = (pairs.has_rival | jumped) & pairs.within(self.radii * _SLACK)
 
     def _search(self, reach: Array, known: Array | None = None) -> Iterator[Pairs]:
         """Every pair within reach but the known ones, a block of rows at a time."""
@@ -149,8 +181,7 @@ class Objective:
                 bounds[rows - first, columns - first] = np.inf
             left, right = np.empty((2, bounds.size), np.int64)
             count = _kernels.find_close(bounds, first, self.stride, reach, labels, left, right)
-            theta = np.zeros((count, self.geometry.theta_size))
-            pairs = Pairs(left[:count], right[:count], theta, np.full(count, -1), np.empty(0))
+            pairs = Pairs.new(left[:count], right[:count], self.geometry.theta_size)
             self._measure(pairs, self.starts)
             yield pairs[pairs.within(reach)]
 
