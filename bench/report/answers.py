@@ -29,8 +29,9 @@ class Answers:
         position: In its trial's arrays.
         score: The query's part in the main measure, from 0 to a perfect 1; NaN if unmatched.
         first: The rank of the first true match, or -1 for a classifier.
-        named: The person of the first answer.
-        nearest: The row of the nearest face, or -1 for a classifier.
+        matches: How many true matches there are, or -1 for a classifier.
+        intruder: A face of the person taken for the query's: the nearest wrong face if it ranks
+            above a true match, or any face of a wrongly named person. -1 if there is none.
         confidence: Higher when the first answer is surer.
     """
 
@@ -43,8 +44,8 @@ class Answers:
     person: Array
     score: Array
     first: Array
-    named: Array
-    nearest: Array
+    matches: Array
+    intruder: Array
     confidence: Array
 
     @classmethod
@@ -74,13 +75,14 @@ class Answers:
         arrays = self.run.arrays[self.cell, self.trial[entry]]
         query = {"query": int(self.face[entry])}
         if "predicted" in arrays:
-            return query | {"predicted": int(self.named[entry])}
+            return query | {"predicted": int(arrays["predicted"][self.position[entry]])}
         found = arrays["neighbours"][self.position[entry], :_SHOWN_NEIGHBOURS]
         shown = query | {"found": found[found >= 0].tolist()}
         if np.isnan(self.score[entry]):
             return shown
         return shown | {
             "first": int(self.first[entry]),
+            "matches": int(self.matches[entry]),
             "score": round(float(self.score[entry]), 3),
         }
 
@@ -93,14 +95,19 @@ class Answers:
 
 
 def _first_answers(arrays: Mapping[str, Array], everyone: Array) -> dict[str, Array]:
+    person = everyone[arrays["queries"]]
     if "predicted" in arrays:
-        none = np.full(len(arrays["predicted"]), -1)
-        named, confidence = arrays["predicted"], arrays["confidence"]
-        return {"first": none, "nearest": none, "named": named, "confidence": confidence}
-    nearest = arrays["neighbours"][:, 0]
+        none, named = np.full(len(person), -1), arrays["predicted"]
+        people, portraits = np.unique(everyone, return_index=True)
+        intruder = np.where(named != person, portraits[np.searchsorted(people, named)], -1)
+        confidence = arrays["confidence"]
+        return {"first": none, "matches": none, "intruder": intruder, "confidence": confidence}
+    neighbours, matches = arrays["neighbours"], np.diff(arrays["offsets"])
+    wrong = everyone[neighbours] != person[:, None]
+    nearest = np.arange(len(person)), wrong.argmax(axis=1)
     return {
         "first": first_match(arrays),
-        "nearest": nearest,
-        "named": np.where(nearest >= 0, everyone[nearest], -1),
+        "matches": matches,
+        "intruder": np.where(wrong[nearest] & (nearest[1] < matches), neighbours[nearest], -1),
         "confidence": -arrays["distances"][:, 0],
     }

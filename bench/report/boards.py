@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from bench.results.run import Run
@@ -11,6 +12,8 @@ from bench.scoring.measures import MAIN_MEASURE
 
 # A row of results.csv, with None where it has no value.
 Row = dict[str, Any]
+
+_PLAIN_METRICS = ("l2", "cosine", "l1", "knn")
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,20 @@ class Board:
     @property
     def scored(self) -> list[Row]:
         return [row for row in self.rows if row["status"] == "ok"]
+
+    @cached_property
+    def peaks(self) -> set[int]:
+        """The best cell of each sweep, and every scored cell that is in none."""
+        place = {row["cell"]: at for at, row in enumerate(self.scored)}
+        every_series = (s for e in self.run.manifest.experiments for s in e.series)
+        sweeps = ([p.cell for p in series.points if p.cell in place] for series in every_series)
+        return {min(cells, key=place.__getitem__) for cells in sweeps if cells}
+
+    @property
+    def baseline(self) -> Row | None:
+        """The data as it came, under the plainest metric that was run."""
+        raw = {row["metric"]: row for row in self.scored if row["representation"] == "raw"}
+        return next((raw[metric] for metric in _PLAIN_METRICS if metric in raw), None)
 
     @property
     def leading_measures(self) -> list[str]:

@@ -75,6 +75,7 @@ def _board(board: Board) -> dict[str, Any]:
         "leading": board.leading_measures,
         "curves": curve_kinds(board.task) if board.scored else [],
         "cells": [row["cell"] for row in board.rows],
+        "baseline": board.baseline and board.baseline["cell"],
         "grids": grids_of(board),
     }
 

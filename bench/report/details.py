@@ -51,8 +51,7 @@ def details_of(boards: list[Board], room: int, *, pictures: bool) -> dict[int, d
             detail["curves"] = {k: _points(f(run, cell)) for k, f in _CURVES[board.task].items()}
             detail["examples"] = examples(answers)
             detail["groups"] = _groups(board, cell) if "group" in run.faces else None
-            rival = next((r["cell"] for r in board.rows[:2] if _is_rival(r, cell)), None)
-            if rival is not None:
+            if (rival := _rival(board, row)) is not None:
                 if rival not in rivals:
                     rivals[rival] = Answers.of(run, rival)
                 detail["duel"] = duel(answers, rivals[rival])
@@ -63,8 +62,14 @@ def details_of(boards: list[Board], room: int, *, pictures: bool) -> dict[int, d
     return details
 
 
-def _is_rival(row: Row, cell: int) -> bool:
-    return row["status"] == "ok" and row["cell"] != cell
+def _rival(board: Board, row: Row) -> int | None:
+    """The leader; for the leader, the next cell that does not simply rank as it does."""
+    leader = board.rows[0]
+    if row is not leader:
+        return int(leader["cell"])
+    main, others = board.measures[0], board.scored[1:]
+    different = [other for other in others if other[main] != leader[main]]
+    return next((other["cell"] for other in different or others), None)
 
 
 def _by_interest(boards: list[Board]) -> Iterator[tuple[Board, Row]]:
@@ -74,14 +79,10 @@ def _by_interest(boards: list[Board]) -> Iterator[tuple[Board, Row]]:
         for board in boards
         for place, row in enumerate(board.scored)
     }
-    peaks = set()
-    for series in (s for e in boards[0].run.manifest.experiments for s in e.series):
-        scored = [point.cell for point in series.points if point.cell in placed]
-        peaks.add(min(scored, key=lambda cell: placed[cell][0], default=None))
 
     def interest(cell: int) -> tuple[bool, bool, int]:
-        place, _, row = placed[cell]
-        return not row["selected"], place >= 5 and cell not in peaks, place
+        place, board, row = placed[cell]
+        return not row["selected"], place >= 5 and cell not in board.peaks, place
 
     return (placed[cell][1:] for cell in sorted(placed, key=interest))
 

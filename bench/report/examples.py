@@ -48,19 +48,14 @@ def _hardest(answers: Answers, measure: str) -> list[dict[str, Any]]:
 
 
 def _confused(answers: Answers) -> list[dict[str, Any]]:
-    """A query with no true match can only be answered wrongly, so it is no confusion."""
-    person, everyone = answers.person, answers.run.faces["person"]
-    wrong = np.flatnonzero((answers.named != person) & (answers.named >= 0) & (answers.score >= 0))
-    low, high = np.sort([person[wrong], answers.named[wrong]], axis=0).astype(np.int64)
+    everyone, wrong = answers.run.faces["person"], answers.intruder >= 0
+    faces = np.array([answers.face[wrong], answers.intruder[wrong]])
+    low, high = np.sort(everyone[faces], axis=0).astype(np.int64)
     _, firsts, counts = np.unique(low * len(everyone) + high, return_index=True, return_counts=True)
-    pairs = []
-    for at in np.argsort(-counts, kind="stable")[:_PAIRS]:
-        entry = wrong[firsts[at]]
-        other = answers.nearest[entry]
-        if other < 0:
-            other = np.argmax(everyone == answers.named[entry])
-        pairs.append({"faces": [int(answers.face[entry]), int(other)], "count": int(counts[at])})
-    return pairs
+    return [
+        {"faces": faces[:, firsts[at]].tolist(), "count": int(counts[at])}
+        for at in np.argsort(-counts, kind="stable")[:_PAIRS]
+    ]
 
 
 def duel(own: Answers, rival: Answers) -> dict[str, Any]:

@@ -1,10 +1,12 @@
 """Where a board's cells lie in the heat map."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from bench.report.boards import Board
 from bench.report.folding import folded
+from bench.results.manifest import Cell
 
 # A map larger than this gives each sweep one row or column, not one for each value.
 _MOST_ROWS = 30
@@ -17,13 +19,20 @@ _Squares = dict[tuple[str, str], list[int]]
 
 def grids_of(board: Board) -> list[dict[str, Any]]:
     """Blocks with row and column labels, and for each square the cells that it stands for."""
-    cells = board.run.manifest.cells
-    numbers = sorted(row["cell"] for row in board.rows)
-    squares = {(cells[n].representation, cells[n].metric): [n] for n in numbers}
+    squares = _squares(board.run.manifest.cells, sorted(row["cell"] for row in board.rows))
     rows, columns = _labels(_upright(squares))
     if len(rows) > _MOST_ROWS or len(columns) > _MOST_COLUMNS:
         squares = _folded_squares(board)
     return [_grid(_upright(block)) for block in _blocks(squares)]
+
+
+def grid_of(cells: Sequence[Cell], numbers: Iterable[int]) -> dict[str, Any]:
+    """One block for these cells."""
+    return _grid(_upright(_squares(cells, numbers)))
+
+
+def _squares(cells: Sequence[Cell], numbers: Iterable[int]) -> _Squares:
+    return {(cells[n].representation, cells[n].metric): [n] for n in numbers}
 
 
 def _grid(squares: _Squares) -> dict[str, Any]:

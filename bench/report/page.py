@@ -10,6 +10,7 @@ import jinja2
 from bench.errors import InputError
 from bench.report.boards import boards_of, run_names
 from bench.report.content import content_of
+from bench.report.pictures import portraits
 from bench.report.verdict import verdict_of
 from bench.results.cautions import cautions
 from bench.results.run import Run
@@ -18,21 +19,13 @@ from bench.results.table import run_measures
 _FOLDER = Path(__file__).parent
 # Under 10 MB, with a margin for the markup.
 _PAGE_BYTES = 9_500_000
+_PORTRAITS = 6
 # In the order in which they build on one another. The scripts share one scope.
 _STYLES = ("base", "controls", "verdict", "tables", "figures", "cell", "phone", "print")
 _SCRIPTS = (
-    *("dom", "format", "data", "export", "table", "columns", "figure"),
-    *(
-        "heattable",
-        "heatmap",
-        "leaderboard",
-        "curves",
-        "cost",
-        "comparison",
-        "experiments",
-        "published",
-    ),
-    *("groups", "confusion", "learned", "faces", "examples", "cell", "main"),
+    *("dom", "format", "specs", "data", "export", "table", "columns", "figure", "heattable"),
+    *("heatmap", "leaderboard", "curves", "cost", "comparison", "sweeps", "experiments"),
+    *("published", "groups", "confusion", "learned", "faces", "examples", "cell", "main"),
 )
 
 
@@ -54,7 +47,7 @@ def _render(runs: Sequence[Run], *, thumbnails: bool) -> str:
     # Located without importing plotly, whose Python side is not used.
     plotly = distribution("plotly").locate_file("plotly/package_data/plotly.min.js")
     assets = {
-        "plotly": plotly.read_text(encoding="utf-8"),
+        "plotly": Path(str(plotly)).read_text(encoding="utf-8"),
         "styles": _joined("styles", _STYLES, "css"),
         "scripts": _joined("scripts", _SCRIPTS, "js"),
     }
@@ -75,8 +68,11 @@ def _render(runs: Sequence[Run], *, thumbnails: bool) -> str:
         },
         "runs": [content.data for content in contents],
     }
+    each = max(1, _PORTRAITS // len(runs))
     return _template().render(
         title=_title(runs),
+        portraits=[face for run in runs if thumbnails for face in portraits(run, each)],
+        own_figures_first=any(map(_is_about_its_figures, runs)),
         runs=runs,
         names=names,
         boards=boards,
@@ -90,11 +86,21 @@ def _render(runs: Sequence[Run], *, thumbnails: bool) -> str:
     )
 
 
-def _title(runs: Sequence[Run]) -> str:
-    if len(runs) > 1:
-        return f"{len(runs)} runs side by side"
-    title, data = runs[0].manifest.title, runs[0].manifest.data.name
-    return title if data.lower() in title.lower() else f"{title} · {data}"
+def _title(runs: Sequence[Run]) -> tuple[str, str]:
+    """What was run, and on which data unless that says the same."""
+    titles = list(dict.fromkeys(run.manifest.title for run in runs))
+    title = titles[0] if len(titles) == 1 else f"{len(runs)} runs"
+    data = ", ".join(dict.fromkeys(run.manifest.data.name for run in runs))
+    return title, "" if data.lower() == title.lower() else data
+
+
+def _is_about_its_figures(run: Run) -> bool:
+    """Whether it repeats a paper or sweeps the protocol, which no one leaderboard can show."""
+    cells = run.manifest.cells
+    every_series = (s for e in run.manifest.experiments for s in e.series)
+    return bool(run.manifest.published) or any(
+        len({cells[point.cell].protocol for point in series.points}) > 1 for series in every_series
+    )
 
 
 def _joined(folder: str, names: Sequence[str], extension: str) -> str:

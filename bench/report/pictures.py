@@ -33,6 +33,15 @@ def shrunk(pixels: Array) -> Array:
     return np.asarray(image)
 
 
+def portraits(run: Run, count: int) -> list[str]:
+    """One face each of some people, spread over those that the run stored pictures of."""
+    if "thumbnails" not in run.faces:
+        return []
+    _, firsts = np.unique(run.faces["person"][run.faces["thumbnail_rows"]], return_index=True)
+    chosen = firsts[:: max(1, len(firsts) // count)][:count]
+    return [data_url(shrunk(run.faces["thumbnails"][at])) for at in chosen]
+
+
 def thumbnail_sheet(run: Run, rows: Sequence[int], room: int) -> dict[str, Any] | None:
     """The thumbnails of as many of ``rows``, from the first, as fit in ``room`` bytes."""
     if "thumbnails" not in run.faces:

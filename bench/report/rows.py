@@ -41,6 +41,7 @@ def cell_row(board: Board, row: Row) -> dict[str, Any]:
     return {
         **{name: row[name] for name in _AS_THEY_ARE},
         **{name: _rounded(row[name], decimals) for name, decimals in _DECIMALS.items()},
+        "peak": row["cell"] in board.peaks,
         "feature_size": row["feature_size"] or None,
         "thresholds": _thresholds(board, row),
         "scores": scores_of(row, board.measures),

@@ -6,6 +6,7 @@ from typing import Any
 
 from bench.report.boards import Board
 from bench.report.folding import folded
+from bench.report.grid import grid_of
 from bench.results.manifest import Cell, Manifest, Point, Series
 
 # A second swept argument with more values than this makes a grid, not a line for each value.
@@ -26,23 +27,25 @@ class _Line:
 def experiments_of(manifest: Manifest, boards: list[Board]) -> list[dict[str, Any]]:
     """The experiments that show something the leaderboard does not, each in parts by task."""
     measures = {board.task: board.measures for board in reversed(boards)}
+    alone = len(manifest.experiments) == 1
     shown = []
     for number, experiment in enumerate(manifest.experiments, start=1):
         by_task = defaultdict(list)
         for series in experiment.series:
             by_task[manifest.cells[series.points[0].cell].task].append(series)
         parts = [
-            {"measures": measures[task], **_part(manifest.cells, series)}
+            {"measures": measures[task], **_part(manifest.cells, series, alone=alone)}
             for task, series in by_task.items()
         ]
         drawn = any(part["curves"] or part["grids"] or part["matchings"] for part in parts)
-        if drawn or (experiment.title and len(manifest.experiments) > 1):
-            title = experiment.title or f"Experiment {number}"
+        if drawn or (experiment.title and not alone):
+            title = experiment.title or ("" if alone else f"Experiment {number}")
             shown.append({"title": title, "description": experiment.description, "parts": parts})
     return shown
 
 
-def _part(cells: list[Cell], all_series: list[Series]) -> dict[str, Any]:
+def _part(cells: list[Cell], all_series: list[Series], *, alone: bool) -> dict[str, Any]:
+    """``alone``: the run's only experiment, whose unswept cells the heat map already shows."""
     lines: list[_Line] = []
     grids, listed, matchings = [], [], []
     for series in all_series:
@@ -50,7 +53,7 @@ def _part(cells: list[Cell], all_series: list[Series]) -> dict[str, Any]:
         swept = _swept(series)
         of_protocol = [key for key in swept if series.protocol.startswith(key.split(".")[0] + "(")]
         # Scores under different protocols have no common peak.
-        if not of_protocol:
+        if not of_protocol and (swept or not alone):
             listed.append(numbers)
         if not swept:
             matchings += [number for number in numbers if cells[number].task == "clustering"]
@@ -59,7 +62,19 @@ def _part(cells: list[Cell], all_series: list[Series]) -> dict[str, Any]:
         else:
             along = max(of_protocol or swept, key=lambda key: len(swept[key]))
             lines += _lines(cells, series, along)
-    return {"curves": _curves(lines), "grids": grids, "series": listed, "matchings": matchings}
+    crossed = not lines and not grids and _is_cross([cells[numbers[0]] for numbers in listed])
+    return {
+        "curves": _curves(lines),
+        "grids": grids,
+        "map": grid_of(cells, [numbers[0] for numbers in listed]) if crossed else None,
+        "series": [] if crossed else listed,
+        "matchings": matchings,
+    }
+
+
+def _is_cross(cells: list[Cell]) -> bool:
+    protocols, representations = {c.protocol for c in cells}, {c.representation for c in cells}
+    return len(protocols) == 1 and 1 < len(representations) < len(cells)
 
 
 def _value(point: Point, key: str) -> float | str:
@@ -107,21 +122,24 @@ def _curves(lines: list[_Line]) -> list[dict[str, Any]]:
     by_argument = defaultdict(list)
     for line in lines:
         by_argument[line.argument].append(line)
-    figures = []
-    for argument, together in by_argument.items():
-        several_protocols = len({line.protocol for line in together}) > 1
-        for group in _shared_out(together):
-            values = _ordered([value for line in group for value, _ in line.points])
-            drawn = [
-                {
-                    "name": f"{line.representation} × {line.metric}"
-                    + (f", {line.protocol}" if several_protocols else ""),
-                    "points": sorted(line.points, key=lambda point: values.index(point[0])),
-                }
-                for line in group
-            ]
-            figures.append({"argument": argument, "values": values, "lines": drawn})
-    return figures
+    return [_figure(group) for together in by_argument.values() for group in _shared_out(together)]
+
+
+def _figure(lines: list[_Line]) -> dict[str, Any]:
+    """A representation that all the lines share is named once, as the figure's ``subject``."""
+    values = _ordered([value for line in lines for value, _ in line.points])
+    shared = len({line.representation for line in lines}) == 1
+    several_protocols = len({line.protocol for line in lines}) > 1
+    drawn = [
+        {
+            "name": (line.metric if shared else f"{line.representation} × {line.metric}")
+            + (f", {line.protocol}" if several_protocols else ""),
+            "points": sorted(line.points, key=lambda point: values.index(point[0])),
+        }
+        for line in lines
+    ]
+    subject = lines[0].representation if shared else ""
+    return {"subject": subject, "argument": lines[0].argument, "values": values, "lines": drawn}
 
 
 def _shared_out(lines: list[_Line]) -> list[list[_Line]]:

@@ -7,9 +7,10 @@ from bench.report.boards import Board, Row
 from bench.results.table import run_measures
 from bench.scoring.measures import MEASURES, Measure
 
-_CONTENDERS = 8
-_CONTENDERS_WITH_LONG_SPECS = 5
+_CONTENDERS = 7
+_CONTENDERS_WITH_LONG_SPECS = 4
 _LONG_SPEC = 70
+_NOTABLE_GAP = 0.02
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class Entry:
     representation: str
     metric: str
     uses_gallery: bool
+    ties_best: bool
     score: float
     low: float | None
     high: float | None
@@ -39,7 +41,9 @@ class Verdict:
 
     Attributes:
         tied: The best, then as many of those that cannot be told from it as there is room for.
+            A sweep is listed once, by its best cell.
         behind: The next best, while room is left.
+        baseline: The untouched data under a plain metric, unless it is listed already.
     """
 
     measure: Measure
@@ -47,6 +51,7 @@ class Verdict:
     tied: list[Entry]
     more_tied: int
     behind: list[Entry]
+    baseline: list[Entry]
     cautions: list[str]
 
     @property
@@ -59,7 +64,7 @@ class Verdict:
     @property
     def scale(self) -> tuple[float, float]:
         """The ends of an axis that holds all the intervals shown."""
-        entries = self.tied + self.behind
+        entries = self.tied + self.behind + self.baseline
         ends = [v for e in entries for v in (e.score, e.low, e.high) if v is not None]
         return math.floor(100 * min(ends)) / 100, math.ceil(100 * max(ends)) / 100
 
@@ -72,15 +77,22 @@ class Verdict:
 def verdict_of(board: Board, cautions: list[str]) -> Verdict:
     scored = [row for row in board.scored if row[board.measures[0]] is not None]
     tied = [row for row in scored if row["ties_best"]]
-    behind = [row for row in scored if not row["ties_best"]]
-    lengths = [len(row["representation"] + row["metric"]) for row in scored[:_CONTENDERS]]
+    peaks = [row for row in scored if row["cell"] in board.peaks]
+    # With nothing but a sweep or two, their values are the contenders.
+    contenders = peaks if len(peaks) > 2 else scored
+    lengths = [len(row["representation"] + row["metric"]) for row in contenders[:_CONTENDERS]]
     room = _CONTENDERS if max(lengths, default=0) < _LONG_SPEC else _CONTENDERS_WITH_LONG_SPECS
+    listed = sorted(contenders, key=lambda row: not row["ties_best"])[:room]
+    entries = [_entry(board, row) for row in listed]
+    plain = board.baseline
+    baseline = [row for row in scored if row is plain and row not in listed]
     return Verdict(
         measure=MEASURES[board.measures[0]],
         answers=_answers(board, scored, tied) if scored else [],
-        tied=[_entry(board, row) for row in tied[:room]],
-        more_tied=len(tied[room:]),
-        behind=[_entry(board, row) for row in behind[: max(0, room - len(tied))]],
+        tied=[entry for entry in entries if entry.ties_best],
+        more_tied=len(tied) - sum(entry.ties_best for entry in entries),
+        behind=[entry for entry in entries if not entry.ties_best],
+        baseline=[_entry(board, row) for row in baseline],
         cautions=cautions,
     )
 
@@ -104,11 +116,18 @@ def _answers(board: Board, scored: list[Row], tied: list[Row]) -> list[Answer]:
     plain = next((row for row in scored if not row["uses_gallery"]), best)
     if plain is not best and not selected:
         found.append(("Best without re-ranking", plain, "Also picked on the test faces."))
-    if len(tied) > 1:
-        cheapest = min(tied, key=_seconds)
-        against = "" if cheapest is best else f", against {_time(best)} for the best"
-        remark = f"{_time(cheapest)} for features, fit and queries{against}."
+    cheapest = min(tied, key=_seconds, default=best)
+    if cheapest is not best:
+        gap = abs(cheapest[board.measures[0]] - best[board.measures[0]])
+        remark = (
+            f"{_time(cheapest)} for features, fit and queries, against {_time(best)} for the best."
+        )
+        if gap >= _NOTABLE_GAP:
+            remark += f" It is {gap:.3f} behind, a gap that these faces are too few to confirm."
         found.append(("Cheapest that cannot be told from the best", cheapest, remark))
+    elif len(tied) > 1:
+        also = f" At {_time(best)}, it is also the cheapest of those that cannot be told from it."
+        found = [(title, row, remark + also * (row is best)) for title, row, remark in found]
     return [Answer(title, _entry(board, row), remark) for title, row, remark in found]
 
 
@@ -130,6 +149,7 @@ def _entry(board: Board, row: Row) -> Entry:
         representation=row["representation"],
         metric=row["metric"],
         uses_gallery=row["uses_gallery"],
+        ties_best=row["ties_best"],
         score=row[main],
         low=row[f"{main}_low"],
         high=row[f"{main}_high"],

@@ -53,11 +53,11 @@ function cellBody(cell) {
         {},
         "To keep this file small, this cell's curves and examples are left out. Run it on its own to see them.",
       ),
-    cell.groups && block("Scores by group", "", groupTable(cell)),
     cell.examples && [queryBlocks(cell), peopleBlocks(cell)],
-    cell.duel && duelBlock(cell),
+    cell.groups && block("Scores by group", "", groupTable(cell)),
     cell.confusion && block("Clusters against people", "", confusionFigures(cell)),
     learnedBlock(cell),
+    cell.duel && duelBlock(cell),
   ];
 }
 

@@ -19,8 +19,6 @@ function cellButton(cell, ...content) {
   return el("button.link", { click: () => openCell(cell), "aria-haspopup": "dialog" }, content);
 }
 
-const pipelineNodes = (cell) => [cell.representation, el("span.times", {}, " × "), cell.metric];
-
 function pipelineColumn(cellOf, extras = () => null) {
   return {
     label: "Representation × metric",
@@ -51,6 +49,7 @@ function measureColumn(measure, cellOf = (cell) => cell, name = measure) {
     label: measures[measure].label,
     title: measures[measure].definition,
     numeric: true,
+    class: "measure",
     descending: measures[measure].higher,
     value: (row) => score(row)[0],
     text: (row) => formatScoreAndInterval(score(row)),
@@ -60,4 +59,23 @@ function measureColumn(measure, cellOf = (cell) => cell, name = measure) {
       return { [name]: value, [`${name}_low`]: low, [`${name}_high`]: high };
     },
   };
+}
+
+// Each row's score and interval, drawn on one scale.
+function trackColumn(measure, rows, cellOf = (cell) => cell) {
+  const ends = rows.flatMap((row) => cellOf(row).scores[measure] ?? []).filter((v) => v !== null);
+  const [least, most] = [Math.min(...ends), Math.max(...ends)];
+  const position = (value) => (most > least ? (100 * (value - least)) / (most - least) : 50);
+  const show = (row) => {
+    const cell = cellOf(row);
+    const [score, low, high] = cell.scores[measure] ?? [];
+    return el(
+      cell.ties_best ? "div.track" : "div.track.behind",
+      { "aria-hidden": "true" },
+      low != null &&
+        el("span.range", { style: `left: ${position(low)}%; right: ${100 - position(high)}%` }),
+      score != null && el("span.point", { style: `left: ${position(score)}%` }),
+    );
+  };
+  return { label: "", class: "drawn", show };
 }

@@ -16,7 +16,8 @@ function comparisonTable(group, measure) {
       if (!cell) return el("span.interval", {}, "not run");
       if (cell.status !== "ok") return cellButton(cell, tag(cell.status, cell.status));
       const tied = cell.ties_best && measure === board.measures[0];
-      return cellButton(cell, tied && el("span.mark", {}, "● "), scoreNodes(cell.scores[measure]));
+      const mark = el("span.mark", {}, cell.place === 1 ? "★ " : "● ");
+      return cellButton(cell, tied && mark, scoreNodes(cell.scores[measure]));
     },
   });
   const columns = [

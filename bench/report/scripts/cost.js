@@ -7,7 +7,7 @@ const COSTS = [
   [(cell) => cell.feature_size, "Feature size"],
 ];
 // A logarithmic axis has no zero, and a fixed metric takes no time to fit.
-const LEAST_COST = 1e-4;
+const LEAST_COST = 1e-3;
 
 // The cells that no cheaper cell matches.
 function frontier(cells, cost, measure) {
@@ -41,9 +41,16 @@ function costView(board, [exactCost, costLabel], measure) {
     mode: "markers",
     ...look,
   });
+  // Places link the points to the table beside them, where they would not overprint.
+  const range = scoreRange(scored.map((cell) => scoreOf(cell, measure)));
+  const step = (at) => Math.abs(scoreOf(front[at + 1], measure) - scoreOf(front[at], measure));
+  const labelled = (at) => at === front.length - 1 || step(at) > 0.04 * (range[1] - range[0]);
   const traces = [
     trace("Nothing cheaper scores as well", front, {
-      mode: "lines",
+      mode: "lines+text",
+      text: front.map((cell, at) => (labelled(at) ? `#${cell.place}` : "")),
+      textposition: measures[measure].higher ? "top left" : "bottom left",
+      cliponaxis: false,
       line: { ...lineStyle(1), dash: "dot", shape: "hv" },
     }),
     trace(
@@ -62,8 +69,13 @@ function costView(board, [exactCost, costLabel], measure) {
   const scale = narrow
     ? { rangemode: "tozero" }
     : { type: "log", dtick: 1, exponentformat: "none" };
-  const layout = { xaxis: axis(costLabel, scale), yaxis: axis(label) };
+  const layout = {
+    xaxis: axis(costLabel, scale),
+    yaxis: axis(label, { range }),
+    margin: { l: 10, r: 14, t: 18, b: 10 },
+  };
   const columns = [
+    numberColumn("#", (cell) => cell.place, formatCount, { class: "place" }),
     pipelineColumn((cell) => cell, galleryTag),
     measureColumn(measure),
     numberColumn(costLabel, exactCost, formatCost),

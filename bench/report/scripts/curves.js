@@ -1,7 +1,7 @@
 // The curves of the cells that the reader picks, here or in the leaderboard.
 
 const FIRST_PICKS = 5;
-const LOGARITHMIC = { type: "log", dtick: "D2" };
+const LOGARITHMIC = { type: "log", tickvals: [1, 2, 5, 10, 20, 50] };
 const DECADES = { type: "log", dtick: 1, exponentformat: "power" };
 
 const CURVES = {
@@ -53,11 +53,9 @@ function curveFigure(kind, styles, options) {
       );
       return { x, y, name, hovertext, mode: "lines", line: lineStyle(style) };
     });
-  const ranks = kind === "cmc" && {
-    tickvals: [1, 2, 5, 10, 20, 50, 100, 200, 500, 1e3, 1e4, 1e5, 1e6],
-  };
-  const xaxis = axis(xTitle, { ...xScale, ...(ranks && { dtick: undefined, ...ranks }) });
-  return figure(title, { traces, layout: { xaxis, yaxis: axis(yTitle) } }, options);
+  const xaxis = axis(xTitle, xScale);
+  const yaxis = axis(yTitle, { range: scoreRange(traces.flatMap(({ y }) => y)) });
+  return figure(title, { traces, layout: { xaxis, yaxis } }, options);
 }
 
 function drawCurves(board) {
@@ -66,7 +64,7 @@ function drawCurves(board) {
       "li",
       {},
       swatch({ mode: "lines", line: lineStyle(style) }),
-      el("span", {}, pipelineName(cell), " ", galleryTag(cell)),
+      el("span", {}, pipelineNodes(cell), " ", galleryTag(cell)),
       el(
         "button.remove",
         {
@@ -91,20 +89,39 @@ function drawCurves(board) {
   );
 }
 
+// The chosen cells and the best, then others that differ in both parts, then the baseline.
+function firstPicks(board, cells) {
+  const chosen = new Set([...cells.filter((cell) => cell.selected), ...cells.slice(0, 1)]);
+  const baseline = cells.find((cell) => cell === board.run.cells[board.baseline]);
+  const isNew = (cell, part) => [...chosen].every((other) => other[part] !== cell[part]);
+  const wishes = [
+    (cell) => cell.peak && cell.ties_best && isNew(cell, "representation") && isNew(cell, "metric"),
+    (cell) => cell.peak && isNew(cell, "metric"),
+    (cell) => cell.peak,
+    () => true,
+  ];
+  for (const wish of wishes) {
+    for (const cell of cells) {
+      const room = FIRST_PICKS - (baseline && !chosen.has(baseline) ? 1 : 0);
+      if (chosen.size < room && wish(cell)) chosen.add(cell);
+    }
+  }
+  return cells.filter((cell) => chosen.has(cell) || cell === baseline);
+}
+
 function showCurves(board) {
   const cells = board.scored.filter((cell) => cell.curves);
-  const first = [
-    ...cells.filter((cell) => cell.selected),
-    ...cells.filter((cell) => !cell.selected),
-  ];
   picks.clear();
-  first.slice(0, FIRST_PICKS).forEach((cell, style) => picks.set(cell, style));
+  firstPicks(board, cells).forEach((cell, style) => picks.set(cell, style));
   const list = el(
     "select",
     { "aria-label": "Pipeline to add" },
     cells.map((cell) => el("option", {}, `${cell.place}. ${shortened(pipelineName(cell), 110)}`)),
   );
-  list.selectedIndex = Math.min(FIRST_PICKS, cells.length - 1);
+  list.selectedIndex = Math.max(
+    0,
+    cells.findIndex((cell) => !picks.has(cell)),
+  );
   const add = () =>
     picks.has(cells[list.selectedIndex]) || setPicked(cells[list.selectedIndex], true);
   fill(slot("curve-adder"), el("label.control", {}, list), el("button", { click: add }, "Add"));

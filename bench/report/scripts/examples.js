@@ -9,7 +9,7 @@ const QUERY_SCORES = {
 };
 
 function strip({ run, task }, example, who) {
-  const { query, found, predicted, score, first } = example;
+  const { query, found, predicted, score, first, matches } = example;
   const right = predicted === run.faces[query][0];
   const verdict = (isRight) => (isRight ? "right" : "wrong");
   const answer = found
@@ -20,13 +20,15 @@ function strip({ run, task }, example, who) {
         right ? "✓ named " : "✗ taken for ",
         el("strong", {}, run.people[predicted]),
       );
+  const shown = found?.filter((row) => samePerson(run, row, query)).length;
   const facts =
     first &&
-    `First true match at rank ${formatCount(first)}, ${QUERY_SCORES[task]} ${formatScore(score)}`;
+    `${QUERY_SCORES[task]} ${formatScore(score)}; ${shown} of ${counted(matches, "true match", "true matches")} here` +
+      (first > 1 ? `, the first at rank ${formatCount(first)}` : "");
   return el(
     found ? "div.strip" : "div.strip.short",
     {},
-    (who || facts) && el("p.facts", {}, who && el("strong", {}, `${who}. `), facts),
+    (who || facts) && el("p.facts", {}, who && el("strong", {}, `${who}: `), facts),
     el("div.row", {}, faceTile(run, query, "query"), el("div.found", {}, answer)),
   );
 }
@@ -110,7 +112,9 @@ function peopleBlocks({ examples, board: { run, task } }) {
     confused.length > 0 &&
       block(
         "Pairs most often confused",
-        "How often the first answer for one was the other.",
+        task === "classification"
+          ? "How often one was taken for the other."
+          : "How often one was the first wrong face for the other, ahead of a true match.",
         el("ul.people.pairs", {}, confused),
       ),
   ];

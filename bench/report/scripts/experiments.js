@@ -1,87 +1,6 @@
-// A suite's experiments: sweeps as curves or grids, and the cells that sweep nothing as a table.
+// A suite's experiments: their sweeps, and the cells that sweep nothing as a map or a table.
 
-// Beyond this many lines, their interval bands would hide one another.
-const MOST_BANDS = 4;
-
-function sweepAxis(title, values) {
-  if (values.some((value) => typeof value !== "number")) {
-    return [labelledAxis(title, values, { nticks: 12 }), (value) => values.indexOf(value)];
-  }
-  // Values that roughly double, rather than step evenly, are spread on a logarithmic axis.
-  const [least, middle, most] = [values[0], values[values.length >> 1], values.at(-1)];
-  const geometric = least > 0 && most >= 16 * least && middle < 0.3 * most;
-  const ticks = values.length <= 10 && geometric ? { tickvals: values } : {};
-  return [axis(title, { type: geometric ? "log" : "linear", ...ticks }), (value) => value];
-}
-
-const pointText = (cell, measure) =>
-  hoverText(
-    pipelineName(cell),
-    `${measures[measure].label} ${formatScoreAndInterval(cell.scores[measure])}`,
-  );
-
-function sweepCurves(run, sweep, measure) {
-  const [xaxis, position] = sweepAxis(sweep.argument, sweep.values);
-  const bands = [];
-  const lines = sweep.lines.map(({ name, points }, index) => {
-    const cells = points.map(([, number]) => run.cells[number]);
-    const x = points.map(([value]) => position(value));
-    const line = lineStyle(index);
-    const bounded = cells.flatMap((cell, at) =>
-      cell.scores[measure]?.[1] == null ? [] : [[x[at], cell.scores[measure]]],
-    );
-    const outline = [
-      ...bounded.map(([at, s]) => [at, s[1]]),
-      ...bounded.reverse().map(([at, s]) => [at, s[2]]),
-    ];
-    bands.push({
-      x: outline.map(([at]) => at),
-      y: outline.map(([, bound]) => bound),
-      mode: "none",
-      fill: "toself",
-      fillcolor: `${line.color}18`,
-      hoverinfo: "skip",
-    });
-    const y = cells.map((cell) => scoreOf(cell, measure));
-    const hovertext = cells.map((cell) => pointText(cell, measure));
-    return {
-      name,
-      cells,
-      x,
-      y,
-      hovertext,
-      line,
-      mode: "lines+markers",
-      marker: { size: x.length > 25 ? 3 : 6 },
-    };
-  });
-  const banded = lines.length <= MOST_BANDS && bands.some((band) => band.x.length > 0);
-  const { label } = measures[measure];
-  const layout = { xaxis, yaxis: axis(banded ? `${label}, 95 % interval shaded` : label) };
-  return figure(`${label} against ${sweep.argument}`, {
-    traces: [...(banded ? bands : []), ...lines],
-    layout,
-  });
-}
-
-function sweepGrid(run, sweep, measure) {
-  const cells = sweep.cells.map((row) => row.map((number) => run.cells[number]));
-  const trace = {
-    type: "heatmap",
-    cells,
-    z: cells.map((row) => row.map((cell) => scoreOf(cell, measure))),
-    hovertext: cells.map((row) => row.map((cell) => (cell ? pointText(cell, measure) : ""))),
-    hoverongaps: false,
-    colorscale: BLUES,
-    reversescale: !measures[measure].higher,
-    colorbar: { thickness: 10, outlinewidth: 0 },
-  };
-  const layout = {
-    xaxis: labelledAxis(sweep.arguments[0], sweep.values[0], { nticks: 10 }),
-    yaxis: labelledAxis(sweep.arguments[1], sweep.values[1], { nticks: 10 }),
-  };
-  return figure(`${measures[measure].label} of ${sweep.name}`, { traces: [trace], layout });
-}
+const MOST_WITHOUT_CONTENTS = 4;
 
 // One row for each series: its only cell, or the peak of its sweep.
 function seriesTable(run, part, measure, title) {
@@ -112,38 +31,53 @@ function seriesTable(run, part, measure, title) {
       label: "Protocol",
       value: (row) => row.cell.board.protocol,
     },
+    rows.length > 1 && trackColumn(measure, rows, (row) => row.cell),
     ...[...new Set([measure, ...part.measures.slice(0, 2)])].map((name) =>
       measureColumn(name, (row) => row.cell),
     ),
   ];
-  return dataTable(title, columns.filter(Boolean), rows, { pageSize: 8 }).node;
+  return dataTable(title, columns.filter(Boolean), rows, { pageSize: 10 }).node;
 }
 
 function experimentPart(run, part, title) {
   const view = el("div.figures");
-  const draw = (measure) =>
+  const cellsOf = (numbers) => numbers.flat(Infinity).map((number) => run.cells[number]);
+  function draw(measure) {
+    const range = sweepRange(run, part.curves, measure);
+    const ends = colourRange(cellsOf(part.grids.map((sweep) => sweep.cells)), measure);
     refill(
       view,
-      part.curves.map((sweep) => sweepCurves(run, sweep, measure)),
-      part.grids.map((sweep) => sweepGrid(run, sweep, measure)),
+      part.curves.map((sweep) => sweepCurves(run, sweep, measure, range)),
+      part.grids.map((sweep) => sweepGrid(run, sweep, measure, ends)),
+      part.map && heatMaps(cellsOf(part.map.squares)[0].board, [part.map], measure, title),
       part.series.length > 0 && seriesTable(run, part, measure, title),
     );
+  }
   draw(part.measures[0]);
   return [
     part.measures.length > 1 && el("div.controls", {}, measureChooser(part.measures, draw)),
     view,
-    part.matchings.length > 0 && matchingView(part.matchings.map((number) => run.cells[number])),
+    part.matchings.length > 0 && matchingView(cellsOf(part.matchings)),
   ];
 }
 
 function showExperiments(run) {
-  const blocks = run.experiments.map(({ title, description, parts }) =>
-    block(
-      title,
-      description,
-      parts.map((part) => experimentPart(run, part, title)),
+  const blocks = run.experiments.map(({ title, description, parts }, index) =>
+    el(
+      "section.experiment",
+      { id: `experiment-${index + 1}` },
+      el(
+        "div.about",
+        {},
+        title && el("h3", {}, title),
+        description && el("p.note", {}, description),
+      ),
+      parts.map((part) => experimentPart(run, part, title || "sweeps")),
     ),
   );
-  refill(slot("experiments"), blocks);
+  const link = ({ title }, index) => el("li", {}, el("a", { href: `#${blocks[index].id}` }, title));
+  const contents =
+    blocks.length > MOST_WITHOUT_CONTENTS && el("ul.contents", {}, run.experiments.map(link));
+  refill(slot("experiments"), contents, blocks);
   return blocks.length > 0;
 }

@@ -2,7 +2,7 @@
 
 function toCsv(rows) {
   // A spreadsheet would run text that starts like a formula.
-  const quoted = (text) => `"${text.replace(/^[=+\-@\t\r]/, "'$&").replaceAll('"', '""')}"`;
+  const quoted = (text) => `"${text.replace(/^ *[=+\-@\t\r\n]/, "'$&").replaceAll('"', '""')}"`;
   const field = (value) => (typeof value === "string" ? quoted(value) : (value ?? ""));
   return rows.map((row) => `${row.map(field).join(",")}\r\n`).join("");
 }
@@ -23,6 +23,9 @@ const LATEX = {
   "[": "{[}",
   "]": "{]}",
   "*": "{*}",
+  "'": "\\textquotesingle{}",
+  "`": "\\textasciigrave{}",
+  "·": "$\\cdot$",
   "×": "$\\times$",
   χ: "$\\chi$",
   "²": "$^2$",
@@ -37,9 +40,11 @@ function toLatex([header, ...rows]) {
   const field = (text) =>
     [...text.replace(/\s+/g, " ")].map((sign) => LATEX[sign] ?? sign).join("");
   const line = (row) => `${row.map(field).join(" & ")} \\\\`;
+  const numeric = (column) => rows.every((row) => /^([\d+−–<]|skipped|failed|$)/.test(row[column]));
+  const alignment = header.map((_, column) => (numeric(column) ? "r" : "l")).join("");
   return [
     "% Needs \\usepackage{booktabs}",
-    `\\begin{tabular}{${"l".repeat(header.length)}}`,
+    `\\begin{tabular}{${alignment}}`,
     "\\toprule",
     line(header),
     "\\midrule",

@@ -3,6 +3,7 @@
 // Okabe and Ito's palette. Dashes vary too, so no line is known by its colour alone.
 const COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#1c2430"];
 const DASHES = ["solid", "dash", "dot"];
+const SYMBOLS = ["circle", "square", "diamond", "triangle-up", "triangle-down"];
 const GREY = "#8a94a3";
 const BLUES = [
   [0, "#f2f7fc"],
@@ -42,6 +43,17 @@ function axis(title, more = {}) {
     linecolor: "#c5ccd6",
     ...more,
   };
+}
+
+// Stretching a smaller range of scores over a whole axis or scale would dress up noise.
+const LEAST_SPAN = 0.1;
+
+function scoreRange(values) {
+  if (values.length === 0) return [0, 1];
+  const high = Math.max(...values, LEAST_SPAN);
+  const low = Math.min(...values, high - LEAST_SPAN);
+  const margin = 0.05 * (high - low);
+  return [low - margin, high + margin];
 }
 
 // An axis whose positions 0, 1, 2... carry these labels.
@@ -131,7 +143,7 @@ function figure(title, { traces, layout }, { legend = true, shape = "wide" } = {
       el(
         "ul.legend",
         {},
-        entries.map((trace) => el("li", {}, swatch(trace), el("span", {}, trace.name))),
+        entries.map((trace) => el("li", {}, swatch(trace), el("span", {}, specNodes(trace.name)))),
       ),
   );
 }

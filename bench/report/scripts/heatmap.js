@@ -1,8 +1,5 @@
 // Representations against metrics, in blocks that share one scale of colour.
 
-// Stretching a smaller range of scores over the whole scale would dress up noise.
-const LEAST_SPAN = 0.1;
-
 function heatMapFormats(grid, squares, measure) {
   const rows = (entry) => [
     [measures[measure].label, ...grid.columns],
@@ -38,36 +35,75 @@ function heatMapFormats(grid, squares, measure) {
   };
 }
 
-function heatMap(board, measure) {
-  const { label, definition, higher } = measures[measure];
-  const blocks = board.grids.map((grid) => [grid, heatSquares(board, grid, measure)]);
-  const values = blocks.flatMap(([, squares]) =>
-    squares.flat().flatMap(({ value }) => value ?? []),
-  );
+// The scores at the light and the dark end of the colours.
+function colourRange(cells, measure) {
+  const values = cells.flatMap((cell) => scoreOf(cell, measure) ?? []);
   const low = Math.max(0, Math.min(...values, Math.max(...values) - LEAST_SPAN));
   const high = Math.max(...values, low + LEAST_SPAN);
-  const [worst, best] = higher ? [low, high] : [high, low];
+  return measures[measure].higher ? [low, high] : [high, low];
+}
+
+// All of a board's maps share one scale, so that a colour means the same in each.
+function heatMaps(board, grids, measure, name) {
+  const [worst, best] = colourRange(board.scored, measure);
   const style = (value) => shade((value - worst) / (best - worst));
   const marksTies = measure === board.measures[0] && board.scored.length > 1;
-  const key = el(
-    "div.key",
-    {},
-    values.length > 0 &&
-      el("span", {}, `worse ${formatScore(worst)}`, el("span.ramp"), `${formatScore(best)} better`),
-    marksTies && el("span", {}, "● cannot be told from the best"),
-  );
-  return [
-    el("p.note", {}, definition),
-    blocks.map(([grid, squares], index) => [
-      heatTable(grid, squares, label, style, marksTies),
+  return grids.map((grid, index) => {
+    const squares = heatSquares(board, grid, measure);
+    const key = index === 0 && [
+      Number.isFinite(worst + best) &&
+        el(
+          "span",
+          {},
+          `worse ${formatScore(worst)}`,
+          el("span.ramp"),
+          `${formatScore(best)} better`,
+        ),
+      marksTies && el("span", {}, "★ best"),
+      marksTies && el("span", {}, "● cannot be told from it"),
+    ];
+    return el(
+      "div.map",
+      {},
+      heatTable(grid, squares, measures[measure].label, style, marksTies),
       el(
         "div.footer",
         {},
-        index ? el("span") : key,
-        saveButtons("heat map", heatMapFormats(grid, squares, measure)),
+        el("div.key", {}, key),
+        saveButtons(name, heatMapFormats(grid, squares, measure)),
       ),
-    ]),
-  ];
+    );
+  });
+}
+
+// Which choice matters more: the median range of the scores when only that one changes.
+function whatMatters(board, measure) {
+  const typicalRange = (fixed) => {
+    const scores = new Map();
+    for (const cell of board.scored.filter((cell) => scoreOf(cell, measure) !== null)) {
+      scores.set(cell[fixed], [...(scores.get(cell[fixed]) ?? []), scoreOf(cell, measure)]);
+    }
+    const ranges = [...scores.values()]
+      .filter((values) => values.length > 1)
+      .map((values) => Math.max(...values) - Math.min(...values))
+      .sort((a, b) => a - b);
+    const middle = (ranges.length - 1) / 2;
+    return (ranges[Math.floor(middle)] + ranges[Math.ceil(middle)]) / 2;
+  };
+  const [representation, metric] = [typicalRange("metric"), typicalRange("representation")];
+  return (
+    representation + metric > 0 &&
+    el(
+      "p.finding",
+      {},
+      "From the worst choice to the best, the representation moves ",
+      `${measures[measure].label} by `,
+      el("strong", {}, formatScore(representation)),
+      " and the metric by ",
+      el("strong", {}, formatScore(metric)),
+      ", in the median.",
+    )
+  );
 }
 
 function unscoredCells(board) {
@@ -97,19 +133,28 @@ function unscoredCells(board) {
 }
 
 function showHeatMap(board) {
-  const map = el("div");
-  const draw = (measure) => fill(map, heatMap(board, measure));
+  const [map, definition] = [el("div"), el("span.note")];
+  const folded = board.grids.some((grid) => grid.squares.flat().some((cells) => cells.length > 1));
+  const oneCross = board.grids.length === 1 && !folded;
+  function draw(measure) {
+    fill(definition, measures[measure].definition);
+    fill(
+      map,
+      heatMaps(board, board.grids, measure, "heat map"),
+      oneCross && whatMatters(board, measure),
+    );
+  }
   draw(board.measures[0]);
   fill(
     slot("heat-map"),
-    board.grids.some((grid) => grid.squares.flat().some((cells) => cells.length > 1)) &&
+    folded &&
       el(
         "p.note",
         {},
-        "Each sweep is folded into one square, which shows its best score on the test faces and is " +
-          "therefore optimistic. The whole sweeps are under Experiments.",
+        "Each sweep is one square, which shows its best score on the test faces and is therefore " +
+          "optimistic. The whole sweeps are under Experiments.",
       ),
-    el("div.controls", {}, measureChooser(board.measures, draw)),
+    el("div.controls", {}, measureChooser(board.measures, draw), definition),
     map,
     unscoredCells(board),
   );

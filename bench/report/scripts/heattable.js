@@ -33,12 +33,13 @@ function heatSquare(square, style, marksTies) {
   if (!cell) return el("td");
   const scored = cell.status === "ok";
   const tied = marksTies && cell.ties_best;
-  const words = `${pipelineName(cell)}: ${squareText(square)}. ${tied ? "Ties the best." : cell.reason}`;
+  const mark = cell.place === 1 ? "★" : "●";
+  const words = `${pipelineName(cell)}: ${squareText(square)}. ${tied ? (cell.place === 1 ? "The best." : "Ties the best.") : cell.reason}`;
   const button = el(
     "button",
     { click: () => openCell(cell), title: words, "aria-label": words, tabindex: -1 },
     scored ? formatScore(value) : cell.status,
-    tied && el("span.mark", {}, "●"),
+    tied && el("span.mark", {}, mark),
     among > 1 && el("small", {}, `best of ${among}`),
   );
   return el(`td.${cell.status}`, { style: value !== null && style(value) }, button);
@@ -63,7 +64,7 @@ function moveInHeatMap(event) {
 }
 
 function heatTable(grid, squares, label, style, marksTies) {
-  const heading = (scope) => (name) => el("th", { scope }, name);
+  const heading = (scope) => (name) => el("th", { scope }, el("span", {}, specNodes(name)));
   const line = (row, index) =>
     el(
       "tr",
@@ -73,7 +74,7 @@ function heatTable(grid, squares, label, style, marksTies) {
     );
   const longest = Math.max(...grid.rows.map((name) => name.length));
   const table = el(
-    "table.heat",
+    grid.columns.length > 4 ? "table.heat.crowded" : "table.heat",
     {
       keydown: moveInHeatMap,
       style: `--columns: ${grid.columns.length}; --label: ${longest}`,

@@ -1,5 +1,8 @@
 // Every cell of a board, best first.
 
+// Longer specs need the room that the drawn intervals would take.
+const LONGEST_SPEC_BESIDE_TRACKS = 60;
+
 function leaderboardColumns(board, shownMeasures) {
   const remarks = (cell) =>
     [cell.reason, cell.tuned && `tuned: ${cell.tuned}`].filter(Boolean).join(" ");
@@ -14,8 +17,14 @@ function leaderboardColumns(board, shownMeasures) {
       title,
       fields: (cell) => ({ [key]: cell[key] }),
     });
+  const roomy =
+    shownMeasures.length <= 3 &&
+    board.scored.length > 1 &&
+    board.cells
+      .slice(0, 15)
+      .every((cell) => pipelineName(cell).length <= LONGEST_SPEC_BESIDE_TRACKS);
   return [
-    number("#", "place", formatCount, "Place by the main measure"),
+    { ...number("#", "place", formatCount, "Place by the main measure"), class: "place" },
     {
       ...pipeline,
       text: (cell) =>
@@ -36,6 +45,7 @@ function leaderboardColumns(board, shownMeasures) {
         };
       },
     },
+    roomy && trackColumn(shownMeasures[0], board.scored),
     ...shownMeasures.map((measure) => measureColumn(measure)),
     board.cells.some((cell) => cell.validation != null) && {
       ...number("Validation", "validation", formatScore, "The main measure on validation faces"),
@@ -56,14 +66,15 @@ function leaderboardColumns(board, shownMeasures) {
 
 function showLeaderboard(board) {
   const holder = el("div");
-  let [table, words, onlyTies] = [null, [], false];
+  let [table, words, onlyTies, onlyPeaks] = [null, [], false, false];
 
   function filter() {
     table.filter((cell) => {
       const text = [pipelineName(cell), ...cellLabels(cell).map(([label]) => label)]
         .join(" ")
         .toLowerCase();
-      return words.every((word) => text.includes(word)) && (!onlyTies || cell.ties_best);
+      const kept = (!onlyTies || cell.ties_best) && (!onlyPeaks || cell.peak);
+      return kept && words.every((word) => text.includes(word));
     });
   }
 
@@ -91,6 +102,8 @@ function showLeaderboard(board) {
       {},
       el("label.control", {}, el("span", {}, "Filter"), search),
       checkbox("Only those that tie the best", (checked) => ((onlyTies = checked), filter())),
+      board.scored.some((cell) => !cell.peak) &&
+        checkbox("Only the best of each sweep", (checked) => ((onlyPeaks = checked), filter())),
       board.measures.length > board.leading.length && checkbox("All measures", build),
     ),
     holder,

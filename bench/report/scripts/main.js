@@ -1,5 +1,7 @@
 // Fills the page for the chosen board.
 
+const MOST_TABS = 8;
+
 let shownRun = null;
 
 function showSection(id, shown) {
@@ -13,6 +15,12 @@ function showBoard(board) {
   }
   for (const node of document.querySelectorAll("[data-board-label]"))
     node.textContent = board.label;
+  slot("tabs").childNodes.forEach((tab, at) =>
+    tab.setAttribute("aria-pressed", boards[at] === board),
+  );
+  slot("boards")
+    .querySelectorAll("select")
+    .forEach((list) => (list.selectedIndex = boards.indexOf(board)));
   showSection("curves", board.curves.length > 0);
   showSection("cost", board.scored.length > 1);
   showSection("groups", showGroups(board));
@@ -28,8 +36,9 @@ function showBoard(board) {
 }
 
 for (const button of document.querySelectorAll("[data-cell]")) {
-  const { run } = boards[button.closest("[data-of-board]").dataset.ofBoard];
-  button.addEventListener("click", () => openCell(run.cells[button.dataset.cell]));
+  const { run } = boards[button.closest("[data-board]").dataset.board];
+  const cell = run.cells[button.dataset.cell];
+  fill(button, pipelineNodes(cell)).addEventListener("click", () => openCell(cell));
 }
 
 // Closed <details> would print without their content.
@@ -47,6 +56,10 @@ if (boards.length > 1) {
       showBoard,
     ),
   );
+}
+if (boards.length > 1 && boards.length <= MOST_TABS) {
+  const tab = (board) => el("button", { click: () => showBoard(board) }, board.label);
+  fill(slot("tabs"), boards.map(tab));
 }
 showComparisons();
 showBoard(boards[0]);

@@ -6,8 +6,16 @@ const OUTCOMES = {
   reproduced: ["✓", "tied", { color: COLOURS[0], symbol: "circle", size: 7 }],
   "not reproduced": ["✗", "failed", { color: COLOURS[1], symbol: "diamond", size: 9 }],
 };
+const MEANINGS = {
+  reproduced: "The measured figure lies within the allowed difference of the published one.",
+  "not reproduced": "It lies further off. These come first in the table.",
+  "not comparable": "Published for other data or another method, so shown but not judged.",
+  "not measured": "The pipeline did not run here; the table says why.",
+};
 const outcomeLook = (outcome) =>
   OUTCOMES[outcome] ?? ["", "plain", { color: GREY, symbol: "circle-open", size: 8 }];
+
+const measureLabel = (row) => measures[row.measure]?.label ?? row.measure;
 
 function publishedFigure(run) {
   const measured = run.published.filter((row) => row.measured != null);
@@ -23,7 +31,7 @@ function publishedFigure(run) {
       hovertext: rows.map((row) =>
         hoverText(
           `${row.source}: ${row.label}`,
-          `${row.measure}: published ${row.published}, measured ${row.measured}`,
+          `${measureLabel(row)}: published ${row.published}, measured ${row.measured}`,
         ),
       ),
       mode: "markers",
@@ -37,7 +45,10 @@ function publishedFigure(run) {
     line: { color: "#c5ccd6", width: 1 },
     hoverinfo: "skip",
   };
-  const layout = { xaxis: axis("Published"), yaxis: axis("Measured") };
+  const layout = {
+    xaxis: axis("Published", { range: ends }),
+    yaxis: axis("Measured", { range: ends }),
+  };
   return (
     measured.length > 0 &&
     figure("On the line, they agree", { traces: [diagonal, ...traces], layout })
@@ -57,7 +68,7 @@ function publishedTable(run) {
       ],
       fields: ({ source, label, remark }) => ({ source, label, remark }),
     },
-    { label: "Measure", class: "word", value: (row) => row.measure },
+    { label: "Measure", class: "word", value: measureLabel },
     numberColumn("Published", (row) => row.published, formatFigure),
     {
       ...numberColumn("Measured", (row) => row.measured, formatFigure),
@@ -84,25 +95,36 @@ function publishedTable(run) {
     }),
     {
       label: "Outcome",
+      class: "outcome",
       value: (row) => row.outcome,
       show: ({ outcome }) => tag(`${outcomeLook(outcome)[0]} ${outcome}`, outcomeLook(outcome)[1]),
     },
   ];
-  const table = dataTable("published against measured", columns, run.published, { pageSize: 15 });
-  const onlyMisses = (checked) => table.filter((row) => !checked || row.outcome !== "reproduced");
-  return [el("div.controls", {}, checkbox("Hide those reproduced", onlyMisses)), table.node];
+  // What did not reproduce must not hide behind "Show more".
+  const order = (row) =>
+    ["not reproduced", "not comparable", "reproduced", "not measured"].indexOf(row.outcome);
+  const rows = [...run.published].sort((a, b) => order(a) - order(b));
+  const judged = rows.some((row) => row.tolerance != null);
+  const shown = columns.filter(({ label }) => judged || label !== "Allowed");
+  return dataTable("published against measured", shown, rows, { pageSize: 12 }).node;
 }
 
 function showPublished(run) {
   if (run.published.length === 0) return false;
-  const outcomes = [...new Set(run.published.map((row) => row.outcome))];
-  const tally = outcomes.map(
-    (outcome) => `${run.published.filter((row) => row.outcome === outcome).length} ${outcome}`,
-  );
+  const count = (outcome) => run.published.filter((row) => row.outcome === outcome).length;
+  const tally = Object.keys(MEANINGS)
+    .filter(count)
+    .map((outcome) =>
+      el(
+        "li",
+        {},
+        el("strong", {}, `${count(outcome)} ${outcome}`),
+        el("p.note", {}, MEANINGS[outcome]),
+      ),
+    );
   refill(
     slot("published"),
-    el("p.tally", {}, `${counted(run.published.length, "published figure")}: ${tally.join(", ")}.`),
-    el("div.figures", {}, publishedFigure(run)),
+    el("div.figures", {}, el("ul.tally", {}, tally), publishedFigure(run)),
     publishedTable(run),
   );
   return true;

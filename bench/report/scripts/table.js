@@ -33,7 +33,7 @@ function dataTable(name, columns, rows, { pageSize = 25, rowClass = () => undefi
     draw();
   }
 
-  const classOf = (column) => (column.numeric ? "number" : column.class);
+  const classOf = (column) => [column.numeric && "number", column.class].filter(Boolean).join(" ");
   const headers = columns.map((column) => {
     const header = el("th", { scope: "col", class: classOf(column), title: column.title });
     const click = () => sortBy(column, header);
@@ -43,20 +43,25 @@ function dataTable(name, columns, rows, { pageSize = 25, rowClass = () => undefi
   function draw() {
     const all = kept();
     const entry = (column, row) =>
-      el("td", { class: classOf(column) }, column.show?.(row) ?? columnText(column, row));
+      el(
+        "td",
+        { class: classOf(column), "data-label": column.label },
+        column.show?.(row) ?? columnText(column, row),
+      );
     const line = (row) =>
       el(
         "tr",
         { class: rowClass(row) },
         columns.map((c) => entry(c, row)),
       );
-    fill(body, all.slice(0, limit).map(line));
-    more.hidden = all.length <= limit;
+    // A button that reveals a row or two would take more room than they do.
+    const shown = all.length <= limit + 2 ? all : all.slice(0, limit);
+    fill(body, shown.map(line));
+    more.hidden = shown === all;
     const whole = more.hidden && all.length === rows.length;
-    const shown = formatCount(Math.min(limit, all.length));
     count.textContent = whole
       ? ""
-      : `${shown} of ${counted(more.hidden ? rows.length : all.length, "row")}`;
+      : `${formatCount(shown.length)} of ${counted(more.hidden ? rows.length : all.length, "row")}`;
   }
 
   const fields = (column, row) => column.fields?.(row) ?? { [column.label]: column.value(row) };
@@ -70,7 +75,7 @@ function dataTable(name, columns, rows, { pageSize = 25, rowClass = () => undefi
   const table = el("table", { "aria-label": name }, el("thead", {}, el("tr", {}, headers)), body);
   return {
     node: el(
-      "div.table",
+      saved.length > 4 ? "div.table.wide" : "div.table",
       {},
       el("div.scroll", {}, table),
       el("div.footer", {}, el("div.paging", {}, count, more), saveButtons(name, formats)),
