@@ -61,7 +61,9 @@ def _render(runs: Sequence[Run], *, thumbnails: bool) -> str:
         contents.append(content_of(own, room, thumbnails=thumbnails))
     known = {name: measure for run in runs for name, measure in run_measures(run).items()}
     measures = {name: known[name] for board in boards for name in board.measures}
+    methods = {name: text for run in runs for name, text in run.manifest.methods.items()}
     results = {
+        "methods": methods,
         "measures": {
             name: {"label": m.label, "definition": m.definition, "higher": m.higher_is_better}
             for name, m in measures.items()
@@ -79,6 +81,7 @@ def _render(runs: Sequence[Run], *, thumbnails: bool) -> str:
         verdicts=verdicts,
         compares=max(Counter(board.task for board in boards).values()) > 1,
         measures=measures,
+        methods=methods,
         resampled=sorted({row["resampled"] for board in boards for row in board.scored}),
         contents=[content.limits for content in contents],
         results=results,

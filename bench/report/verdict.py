@@ -11,6 +11,7 @@ _CONTENDERS = 7
 _CONTENDERS_WITH_LONG_SPECS = 4
 _LONG_SPEC = 70
 _NOTABLE_GAP = 0.02
+_MANY_TIES = 8
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,10 @@ class Verdict:
         return f"The best, and {others:,} that cannot be told from it"
 
     @property
+    def has_long_specs(self) -> bool:
+        return any(len(e.representation + e.metric) >= _LONG_SPEC for e in self.tied + self.behind)
+
+    @property
     def scale(self) -> tuple[float, float]:
         """The ends of an axis that holds all the intervals shown."""
         entries = self.tied + self.behind + self.baseline
@@ -93,8 +98,18 @@ def verdict_of(board: Board, cautions: list[str]) -> Verdict:
         more_tied=len(tied) - sum(entry.ties_best for entry in entries),
         behind=[entry for entry in entries if not entry.ties_best],
         baseline=[_entry(board, row) for row in baseline],
-        cautions=cautions,
+        cautions=[*cautions, *_many_ties(board, tied)],
     )
+
+
+def _many_ties(board: Board, tied: list[Row]) -> list[str]:
+    many = len(tied) >= max(_MANY_TIES, len(board.scored) / 3)
+    if not (many and board.task == "retrieval" and board.protocol.startswith("disjoint")):
+        return []
+    return [
+        f"With {tied[0]['people']:,} test people, few pipelines can be told apart. The kfold "
+        f"protocol tests on all {board.run.manifest.data.people:,} in turn."
+    ]
 
 
 def _answers(board: Board, scored: list[Row], tied: list[Row]) -> list[Answer]:
@@ -118,7 +133,7 @@ def _answers(board: Board, scored: list[Row], tied: list[Row]) -> list[Answer]:
         found.append(("Best without re-ranking", plain, "Also picked on the test faces."))
     cheapest = min(tied, key=_seconds, default=best)
     if cheapest is not best:
-        gap = abs(cheapest[board.measures[0]] - best[board.measures[0]])
+        gap = abs(round(cheapest[board.measures[0]], 3) - round(best[board.measures[0]], 3))
         remark = (
             f"{_time(cheapest)} for features, fit and queries, against {_time(best)} for the best."
         )

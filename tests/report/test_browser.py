@@ -17,7 +17,7 @@ SCRIPT = "<script>alert(1)</script>"
 
 
 def pipelines(page):
-    return page.locator("#leaderboard td.pipeline button").all_inner_texts()
+    return page.locator("#leaderboard td.pipeline button").all_text_contents()
 
 
 def saved(page, button):
@@ -45,16 +45,20 @@ def test_figures_equal_results_csv(crossed, opened, tmp_path):
     }
     for row in stored[:4]:
         line = page.locator("#leaderboard tr", has_text="{representation} × {metric}".format(**row))
-        for column, name in enumerate(["map", "rank1", "rank5", "rank10", "map11"], start=2):
+        for column, name in enumerate(["map", "rank1", "rank5", "rank10", "map11"]):
             columns = [name, f"{name}_low", f"{name}_high"]
             figures = [f"{float(row[c]):.3f}" for c in columns]
-            assert line.locator("td").nth(column).inner_text() == "{}\n{}–{}".format(*figures)
+            assert line.locator(".measure").nth(column).inner_text() == "{}\n{}–{}".format(*figures)
             own = exported[row["representation"], row["metric"]]
             assert [f"{float(own[c]):.3f}" for c in columns] == figures
     for label, name in {"Rank-1": "rank1", "mINP": "minp"}.items():
         page.locator("#heat-map").get_by_label("Measure").select_option(label=label)
         expected = [f"{float(row[name]):.3f}" for row in stored[:4]] + ["skipped", "failed"]
         assert page.locator(".heat td button").all_inner_texts() == expected
+    scores = np.array([float(row["minp"]) for row in stored[:4]]).round(3).reshape(2, 2)
+    ranges = [np.ptp(scores, axis=axis).mean() for axis in (0, 1)]
+    shown = page.locator(".finding strong").all_inner_texts()
+    assert list(map(float, shown)) == pytest.approx(ranges, abs=6e-4)
     assert "1 skipped pca needs training faces" in page.locator(".unscored").inner_text()
     assert "1 failed LinAlgError: singular" in page.locator(".unscored").inner_text()
 
@@ -83,12 +87,13 @@ def test_sorting_filtering_and_picking_curves(crossed, opened):
 
 
 def test_a_cell_opens_from_the_keyboard_and_marks_right_and_wrong(crossed, opened):
-    page = opened(crossed.run())
+    page = opened(crossed.run(methods={"lbp": "Texture.", "raw": "Pixels."}))
     page.locator("#heat-map").get_by_label("Measure").focus()
     for key in ("Tab", "ArrowRight", "ArrowDown", "Enter"):
         page.keyboard.press(key)
     dialog = page.get_by_role("dialog", name="lbp × lda")
     assert "Fitted on 30 of the 60 training faces." in dialog.inner_text()
+    assert dialog.locator(".steps li").all_inner_texts() == ["lbp Texture."]
     strip = dialog.locator(".strip").first
     query, *found = strip.locator(".name").all_inner_texts()
     assert len(found) == 10
@@ -162,9 +167,9 @@ def every_figure(builder):
 
 def test_the_suites_own_figures(every_figure, opened):
     page = opened(every_figure)
-    assert "1 reproduced, 1 not reproduced" in page.locator("#published").inner_text()
-    page.get_by_label("Hide those reproduced").check()
-    (row,) = page.locator("#published tbody tr").all_inner_texts()
+    assert "reproduced: 1 of the 2 checked" in page.locator("#verdict").inner_text()
+    assert page.locator(".tally strong").all_inner_texts() == ["1 reproduced", "1 not reproduced"]
+    row = page.locator("#published tbody tr").first.inner_text()
     assert all(words in row for words in ("far", "best on test", "+0.1000", "not reproduced"))
 
     sweep, grid, before, after = map(plotted, page.locator("#experiments .plot").all())
@@ -191,6 +196,8 @@ def test_nothing_sticks_out_on_a_phone_and_print_draws_every_chart(every_figure,
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
     assert page.locator("main .plot:empty").count() == 0
     assert page.evaluate("document.documentElement.scrollWidth") == 360
+    overflows = "nodes => nodes.map((node) => node.scrollWidth - node.clientWidth)"
+    assert set(page.locator("main .scroll").evaluate_all(overflows)) == {0}
 
 
 def test_runs_stand_side_by_side(crossed, builder, opened):
@@ -200,7 +207,8 @@ def test_runs_stand_side_by_side(crossed, builder, opened):
     page = opened(*runs)
     both = page.locator("#side-by-side tr", has_text="raw × l2").locator(".score")
     assert both.all_inner_texts() == [f"{results_table(run)['map'][0]:.3f}" for run in runs]
-    page.get_by_label("Showing").select_option(label="other")
+    page.get_by_role("button", name="other", exact=True).first.click()
+    assert page.get_by_label("Showing").input_value() == "other"
     assert pipelines(page) == ["raw × l2"]
 
 
@@ -214,6 +222,9 @@ def test_a_thousand_cells_stay_small_and_usable(builder, opened, tmp_path):
     assert (tmp_path / "report.html").stat().st_size < 10**7
     assert page.locator(".heat td button").count() == 10
     assert "best of 100" in page.locator(".heat td button").first.inner_text()
+    page.get_by_label("Only the best of each sweep").check()
+    assert len(pipelines(page)) == 10
+    page.get_by_label("Only the best of each sweep").uncheck()
     assert "15 of 1,000 rows" in page.locator("#leaderboard").inner_text()
     page.get_by_label("Filter").fill("dim=77) k=3")
     assert pipelines(page) == ["pca(dim=77) × lmnn(k=3)"]

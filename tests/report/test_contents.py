@@ -40,7 +40,11 @@ def test_each_tile_of_the_sheet_is_its_face(builder, shape):
 
 
 def test_without_thumbnails_no_picture_remains(crossed, written):
-    assert json.dumps(written(crossed.run()).runs).count("data:image") == 5
+    report = written(crossed.run())
+    assert (json.dumps(report.runs).count("data:image"), report.markup.count("data:image")) == (
+        5,
+        6,
+    )
     report = written(crossed.run(), thumbnails=False)
     assert "data:image" not in json.dumps(report.runs) + report.markup
     assert "No faces and no learned pictures" in report.words

@@ -23,6 +23,7 @@ def test_worst_and_best_queries_show_their_own_neighbours(crossed, written):
         query = shown["query"]
         assert shown["found"] == arrays["neighbours"][query].tolist()
         assert shown["first"] == arrays["ranks"][arrays["offsets"][query]]
+        assert shown["matches"] == 4
         assert shown["score"] == pytest.approx(precision[query], abs=6e-4)
 
 
@@ -33,8 +34,10 @@ def test_hardest_people_and_confused_pairs(crossed, written):
     hardest = [person[shown["face"]] for shown in examples["hardest"]]
     assert hardest == by_person.argsort()[:8].tolist()
 
-    named = person[arrays["neighbours"][:, 0]]
-    pairs = Counter(frozenset(two) for two in zip(person, named, strict=True) if two[0] != two[1])
+    pairs = Counter()
+    for own, found in zip(person, person[arrays["neighbours"]], strict=True):
+        # Each query has four true matches, so a wrong face among the first four displaces one.
+        pairs.update([frozenset([own, other]) for other in found[:4] if other != own][:1])
     shown = {frozenset(person[pair["faces"]]): pair["count"] for pair in examples["confused"]}
     assert list(shown.values()) == sorted(pairs.values(), reverse=True)[:5]
     assert shown.items() <= pairs.items()
@@ -77,3 +80,22 @@ def test_a_classifier_shows_its_surest_mistake_first(builder, written):
     surest = np.where(arrays["predicted"] != toy.person, arrays["confidence"], -np.inf).argmax()
     worst = written(toy.run()).cells[0]["examples"]["worst"][0]
     assert worst == {"query": surest, "predicted": arrays["predicted"][surest]}
+
+
+def test_a_classifier_confuses_people_by_its_answers(builder, written):
+    toy = builder()
+    predicted = toy.person.copy()
+    predicted[[0, 1, 35, 59]] = 7, 7, 0, 2
+    answers = {"queries": toy.rows, "predicted": predicted, "confidence": np.ones(60)}
+    toy.cell("raw", "svm", task="classification", arrays=answers)
+    confused = written(toy.run()).cells[0]["examples"]["confused"]
+    assert [(toy.person[p["faces"]].tolist(), p["count"]) for p in confused] == [
+        ([0, 7], 3),
+        ([11, 2], 1),
+    ]
+
+
+def test_the_leader_is_not_set_against_its_twin(crossed, written):
+    cells = written(crossed.run()).cells
+    assert cells[1]["scores"] == cells[2]["scores"]
+    assert [cell["duel"]["rival"] for cell in cells[:4]] == [1, 3, 1, 1]

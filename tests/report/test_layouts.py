@@ -60,6 +60,16 @@ def test_two_swept_arguments_make_a_grid(builder, written):
     assert run["cells"][grid["cells"][1][4]]["metric"] == "lda(pca=14, dim=2)"
 
 
+def test_an_experiment_that_sweeps_nothing_is_a_map_or_a_list(builder, written):
+    toy = builder(people=6, photos=3)
+    pairs = itertools.product(["raw", "lbp"], ["l1", "l2"])
+    toy.experiment("Crossed", *({toy.cell(*pair): {}} for pair in pairs))
+    toy.experiment("Listed", *({toy.cell("pca", metric): {}} for metric in ("l1", "l2")))
+    (crossed,), (listed,) = (e["parts"] for e in written(toy.run()).runs[0]["experiments"])
+    assert (crossed["map"]["squares"], crossed["series"]) == ([[[0], [1]], [[2], [3]]], [])
+    assert (listed["map"], listed["series"]) == (None, [[4], [5]])
+
+
 def test_a_swept_protocol_is_a_curve_with_no_peak(builder, written):
     toy = builder()
     sweep = {
@@ -69,7 +79,9 @@ def test_a_swept_protocol_is_a_curve_with_no_peak(builder, written):
         for limits in [(0, 0), (5, 3), (10, 6)]
     }
     toy.experiment("Robustness", sweep)
-    run = written(toy.run()).runs[0]
+    report = written(toy.run())
+    assert report.words.index("Experiments") < report.words.index("Heat map")
+    run = report.runs[0]
     (part,) = run["experiments"][0]["parts"]
     assert part["curves"][0]["values"] == ["(0, 0)", "(5, 3)", "(10, 6)"]
     assert part["series"] == []

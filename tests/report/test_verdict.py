@@ -66,3 +66,46 @@ def test_a_run_with_nothing_scored_says_so(builder, written):
     toy = builder()
     toy.cell("raw", "chi2", status="skipped", reason="signed features")
     assert "No pipeline was scored" in written(toy.run()).words
+
+
+def test_a_sweep_is_one_contender_and_the_baseline_is_always_listed(builder, written):
+    toy = builder()
+    sharp = toy.ranking(0.5)
+    for metric in ("lda", "nca"):
+        sweep = (toy.cell("pca", f"{metric}(dim={d})", arrays=sharp) for d in range(9))
+        toy.experiment(metric, {cell: {"x.dim": cell} for cell in sweep})
+    for bins in range(6):
+        toy.cell(f"lbp(bins={bins})", "l1", arrays=sharp)
+    toy.cell("raw", "l1", 2.0)
+    toy.cell("raw", "l2", 3.0)
+    words = written(toy.run()).words
+    tied, _, rest = words.partition("The best, and 23 ")[2].partition("For comparison")
+    assert (tied.count("lda("), tied.count("nca("), tied.count("lbp(")) == (1, 1, 5)
+    assert "7 shown" in tied
+    assert rest.startswith(", the data as it came raw × l2")
+    assert "With 12 test people, few pipelines can be told apart." in rest
+
+
+def test_a_best_that_is_also_the_cheapest_is_named_once(builder, written):
+    toy = builder()
+    sharp = toy.ranking(0.5)
+    toy.cell("raw", "l2", arrays=sharp)
+    toy.cell("raw", "lda", arrays=sharp, trial={"fit_seconds": 9.0})
+    words = written(toy.run()).words
+    assert "At 0.6 s, it is also the cheapest" in words
+    assert "Cheapest that" not in words
+
+
+def test_the_cheapest_equal_says_how_far_behind_it_is(builder, written):
+    toy = builder()
+    toy.cell("raw", "lda", 0.9, trial={"fit_seconds": 9.0})
+    toy.cell("raw", "l2", 1.0)
+    table = results_table(toy.run())
+    gap = table["map"].round(3).diff().abs()[1]
+    assert table["ties_best"].all()
+    assert f"It is {gap:.3f} behind" in written(toy.run()).words
+
+
+def test_methods_are_explained(crossed, written):
+    words = written(crossed.run(methods={"lda": "Parts the people's means."})).words
+    assert "lda Parts the people&#39;s means." in words

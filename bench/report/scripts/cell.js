@@ -10,7 +10,9 @@ function factList(className, facts) {
 function cellSummary(cell) {
   const { board } = cell;
   const scores = board.measures.filter((name) => cell.scores[name]);
+  const step = ([name, summary]) => el("li", {}, el("strong", {}, name), ` ${summary}`);
   return [
+    el("ul.steps", {}, stepsOf(pipelineName(cell)).map(step)),
     factList(
       "scores",
       scores.map((name) => [measures[name].label, scoreNodes(cell.scores[name])]),

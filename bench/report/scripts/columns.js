@@ -16,7 +16,15 @@ function cellLabels(cell) {
 const cellTags = (cell) => cellLabels(cell).map((label) => tag(...label));
 
 function cellButton(cell, ...content) {
-  return el("button.link", { click: () => openCell(cell), "aria-haspopup": "dialog" }, content);
+  return el(
+    "button.link",
+    {
+      click: () => openCell(cell),
+      "aria-haspopup": "dialog",
+      title: specSummary(pipelineName(cell)),
+    },
+    content,
+  );
 }
 
 function pipelineColumn(cellOf, extras = () => null) {

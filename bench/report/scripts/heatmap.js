@@ -48,8 +48,10 @@ function heatMaps(board, grids, measure, name) {
   const [worst, best] = colourRange(board.scored, measure);
   const style = (value) => shade((value - worst) / (best - worst));
   const marksTies = measure === board.measures[0] && board.scored.length > 1;
+  const blocks = grids.map((grid) => heatSquares(board, grid, measure));
+  const marked = blocks.flat(2).flatMap(({ cell }) => (marksTies && cell?.ties_best ? cell : []));
   return grids.map((grid, index) => {
-    const squares = heatSquares(board, grid, measure);
+    const squares = blocks[index];
     const key = index === 0 && [
       Number.isFinite(worst + best) &&
         el(
@@ -59,8 +61,8 @@ function heatMaps(board, grids, measure, name) {
           el("span.ramp"),
           `${formatScore(best)} better`,
         ),
-      marksTies && el("span", {}, "★ best"),
-      marksTies && el("span", {}, "● cannot be told from it"),
+      marked.some(({ place }) => place === 1) && el("span", {}, "★ the best"),
+      marked.some(({ place }) => place > 1) && el("span", {}, "● cannot be told from the best"),
     ];
     return el(
       "div.map",

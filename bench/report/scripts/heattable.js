@@ -64,7 +64,8 @@ function moveInHeatMap(event) {
 }
 
 function heatTable(grid, squares, label, style, marksTies) {
-  const heading = (scope) => (name) => el("th", { scope }, el("span", {}, specNodes(name)));
+  const heading = (scope) => (name) =>
+    el("th", { scope, title: specSummary(name) }, el("span", {}, specNodes(name)));
   const line = (row, index) =>
     el(
       "tr",

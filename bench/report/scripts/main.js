@@ -35,10 +35,15 @@ function showBoard(board) {
   showSection("weights", showWeights(shownRun));
 }
 
-for (const button of document.querySelectorAll("[data-cell]")) {
-  const { run } = boards[button.closest("[data-board]").dataset.board];
-  const cell = run.cells[button.dataset.cell];
-  fill(button, pipelineNodes(cell)).addEventListener("click", () => openCell(cell));
+// The verdicts come as plain markup, so that they read without scripts.
+for (const verdict of document.querySelectorAll("[data-board]")) {
+  const { run } = boards[verdict.dataset.board];
+  const summary = publishedSummary(run);
+  fill(verdict.querySelector("[data-published]"), summary).hidden = !summary;
+  for (const button of verdict.querySelectorAll("[data-cell]")) {
+    const cell = run.cells[button.dataset.cell];
+    button.replaceWith(cellButton(cell, pipelineNodes(cell)));
+  }
 }
 
 // Closed <details> would print without their content.

@@ -109,6 +109,15 @@ function publishedTable(run) {
   return dataTable("published against measured", shown, rows, { pageSize: 12 }).node;
 }
 
+function publishedSummary({ published }) {
+  const judged = published.filter(({ outcome }) => Object.hasOwn(OUTCOMES, outcome));
+  const reproduced = judged.filter(({ outcome }) => outcome === "reproduced").length;
+  return (
+    judged.length > 0 &&
+    `Published figures reproduced: ${reproduced} of the ${judged.length} checked.`
+  );
+}
+
 function showPublished(run) {
   if (run.published.length === 0) return false;
   const count = (outcome) => run.published.filter((row) => row.outcome === outcome).length;

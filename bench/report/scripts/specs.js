@@ -3,11 +3,23 @@
 const SETTING = /(\w+=(?:'[^']*'|\w*\([^()]*\)|[^,()])*)/;
 
 function specNodes(spec) {
-  const pieces = spec.split(SETTING);
-  return pieces.map((text, index) =>
-    index % 2 ? [el("wbr"), el("span.argument", {}, text)] : text,
-  );
+  const argument = (text) =>
+    el(text.length < 16 ? "span.argument.short" : "span.argument", {}, text);
+  return spec.split(SETTING).map((text, index) => (index % 2 ? [el("wbr"), argument(text)] : text));
 }
+
+// [name, what it does] for each step of a spec.
+function stepsOf(spec) {
+  const names = new Set(spec.replace(new RegExp(SETTING, "g"), "").match(/\w+/g));
+  return [...names]
+    .filter((name) => Object.hasOwn(methods, name))
+    .map((name) => [name, methods[name]]);
+}
+
+const specSummary = (spec) =>
+  stepsOf(spec)
+    .map((step) => step.join(": "))
+    .join("\n") || undefined;
 
 // A long pipeline breaks at its "×" before it breaks anywhere else.
 const pipelineNodes = (cell) => [
