@@ -18,7 +18,7 @@ from bench.scoring.tally import Tally, count_wrong_face, offer_neighbour, start_
 # A tile of this many queries by a slab of the gallery stays in a core's own cache.
 _TILE_QUERIES = 32
 _SLAB_ROWS = 4096
-_SLAB_VALUES = 2**20
+_SLAB_VALUES = 2**19
 
 
 class _Queries(NamedTuple):
