@@ -44,9 +44,9 @@ def details_of(boards: list[Board], room: int, *, pictures: bool) -> dict[int, d
         run, cell = board.run, row["cell"]
         detail: dict[str, Any] = {"detailed": True}
         detail["learned"] = learned(run, cell, pictures=pictures)
-        if board.task == "clustering":
+        if board.task in ("clustering", "classification"):
             detail["confusion"] = _confusion(run, cell)
-        else:
+        if board.task != "clustering":
             answers = Answers.of(run, cell)
             detail["curves"] = {k: _points(f(run, cell)) for k, f in _CURVES[board.task].items()}
             detail["examples"] = examples(answers)

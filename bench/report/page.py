@@ -61,7 +61,9 @@ def _render(runs: Sequence[Run], *, thumbnails: bool) -> str:
         contents.append(content_of(own, room, thumbnails=thumbnails))
     known = {name: measure for run in runs for name, measure in run_measures(run).items()}
     measures = {name: known[name] for board in boards for name in board.measures}
-    methods = {name: text for run in runs for name, text in run.manifest.methods.items()}
+    methods = {
+        n: text.replace("``", "") for run in runs for n, text in run.manifest.methods.items()
+    }
     results = {
         "methods": methods,
         "measures": {

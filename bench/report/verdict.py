@@ -104,7 +104,9 @@ def verdict_of(board: Board, cautions: list[str]) -> Verdict:
 
 def _many_ties(board: Board, tied: list[Row]) -> list[str]:
     many = len(tied) >= max(_MANY_TIES, len(board.scored) / 3)
-    if not (many and board.task == "retrieval" and board.protocol.startswith("disjoint")):
+    one_split = board.task == "retrieval" and board.protocol.startswith("disjoint")
+    # A suite that selects on validation cannot run under kfold.
+    if not (many and one_split) or any(row["selected"] for row in board.rows):
         return []
     return [
         f"With {tied[0]['people']:,} test people, few pipelines can be told apart. The kfold "
@@ -119,18 +121,18 @@ def _answers(board: Board, scored: list[Row], tied: list[Row]) -> list[Answer]:
         (
             f"Chosen on validation, {'with' if row['uses_gallery'] else 'without'} re-ranking",
             row,
-            "No test face had a part in this choice.",
+            "The test set had no part in this choice.",
         )
         for row in selected
     ]
     if len(scored) == 1 and not selected:
         found.append(("Result", best, f"It took {_time(best)} in all."))
     elif not best["selected"]:
-        remark = f"The best of {len(scored):,} scores on the test faces, and so optimistic."
-        found.append(("Best on the test faces", best, remark))
+        remark = f"The best of {len(scored):,} scores on the test set, and so optimistic."
+        found.append(("Best on the test set", best, remark))
     plain = next((row for row in scored if not row["uses_gallery"]), best)
     if plain is not best and not selected:
-        found.append(("Best without re-ranking", plain, "Also picked on the test faces."))
+        found.append(("Best without re-ranking", plain, "Also picked on the test set."))
     cheapest = min(tied, key=_seconds, default=best)
     if cheapest is not best:
         gap = abs(round(cheapest[board.measures[0]], 3) - round(best[board.measures[0]], 3))
@@ -138,7 +140,7 @@ def _answers(board: Board, scored: list[Row], tied: list[Row]) -> list[Answer]:
             f"{_time(cheapest)} for features, fit and queries, against {_time(best)} for the best."
         )
         if gap >= _NOTABLE_GAP:
-            remark += f" It is {gap:.3f} behind, a gap that these faces are too few to confirm."
+            remark += f" It is {gap:.3f} behind, a gap that this test set is too small to confirm."
         found.append(("Cheapest that cannot be told from the best", cheapest, remark))
     elif len(tied) > 1:
         also = f" At {_time(best)}, it is also the cheapest of those that cannot be told from it."

@@ -207,6 +207,9 @@ def test_runs_stand_side_by_side(crossed, builder, opened):
     page = opened(*runs)
     both = page.locator("#side-by-side tr", has_text="raw × l2").locator(".score")
     assert both.all_inner_texts() == [f"{results_table(run)['map'][0]:.3f}" for run in runs]
+    *scores, mean = page.locator("#side-by-side tbody tr").first.locator(".number").all()
+    shown = [float(score.locator(".score").inner_text()) for score in scores]
+    assert float(mean.inner_text()) == pytest.approx(np.mean(shown), abs=6e-4)
     page.get_by_role("button", name="other", exact=True).first.click()
     assert page.get_by_label("Showing").input_value() == "other"
     assert pipelines(page) == ["raw × l2"]

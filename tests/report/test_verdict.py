@@ -9,7 +9,7 @@ def test_it_names_the_best_with_its_interval_and_the_cheapest_equal(crossed, wri
     words = written(run).words
     assert "toy: 60 faces of 12 people, 20 × 16 pixels each. Divided by disjoint." in words
     assert (
-        f"Best on the test faces raw × lda {best['map']:.3f} mAP "
+        f"Best on the test set raw × lda {best['map']:.3f} mAP "
         f"95 % interval {best['map_low']:.3f}–{best['map_high']:.3f} "
         f"Rank-1 {best['rank1']:.3f} Rank-10 {best['rank10']:.3f} The best of 4 scores"
     ) in words
@@ -28,7 +28,7 @@ def test_selected_cells_come_before_the_best_on_test(builder, written):
     places = [
         words.index("Chosen on validation, without re-ranking hog × wccn 0."),
         words.index("with re-ranking hog × wccn | smoothing uses the gallery"),
-        words.index("Best on the test faces raw × l2"),
+        words.index("Best on the test set raw × l2"),
     ]
     assert places == sorted(places)
 
@@ -46,8 +46,8 @@ def test_each_protocol_has_its_own_verdict(builder, written):
         toy.cell("raw", "l1", first, protocol=protocol)
         toy.cell("raw", "l2", second, protocol=protocol)
     kfold, _, disjoint = written(toy.run()).words.partition("Divided by disjoint.")
-    assert "Best on the test faces raw × l1" in kfold
-    assert "Best on the test faces raw × l2" in disjoint
+    assert "Best on the test set raw × l1" in kfold
+    assert "Best on the test set raw × l2" in disjoint
 
 
 def test_warnings_notes_credit_and_command_are_shown(builder, written):

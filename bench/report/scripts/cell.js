@@ -57,7 +57,7 @@ function cellBody(cell) {
       ),
     cell.examples && [queryBlocks(cell), peopleBlocks(cell)],
     cell.groups && block("Scores by group", "", groupTable(cell)),
-    cell.confusion && block("Clusters against people", "", confusionFigures(cell)),
+    cell.confusion && block("Confusion matrix", "", confusionFigures(cell)),
     learnedBlock(cell),
     cell.duel && duelBlock(cell),
   ];

@@ -69,21 +69,28 @@ function measureColumn(measure, cellOf = (cell) => cell, name = measure) {
   };
 }
 
-// Each row's score and interval, drawn on one scale.
-function trackColumn(measure, rows, cellOf = (cell) => cell) {
-  const ends = rows.flatMap((row) => cellOf(row).scores[measure] ?? []).filter((v) => v !== null);
-  const [least, most] = [Math.min(...ends), Math.max(...ends)];
+// A column that draws each row on one scale. `marksOf(row)` gives its `score`, as [value, low,
+// high], whether that is `filled`, and any `tick` to set beside it.
+function drawnColumn(label, rows, marksOf) {
+  const ends = rows.map(marksOf).flatMap(({ score = [], tick }) => [...score, tick]);
+  const known = ends.filter((value) => value != null);
+  const [least, most] = [Math.min(...known), Math.max(...known)];
   const position = (value) => (most > least ? (100 * (value - least)) / (most - least) : 50);
+  const at = (value) => `left: ${position(value)}%`;
   const show = (row) => {
-    const cell = cellOf(row);
-    const [score, low, high] = cell.scores[measure] ?? [];
+    const { score: [value, low, high] = [], filled, tick } = marksOf(row);
     return el(
-      cell.ties_best ? "div.track" : "div.track.behind",
+      filled ? "div.track" : "div.track.behind",
       { "aria-hidden": "true" },
-      low != null &&
-        el("span.range", { style: `left: ${position(low)}%; right: ${100 - position(high)}%` }),
-      score != null && el("span.point", { style: `left: ${position(score)}%` }),
+      low != null && el("span.range", { style: `${at(low)}; right: ${100 - position(high)}%` }),
+      value != null && el("span.point", { style: at(value) }),
+      tick != null && el("span.tick", { style: at(tick) }),
     );
   };
-  return { label: "", class: "drawn", show };
+  return { label, class: "drawn", show };
+}
+
+function trackColumn(measure, rows, cellOf = (cell) => cell) {
+  const marks = (cell) => ({ score: cell.scores[measure], filled: cell.ties_best });
+  return drawnColumn("", rows, (row) => marks(cellOf(row)));
 }

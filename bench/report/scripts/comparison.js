@@ -20,14 +20,26 @@ function comparisonTable(group, measure) {
       return cellButton(cell, tied && mark, scoreNodes(cell.scores[measure]));
     },
   });
+  const { higher } = measures[measure];
+  const mean = (row) => {
+    const scores = group.map((_, position) => scoreOf(row.cells[position], measure));
+    const total = scores.reduce((sum, score) => sum + score);
+    return scores.includes(null) ? null : Number((total / scores.length).toFixed(3));
+  };
   const columns = [
     pipelineColumn(
       (row) => row.first,
       (row) => galleryTag(row.first),
     ),
     ...group.map(column),
+    numberColumn("Mean", mean, formatScore, {
+      descending: higher,
+      title: "Of the scores as shown",
+    }),
   ];
-  return dataTable("side by side", columns, [...rows.values()], { pageSize: 12 }).node;
+  const merit = (row) => (mean(row) === null ? -2 : higher ? mean(row) : -mean(row));
+  const bestFirst = [...rows.values()].sort((a, b) => merit(b) - merit(a));
+  return dataTable("side by side", columns, bestFirst, { pageSize: 12 }).node;
 }
 
 function showComparisons() {

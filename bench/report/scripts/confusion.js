@@ -1,22 +1,30 @@
-// A clustering's confusion matrix, before and after its clusters are matched to people.
+// Confusion matrices: a classifier's, and a clustering's before and after matching to people.
 
-function confusionFigure(title, people, clusters, counts) {
+// In a larger matrix the counts do not fit their squares.
+const MOST_WRITTEN = 12;
+
+function confusionFigure(title, people, across, clusters, counts) {
   const z = people.map(() => clusters.map(() => 0));
   for (const [person, cluster, count] of counts) z[person][cluster] = count;
   const hovertext = z.map((row, person) =>
     row.map((count, at) =>
-      hoverText(`${counted(count, "face")} of ${people[person]} in cluster ${clusters[at]}`),
+      hoverText(`${counted(count, "face")} of ${people[person]}`, `${across} ${clusters[at]}`),
     ),
   );
   const trace = {
     type: "heatmap",
     z,
     hovertext,
+    ...(people.length <= MOST_WRITTEN && { texttemplate: "%{z}" }),
     colorscale: BLUES,
     colorbar: { thickness: 10, outlinewidth: 0 },
   };
   const layout = {
-    xaxis: labelledAxis("Cluster", clusters, { nticks: 11 }),
+    xaxis: labelledAxis(
+      across,
+      clusters.map((name) => shortened(String(name), 14)),
+      { nticks: 11 },
+    ),
     yaxis: labelledAxis(
       "Person",
       people.map((name) => shortened(name, 14)),
@@ -26,17 +34,18 @@ function confusionFigure(title, people, clusters, counts) {
   return figure(title, { traces: [trace], layout }, { shape: "tall" });
 }
 
-function confusionFigures({ confusion: { people, clusters, before, after } }) {
+function confusionFigures({ confusion: { people, clusters, before, after }, board, trials }) {
+  const matrix = (title, ...parts) =>
+    confusionFigure(trials > 1 ? `${title} (first of ${trials} trials)` : title, people, ...parts);
+  if (board.task === "classification") {
+    return el("div.figures", {}, matrix("The diagonal is right", "Taken for", clusters, after));
+  }
+  const numbered = [...clusters].sort((a, b) => a - b);
   return el(
     "div.figures",
     {},
-    confusionFigure(
-      "Before matching: clusters as they were numbered",
-      people,
-      [...clusters].sort((a, b) => a - b),
-      before,
-    ),
-    confusionFigure("After Hungarian matching: the diagonal is right", people, clusters, after),
+    matrix("Before matching", "Cluster", numbered, before),
+    matrix("After Hungarian matching: the diagonal is right", "Cluster", clusters, after),
   );
 }
 

@@ -47,10 +47,11 @@ function costView(board, [exactCost, costLabel], measure) {
   const labelled = (at) => at === front.length - 1 || step(at) > 0.04 * (range[1] - range[0]);
   const traces = [
     trace("Nothing cheaper scores as well", front, {
-      mode: "lines+text",
+      mode: "lines+markers+text",
       text: front.map((cell, at) => (labelled(at) ? `#${cell.place}` : "")),
       textposition: measures[measure].higher ? "top left" : "bottom left",
       cliponaxis: false,
+      marker: { size: 10, opacity: 0 },
       line: { ...lineStyle(1), dash: "dot", shape: "hv" },
     }),
     trace(
@@ -65,10 +66,13 @@ function costView(board, [exactCost, costLabel], measure) {
     ),
   ].filter(({ cells }) => cells.length > 0);
   const costs = scored.map(cost);
-  const narrow = Math.max(...costs) < 30 * Math.min(...costs);
-  const scale = narrow
-    ? { rangemode: "tozero" }
-    : { type: "log", dtick: 1, exponentformat: "none" };
+  const span = Math.max(...costs) / Math.min(...costs);
+  const steps = span < 300 ? [1, 3] : [1];
+  const tickvals = [...Array(12).keys()].flatMap((n) => steps.map((k) => Number(`${k}e${n - 3}`)));
+  const scale =
+    span < 30
+      ? { rangemode: "tozero" }
+      : { type: "log", tickvals, ticktext: tickvals.map(formatCount) };
   const layout = {
     xaxis: axis(costLabel, scale),
     yaxis: axis(label, { range }),
@@ -85,7 +89,7 @@ function costView(board, [exactCost, costLabel], measure) {
     el(
       "div",
       {},
-      el("p.caption", {}, "Nothing cheaper scores as well on the test faces"),
+      el("p.caption", {}, "Nothing cheaper scores as well on the test set"),
       dataTable("best for the cost", columns, [...front].reverse(), { pageSize: 6 }).node,
     ),
   ];

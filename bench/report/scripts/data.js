@@ -21,6 +21,7 @@ function bestOf(cells, measure) {
 }
 
 function measureChooser(names, onChoice) {
+  if (names.length === 1) return el("strong.control", {}, measures[names[0]].label);
   return chooser(
     "Measure",
     names.map((name) => [name, measures[name].label]),

@@ -2,7 +2,7 @@
 
 function groupTable({ groups, board }) {
   const columns = [
-    { label: "Group", value: (row) => row.group },
+    { label: "Group", class: "pipeline", value: (row) => row.group },
     numberColumn("People", (row) => row.people, formatCount),
     numberColumn("Queries", (row) => row.queries, formatCount),
     ...board.leading.map((name) => measureColumn(name)),

@@ -1,5 +1,8 @@
 // A paper's figures beside the measured ones.
 
+// More figures than one page of the table holds get a scatter plot too.
+const PUBLISHED_ROWS = 16;
+
 const formatFigure = (value) => (value == null ? MISSING : value.toFixed(4));
 const formatDifference = (value) => (value > 0 ? "+" : "") + formatFigure(value).replace("-", "−");
 const OUTCOMES = {
@@ -68,6 +71,11 @@ function publishedTable(run) {
       ],
       fields: ({ source, label, remark }) => ({ source, label, remark }),
     },
+    drawnColumn("| published\u2003● ours", run.published, (row) => ({
+      score: [row.measured, ...row.interval],
+      filled: true,
+      tick: row.published,
+    })),
     { label: "Measure", class: "word", value: measureLabel },
     numberColumn("Published", (row) => row.published, formatFigure),
     {
@@ -106,7 +114,7 @@ function publishedTable(run) {
   const rows = [...run.published].sort((a, b) => order(a) - order(b));
   const judged = rows.some((row) => row.tolerance != null);
   const shown = columns.filter(({ label }) => judged || label !== "Allowed");
-  return dataTable("published against measured", shown, rows, { pageSize: 12 }).node;
+  return dataTable("published against measured", shown, rows, { pageSize: PUBLISHED_ROWS }).node;
 }
 
 function publishedSummary({ published }) {
@@ -133,7 +141,12 @@ function showPublished(run) {
     );
   refill(
     slot("published"),
-    el("div.figures", {}, el("ul.tally", {}, tally), publishedFigure(run)),
+    el(
+      "div.figures",
+      {},
+      el("ul.tally", {}, tally),
+      run.published.length > PUBLISHED_ROWS && publishedFigure(run),
+    ),
     publishedTable(run),
   );
   return true;

@@ -21,9 +21,12 @@ const specSummary = (spec) =>
     .map((step) => step.join(": "))
     .join("\n") || undefined;
 
-// A long pipeline breaks at its "×" before it breaks anywhere else.
-const pipelineNodes = (cell) => [
-  el("span.side", {}, specNodes(cell.representation)),
-  " ",
-  el("span.side", {}, el("span.times", {}, "× "), specNodes(cell.metric)),
-];
+// A long pipeline breaks at its "×" first, unless that would leave one short word on a line.
+function pipelineNodes({ representation, metric }) {
+  const side = representation.length > 10 ? "span.side" : "span";
+  return [
+    el(side, {}, specNodes(representation)),
+    " ",
+    el(side, {}, el("span.times", {}, "× "), specNodes(metric)),
+  ];
+}

@@ -75,7 +75,9 @@ function dataTable(name, columns, rows, { pageSize = 25, rowClass = () => undefi
   const table = el("table", { "aria-label": name }, el("thead", {}, el("tr", {}, headers)), body);
   return {
     node: el(
-      saved.length > 4 ? "div.table.wide" : "div.table",
+      saved.filter((column) => column.class !== "place").length > 3
+        ? "div.table.wide"
+        : "div.table",
       {},
       el("div.scroll", {}, table),
       el("div.footer", {}, el("div.paging", {}, count, more), saveButtons(name, formats)),
