@@ -3,7 +3,7 @@
 import itertools
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -46,6 +46,8 @@ def publishing(folder: Path, overwrite: bool) -> Iterator[Path]:
                     file.rename(shelf / file.name)
             for file in files:
                 file.replace(folder / file.name)
+            with suppress(OSError):  # Windows refuses, and removes it on release instead
+                (folder / ".lock").unlink()
 
 
 def _shelf(folder: Path, dated: Path) -> Path:

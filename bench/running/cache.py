@@ -14,7 +14,7 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from bench.errors import StorageError
-from bench.running.entry import DamagedEntryError, Parts, read_entry, serialise, write_entry
+from bench.running.entry import Parts, read_entry, serialise, write_entry
 
 Section = Literal["features", "metrics", "cells"]
 T = TypeVar("T")
@@ -40,7 +40,7 @@ class Cache:
         """The entry, or None if it is missing or damaged."""
         try:
             return read_entry(self.folder / section / key)
-        except (OSError, DamagedEntryError):
+        except Exception:  # an intact entry may also name a class that is no longer there
             return None
 
     def put(self, section: Section, key: str, value: Any) -> None:
@@ -55,7 +55,7 @@ class Cache:
         """
         value = self._recent.pop(key, None)
         if value is None:
-            with self._writing():
+            with self.writing():
                 lock = FileLock(self.folder / section / f"{key}.lock")
                 lock.acquire()
             try:
@@ -84,7 +84,7 @@ class Cache:
     def _write(self, section: Section, key: str, parts: Parts) -> None:
         partial = self.folder / section / f"{key}.{uuid.uuid4().hex}.partial"
         try:
-            with self._writing():
+            with self.writing():
                 partial.parent.mkdir(parents=True, exist_ok=True)
                 with partial.open("wb") as file:
                     write_entry(file, parts)
@@ -94,13 +94,18 @@ class Cache:
                 partial.unlink()
 
     @contextmanager
-    def _writing(self) -> Iterator[None]:
+    def writing(self) -> Iterator[None]:
+        """Turn a refused write into an error that says what to do."""
         try:
             yield
         except OSError as error:
+            remedy = (
+                "Free some space (`facebench cache --clear`), or point FACEBENCH_CACHE elsewhere."
+                if self.folder == cache_folder()
+                else "Free some space, or point TMPDIR elsewhere."
+            )
             raise StorageError(
-                f"Cannot write to {self.folder}: {error.strerror}. Free some space "
-                "(`facebench cache --clear`), or point FACEBENCH_CACHE at another folder."
+                f"Cannot write to {self.folder}: {error.strerror}. {remedy}"
             ) from None
 
     def usage(self) -> dict[str, tuple[int, int]]:

@@ -11,13 +11,15 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from bench.data.faces import Faces
 from bench.errors import InputError
 from bench.metrics.stages import Stages
 from bench.running.cache import Cache
 from bench.running.identity import own_code
 from bench.running.job import Job, Outcome, join_blocks
-from bench.running.local import pack, portable
+from bench.running.local import pack, with_samples
 from bench.running.workbench import Workbench
 from bench.running.worker import perform_packed
 
@@ -36,8 +38,10 @@ def run_on_cluster(
     with _connect(address) as client:
         workers = _check_workers(client, address)
         run_id = f"facebench-{uuid.uuid4().hex}"
+        # A plain array pickles without a copy, which a memory map does not.
+        faces = with_samples(bench.faces, np.asarray)
         # On every worker, so that the data outlives any of them.
-        [data] = client.scatter([portable(bench.faces)], broadcast=True, hash=False)
+        [data] = client.scatter([faces], broadcast=True, hash=False)
         try:
             yield from _gather(client, jobs, workers, (data, run_id, bench.memory_mb))
         except (CancelledError, OSError) as error:

@@ -25,6 +25,7 @@ _ROOT = Path(__file__).parents[2]
 _COMPUTING_CODE = (
     "ilmnn/**/*.py",
     "bench/*.py",
+    "bench/results/manifest.py",
     *(
         f"bench/{p}/**/*.py"
         for p in ("protocols", "representations", "metrics", "scoring", "running")

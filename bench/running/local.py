@@ -7,18 +7,21 @@ import signal
 import threading
 import time
 from collections import deque
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import cloudpickle
-import numpy as np
 from joblib.externals.loky import ProcessPoolExecutor
 
+from bench.arrays import Array
 from bench.data.faces import Faces
 from bench.running.cache import Cache
+from bench.running.entry import read_entry
 from bench.running.job import Job, Outcome
+from bench.running.mapped import by_name
 from bench.running.workbench import Workbench
 from bench.running.worker import perform, perform_packed
 
@@ -35,18 +38,18 @@ def run_locally(
     workers = min(cores, len(jobs))
     packed, here = pack(jobs) if workers > 1 else ({}, list(range(len(jobs))))
     if packed:
-        Cache(scratch).put("features", "faces", portable(bench.faces))
+        Cache(scratch).put("features", "faces", with_samples(bench.faces, by_name))
         setting = (scratch, bench.cache.folder, bench.memory_mb, cores // workers)
         yield from _in_processes(packed, workers, setting)
     for position in here:
         yield position, perform(replace(bench, threads=cores), jobs[position])
 
 
-def portable(faces: Faces) -> Faces:
-    """The faces with a plain array for a memory map, which pickles without a copy."""
-    plain = copy.copy(faces)
-    vars(plain)["samples"] = np.asarray(faces.samples)
-    return plain
+def with_samples(faces: Faces, form: Callable[[Array], Any]) -> Faces:
+    """The faces with their samples in a form fit to travel, and their fingerprint kept."""
+    changed = copy.copy(faces)
+    vars(changed)["samples"] = form(faces.samples)
+    return changed
 
 
 def pack(jobs: Sequence[Job]) -> tuple[dict[int, bytes], list[int]]:
@@ -117,4 +120,4 @@ def _perform(setting: Setting, packed: bytes) -> Outcome:
 
 @functools.lru_cache(maxsize=1)
 def _workbench(scratch: Path, cache: Path, memory_mb: int, threads: int) -> Workbench:
-    return Workbench(Cache(scratch).get("features", "faces"), Cache(cache), memory_mb, threads)
+    return Workbench(read_entry(scratch / "features" / "faces"), Cache(cache), memory_mb, threads)

@@ -1,7 +1,11 @@
 """What a run stores about its data, its splits and the machine."""
 
 import platform
+import re
+import subprocess
 from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 from joblib import cpu_count
@@ -115,11 +119,22 @@ def versions() -> dict[str, str]:
     return {"python": platform.python_version(), **{k: v for k, v in found.items() if v}}
 
 
+def _processor() -> str:
+    """Its model's name, which ``platform`` gives on Windows only."""
+    with suppress(OSError, subprocess.SubprocessError):
+        if platform.system() == "Darwin":
+            command = ["sysctl", "-n", "machdep.cpu.brand_string"]
+            return subprocess.check_output(command, text=True).strip()
+        if model := re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text()):
+            return model[1]
+    return platform.processor() or platform.machine()
+
+
 def hardware(resources: Resources) -> dict[str, str]:
     cores = resources.jobs or cpu_count()
     return {
         "system": f"{platform.system()} {platform.machine()}",
-        "processor": platform.processor() or platform.machine(),
+        "processor": _processor(),
         "cores": str(cpu_count()),
         "computed on": "a Dask cluster" if resources.scheduler else f"{cores} of those cores",
     }

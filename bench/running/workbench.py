@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from bench.arrays import Array, digest, take_rows
+from bench.arrays import Array, digest
 from bench.data.faces import Faces
 from bench.errors import UndefinedError
 from bench.metrics.chain import Learned, learn
@@ -15,6 +15,7 @@ from bench.protocols.split import Split
 from bench.representations.chain import Chain
 from bench.running.cache import Cache
 from bench.running.job import Method
+from bench.running.mapped import pick_rows
 from bench.running.stopwatch import Reading, stopwatch
 from bench.spec import Spec
 
@@ -70,7 +71,7 @@ class Workbench:
         landmarks, labels = self._landmarks(train), faces.person[train]
 
         def fit() -> tuple[Chain, Array, Reading]:
-            samples = take_rows(faces.samples, train)
+            samples = self._samples(train)
             chain = Chain(method.representation, seed)
             with stopwatch() as cost:
                 values = chain.fit(samples, labels, landmarks).transform(samples, landmarks)
@@ -90,7 +91,7 @@ class Workbench:
         images = self._misaligned(split, rows, seed) if moved else None
 
         def transform() -> tuple[Array, Reading]:
-            samples = take_rows(self.faces.samples, rows) if images is None else images
+            samples = self._samples(rows) if images is None else images
             with stopwatch() as cost:
                 values = encoder.chain.transform(samples, self._landmarks(rows))
             return values, cost
@@ -117,6 +118,9 @@ class Workbench:
         if str(method.representation) == "raw" and not self.faces.has_images:
             return compute()  # the features are the data itself, which may be larger than memory
         return self.cache.remember("features", key, compute, always=keep)
+
+    def _samples(self, rows: Array) -> Array:
+        return pick_rows(self.faces.samples, rows, self.memory_mb * 2**20, self.cache)
 
     def _landmarks(self, rows: Array) -> Array | None:
         return None if self.faces.landmarks is None else self.faces.landmarks[rows]

@@ -103,6 +103,15 @@ def test_damaged_entries_are_recomputed(few_faces, computed, damage):
     assert after["map"][0] == before["map"][0]
 
 
+def test_an_entry_that_no_longer_loads_is_recomputed(tmp_path):
+    class Stale:
+        def __reduce__(self):
+            return getattr, (int, "a_name_that_has_gone")
+
+    Cache(tmp_path).put("metrics", "key", Stale())
+    assert Cache(tmp_path).remember("metrics", "key", lambda: "new") == "new"
+
+
 @pytest.mark.parametrize("size", [0, 5, 2**20])
 def test_arrays_come_back_as_they_went_in(tmp_path, size):
     value = {"odd": np.arange(3, dtype=np.uint8), "any": np.arange(size * 1.0), "text": "é"}

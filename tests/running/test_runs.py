@@ -132,6 +132,7 @@ def test_a_new_run_keeps_the_earlier_one_unless_told_otherwise(few_faces, tmp_pa
     assert sorted(kept) == ["l1", "l2"]
     assert read_run(tmp_path).manifest.cells[0].metric == "cosine"
     assert (tmp_path / "notes.txt").read_text() == "mine"
+    assert not list(tmp_path.glob(".*"))
 
 
 def test_a_run_describes_the_methods_that_it_used(few_faces, tmp_path):

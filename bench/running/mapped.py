@@ -1,0 +1,67 @@
+"""Keeping memory-mapped samples on disk: on their way to a worker, and when some are picked."""
+
+import mmap
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bench.arrays import Array, digest, take_rows
+from bench.errors import StorageError
+from bench.running.cache import Cache
+
+
+def _mapping(array: Any) -> np.memmap | None:
+    """The memory map that the array is a view of."""
+    while isinstance(array, np.ndarray):
+        if isinstance(array, np.memmap) and isinstance(array.base, mmap.mmap):
+            return array
+        array = array.base
+    return None
+
+
+def pick_rows(samples: Array, rows: Array, budget: int, cache: Cache) -> Array:
+    """``samples[rows]``; in a temporary file if they are mapped and exceed ``budget`` bytes."""
+    step = max(1, budget // max(1, samples[:1].nbytes))
+    if len(rows) <= step or _mapping(samples) is None or np.all(np.diff(rows) == 1):
+        return take_rows(samples, rows)
+    with cache.writing():
+        cache.folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=cache.folder) as file:
+            for batch in np.array_split(rows, min(len(rows), 8 * len(rows) // step)):
+                file.write(np.ascontiguousarray(samples[batch]).data)
+            file.flush()
+            shape = (len(rows), *samples.shape[1:])
+            return np.asarray(np.memmap(file, samples.dtype, "c", shape=shape))
+
+
+@dataclass(frozen=True)
+class _ByName:
+    arguments: tuple[Any, ...]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _map_again, self.arguments
+
+
+def by_name(samples: Array) -> Any:
+    """What unpickles to ``samples`` on this machine: for a mapped file, only its name."""
+    whole = _mapping(samples)
+    if whole is None or whole.mode != "r" or not samples.flags.c_contiguous:
+        return np.asarray(samples)
+    path = Path(whole.filename or "")
+    if not path.is_file():
+        return np.asarray(samples)
+    offset = whole.offset + samples.ctypes.data - whole.ctypes.data
+    return _ByName((path, samples.dtype, offset, samples.shape, digest(samples)))
+
+
+def _map_again(path: Path, dtype: Any, offset: int, shape: tuple[int, ...], content: str) -> Array:
+    try:
+        samples = np.memmap(path, dtype, "r", offset, shape)
+    except (OSError, ValueError):
+        samples = None
+    if samples is None or digest(samples) != content:
+        raise StorageError(f"{path} has changed since it was read: run again.")
+    return samples
