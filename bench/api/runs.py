@@ -129,10 +129,9 @@ def make_request(
     representations = as_specs(rep, "representation", given)
     metrics = as_specs(metric, "metric", given)
     if suite is None and (representations or metrics):
-        base, published = (
-            Suite(title="Run", representations=["raw"], metrics=["l2"]),
-            PublishedFile(),
-        )
+        title = f"{_heading(representations, 'representation')} × {_heading(metrics, 'metric')}"
+        base = Suite(title=title, representations=["raw"], metrics=["l2"])
+        published = PublishedFile()
     else:
         base, published = read_suite(DEFAULT_SUITE if suite is None else suite)
     settled = base.overridden(
@@ -142,6 +141,10 @@ def make_request(
         repeats=repeats,
     )
     return Request(settled, Plan.of(settled, given), published, seed, sorted(set(ranks)))
+
+
+def _heading(specs: Sequence[str], kind: str) -> str:
+    return f"{len(specs)} {kind}s" if len(specs) > 1 else f"1 {kind}"
 
 
 def check_seed(seed: int) -> None:

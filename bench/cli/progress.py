@@ -7,6 +7,7 @@ import typer
 from rich import progress
 from rich.console import Console
 
+from bench.data.cards import in_own_words
 from bench.data.faces import Faces
 from bench.running.execution import Progress
 
@@ -16,7 +17,8 @@ _INTERRUPTED = 130
 @contextmanager
 def progress_bar(faces: Faces, resumable: bool) -> Iterator[Progress]:
     console = Console(stderr=True, markup=False, highlight=False)
-    console.print(f"{faces.name}: {len(faces):,} faces of {len(faces.people):,} people")
+    size = f"{len(faces):,} faces of {len(faces.people):,} people"
+    console.print(f"{faces.name}: {in_own_words(faces.card, size)}")
     bar = progress.Progress(
         progress.SpinnerColumn(),
         progress.TextColumn("{task.description}"),

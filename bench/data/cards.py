@@ -21,6 +21,8 @@ class Card(BaseModel, frozen=True, extra="forbid"):
     sha256: str | None = None
     bytes: int | None = None
     image_size: tuple[int, int] | None = None
+    # What to say for "faces" and "people", where the data is something else.
+    words: dict[str, str] = {}
 
 
 @functools.cache
@@ -40,3 +42,9 @@ def card_for(path: Path) -> Card | None:
         if same_length and card.sha256 == hashlib.sha256(path.read_bytes()).hexdigest():
             return card
     return None
+
+
+def in_own_words(card: str | None, sentence: str) -> str:
+    for word, own in (cards()[card].words if card in cards() else {}).items():
+        sentence = sentence.replace(word, own)
+    return sentence

@@ -1,11 +1,12 @@
 """What a split amounts to: whether it can be scored, and a sentence that says what it is."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import get_args
 
 import numpy as np
 
 from bench.arrays import Array
+from bench.data.cards import in_own_words
 from bench.data.faces import Faces
 from bench.errors import InputError
 from bench.protocols.parts import Task
@@ -64,6 +65,20 @@ def _has_match(faces: Faces, split: Split) -> Array:
     return in_gallery(faces.person) > in_gallery(track)
 
 
+def unused_columns(faces: Faces, splits: Mapping[str, Sequence[Split]]) -> list[str]:
+    """Warnings of what the data states and none of these protocols, by their specs, heeds."""
+    found = []
+    stated = set(np.unique(faces.columns.get("split", [])).tolist()) - {"", "distractor"}
+    if stated and not any(spec.partition("(")[0] == "given" for spec in splits):
+        found.append("The data has its own split, which this run does not use: --protocol given.")
+    if "camera" in faces.columns and not any(s[0].cross_camera for s in splits.values()):
+        found.append(
+            "Matches from the query's own camera or track count in this run: "
+            "a protocol with cross_camera=True leaves them out."
+        )
+    return found
+
+
 def _counted(counts: Iterable[int], one: str = "face", many: str = "faces") -> str:
     low, *_, high = sorted([*counts] * 2)
     number = f"{low:,}" if low == high else f"{low:,} to {high:,}"
@@ -105,4 +120,4 @@ def describe(faces: Faces, splits: Sequence[Split]) -> str:
     sentence = "; ".join(clauses)
     if len(splits) > 1:
         sentence = f"in each of {len(splits)} splits, {sentence}"
-    return f"{sentence[0].upper()}{sentence[1:]}."
+    return in_own_words(faces.card, f"{sentence[0].upper()}{sentence[1:]}.")

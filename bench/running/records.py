@@ -14,7 +14,7 @@ from bench.arrays import Array
 from bench.data.duplicates import duplicate_groups
 from bench.data.faces import Faces
 from bench.data.photos import thumbnails
-from bench.protocols.describe import describe
+from bench.protocols.describe import describe, unused_columns
 from bench.protocols.split import Split
 from bench.results.manifest import DataRecord, ProtocolRecord, SplitRecord
 from bench.running.execution import Resources
@@ -39,7 +39,11 @@ def data_record(faces: Faces, splits: Splits) -> DataRecord:
         credit=faces.credit,
         reading=list(faces.reading),
         skipped_files=len(faces.skipped),
-        warnings=[*_duplicate_warnings(faces, every_split), *faces.warnings],
+        warnings=[
+            *_duplicate_warnings(faces, every_split),
+            *faces.warnings,
+            *unused_columns(faces, splits),
+        ],
     )
 
 

@@ -140,3 +140,14 @@ def test_a_run_describes_the_methods_that_it_used(few_faces, tmp_path):
     methods = read_run(tmp_path).manifest.methods
     assert list(methods) == ["equalize", "l1", "mirror"]
     assert methods["l1"].startswith("Manhattan")
+
+
+@pytest.mark.parametrize(
+    ("protocol", "warned"),
+    [("disjoint", ["split", "camera"]), ("disjoint(cross_camera=True)", ["split"]), ("given", [])],
+)
+def test_a_split_or_camera_column_is_not_ignored_in_silence(few_faces, tmp_path, protocol, warned):
+    columns = {"split": ["train"] * 36 + ["test"] * 36, "camera": np.arange(72) % 2}
+    bench.run(data=few_faces, rep="raw", protocol=protocol, out=tmp_path, jobs=1, **columns)
+    text = " ".join(read_run(tmp_path).manifest.data.warnings)
+    assert [column for column in columns if f"own {column}" in text] == warned
