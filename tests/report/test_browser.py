@@ -195,6 +195,7 @@ def test_nothing_sticks_out_on_a_phone_and_print_draws_every_chart(every_figure,
     assert page.locator(".plot:empty").count() > 0
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
     assert page.locator("main .plot:empty").count() == 0
+    assert len(pipelines(page)) == 28
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     overflows = "nodes => nodes.map((node) => node.scrollWidth - node.clientWidth)"
     assert set(page.locator("main .scroll").evaluate_all(overflows)) == {0}

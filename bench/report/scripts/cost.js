@@ -45,8 +45,9 @@ function costView(board, [exactCost, costLabel], measure) {
   const range = scoreRange(scored.map((cell) => scoreOf(cell, measure)));
   const step = (at) => Math.abs(scoreOf(front[at + 1], measure) - scoreOf(front[at], measure));
   const labelled = (at) => at === front.length - 1 || step(at) > 0.04 * (range[1] - range[0]);
+  const size = scored.length > 200 ? 6 : 9;
   const traces = [
-    trace("Nothing cheaper scores as well", front, {
+    trace("Nothing cheaper scores as well; # is the place", front, {
       mode: "lines+markers+text",
       text: front.map((cell, at) => (labelled(at) ? `#${cell.place}` : "")),
       textposition: measures[measure].higher ? "top left" : "bottom left",
@@ -57,12 +58,12 @@ function costView(board, [exactCost, costLabel], measure) {
     trace(
       "Behind the best",
       scored.filter((cell) => !cell.ties_best),
-      { marker: { color: GREY, symbol: "circle-open", size: 7 } },
+      { marker: { color: GREY, symbol: "circle-open", size: size - 2 } },
     ),
     trace(
       "Cannot be told from the best",
       scored.filter((cell) => cell.ties_best),
-      { marker: { color: COLOURS[0], symbol: "circle", size: 9 } },
+      { marker: { color: COLOURS[0], symbol: "circle", size } },
     ),
   ].filter(({ cells }) => cells.length > 0);
   const costs = scored.map(cost);

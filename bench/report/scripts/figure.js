@@ -76,7 +76,7 @@ function fullLayout(layout) {
   };
 }
 
-async function toSvg({ traces, layout }, width = 760, height = 440) {
+async function toSvg(title, { traces, layout }, width = 760, height = 440) {
   const named = traces.filter((trace) => trace.name);
   const data = traces.map((trace) => ({
     ...trace,
@@ -85,8 +85,13 @@ async function toSvg({ traces, layout }, width = 760, height = 440) {
   }));
   const legend = { x: 0, y: 0, yref: "container", yanchor: "bottom" };
   const lines = data.reduce((sum, { name }) => sum + (name ? name.split("<br>").length : 0), 0);
-  const image = { data, layout: fullLayout({ ...layout, showlegend: named.length > 0, legend }) };
-  const size = { width, height: height + 20 * lines };
+  const text = wrapped(title, Math.floor(width / 8));
+  const top = 20 * text.split("<br>").length + 14;
+  const heading = { text, x: 0.01, y: 1, yanchor: "top", pad: { t: 20 }, font: { size: 14 } };
+  const margin = { l: 10, r: 20, t: top + (layout.xaxis.side === "top" ? 60 : 6), b: 10 };
+  const framed = { ...layout, title: heading, margin, showlegend: named.length > 0, legend };
+  const image = { data, layout: fullLayout(framed) };
+  const size = { width, height: height + top + 20 * lines };
   return Plotly.toImage(image, { format: "svg", imageDataOnly: true, ...size });
 }
 
@@ -136,7 +141,7 @@ function figure(title, { traces, layout }, { legend = true, shape = "wide" } = {
       "figcaption",
       {},
       el("span", {}, title),
-      saveButtons(title, { SVG: ["svg", () => toSvg(drawn)] }),
+      saveButtons(title, { SVG: ["svg", () => toSvg(title, drawn)] }),
     ),
     plot,
     entries.length > 0 &&

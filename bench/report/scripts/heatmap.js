@@ -1,6 +1,6 @@
 // Representations against metrics, in blocks that share one scale of colour.
 
-function heatMapFormats(grid, squares, measure) {
+function heatMapFormats(grid, squares, measure, ends) {
   const rows = (entry) => [
     [measures[measure].label, ...grid.columns],
     ...squares.map((row, index) => [grid.rows[index], ...row.map(entry)]),
@@ -13,7 +13,9 @@ function heatMapFormats(grid, squares, measure) {
     textfont: { size: 10 },
     colorscale: BLUES,
     reversescale: !measures[measure].higher,
-    colorbar: { title: { text: plain(measures[measure].label) }, thickness: 12 },
+    zmin: Math.min(...ends),
+    zmax: Math.max(...ends),
+    colorbar: { thickness: 10, outlinewidth: 0 },
     xgap: 2,
     ygap: 2,
   };
@@ -31,7 +33,7 @@ function heatMapFormats(grid, squares, measure) {
       () => rows(exact),
       () => rows(squareText),
     ),
-    SVG: ["svg", () => toSvg({ traces: [trace], layout }, ...size)],
+    SVG: ["svg", () => toSvg(measures[measure].label, { traces: [trace], layout }, ...size)],
   };
 }
 
@@ -72,7 +74,7 @@ function heatMaps(board, grids, measure, name) {
         "div.footer",
         {},
         el("div.key", {}, key),
-        saveButtons(name, heatMapFormats(grid, squares, measure)),
+        saveButtons(name, heatMapFormats(grid, squares, measure, [worst, best])),
       ),
     );
   });

@@ -46,9 +46,10 @@ for (const verdict of document.querySelectorAll("[data-board]")) {
   }
 }
 
-// Closed <details> would print without their content.
+// Paper cannot be unfolded later.
 addEventListener("beforeprint", () => {
   document.querySelectorAll("main details").forEach((details) => (details.open = true));
+  document.querySelectorAll("[data-prints]").forEach((button) => button.click());
 });
 
 document.body.classList.remove("static");

@@ -4,13 +4,18 @@
 // `show(row)` for the page, `fields(row)` for CSV by header, `numeric`, and `descending` to put
 // large values first. A column without `value` is neither sorted nor saved.
 
+const MOST_PRINTED_ROWS = 120;
+
 const columnText = (column, row) => column.text?.(row) ?? String(column.value(row) ?? MISSING);
+
+const fieldName = ({ label }) =>
+  label === "#" ? "place" : label.toLowerCase().match(/\w+/g).join("_");
 
 function dataTable(name, columns, rows, { pageSize = 25, rowClass = () => undefined } = {}) {
   const saved = columns.filter((column) => column.value);
   const body = el("tbody");
   const count = el("span.count", { "aria-live": "polite" });
-  const more = el("button", { click: () => ((limit += 10 * pageSize), draw()) }, "Show more");
+  const more = el("button", { click: () => ((limit += MOST_PRINTED_ROWS), draw()) }, "Show more");
   let limit = pageSize;
   let keep = () => true;
   let order = null;
@@ -58,13 +63,15 @@ function dataTable(name, columns, rows, { pageSize = 25, rowClass = () => undefi
     const shown = all.length <= limit + 2 ? all : all.slice(0, limit);
     fill(body, shown.map(line));
     more.hidden = shown === all;
+    more.toggleAttribute("data-prints", !more.hidden && all.length <= MOST_PRINTED_ROWS);
     const whole = more.hidden && all.length === rows.length;
     count.textContent = whole
       ? ""
       : `${formatCount(shown.length)} of ${counted(more.hidden ? rows.length : all.length, "row")}`;
   }
 
-  const fields = (column, row) => column.fields?.(row) ?? { [column.label]: column.value(row) };
+  const fields = (column, row) =>
+    column.fields?.(row) ?? { [fieldName(column)]: column.value(row) };
   const flat = (row, part) => saved.flatMap((column) => part(fields(column, row)));
   const formats = tableFormats(
     () => [flat(rows[0], Object.keys), ...kept().map((row) => flat(row, Object.values))],
