@@ -4,6 +4,7 @@ import copy
 import functools
 import os
 import signal
+import sys
 import threading
 import time
 from collections import deque
@@ -14,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import cloudpickle
-from joblib.externals.loky import ProcessPoolExecutor
+from joblib.externals.loky import ProcessPoolExecutor, process_executor
 
 from bench.arrays import Array
 from bench.data.faces import Faces
@@ -84,7 +85,7 @@ def _until_a_worker_dies(
     packed: dict[int, bytes], waiting: deque[int], workers: int, setting: Setting, lost: list[int]
 ) -> Iterator[tuple[int, Outcome]]:
     pool = ProcessPoolExecutor(
-        workers, env=_ONE_THREAD, initializer=_follow_parent, initargs=(os.getpid(),)
+        workers, env=_ONE_THREAD, initializer=_start_worker, initargs=(os.getpid(),)
     )
     running: dict[Future[Outcome], int] = {}
     try:
@@ -99,6 +100,13 @@ def _until_a_worker_dies(
         lost += running.values()
     finally:
         pool.shutdown(kill_workers=True)
+
+
+def _start_worker(parent: int) -> None:
+    # loky takes 300 MB of growth for a leak, warns, and replaces the worker. Here it is features
+    # that the next cells need, and their number is bounded.
+    process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
+    _follow_parent(parent)
 
 
 def _follow_parent(parent: int) -> None:

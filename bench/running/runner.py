@@ -102,7 +102,7 @@ class Runner:
             experiments=request.plan.experiments,
             methods=request.plan.glossary(),
             published=request.plan.published(request.published) if applies else [],
-            published_weights=weights and PublishedWeights(**weights.model_dump()),
+            published_weights=PublishedWeights(**weights.model_dump()) if weights else None,
             ranks=request.ranks,
             versions=records.versions(),
             hardware=records.hardware(resources),

@@ -4,7 +4,7 @@ Whatever the error leaves open is listed, to be computed exactly. A row is whole
 NaNs are passed over.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -124,14 +124,14 @@ def _look_up(
         while left:
             j = at + lowest_bit(left)
             left &= left - 1
-            match = np.int64(cells[places[j]] >> 1)
-            last = min(np.int64(cells[places[j] + 1] >> 1), len(thresholds) - 1)
-            while match < last:
-                middle = (match + last) >> 1
+            low: Any = np.int64(cells[places[j]] >> 1)
+            high: Any = min(np.int64(cells[places[j] + 1] >> 1), len(thresholds) - 1)
+            while low < high:
+                middle = (low + high) >> 1
                 passed = thresholds[middle] + error < row[j]
-                match, last = (middle + 1 if passed else match), (last if passed else middle)
-            sure = row[j] <= thresholds[match] - error
-            ahead[match] += sure
+                low, high = (middle + 1 if passed else low), (high if passed else middle)
+            sure = row[j] <= thresholds[low] - error
+            ahead[low] += sure
             unsure[n_unsure] = j
             n_unsure += not sure
     for match in range(len(thresholds)):
@@ -142,7 +142,7 @@ def _look_up(
 
 
 @inner
-def _cell(value: float, origin: float, scale: float, beyond: float) -> int:
+def _cell(value: float, origin: float, scale: float, beyond: float) -> np.int32:
     place = (value - origin) * scale
     place = place if place < beyond else beyond
     return np.int32(place if place > np.float32(0) else np.float32(0))

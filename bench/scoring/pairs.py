@@ -1,6 +1,7 @@
 """Verification over all pairs: the counts behind an exact ROC, without keeping the impostors."""
 
 from dataclasses import dataclass
+from functools import reduce
 from math import isqrt
 from queue import SimpleQueue
 from typing import NamedTuple
@@ -124,7 +125,7 @@ def pair_counts(
             idle.put(counts)
 
     list(in_threads(count_strip, range(0, len(space.queries), side), threads))
-    in_slot, on_threshold, by_person = (sum(parts) for parts in zip(*per_thread, strict=True))
+    in_slot, on_threshold, by_person = (reduce(np.add, x) for x in zip(*per_thread, strict=True))
     within, person_within = np.cumsum(in_slot), np.cumsum(by_person[:-1], axis=1)
     return PairCounts(
         genuine=genuine,

@@ -71,7 +71,8 @@ def screened_tally(
     tally = start_tally(matches, values, neighbours)
     estimator = Estimator(distance.reduction, embedded, largest, step)
     gain, terms = estimator.gain, estimator.terms
-    thresholds = np.float32(gain * tally.thresholds - np.repeat(terms, np.diff(tally.offsets)))
+    shifts = np.repeat(terms, np.diff(tally.offsets))
+    thresholds = (gain * tally.thresholds - shifts).astype(np.float32)
     block = _Queries(int(distance.reduction), embedded, estimator.panels, gain, terms, thresholds)
     hidden = _Hidden(matches.by_person, matches.starts.copy(), matches.stops, matches.own)
     width = round_up(step, MASK_BITS)

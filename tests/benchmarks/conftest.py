@@ -4,10 +4,12 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import psutil
 import pytest
 from threadpoolctl import threadpool_limits
 
@@ -15,22 +17,20 @@ THREADS = 2
 _PRODUCT_BLOCKS = (512, 1024), (1024, 1024), (1024, 2048), (2048, 4096)
 _ROWS = pytest.StashKey[list]()
 _ROOT = Path(__file__).parents[2]
-
-# Linux starts a child's peak memory at its parent's, so the command is run from a small process.
-_LAUNCHER = """
-import resource, subprocess, sys, time
-start = time.perf_counter()
-status = subprocess.run(sys.argv[1:]).returncode
-peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
-print(f"\\n{time.perf_counter() - start} {peak * (1 if sys.platform == 'darwin' else 1024)}")
-sys.exit(status)
-"""
+_SAMPLE_SECONDS = 0.05
 
 
 class Finished(NamedTuple):
     seconds: float
     peak_mb: float
     stdout: str
+
+
+def _resident_bytes(process):
+    """Of it and all its descendants. Pages that they share count once for each."""
+    with suppress(psutil.Error):
+        return sum(p.memory_info().rss for p in (process, *process.children(recursive=True)))
+    return 0
 
 
 @pytest.fixture
@@ -88,21 +88,41 @@ def time_product(threads, time_peer):
 
 
 @pytest.fixture
-def run_python():
-    """``run_python("-m", "bench", ...)``: wall time, output, and the largest process's peak RSS."""
+def run_python(tmp_path):
+    """``run_python("-m", "bench", ...)``: wall time, peak memory of all processes, and output."""
 
-    def run(*arguments):
-        limits = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(THREADS))
-        command = [sys.executable, "-c", _LAUNCHER, sys.executable, *map(str, arguments)]
-        done = subprocess.run(
-            command, capture_output=True, text=True, cwd=_ROOT, env=os.environ | limits
-        )
-        assert done.returncode == 0, done.stderr
-        stdout, _, figures = done.stdout.rstrip().rpartition("\n")
-        seconds, peak = map(float, figures.split())
-        return Finished(seconds, peak / 1e6, stdout)
+    def run(*arguments, **environment):
+        limits = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), THREADS)
+        environment = os.environ | {name: str(v) for name, v in (limits | environment).items()}
+        command, peak = [sys.executable, *map(str, arguments)], 0
+        out, errors = tmp_path / "stdout.txt", tmp_path / "stderr.txt"
+        with out.open("w") as stdout, errors.open("w") as stderr:
+            start = time.perf_counter()
+            process = subprocess.Popen(
+                command, stdout=stdout, stderr=stderr, cwd=_ROOT, env=environment
+            )
+            watched = psutil.Process(process.pid)
+            while process.poll() is None:
+                peak = max(peak, _resident_bytes(watched))
+                time.sleep(_SAMPLE_SECONDS)
+            seconds = time.perf_counter() - start
+        assert process.returncode == 0, errors.read_text()
+        return Finished(seconds, peak / 1e6, out.read_text())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def weak_features():
+    """``weak_features(people)``: 128-d faces whose matches rank deep, which is the costly case."""
+
+    def make(people):
+        rng = np.random.default_rng(0)
+        X = rng.standard_normal((len(people), 128), np.float32)
+        X += 0.4 * rng.standard_normal((people.max() + 1, 128), np.float32)[people]
+        return X
+
+    return make
 
 
 @pytest.fixture

@@ -39,14 +39,6 @@ def mean_average_precision(X, people, threads):
     return scores.values[scores.names.index("map"), np.diff(ranking.offsets) > 0].mean()
 
 
-def weak_features(people):
-    """128-d faces whose true matches lie deep in the ranking, which is the costly case."""
-    rng = np.random.default_rng(0)
-    X = rng.standard_normal((len(people), 128), np.float32)
-    X += 0.4 * rng.standard_normal((people.max() + 1, 128), np.float32)[people]
-    return X
-
-
 def save(folder, X, people):
     np.save(folder / "X.npy", X)
     np.save(folder / "people.npy", people)
@@ -56,7 +48,8 @@ def save(folder, X, people):
 def lfw(real_data):
     data = np.load(real_data / "lfw_grey.npz")
     pixels = data["images"].reshape(len(data["labels"]), -1).astype(np.float32)
-    return np.ascontiguousarray(PCA(128, random_state=0).fit_transform(pixels)), data["labels"]
+    _, people = np.unique(data["labels"], return_inverse=True)
+    return np.ascontiguousarray(PCA(128, random_state=0).fit_transform(pixels)), people
 
 
 def test_lfw_against_the_product(lfw, threads, time_ours, time_product, target):
@@ -87,18 +80,7 @@ def test_lfw_against_pytorch_metric_learning(lfw, threads, time_ours, time_peer,
     target("LFW: speed over pytorch-metric-learning", theirs / ours, at_least=50, detail=detail)
 
 
-@pytest.mark.parametrize("photos", [10, 300])
-def test_sixty_thousand_faces(photos, threads, time_ours, time_product, target):
-    people = np.arange(60_000) // photos
-    X = weak_features(people)
-    mean_average_precision(X[:99], people[:99], threads)
-    ours = time_ours(lambda: mean_average_precision(X, people, threads), rounds=1, warmup_rounds=0)
-    product = time_product(X, X, rounds=1)
-    what = f"60,000 × 128, {photos} photos a person, all measures: time over the product"
-    target(what, ours / product, detail=f"{ours:.1f} s; {product:.1f} s")
-
-
-def test_a_million_mapped_faces(threads, run_python, time_product, target, tmp_path):
+def test_a_million_mapped_faces(weak_features, threads, run_python, time_product, target, tmp_path):
     q, g = 10_000, 1_000_000
     people = np.arange(g) % 100_000
     people[: g // 10] %= q

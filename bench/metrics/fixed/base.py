@@ -35,7 +35,7 @@ class FixedDistance:
 
     def embed(self, rows: Array) -> Array:
         """Contiguous float64 rows, each made from its own input row alone. May be the input."""
-        return np.require(rows, np.float64, "CAWE")
+        return np.require(rows, np.float64, ["C", "A", "W", "E"])
 
     def finish(self, reduced: Array) -> Array:
         """Distances from reduced values, in the same order."""

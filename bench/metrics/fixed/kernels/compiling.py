@@ -14,7 +14,7 @@ from bench.arrays import digest
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 # For what only compiled code calls: with no entry from Python it compiles sooner.
-inner = register_jitable(**_OPTIONS)
+inner: Callable[[Callable[..., Any]], Any] = register_jitable(**_OPTIONS)
 
 
 def kernel(function: Callable[..., Any]) -> Any:

@@ -138,7 +138,7 @@ def _lowest_bit(typing_context: Any, mask: Any) -> Any:
     return types.int64(types.int64), generate
 
 
-at_most = intrinsic(_at_most)
-spread = intrinsic(_spread)
-count_bits = intrinsic(_count_bits)
-lowest_bit = intrinsic(_lowest_bit)
+at_most: Any = intrinsic(_at_most)
+spread: Any = intrinsic(_spread)
+count_bits: Any = intrinsic(_count_bits)
+lowest_bit: Any = intrinsic(_lowest_bit)
