@@ -61,7 +61,7 @@ def run(
 ) -> None:
     """Score every representation with every metric, and write a report."""
     from bench.api.inputs import DEFAULT_DATA
-    from bench.api.runs import make_request, save
+    from bench.api.runs import DEFAULT_SUITE, make_request, save
     from bench.cli.leaderboard import print_results
     from bench.cli.progress import progress_bar
     from bench.data.load import load
@@ -86,7 +86,7 @@ def run(
     command = shlex.join(["python", "-m", "bench", "run", *words])
     faces = load(data or request.suite.data or DEFAULT_DATA, reading)
     runner = Runner(replace(request, thumbnails=not no_thumbnails, command=command), faces)
-    name = Path(suite).stem if suite else request.suite.title
+    name = Path(suite or ("run" if rep or metric else DEFAULT_SUITE)).stem
     folder = out or Path("reports", re.sub(r"\W+", "-", f"{name}-{faces.name}".lower()))
     prepare_folder(folder)
     with progress_bar(faces, resumable=not no_cache) as progress:
