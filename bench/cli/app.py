@@ -1,5 +1,6 @@
 """The command line: its commands, and how errors become exit statuses."""
 
+import io
 import sys
 
 import typer
@@ -27,6 +28,9 @@ for command in (inspect, report, compare, search, cache):
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Not every terminal's encoding has ≈, or the letters of every name.
+        sys.stdout.reconfigure(errors="replace")
     try:
         app()
     except InputError as error:

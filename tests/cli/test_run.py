@@ -1,4 +1,5 @@
 import json
+import os
 import shlex
 import subprocess
 import sys
@@ -88,3 +89,13 @@ def test_help_imports_no_heavy_library():
     imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
     assert "typer" in imported
     assert not imported & {"numba", "sklearn", "pandas", "cvxpy"}
+
+
+@pytest.mark.slow
+def test_a_terminal_without_unicode_still_gets_the_leaderboard(few_faces_file, tmp_path):
+    cells = ["--rep", "raw", "--metric", "l1", "--metric", "l2", "--jobs", "1"]
+    output = subprocess.check_output(
+        [sys.executable, "-m", "bench", "run", "--data", few_faces_file, *cells, "--out", tmp_path],
+        env=os.environ | {"PYTHONIOENCODING": "ascii"},
+    )
+    assert b"cannot be told from the best" in output
