@@ -63,14 +63,17 @@ class Verdict:
         return f"The best, and {others:,} that cannot be told from it"
 
     @property
-    def has_long_specs(self) -> bool:
-        return any(len(e.representation + e.metric) >= _LONG_SPEC for e in self.tied + self.behind)
+    def entries(self) -> list[Entry]:
+        return self.tied + self.behind + self.baseline
+
+    @property
+    def longest_spec(self) -> int:
+        return max(len(entry.representation + entry.metric) for entry in self.entries)
 
     @property
     def scale(self) -> tuple[float, float]:
         """The ends of an axis that holds all the intervals shown."""
-        entries = self.tied + self.behind + self.baseline
-        ends = [v for e in entries for v in (e.score, e.low, e.high) if v is not None]
+        ends = [v for e in self.entries for v in (e.score, e.low, e.high) if v is not None]
         return math.floor(100 * min(ends)) / 100, math.ceil(100 * max(ends)) / 100
 
     def position(self, value: float) -> float:

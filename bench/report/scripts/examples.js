@@ -23,7 +23,7 @@ function strip({ run, task }, example, who) {
   const shown = found?.filter((row) => samePerson(run, row, query)).length;
   const facts =
     first &&
-    `${QUERY_SCORES[task]} ${formatScore(score)}; ${shown} of ${counted(matches, "true match", "true matches")} here` +
+    `${QUERY_SCORES[task]} ${formatScore(score)}; ${shown} of ${counted(matches, "true match", "true matches")}` +
       (first > 1 ? `, the first at rank ${formatCount(first)}` : "");
   return el(
     found ? "div.strip" : "div.strip.short",
@@ -64,7 +64,7 @@ function queryBlocks({ examples, board }) {
 
 function duelBlock({ duel, board }) {
   const rival = board.run.cells[duel.rival];
-  const name = rival.place === 1 ? "The leader" : "The runner-up";
+  const name = rival.place === 1 ? "The leader" : "The next best";
   const pairs = (title, list) =>
     list.length > 0 && [
       el("h4", {}, title),

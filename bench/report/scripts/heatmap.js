@@ -100,14 +100,22 @@ function whatMatters(board, measure) {
     el(
       "p.finding",
       {},
-      "From the worst choice to the best, the representation moves ",
-      `${measures[measure].label} by `,
+      `The choice of representation typically moves ${measures[measure].label} by `,
       el("strong", {}, formatScore(representation)),
-      " and the metric by ",
+      ", and the choice of metric by ",
       el("strong", {}, formatScore(metric)),
-      ", in the median.",
+      " (the median gap between best and worst).",
     )
   );
+}
+
+// A low score marked as a tie, beside a higher one that is not, looks like a mistake.
+function tieNote({ scored, measures: [main] }, measure) {
+  const firstBehind = scored.findIndex((cell) => !cell.ties_best);
+  const uneven = firstBehind > 0 && scored.slice(firstBehind).some((cell) => cell.ties_best);
+  const note =
+    "A lower score can keep its ● where a higher one loses it: its gap to the best varies more from person to person.";
+  return uneven && measure === main && el("p.note", {}, note);
 }
 
 function unscoredCells(board) {
@@ -146,6 +154,7 @@ function showHeatMap(board) {
       map,
       heatMaps(board, board.grids, measure, "heat map"),
       oneCross && whatMatters(board, measure),
+      tieNote(board, measure),
     );
   }
   draw(board.measures[0]);

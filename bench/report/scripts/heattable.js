@@ -7,7 +7,7 @@ function shade(share) {
   );
   const part = share < 0.5 ? 2 * share : 2 * share - 1;
   const mixed = from.map((value, index) => Math.round(value + part * (to[index] - value)));
-  return `background: rgb(${mixed}); color: ${share > 0.73 ? "#fff" : "#000"}`;
+  return `background: rgb(${mixed}); color: ${share > 0.79 ? "#fff" : "#000"}`;
 }
 
 // What each square shows: its best cell, or the first when none was scored.
