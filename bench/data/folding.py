@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from scipy.ndimage import gaussian_filter
 
 from bench.arrays import Array
 from bench.data.draft import Draft
@@ -54,6 +53,8 @@ def fold(draft: Draft, options: ReadOptions) -> None:
 
 def lies_sideways(images: Array) -> bool:
     """Whether the mean face mirrors top to bottom, and clearly not left to right."""
+    from scipy.ndimage import gaussian_filter
+
     mean = _examples(images).mean(axis=0)
     mean = mean.mean(axis=-1) if mean.ndim == 3 else mean
     side = min(mean.shape)

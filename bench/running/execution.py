@@ -12,9 +12,7 @@ from joblib import cpu_count
 from bench.data.faces import Faces
 from bench.errors import InputError
 from bench.running.cache import Cache, cache_folder
-from bench.running.cluster import run_on_cluster
 from bench.running.job import Job, Outcome
-from bench.running.local import run_locally
 from bench.running.workbench import Workbench
 
 # Called with the jobs done, how many of those came from the cache, and the jobs in all.
@@ -58,6 +56,10 @@ def execute(
         progress(cached, cached, len(jobs))
         if not missing:
             return outcomes
+        # Only now: these import numba, which a run from the cache does without.
+        from bench.running.cluster import run_on_cluster
+        from bench.running.local import run_locally
+
         waiting = [jobs[n] for n in missing]
         finishing = (
             run_on_cluster(bench, waiting, resources.scheduler)

@@ -4,10 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from sklearn.base import clone
-from sklearn.pipeline import Pipeline
-from sklearn.utils import get_tags
-
 from bench.errors import InputError
 from bench.registry import Component, Kind, Role
 from bench.spec import Spec, Step
@@ -33,6 +29,8 @@ class _Given(Component):
         return False
 
     def build(self, arguments: Mapping[str, Any], seed: int) -> Any:
+        from sklearn.base import clone
+
         if not self.is_class:
             return self.factory
         # A fresh copy, so that nothing it was fitted on before can reach a score.
@@ -47,6 +45,9 @@ def _unseeded(thing: Any) -> list[str]:
 
 
 def _needs_training(thing: Any) -> bool:
+    from sklearn.pipeline import Pipeline
+    from sklearn.utils import get_tags
+
     if isinstance(thing, Pipeline) or not hasattr(thing, "__sklearn_tags__"):
         return hasattr(thing, "fit")
     return bool(get_tags(thing).requires_fit)

@@ -19,9 +19,7 @@ from bench.protocols.split import Split
 from bench.running.execution import Resources
 from bench.running.identity import Identities
 from bench.running.job import Job, Method
-from bench.running.tuning import choose
 from bench.running.workbench import features_of
-from bench.scoring.counting import rank
 from bench.spec import Spec, Sweep
 
 
@@ -37,6 +35,8 @@ class Pipeline:
     def __init__(
         self, faces: Faces, specs: tuple[Spec, Spec], seed: int, cache: bool, reading: ReadOptions
     ) -> None:
+        from bench.running.tuning import choose
+
         if any(spec.choices(Sweep) for spec in specs):
             raise InputError("A search needs one pipeline: write tune(a, b) in place of [a, b].")
         if Stages.of(specs[1]).decision:
@@ -69,6 +69,8 @@ class Pipeline:
         self, photo: str | Path | Array, top: int = 10, landmarks: Any = None
     ) -> pd.DataFrame:
         """The faces nearest to an image file, or to one sample shaped like the data's."""
+        from bench.scoring.counting import rank
+
         if top < 1:
             raise InputError("--top must be at least 1.")
         faces = self.faces
