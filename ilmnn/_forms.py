@@ -52,10 +52,8 @@ class Diagonal(Form):
         self.exponent = problem.geometry.exponent
         self.log_det = penalty.log_det
         points = problem.coefficients[:, 0]
-        # Euler's theorem turns the gradient of the pull into each feature's share of it.
-        cost = self.exponent * np.einsum("nd,nd->d", problem.pull_gradient(points), points)
         self.variances = np.bincount(groups, points.var(axis=0) ** (0.5 / self.exponent))
-        cost = np.bincount(groups, cost + penalty.trace) / problem.n_targets
+        cost = np.bincount(groups, problem.feature_pulls() + penalty.trace) / problem.n_targets
         cost += 1e-3 * self.variances / (self.variances.sum() or 1)
         live = cost > 0
         self.scales = np.where(live, 1 / np.where(live, cost, 1), 0) / len(cost)
@@ -106,7 +104,8 @@ class Full(Form):
         rows = problem.coefficients.reshape(n * terms, features)
         basis = None
         if features > len(rows) and not penalty.off_diagonal:
-            basis = linalg.qr(rows.T, mode="economic")[0]
+            # The cut is above float32's rounding, which whitening would blow up into a feature.
+            basis = linalg.orth(rows.T, rcond=1e-6)
             rows = rows @ basis
         points = rows[::terms]
         scatter = problem.pull_gradient(points).T @ points / 2

@@ -55,6 +55,11 @@ class Problem:
         self.geometry.add_point_gradient(Z, *self.target_pairs, weights, gradient)
         return gradient[:, 0, : points.shape[1]]
 
+    def feature_pulls(self) -> Array:
+        """Each feature's share of ``Σ ρ d_ij``, from the gradient by Euler's theorem."""
+        points = self.coefficients[:, 0]
+        return self.geometry.exponent * np.einsum("nd,nd->d", self.pull_gradient(points), points)
+
     def has_collapsed(self, objective: float, hinge_weight: float, penalty: Penalty) -> bool:
         """Whether M = 0, where every triplet costs 1, does as well as this objective."""
         return not penalty.log_det and objective > 0.9999 * hinge_weight * self.n_triplets

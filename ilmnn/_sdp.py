@@ -26,12 +26,16 @@ def solve_sdp(
 
     points = problem.coefficients[:, 0]
     features = points.shape[1]
+    # SCS stalls on features that are correlated or in unlike units, so M is preconditioned.
     if penalty.groups is None:
-        M = cp.Variable((features, features), PSD=True)
+        whitening = _whitening(problem, penalty)
+        scaled = cp.Variable((features, features), PSD=True)
+        M = whitening.T @ scaled @ whitening
         entries, diagonal = cp.vec(M, order="F"), cp.diag(M)
     else:
+        scales = _scales(problem, penalty, penalty.groups)
         weights = cp.Variable(penalty.groups.max() + 1, nonneg=True)
-        entries = diagonal = weights[penalty.groups]
+        entries = diagonal = cp.multiply(scales, weights)[penalty.groups]
 
     def products(a: Array, b: Array) -> Array:
         """The rows that turn ``entries`` into ``aᵀ M b``."""
@@ -73,7 +77,10 @@ def solve_sdp(
     if penalty.off_diagonal:
         cost += penalty.off_diagonal * cp.sum(cp.abs(cp.multiply(1 - np.eye(features), M)))
     if penalty.log_det:
-        log_det = cp.log_det(M) if penalty.groups is None else cp.sum(cp.log(diagonal))
+        if penalty.groups is None:
+            log_det = cp.log_det(scaled) + 2 * np.linalg.slogdet(whitening)[1]
+        else:
+            log_det = cp.sum((cp.log(weights) + np.log(scales))[penalty.groups])
         cost -= penalty.log_det * (log_det + features)
 
     programme = cp.Problem(cp.Minimize(cost), constraints)
@@ -84,16 +91,39 @@ def solve_sdp(
     if programme.status not in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE):
         raise RuntimeError(f"SCS ended with status '{programme.status}': use solver='fast'.")
 
-    values, axes = (
-        np.linalg.eigh(M.value) if penalty.groups is None else (np.array(diagonal.value), None)
-    )
     # SCS is feasible only to its tolerance, so M has slightly negative and spurious eigenvalues.
-    values = np.maximum(values, 0)
-    spread = values * (points if axes is None else points @ axes).var(axis=0)
-    used = spread >= (0 if penalty.log_det else accuracy * spread.max())
-    factor = values * used if axes is None else (axes * np.sqrt(values)).T[used][::-1]
+    faint = 0 if penalty.log_det else accuracy / 10
+    if penalty.groups is None:
+        values, axes = np.linalg.eigh(scaled.value)
+        used = values > faint * max(values[-1], 0)
+        factor = (axes[:, used] * np.sqrt(values[used])).T[::-1] @ whitening
+    else:
+        values = np.asarray(weights.value)
+        factor = (scales * np.where(values > faint * max(values.max(), 0), values, 0))[
+            penalty.groups
+        ]
     steps = int(programme.solver_stats.num_iters)
     return Solution(factor, [float(programme.value)], steps, programme.status == cp.OPTIMAL)
+
+
+def _whitening(problem: Problem, penalty: Penalty) -> Array:
+    """An invertible W under which the target pairs are about as far apart along every axis."""
+    points = problem.coefficients[:, 0]
+    rows = problem.coefficients.reshape(-1, points.shape[1])
+    scatter = problem.pull_gradient(points).T @ points / 2 + 1e-2 * rows.T @ rows
+    scatter += (penalty.trace + penalty.off_diagonal) * np.eye(len(scatter))
+    sizes = np.sqrt(np.diagonal(scatter))
+    sizes = np.where(sizes > 0, sizes, 1)
+    values, axes = np.linalg.eigh(scatter / sizes / sizes[:, None])
+    return (axes * np.sqrt(problem.n_targets / np.where(values > 1e-9, values, 1))).T / sizes
+
+
+def _scales(problem: Problem, penalty: Penalty, groups: Array) -> Array:
+    """The same for a diagonal M: a typical weight for each group."""
+    spread = problem.coefficients[:, 0].var(axis=0) ** (0.5 / problem.geometry.exponent)
+    cost = (problem.feature_pulls() + penalty.trace) / problem.n_targets + 1e-2 * spread
+    cost = np.bincount(groups, cost)
+    return 1 / np.where(cost > 0, cost, 1)
 
 
 def _check_size(problem: Problem, penalty: Penalty) -> None:

@@ -1,0 +1,136 @@
+"""The learners as scikit-learn estimators."""
+
+import doctest
+import pickle
+import subprocess
+import sys
+from importlib import import_module
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import check_estimator
+
+import ilmnn
+from ilmnn import ILMNN, LMNN, Chi2LMNN, LMNNClassifier, Scaling, choose_weights
+from tests.ilmnn import brute
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        LMNN(),
+        pytest.param(ILMNN(), marks=pytest.mark.slow),
+        pytest.param(Chi2LMNN(), marks=pytest.mark.slow),
+        pytest.param(LMNNClassifier(), marks=pytest.mark.slow),
+        pytest.param(LMNN(regularizer="diagonal"), marks=pytest.mark.slow),
+    ],
+    ids=repr,
+)
+def test_estimator_checks(estimator):
+    check_estimator(estimator)
+
+
+def test_grid_search_over_a_pipeline(iris):
+    pipeline = make_pipeline(ILMNN(n_neighbors=1), KNeighborsClassifier(1))
+    grid = {"ilmnn__invariance": [Scaling(1.01), Scaling("per_class")]}
+    search = GridSearchCV(pipeline, grid, cv=2, error_score="raise").fit(iris[0][::3], iris[1][::3])
+    assert search.score(*iris) > 0.9
+
+
+def test_cross_validation_splits_ready_made_trajectories(iris):
+    X, y = iris[0][::3], iris[1][::3]
+    paths = {"trajectories": Scaling(1.02).trajectories(X)}
+    given = cross_val_score(LMNNClassifier(ILMNN()), X, y, cv=2, params=paths, error_score="raise")
+    traced = cross_val_score(LMNNClassifier(ILMNN(Scaling(1.02))), X, y, cv=2)
+    assert given.tolist() == traced.tolist()
+
+
+def test_weights_are_chosen_by_cross_validation(iris):
+    # A strong pull towards the Euclidean metric cannot silence the noisy feature.
+    X, y = iris[0][::3], iris[1][::3]
+    X = np.column_stack([X, np.random.default_rng(0).normal(0, 30, len(X))])
+    search = choose_weights(LMNN(regularizer="logdet"), [1e4, 1.0], cv=2).fit(X, y)
+    chosen = search.best_estimator_.learner_
+    assert len(search.cv_results_["params"]) == 4
+    assert chosen.regularizer_weight <= chosen.hinge_weight
+    assert search.best_score_ > min(search.cv_results_["mean_test_score"]) + 0.1
+
+
+@pytest.mark.parametrize("learner", [LMNN(1), Chi2LMNN(1, regularizer="logdet")], ids=repr)
+def test_the_classifier_names_the_nearest_point_under_the_learned_distance(blobs, learner):
+    X, y = blobs(45, 5)
+    X, names = np.abs(X), np.array(["b", "a", "c"])[y]
+    classifier = LMNNClassifier(learner).fit(X[:30], names[:30])
+    nearest = brute.squared_distances(classifier.learner_, X)[30:, :30].argmin(axis=1)
+    assert classifier.predict(X[30:]).tolist() == names[nearest].tolist()
+
+
+@pytest.mark.parametrize("regularizer", [None, "diagonal", "logdet"])
+def test_the_map_the_matrix_and_the_history_agree(iris, regularizer):
+    X, y = iris
+    model = pickle.loads(pickle.dumps(LMNN(regularizer=regularizer).fit(X, y)))
+    mapped = model.transform(X)
+    np.testing.assert_allclose(mapped, X @ model.components_.T, atol=1e-12)
+    by_matrix = cdist(X[:9], X[9:], "mahalanobis", VI=model.metric_)
+    np.testing.assert_allclose(cdist(mapped[:9], mapped[9:]), by_matrix, atol=1e-6)
+    assert model.objective_history_[-1] == model.objective_ < model.objective_history_[0]
+    assert len(model.get_feature_names_out()) == mapped.shape[1]
+
+
+@pytest.mark.parametrize("regularizer", [None, "l2", "diagonal", "diagonal_dominant"])
+def test_unused_dimensions_are_dropped(regularizer):
+    y = np.arange(60) % 2
+    X = np.random.default_rng(0).normal(size=(60, 6))
+    X[:, 2] = 3 * y + 0.01 * X[:, 2]
+    components = LMNN(regularizer=regularizer).fit(X, y).components_
+    assert components.shape == (1, 6)
+    assert np.abs(components).argmax() == 2
+
+
+def test_a_group_shares_one_weight(iris):
+    model = LMNN(regularizer="diagonal", groups=["sepal", "sepal", "petal", "petal"]).fit(*iris)
+    petal, sepal = model.group_weights_
+    assert model.weights_.tolist() == [sepal, sepal, petal, petal]
+    assert petal > sepal
+    assert not hasattr(model.set_params(regularizer=None, groups=None).fit(*iris), "weights_")
+
+
+def test_stopping_early_warns(iris):
+    with pytest.warns(ConvergenceWarning, match="3 iterations"):
+        assert not LMNN(max_iter=3).fit(*iris).converged_
+
+
+def test_an_invariance_that_merges_the_classes_warns(iris):
+    with pytest.warns(UserWarning, match="M = 0"):
+        model = ILMNN(Scaling(5)).fit(iris[0][::8], iris[1][::8])
+    assert model.collapsed_
+    assert np.isfinite(model.transform(iris[0])).all()
+
+
+def test_progress_is_shown_on_request_only(iris, capsys):
+    LMNN().fit(*iris)
+    assert not capsys.readouterr().out
+    LMNN(verbose=True).fit(*iris)
+    assert "[LMNN] iteration 4: objective" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("module", ["_lmnn", "_ilmnn", "_chi2_lmnn", "_classifier"])
+def test_docstring_examples(module):
+    result = doctest.testmod(import_module(f"ilmnn.{module}"))
+    assert result.attempted
+    assert not result.failed
+
+
+def test_every_public_name_exists():
+    assert all(getattr(ilmnn, name).__doc__ for name in ilmnn.__all__)
+
+
+def test_importing_the_package_loads_nothing_heavy():
+    code = "import sys, ilmnn; sys.exit(bool({'numba', 'cvxpy', 'sklearn'} & set(sys.modules)))"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
