@@ -21,7 +21,7 @@ _PIPED_WIDTH = 160
 _OTHER_MEASURES = {
     "retrieval": ["rank1", "rank10", "map11"],
     "verification": ["tar_at_0.01"],
-    "open_set": ["dir_at_0.1", "rank1"],
+    "open_set": ["dir_at_0.1"],
 }
 
 
@@ -37,7 +37,7 @@ def print_results(run: Run, folder: Path) -> None:
             f"\n{str(task).replace('_', ' ').capitalize()}. {descriptions[str(protocol)]}"
         )
         console.print(_board(rows, str(task)))
-    if len(scored) > 1:
+    if scored.duplicated(["protocol", "task"]).any():
         console.print("≈ cannot be told from the best", style="dim", end="")
         console.print("; * selected on validation" * bool(scored.selected.any()), style="dim")
     verdicts = published_table(run).reproduced.dropna()
