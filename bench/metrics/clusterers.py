@@ -2,8 +2,6 @@
 
 import numpy as np
 from pydantic import PositiveInt
-from scipy.cluster.hierarchy import cut_tree, ward
-from sklearn.cluster import KMeans
 
 from bench.arrays import Array, shared
 from bench.registry import metric
@@ -27,6 +25,8 @@ class KMeansClusters(_Clusterer):
         self.random_state = random_state
 
     def fit_predict(self, X: Array, people: int) -> Array:
+        from sklearn.cluster import KMeans
+
         kmeans = KMeans(self._count(len(X), people), n_init=3, random_state=self.random_state)
         return kmeans.fit_predict(X.astype(np.float64))
 
@@ -39,7 +39,13 @@ class WardClusters(_Clusterer):
         self.clusters = clusters
 
     def fit_predict(self, X: Array, people: int) -> Array:
+        from scipy.cluster.hierarchy import cut_tree
+
         return cut_tree(_tree(X), n_clusters=self._count(len(X), people)).ravel()
 
 
-_tree = shared(keep=2)(ward)
+@shared(keep=2)
+def _tree(X: Array) -> Array:
+    from scipy.cluster.hierarchy import ward
+
+    return ward(X)

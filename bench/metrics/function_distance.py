@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from bench.arrays import Array
 
@@ -17,6 +16,8 @@ class FunctionDistance:
         self._takes_matrices: bool | None = None
 
     def pairwise(self, queries: Array, gallery: Array) -> Array:
+        from scipy.spatial.distance import cdist
+
         queries, gallery = np.array(queries, dtype=np.float64), np.array(gallery, dtype=np.float64)
         if self._takes_matrices is None:
             self._takes_matrices = self._gives_matrix(queries[0])
