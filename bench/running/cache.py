@@ -1,19 +1,20 @@
 """A content-addressed store of features, fitted metrics and cell results."""
 
+import math
 import os
-import shutil
 import time
 import uuid
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, Literal, TypeVar, get_args
+from typing import Any, Literal, NamedTuple, TypeVar, get_args
 
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from bench.errors import StorageError
+from bench.arrays import digest
+from bench.errors import InputError, StorageError
 from bench.running.entry import Parts, read_entry, serialise, write_entry
 
 Section = Literal["features", "metrics", "cells"]
@@ -23,10 +24,30 @@ _REMEMBERED = 6
 # What is computed faster than this is not worth its room on disk, unless it is small.
 _WORTH_BYTES_PER_SECOND = 20 * 2**20
 _SMALL_BYTES = 2**18
+_DEFAULT_LIMIT_GB = 5
+# Named by a hash. The folder may be one that the user keeps other things in.
+_OWN_FILES = "[0-9a-f]" * len(digest()) + "*"
+# A lock or a half-written entry this old was left by a run that has ended.
+_ABANDONED_SECONDS = 24 * 3600
+
+
+class _File(NamedTuple):
+    used: float
+    size: int
+    path: Path
 
 
 def cache_folder() -> Path:
     return Path(os.environ.get("FACEBENCH_CACHE") or user_cache_path("facebench"))
+
+
+def cache_limit() -> int:
+    """The bytes that the cache is trimmed to after a run."""
+    text = os.environ.get("FACEBENCH_CACHE_GB") or _DEFAULT_LIMIT_GB
+    with suppress(ValueError):
+        if 0 <= float(text) * 1e9 < math.inf:
+            return int(float(text) * 1e9)
+    raise InputError(f"FACEBENCH_CACHE_GB must be a number of gigabytes, not {text!r}.")
 
 
 class Cache:
@@ -38,8 +59,11 @@ class Cache:
 
     def get(self, section: Section, key: str) -> Any:
         """The entry, or None if it is missing or damaged."""
+        path = self.folder / section / key
+        with suppress(OSError):
+            os.utime(path)  # ``trim`` goes by the time of last use
         try:
-            return read_entry(self.folder / section / key)
+            return read_entry(path)
         except Exception:  # an intact entry may also name a class that is no longer there
             return None
 
@@ -112,18 +136,33 @@ class Cache:
         """Each section's number of entries, and its bytes."""
         usage = {}
         for section in get_args(Section):
-            files = list((self.folder / section).glob("*"))
-            usage[section] = (sum(not f.suffix for f in files), sum(map(_size, files)))
+            files = self._files(section)
+            usage[section] = (sum(not f.path.suffix for f in files), sum(f.size for f in files))
         return usage
 
+    def trim(self, limit: int) -> None:
+        """Drop what has gone unused longest, cell results last, until ``limit`` bytes are left."""
+        files = sorted(self._files("features") + self._files("metrics")) + self._files("cells")
+        excess = sum(size for _, size, path in files if not path.suffix) - limit
+        for used, size, path in files:
+            with suppress(OSError):
+                if path.suffix and used < time.time() - _ABANDONED_SECONDS:
+                    path.unlink()
+                elif not path.suffix and excess > 0:
+                    path.unlink()
+                    excess -= size
+
+    def _files(self, section: Section) -> list[_File]:
+        """The longest unused first."""
+        files = []
+        for path in (self.folder / section).glob(_OWN_FILES):
+            with suppress(FileNotFoundError):  # another run has just renamed it
+                status = path.stat()
+                files.append(_File(status.st_mtime, status.st_size, path))
+        return sorted(files)
+
     def clear(self) -> None:
-        # Only the sections: the folder itself may be one that the user keeps other things in.
         for section in get_args(Section):
-            shutil.rmtree(self.folder / section, ignore_errors=True)
-
-
-def _size(path: Path) -> int:
-    try:
-        return path.stat().st_size
-    except FileNotFoundError:  # another run has just renamed it
-        return 0
+            for file in self._files(section):
+                with suppress(OSError):
+                    file.path.unlink()

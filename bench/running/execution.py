@@ -11,7 +11,7 @@ from joblib import cpu_count
 
 from bench.data.faces import Faces
 from bench.errors import InputError
-from bench.running.cache import Cache, cache_folder
+from bench.running.cache import Cache, cache_folder, cache_limit
 from bench.running.job import Job, Outcome
 from bench.running.workbench import Workbench
 
@@ -39,10 +39,12 @@ class Resources:
     @contextmanager
     def workbench(self, faces: Faces) -> Iterator[tuple[Workbench, Path]]:
         """A workbench on the cache, or without one on a scratch folder; and that folder."""
+        limit = cache_limit()
         with tempfile.TemporaryDirectory(prefix="facebench-", ignore_cleanup_errors=True) as name:
             scratch = Path(name)
             cache = Cache(cache_folder() if self.cache else scratch)
             yield Workbench(faces, cache, self.memory_mb), scratch
+            cache.trim(limit)
 
 
 def execute(

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from bench.arrays import Array
 from bench.data.faces import Faces
@@ -36,6 +35,7 @@ class Pipeline:
         self, faces: Faces, specs: tuple[Spec, Spec], seed: int, cache: bool, reading: ReadOptions
     ) -> None:
         from bench.running.tuning import choose
+        from bench.running.worker import one_thread
 
         if any(spec.choices(Sweep) for spec in specs):
             raise InputError("A search needs one pipeline: write tune(a, b) in place of [a, b].")
@@ -46,7 +46,7 @@ class Pipeline:
         known = everyone[faces.columns.get("split", everyone.astype(str)) != "distractor"]
         job = Job(Method(*specs, Identities().of(*specs)), Split(known, nobody, nobody), seed, seed)
         try:
-            with Resources(cache=cache).workbench(faces) as (bench, _), threadpool_limits(1):
+            with Resources(cache=cache).workbench(faces) as (bench, _), one_thread():
                 method = choose(bench, job).method
                 encoder = bench.encoder(method, known, seed, keep=True)
                 self._stages = Stages.of(method.metric)

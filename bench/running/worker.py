@@ -2,7 +2,9 @@
 
 import functools
 import pickle
+from contextlib import AbstractContextManager
 from dataclasses import replace
+from importlib import import_module
 
 from threadpoolctl import ThreadpoolController
 
@@ -12,18 +14,26 @@ from bench.running.trial import run_trial
 from bench.running.tuning import choose
 from bench.running.workbench import Workbench
 
+# Loaded on first use, their thread pools would be missed, and one cell charged for the loading.
+_LOADED_FIRST = ("sklearn.cluster", "sklearn.mixture", "sklearn.svm", "scipy.cluster.hierarchy")
+
 
 @functools.cache
 def _thread_pools() -> ThreadpoolController:
-    import sklearn.cluster  # noqa: F401  (loads OpenMP and scipy's BLAS, so that they are found)
-
+    for library in _LOADED_FIRST:
+        import_module(library)
     return ThreadpoolController()
+
+
+def one_thread() -> AbstractContextManager[object]:
+    """Holds BLAS and OpenMP to one thread, so that no score depends on the number of cores."""
+    return _thread_pools().limit(limits=1)
 
 
 def perform(bench: Workbench, job: Job) -> Outcome:
     """Whatever a method raises ends its own cell only."""
     try:
-        with _thread_pools().limit(limits=1):
+        with one_thread():
             choice = choose(bench, job)
             trial, arrays = run_trial(bench, replace(job, method=choice.method))
     except StorageError:

@@ -1,5 +1,7 @@
 import errno
+import os
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -145,11 +147,45 @@ def test_a_full_disk_stops_the_run_clearly_and_leaves_no_half_entry(few_faces, m
     assert {path.suffix for path in cache_folder().glob("*/*")} <= {".lock"}
 
 
+def test_trimming_drops_what_is_longest_unused_and_cell_results_last(tmp_path):
+    cache, key = Cache(tmp_path), "0" * 32
+    names = ["cells/a", "features/used", "metrics/b", "features/c", "cells/d.partial"]
+    for age, name in zip((9, 8, 7, 6, 5), names, strict=True):
+        section, ending = name.split("/")
+        cache.put(section, key + ending, bytes(10_000))
+        os.utime(tmp_path / section / (key + ending), (time.time() - age * 86_400,) * 2)
+    (tmp_path / "cells" / f"{key}being-written.partial").touch()
+    cache.get("features", f"{key}used")
+
+    def left(limit):
+        cache.trim(limit)
+        return {path.name.removeprefix(key) for path in tmp_path.glob("*/*")}
+
+    assert left(10**6) == {"a", "used", "b", "c", "being-written.partial"}
+    assert left(35_000) == {"a", "used", "c", "being-written.partial"}
+    assert left(15_000) == {"a", "being-written.partial"}
+
+
+def test_a_run_keeps_the_cache_within_its_limit(few_faces, monkeypatch):
+    monkeypatch.setenv("FACEBENCH_CACHE_GB", "0.00002")
+    bench.run(data=few_faces, rep="pca", metric="lda")
+    usage = Cache(cache_folder()).usage()
+    assert sum(size for _, size in usage.values()) <= 20_000
+    assert usage["cells"][0] == 1
+
+
+@pytest.mark.parametrize("limit", ["5GB", "-1", "nan", "inf"])
+def test_a_bad_limit_is_a_clear_error(few_faces, monkeypatch, limit):
+    monkeypatch.setenv("FACEBENCH_CACHE_GB", limit)
+    with pytest.raises(bench.InputError, match="number of gigabytes"):
+        bench.run(data=few_faces, rep="raw")
+
+
 def test_the_cache_command_shows_and_clears_only_its_own_files(few_faces, bench_command):
     bench.run(data=few_faces, rep="pca", metric=["l1", "l2"], jobs=1)
-    (cache_folder() / "mine.txt").write_text("kept")
+    (cache_folder() / "features" / "mine").write_text("kept")
     assert ["cells", "2", "entries"] in [
         line.split()[:3] for line in bench_command("cache")[1].splitlines()
     ]
     assert bench_command("cache", "--clear")[0] == 0
-    assert [path.name for path in cache_folder().iterdir()] == ["mine.txt"]
+    assert [path.name for path in cache_folder().glob("*/*")] == ["mine"]

@@ -1,5 +1,6 @@
 """Worker processes on this machine: same scores, shared features, crashes and resuming."""
 
+import functools
 import os
 import signal
 import subprocess
@@ -79,7 +80,9 @@ def test_the_same_command_resumes(few_faces_file, plugin, tmp_path, bench_comman
     arguments = ["run", "--data", few_faces_file, "--plugin", plugin, "--out", tmp_path / "run"]
     arguments += ["--metric", "l1", "--metric", "held"]
     command = [sys.executable, "-m", "bench", *arguments, "--jobs", "2"]
-    process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+    # Tests that a shell runs in the background would pass on its order to ignore Ctrl-C.
+    listen = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=listen)
     try:
         deadline = time.monotonic() + 120
         while not ((tmp_path / "started").exists() and Cache(cache_folder()).usage()["cells"][0]):
