@@ -99,8 +99,9 @@ def find_close(
 
 @kernel
 def hinge(
-    left: Array, right: Array, distances: Array, limits: Array, radii: Array, smoothing: float,
-    slots: Array, multipliers: Array, update: bool, pair_weights: Array, target_weights: Array,
+    left: Array, right: Array, distances: Array, blended: Array, limits: Array, radii: Array,
+    smoothing: float, slots: Array, multipliers: Array, update: bool, pair_weights: Array,
+    target_weights: Array,
 ) -> tuple[float, float]:  # fmt: skip
     """The hinge loss of every triplet of the listed pairs: exact, and smoothed.
 
@@ -109,22 +110,23 @@ def hinge(
     and per target; with ``update`` it also replaces the multiplier.
 
     Args:
+        blended: The distances for the smoothed loss; none is below its exact one.
         limits: ``(n, k)``: how far an impostor must stay, per target. ``radii`` is its row maximum.
         slots: Each pair's row of ``multipliers`` ``(rows, 2, k)``, or -1 if they are all 0.
     """
     exact = smooth = 0.0
     stiffness = 1 / smoothing
     for pair in range(len(left)):
-        distance, slot, weight = distances[pair], slots[pair], 0.0
+        distance, soft, slot, weight = distances[pair], blended[pair], slots[pair], 0.0
         for side in range(2):
             i = right[pair] if side else left[pair]
             if slot < 0 and distance >= radii[i]:
                 continue
             for k in range(limits.shape[1]):
-                violation = limits[i, k] - distance
+                violation = limits[i, k] - soft
                 old = multipliers[slot, side, k] if slot >= 0 else 0.0
                 alpha = min(max(old + violation * stiffness, 0.0), 1.0)
-                exact += max(violation, 0.0)
+                exact += max(limits[i, k] - distance, 0.0)
                 smooth += alpha * violation - 0.5 * smoothing * (alpha - old) * (alpha - old)
                 weight += alpha
                 target_weights[i, k] += alpha

@@ -1,7 +1,6 @@
 """The smoothed objective and its gradient, over a working set of impostor pairs."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from ilmnn import _kernels
 from ilmnn._forms import Form
 from ilmnn._lanes import empty
 from ilmnn._lbfgs import Point
+from ilmnn._pairs import Pairs
 from ilmnn._polynomials import Array
 from ilmnn._problem import Problem
 
@@ -17,37 +17,6 @@ _WORKING_SET_BYTES = 2**27
 # A pair joins the working set when it is within this factor of violating a margin.
 _SLACK = 1.15
 _NO_TARGET = -1e30
-# Two places on a pair of trajectories are different minima if a parameter differs by this much.
-_OTHER_MINIMUM = 0.2
-
-
-@dataclass
-class Pairs:
-    """Pairs ``left < right`` of different classes, in ascending order."""
-
-    left: Array
-    right: Array
-    theta: Array
-    slots: Array  # each pair's row of the multipliers, or -1 if they are all 0
-    distances: Array
-    rival: Array  # the θ of another local minimum that was once the lowest, if there is one
-    has_rival: Array
-
-    @classmethod
-    def new(cls, left: Array, right: Array, theta_size: int) -> "Pairs":
-        count = len(left)
-        theta, rival = np.zeros((2, count, theta_size))
-        slots, has_rival = np.full(count, -1), np.zeros(count, bool)
-        return cls(left, right, theta, slots, np.zeros(count), rival, has_rival)
-
-    def __len__(self) -> int:
-        return len(self.left)
-
-    def __getitem__(self, rows: Array) -> "Pairs":
-        return Pairs(*(column[rows] for column in vars(self).values()))
-
-    def within(self, reach: Array) -> Array:
-        return self.distances < np.maximum(reach[self.left], reach[self.right])
 
 
 class Objective:
@@ -64,7 +33,7 @@ class Objective:
         self.target_pairs = problem.target_pairs
         self.rho = problem.rho[self.has_target]
         n, k = problem.targets.shape
-        self.capacity = _WORKING_SET_BYTES // (33 + 16 * self.geometry.theta_size + 8 * k)
+        self.capacity = _WORKING_SET_BYTES // (49 + 16 * self.geometry.theta_size + 8 * k)
         # Starts from the grid for each pair of curved trajectories: small problems afford many.
         self.starts = max(1, 100_000 // n**2)
         self.smoothing = 1.0
@@ -78,12 +47,11 @@ class Objective:
         target_weights, gradient = np.zeros_like(self.limits), empty(self.Z.shape, self.Z.dtype)
         gradient.fill(0)
         for pairs in self._search(self.radii) if self.pairs is None else [self.pairs]:
-            losses, weights = self._hinge(pairs, target_weights, update=False)
+            blended, shares = pairs.blend(self.smoothing)
+            losses, weights = self._hinge(pairs, blended, target_weights, update=False)
             exact, smooth = exact + losses[0], smooth + losses[1]
             weights *= -self.hinge_weight
-            self.geometry.add_gradient(
-                self.Z, pairs.left, pairs.right, pairs.theta, weights, gradient
-            )
+            pairs.add_gradient(self.geometry, self.Z, weights, shares, gradient)
         weights = self.rho * (1 + self.hinge_weight * target_weights[self.has_target])
         self.geometry.add_point_gradient(self.Z, *self.target_pairs, weights, gradient)
         exact_penalty, smooth_penalty, penalty_gradient = self.form.penalty(x, self.smoothing)
@@ -105,7 +73,9 @@ class Objective:
         slots = np.where(active, np.cumsum(active) - 1, -1)
         multipliers[slots[held]] = self.multipliers[pairs.slots[held]]
         self.multipliers, pairs.slots = multipliers, slots
-        _, weights = self._hinge(pairs, np.zeros_like(self.limits), update=True)
+        blended, shares = pairs.blend(self.smoothing)
+        _, weights = self._hinge(pairs, blended, np.zeros_like(self.limits), update=True)
+        pairs.rival_shares[pairs.has_rival] = shares
         slots[weights == 0] = -1
 
     def screen(self, x: Array) -> None:
@@ -115,7 +85,7 @@ class Objective:
         parts, known = [], None
         if (old := self.pairs) is not None:
             if not self.geometry.convex:
-                self._restart(old)
+                old.restart(self.geometry, self.Z, self.starts)
             parts = [old[old.within(reach * _SLACK) | (old.slots >= 0)]]
             known = old.left * n + old.right
         self.pairs = None
@@ -123,8 +93,7 @@ class Objective:
             parts.append(pairs)
             if sum(map(len, parts)) > self.capacity:
                 return
-        columns = zip(*(vars(part).values() for part in parts), strict=True)
-        joined = Pairs(*map(np.concatenate, columns))
+        joined = Pairs.join(parts)
         parts.clear()
         self.pairs = joined[np.argsort(joined.left * n + joined.right, kind="stable")]
 
@@ -139,35 +108,7 @@ class Objective:
         self.limits[self.has_target] = 1 + pulls
         self.radii = self.limits.max(axis=1)
         if self.pairs is not None:
-            self._measure(self.pairs, 0)
-
-    def _measure(self, pairs: Pairs, starts: int) -> None:
-        pairs.distances = self.geometry.distances(
-            self.Z, pairs.left, pairs.right, pairs.theta, starts
-        )
-        if starts or not len(rows := np.flatnonzero(pairs.has_rival)):
-            return
-        rival = pairs.rival[rows]
-        distances = self.geometry.distances(self.Z, pairs.left[rows], pairs.right[rows], rival, 0)
-        pairs.rival[rows] = rival
-        closer = distances < pairs.distances[rows]
-        rows = rows[closer]
-        pairs.rival[rows], pairs.theta[rows] = pairs.theta[rows], rival[closer]
-        pairs.distances[rows] = distances[closer]
-
-    def _restart(self, pairs: Pairs) -> None:
-        """Look for lower minima, and keep those that they displace as rivals.
-
-        The optimum leaves many pairs with two equal minima. A descent that followed only one would
-        push it apart at the other's cost, round after round.
-        """
-        theta, distances = pairs.theta.copy(), pairs.distances
-        self._measure(pairs, self.starts)
-        jumped = np.abs(pairs.theta - theta).max(axis=1) > _OTHER_MINIMUM
-        jumped &= pairs.distances < distances * (1 - self.geometry.tolerance)
-        pairs.has_rival &= np.abs(pairs.rival - theta).max(axis=1) > _OTHER_MINIMUM
-        pairs.rival[jumped] = theta[jumped]
-        pairs.has_rival = (pairs.has_rival | jumped) & pairs.within(self.radii * _SLACK)
+            self.pairs.follow(self.geometry, self.Z)
 
     def _search(self, reach: Array, known: Array | None = None) -> Iterator[Pairs]:
         """Every pair within reach but the known ones, a block of rows at a time."""
@@ -182,15 +123,15 @@ class Objective:
             left, right = np.empty((2, bounds.size), np.int64)
             count = _kernels.find_close(bounds, first, self.stride, reach, labels, left, right)
             pairs = Pairs.new(left[:count], right[:count], self.geometry.theta_size)
-            self._measure(pairs, self.starts)
+            pairs.search(self.geometry, self.Z, self.starts)
             yield pairs[pairs.within(reach)]
 
     def _hinge(
-        self, pairs: Pairs, target_weights: Array, update: bool
+        self, pairs: Pairs, blended: Array, target_weights: Array, update: bool
     ) -> tuple[tuple[float, float], Array]:
         weights = np.empty(len(pairs))
         losses = _kernels.hinge(
-            pairs.left, pairs.right, pairs.distances, self.limits, self.radii, self.smoothing,
-            pairs.slots, self.multipliers, update, weights, target_weights,
+            pairs.left, pairs.right, pairs.distances, blended, self.limits, self.radii,
+            self.smoothing, pairs.slots, self.multipliers, update, weights, target_weights,
         )  # fmt: skip
         return losses, weights

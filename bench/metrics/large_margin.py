@@ -82,7 +82,7 @@ class Lmnn:
 
     @property
     def max_training_faces(self) -> int:
-        return 3000 if self._uses_pca else 800
+        return 3000 if self._uses_pca else 1200
 
     def fit(self, X: Array, y: Array) -> Self:
         person = person_codes(y, self._name)
@@ -151,7 +151,7 @@ class Ilmnn(Lmnn):
 
     @property
     def max_training_faces(self) -> int:
-        return 600 if self._uses_pca else 250
+        return 600 if self._uses_pca else 750
 
     def invariance(self, image_shape: tuple[int, int] | None) -> "ilmnn.ImageWarp | None":
         if self.scaling is not None:
