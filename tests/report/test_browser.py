@@ -3,6 +3,7 @@
 import csv
 import io
 import itertools
+import re
 from xml.etree import ElementTree
 
 import numpy as np
@@ -233,3 +234,24 @@ def test_a_thousand_cells_stay_small_and_usable(builder, opened, tmp_path):
     page.get_by_label("Filter").fill("dim=77) k=3")
     assert pipelines(page) == ["pca(dim=77) × lmnn(k=3)"]
     assert len(saved(page, "Save leaderboard as CSV").splitlines()) == 2
+
+
+def luminance(colour):
+    channels = np.array(re.findall(r"\d+", colour)[:3], float) / 255
+    linear = np.where(channels < 0.04045, channels / 12.92, ((channels + 0.055) / 1.055) ** 2.4)
+    return linear @ [0.2126, 0.7152, 0.0722]
+
+
+def test_the_heat_map_reads_without_colour(builder, opened):
+    toy = builder(people=8)
+    for step, noise in enumerate(np.linspace(0.3, 1.5, 60)):
+        toy.cell(f"pca(dim={step // 6})", f"lda(dim={step % 6})", noise)
+    squares = opened(toy.run()).locator(".heat td.ok")
+    looks = squares.evaluate_all(
+        "all => all.map((td) => [parseFloat(td.innerText), td.style.background, td.style.color])"
+    )
+    ground, text = np.array([[*map(luminance, colours)] for _, *colours in sorted(looks)]).T
+    assert len(ground) == 60
+    assert (np.diff(ground) <= 0).all()
+    contrast = (np.maximum(ground, text) + 0.05) / (np.minimum(ground, text) + 0.05)
+    assert contrast.min() >= 4.5

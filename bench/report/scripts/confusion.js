@@ -1,5 +1,11 @@
 // Confusion matrices: a classifier's, and a clustering's before and after matching to people.
 
+// Unlike the ramp for scores, this one shows a single face among many.
+const COUNTS = [
+  [0, "#f7f9fc"],
+  [0.1, "#c6def0"],
+  [1, "#17347f"],
+];
 // In a larger matrix the counts do not fit their squares.
 const MOST_WRITTEN = 12;
 
@@ -16,8 +22,8 @@ function confusionFigure(title, people, across, clusters, counts) {
     z,
     hovertext,
     ...(people.length <= MOST_WRITTEN && { texttemplate: "%{z}" }),
-    colorscale: BLUES,
-    colorbar: { thickness: 10, outlinewidth: 0 },
+    ...colouring([0, Math.max(...z.flat())]),
+    colorscale: COUNTS,
   };
   const layout = {
     xaxis: labelledAxis(

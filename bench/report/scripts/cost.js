@@ -45,13 +45,13 @@ function costView(board, [exactCost, costLabel], measure) {
   const range = scoreRange(scored.map((cell) => scoreOf(cell, measure)));
   const step = (at) => Math.abs(scoreOf(front[at + 1], measure) - scoreOf(front[at], measure));
   const labelled = (at) => at === front.length - 1 || step(at) > 0.04 * (range[1] - range[0]);
-  const side = measures[measure].higher ? "top" : "bottom";
+  const side = measures[measure].higher ? "top" : "middle";
   const size = scored.length > 200 ? 6 : 9;
   const traces = [
     trace("Nothing cheaper scores as well; # is the place", front, {
       mode: "lines+markers+text",
       text: front.map((cell, at) => (labelled(at) ? `#${cell.place}` : "")),
-      textposition: front.map((_, at) => `${side} ${at ? "left" : "center"}`),
+      textposition: front.map((_, at) => (at ? `${side} left` : "top center")),
       cliponaxis: false,
       marker: { size: 10, opacity: 0 },
       line: { ...lineStyle(1), dash: "dot", shape: "hv" },

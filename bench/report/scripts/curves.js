@@ -2,7 +2,8 @@
 
 const FIRST_PICKS = 5;
 const LOGARITHMIC = { type: "log", tickvals: [1, 2, 5, 10, 20, 50] };
-const DECADES = { type: "log", dtick: 1, exponentformat: "power" };
+const RATES = Array.from({ length: 10 }, (_, decade) => Number(`1e-${decade}`));
+const DECADES = { type: "log", tickvals: RATES, tickformat: "~p" };
 
 const CURVES = {
   cmc: ["CMC: a true match within the first k", "Rank k", "Share of queries", LOGARITHMIC],

@@ -1,15 +1,27 @@
 // Charts: one look, drawn when they come into view, saved as SVG.
 
 // Okabe and Ito's palette. Dashes vary too, so no line is known by its colour alone.
-const COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#1c2430"];
+const COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#1c2430", "#e69f00", "#56b4e9"];
 const DASHES = ["solid", "dash", "dot"];
 const SYMBOLS = ["circle", "square", "diamond", "triangle-up", "triangle-down"];
 const GREY = "#8a94a3";
-const BLUES = [
-  [0, "#f2f7fc"],
-  [0.5, "#8fbfe0"],
-  [1, "#08467c"],
+// It darkens steadily, so it reads without colour too; fastest at the top, where the contest is.
+const RAMP = [
+  [0, "#fcfdec"],
+  [0.3, "#dcf1c8"],
+  [0.55, "#9bd8c0"],
+  [0.8, "#4db3c7"],
+  [0.88, "#1f6fae"],
+  [1, "#17347f"],
 ];
+
+const colouring = ([light, dark]) => ({
+  colorscale: RAMP,
+  reversescale: light > dark,
+  zmin: Math.min(light, dark),
+  zmax: Math.max(light, dark),
+  colorbar: { thickness: 10, outlinewidth: 0 },
+});
 
 const lineStyle = (index) => ({
   color: COLOURS[index % COLOURS.length],

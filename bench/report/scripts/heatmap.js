@@ -11,11 +11,7 @@ function heatMapFormats(grid, squares, measure, ends) {
     text: squares.map((row) => row.map((square) => squareText(square).replace(" (", "<br>("))),
     texttemplate: "%{text}",
     textfont: { size: 10 },
-    colorscale: BLUES,
-    reversescale: !measures[measure].higher,
-    zmin: Math.min(...ends),
-    zmax: Math.max(...ends),
-    colorbar: { thickness: 10, outlinewidth: 0 },
+    ...colouring(ends),
     xgap: 2,
     ygap: 2,
   };
@@ -50,6 +46,7 @@ function heatMaps(board, grids, measure, name) {
   const [worst, best] = colourRange(board.scored, measure);
   const style = (value) => shade((value - worst) / (best - worst));
   const marksTies = measure === board.measures[0] && board.scored.length > 1;
+  const stops = RAMP.map(([stop, colour]) => `${colour} ${100 * stop}%`);
   const blocks = grids.map((grid) => heatSquares(board, grid, measure));
   const marked = blocks.flat(2).flatMap(({ cell }) => (marksTies && cell?.ties_best ? cell : []));
   return grids.map((grid, index) => {
@@ -60,7 +57,7 @@ function heatMaps(board, grids, measure, name) {
           "span",
           {},
           `worse ${formatScore(worst)}`,
-          el("span.ramp"),
+          el("span.ramp", { style: `background: linear-gradient(90deg, ${stops})` }),
           `${formatScore(best)} better`,
         ),
       marked.some(({ place }) => place === 1) && el("span", {}, "★ the best"),

@@ -1,13 +1,17 @@
 // One block of the heat map. It is a table, so that keyboards and screen readers can use it.
 
+// Where on the ramp white text gains more contrast than black.
+const WHITE_FROM = 0.865;
+
 function shade(share) {
   const channels = (hex) => [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16));
-  const [from, to] = (share < 0.5 ? BLUES.slice(0, 2) : BLUES.slice(1)).map(([, hex]) =>
-    channels(hex),
+  const next = 1 + RAMP.slice(0, -1).findLastIndex(([stop]) => stop <= share);
+  const [[start, from], [end, to]] = RAMP.slice(next - 1, next + 1);
+  const part = (share - start) / (end - start);
+  const mixed = channels(from).map((value, at) =>
+    Math.round(value + part * (channels(to)[at] - value)),
   );
-  const part = share < 0.5 ? 2 * share : 2 * share - 1;
-  const mixed = from.map((value, index) => Math.round(value + part * (to[index] - value)));
-  return `background: rgb(${mixed}); color: ${share > 0.79 ? "#fff" : "#000"}`;
+  return `background: rgb(${mixed}); color: ${share > WHITE_FROM ? "#fff" : "#000"}`;
 }
 
 // What each square shows: its best cell, or the first when none was scored.

@@ -42,7 +42,7 @@ function weightsFigure(cell) {
     bars(measured, means, deviations, { color: COLOURS[0] }),
     published?.values.length === means.length &&
       bars(`Published: ${published.source}`, published.values, published.deviations, {
-        color: COLOURS[4],
+        color: COLOURS[5],
         pattern: { shape: "/" },
       }),
   ];

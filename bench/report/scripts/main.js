@@ -22,6 +22,7 @@ function showBoard(board) {
     .querySelectorAll("select")
     .forEach((list) => (list.selectedIndex = boards.indexOf(board)));
   showSection("curves", board.curves.length > 0);
+  showSection("heat-map", board.cells.length > 1 || board.scored.length === 0);
   showSection("cost", board.scored.length > 1);
   showSection("groups", showGroups(board));
   showHeatMap(board);

@@ -93,13 +93,9 @@ function sweepGrid(run, sweep, measure, ends) {
     z: cells.map((row) => row.map((cell) => scoreOf(cell, measure))),
     hovertext: cells.map((row) => row.map((cell) => (cell ? pointText(cell, measure) : ""))),
     hoverongaps: false,
-    zmin: Math.min(...ends),
-    zmax: Math.max(...ends),
     xgap: 1,
     ygap: 1,
-    colorscale: BLUES,
-    reversescale: !measures[measure].higher,
-    colorbar: { thickness: 10, outlinewidth: 0 },
+    ...colouring(ends),
   };
   const layout = {
     xaxis: labelledAxis(sweep.arguments[0], sweep.values[0], { nticks: 10 }),
