@@ -44,7 +44,7 @@ function costView(board, [exactCost, costLabel], measure) {
   // Places link the points to the table beside them, where they would not overprint.
   const range = scoreRange(scored.map((cell) => scoreOf(cell, measure)));
   const step = (at) => Math.abs(scoreOf(front[at + 1], measure) - scoreOf(front[at], measure));
-  const labelled = (at) => at === front.length - 1 || step(at) > 0.04 * (range[1] - range[0]);
+  const labelled = (at) => at === front.length - 1 || step(at) > 0.07 * (range[1] - range[0]);
   const side = measures[measure].higher ? "top" : "middle";
   const size = scored.length > 200 ? 6 : 9;
   const traces = [
@@ -68,18 +68,11 @@ function costView(board, [exactCost, costLabel], measure) {
     ),
   ].filter(({ cells }) => cells.length > 0);
   const costs = scored.map(cost);
-  const span = Math.max(...costs) / Math.min(...costs);
-  const steps = span < 300 ? [1, 3] : [1];
-  const tickvals = [...Array(12).keys()].flatMap((n) => steps.map((k) => Number(`${k}e${n - 3}`)));
-  const scale =
-    span < 30
-      ? { rangemode: "tozero" }
-      : { type: "log", tickvals, ticktext: tickvals.map(formatCount) };
-  const layout = {
-    xaxis: axis(costLabel, scale),
-    yaxis: axis(label, { range }),
-    margin: { l: 10, r: 14, t: 18, b: 10 },
-  };
+  const narrow = Math.max(...costs) < 30 * Math.min(...costs);
+  const scale = narrow
+    ? { rangemode: "tozero" }
+    : { ...logarithmicTicks(costs), tickformat: ",~r" };
+  const layout = { xaxis: axis(costLabel, scale), yaxis: axis(label, { range }) };
   const columns = [
     numberColumn("#", (cell) => cell.place, formatCount, { class: "place" }),
     pipelineColumn((cell) => cell, galleryTag),

@@ -1,20 +1,19 @@
 // The curves of the cells that the reader picks, here or in the leaderboard.
 
 const FIRST_PICKS = 5;
-const LOGARITHMIC = { type: "log", tickvals: [1, 2, 5, 10, 20, 50] };
-const RATES = Array.from({ length: 10 }, (_, decade) => Number(`1e-${decade}`));
-const DECADES = { type: "log", tickvals: RATES, tickformat: "~p" };
+const rankScale = () => ({ type: "log", tickvals: [1, 2, 5, 10, 20, 50] });
+const rateScale = (rates) => ({ ...logarithmicTicks(rates), tickformat: "~p" });
 
 const CURVES = {
-  cmc: ["CMC: a true match within the first k", "Rank k", "Share of queries", LOGARITHMIC],
+  cmc: ["CMC: a true match within the first k", "Rank k", "Share of queries", rankScale],
   precision_recall: ["Precision and recall down each ranking", "Recall", "Interpolated precision"],
   rejection: [
     "Precision and recall as unsure faces are refused",
     "Recall: share of faces answered",
     "Precision: share of answers right",
   ],
-  roc: ["ROC over all pairs", "False accept rate", "True accept rate", DECADES],
-  open_set: ["Open-set identification", "False alarm rate", "Identification rate", DECADES],
+  roc: ["ROC over all pairs", "False accept rate", "True accept rate", rateScale],
+  open_set: ["Open-set identification", "False alarm rate", "Identification rate", rateScale],
 };
 
 // Each picked cell keeps its line style while others come and go.
@@ -54,7 +53,7 @@ function curveFigure(kind, styles, options) {
       );
       return { x, y, name, hovertext, mode: "lines", line: lineStyle(style) };
     });
-  const xaxis = axis(xTitle, xScale);
+  const xaxis = axis(xTitle, xScale?.(traces.flatMap(({ x }) => x)));
   const yaxis = axis(yTitle, { range: scoreRange(traces.flatMap(({ y }) => y)) });
   return figure(title, { traces, layout: { xaxis, yaxis } }, options);
 }

@@ -21,10 +21,11 @@ function strip({ run, task }, example, who) {
         el("strong", {}, run.people[predicted]),
       );
   const shown = found?.filter((row) => samePerson(run, row, query)).length;
-  const facts =
-    first &&
-    `${QUERY_SCORES[task]} ${formatScore(score)}; ${shown} of ${counted(matches, "true match", "true matches")}` +
-      (first > 1 ? `, the first at rank ${formatCount(first)}` : "");
+  const reach = () =>
+    shown > 0
+      ? `${shown} of ${counted(matches, "true match", "true matches")} here`
+      : `first true match at rank ${formatCount(first)}`;
+  const facts = first && `${QUERY_SCORES[task]} ${formatScore(score)}; ${reach()}`;
   return el(
     found ? "div.strip" : "div.strip.short",
     {},

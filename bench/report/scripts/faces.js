@@ -3,6 +3,8 @@
 const personOf = (run, row) => run.people[run.faces[row][0]];
 const samePerson = (run, row, other) => run.faces[row][0] === run.faces[other][0];
 
+const breakable = (name) => name.split(/(?<=[_/])/).map((part) => [part, el("wbr")]);
+
 function thumbnail(run, row) {
   const { sheet } = run;
   const tile = sheet?.tiles[row];
@@ -27,8 +29,9 @@ function faceTile(run, row, role = "plain") {
   return el(
     `div.face.${role}`,
     { title: `${person}: ${name}` },
-    picture ?? el("div.nameplate", {}, el("strong", {}, person), el("span", {}, name)),
+    picture ??
+      el("div.nameplate", {}, el("strong", {}, breakable(person)), el("span", {}, breakable(name))),
     sign && el("span.sign", { role: "img", "aria-label": role }, sign),
-    picture && el("div.name", {}, person),
+    picture && el("div.name", {}, breakable(person)),
   );
 }

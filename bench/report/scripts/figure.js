@@ -51,6 +51,8 @@ function axis(title, more = {}) {
     automargin: true,
     fixedrange: true,
     zeroline: false,
+    // Otherwise the label at an end is dropped, and an axis may be left with none.
+    ticklabeloverflow: "allow",
     gridcolor: "#e8ebf0",
     linecolor: "#c5ccd6",
     ...more,
@@ -68,6 +70,13 @@ function scoreRange(values) {
   return [low - margin, high + margin];
 }
 
+// Powers of ten, and when `values` span only a few of those, three times each too.
+function logarithmicTicks(values) {
+  const steps = Math.max(...values) < 300 * Math.min(...values) ? [1, 3] : [1];
+  const decades = Array.from({ length: 20 }, (_, at) => at - 10);
+  return { type: "log", tickvals: decades.flatMap((n) => steps.map((k) => Number(`${k}e${n}`))) };
+}
+
 // An axis whose positions 0, 1, 2... carry these labels.
 function labelledAxis(title, labels, more = {}) {
   const step = Math.ceil(labels.length / (more.nticks ?? labels.length));
@@ -79,7 +88,7 @@ function labelledAxis(title, labels, more = {}) {
 function fullLayout(layout) {
   return {
     font: { family: "Helvetica, Arial, sans-serif", size: 12, color: "#39434f" },
-    margin: { l: 10, r: 14, t: 10, b: 10 },
+    margin: { l: 10, r: 20, t: 18, b: 10 },
     hovermode: "closest",
     hoverlabel: { bgcolor: "#fff", bordercolor: GREY, font: { color: "#1c2430" }, align: "left" },
     showlegend: false,
