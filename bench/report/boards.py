@@ -1,11 +1,11 @@
 """Cells that may be compared with one another: one run's, under one protocol and task."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from bench.report.labels import protocol_names
 from bench.results.run import Run
 from bench.results.table import leaderboard, results_table, run_measures
 from bench.scoring.measures import MAIN_MEASURE
@@ -62,14 +62,6 @@ class Board:
         return next(p.description for p in self.run.manifest.protocols if p.spec == self.protocol)
 
 
-def run_names(runs: Sequence[Run]) -> list[str]:
-    """The shortest names that tell the runs apart."""
-    data = [run.manifest.data.name for run in runs]
-    if len(set(data)) == len(runs):
-        return data
-    return [f"Run {n}: {run.manifest.title}, {data[n - 1]}" for n, run in enumerate(runs, start=1)]
-
-
 def boards_of(run: Run, name: str | None) -> list[Board]:
     """A run's boards in the order of their first cells. ``name`` starts each one's label."""
     table = leaderboard(results_table(run))
@@ -81,11 +73,12 @@ def boards_of(run: Run, name: str | None) -> list[Board]:
         row = dict(zip(map(str, columns), values, strict=True))
         groups[row["protocol"], row["task"]].append(row)
     tasks_of = Counter(protocol for protocol, _ in groups)
+    names = protocol_names(run.manifest)
     boards = []
     for (protocol, task), rows in groups.items():
         parts = [
             name,
-            protocol if len(tasks_of) > 1 else None,
+            names[protocol] if len(tasks_of) > 1 else None,
             task.replace("_", " ") if tasks_of[protocol] > 1 else None,
         ]
         label = " · ".join(filter(None, parts)) or protocol

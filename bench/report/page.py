@@ -8,8 +8,9 @@ from pathlib import Path
 import jinja2
 
 from bench.errors import InputError
-from bench.report.boards import boards_of, run_names
+from bench.report.boards import Board, boards_of
 from bench.report.content import content_of
+from bench.report.labels import run_names
 from bench.report.pictures import portraits
 from bench.report.verdict import verdict_of
 from bench.results.cautions import cautions
@@ -65,6 +66,7 @@ def _render(runs: Sequence[Run], *, thumbnails: bool) -> str:
         n: text.replace("``", "") for run in runs for n, text in run.manifest.methods.items()
     }
     results = {
+        "first_board": _first_board(boards),
         "methods": methods,
         "measures": {
             name: {"label": m.label, "definition": m.definition, "higher": m.higher_is_better}
@@ -76,7 +78,7 @@ def _render(runs: Sequence[Run], *, thumbnails: bool) -> str:
     return _template().render(
         title=_title(runs),
         portraits=[face for run in runs if thumbnails for face in portraits(run, each)],
-        own_figures_first=any(map(_is_about_its_figures, runs)),
+        own_figures_first=any(run.manifest.published or _swept_protocols(run) for run in runs),
         runs=runs,
         names=names,
         boards=boards,
@@ -99,13 +101,18 @@ def _title(runs: Sequence[Run]) -> tuple[str, str]:
     return title, "" if data.lower() == title.lower() else data
 
 
-def _is_about_its_figures(run: Run) -> bool:
-    """Whether it repeats a paper or sweeps the protocol, which no one leaderboard can show."""
+def _swept_protocols(run: Run) -> list[str]:
+    """Those of the first series that sweeps its protocol, which no one leaderboard can show."""
     cells = run.manifest.cells
-    every_series = (s for e in run.manifest.experiments for s in e.series)
-    return bool(run.manifest.published) or any(
-        len({cells[point.cell].protocol for point in series.points}) > 1 for series in every_series
-    )
+    every_series = (series for e in run.manifest.experiments for series in e.series)
+    swept = ([cells[point.cell].protocol for point in series.points] for series in every_series)
+    return next((protocols for protocols in swept if len(set(protocols)) > 1), [])
+
+
+def _first_board(boards: list[Board]) -> int:
+    """A sweep of the protocol opens at its far end: the near one is usually just the control."""
+    last = _swept_protocols(boards[0].run)[-1:]
+    return next((at for at, board in enumerate(boards) if board.protocol in last), 0)
 
 
 def _joined(folder: str, names: Sequence[str], extension: str) -> str:

@@ -157,7 +157,8 @@ class Written:
         self.path = path
         text = path.read_text(encoding="utf-8")
         self.markup, rest = text.split('<script type="application/json" id="results">')
-        self.runs = json.loads(rest.partition("</script>")[0])["runs"]
+        self.results = json.loads(rest.partition("</script>")[0])
+        self.runs = self.results["runs"]
         self.cells = self.runs[0]["cells"]
         body = self.markup.partition("</style>")[2]
         self.words = " ".join(re.sub(r"<[^>]+>", "", body).split())

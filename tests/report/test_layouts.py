@@ -5,6 +5,7 @@ import itertools
 import pytest
 
 from bench.report.folding import folded
+from bench.report.labels import protocol_names
 
 
 @pytest.mark.parametrize(
@@ -85,4 +86,32 @@ def test_a_swept_protocol_is_a_curve_with_no_peak(builder, written):
     (part,) = run["experiments"][0]["parts"]
     assert part["curves"][0]["values"] == ["(0, 0)", "(5, 3)", "(10, 6)"]
     assert part["series"] == []
-    assert len(run["boards"]) == 3
+    assert [board["label"] for board in run["boards"]][1:] == [
+        "misalign=(5, 3)",
+        "misalign=(10, 6)",
+    ]
+    assert report.results["first_board"] == 2
+
+
+@pytest.mark.parametrize(
+    ("protocols", "titles", "labels"),
+    [
+        (["video(order='time')", "video"], ["Late", "Mixed"], ["Late", "Mixed"]),
+        (
+            ["video(train=1, people=3)", "video(train=2, people=3)"],
+            ["", "B"],
+            ["train=1", "train=2"],
+        ),
+        (["video(order='time')", "video"], ["A", "A"], ["video(order='time')", "video"]),
+        (
+            ["kfold(folds=2)", "disjoint(train=3)"],
+            ["", ""],
+            ["kfold(folds=2)", "disjoint(train=3)"],
+        ),
+    ],
+)
+def test_protocols_get_short_names_that_differ(builder, protocols, titles, labels):
+    toy = builder(people=4, photos=2)
+    for protocol, title in zip(protocols, titles, strict=True):
+        toy.experiment(title, {toy.cell("raw", "l2", protocol=protocol): {}})
+    assert list(protocol_names(toy.run().manifest).values()) == labels

@@ -55,6 +55,10 @@ function cellBody(cell) {
         {},
         "To keep this file small, this cell's curves and examples are left out. Run it on its own to see them.",
       ),
+    cell.examples &&
+      cell.board.run.sheet &&
+      /misalign=(?!\(0, 0\))/.test(cell.board.protocol) &&
+      el("p.note.block", {}, "Faces are shown as they were before being turned and shifted."),
     cell.examples && [queryBlocks(cell), peopleBlocks(cell)],
     cell.groups && block("Scores by group", "", groupTable(cell)),
     cell.confusion && block("Confusion matrix", "", confusionFigures(cell)),

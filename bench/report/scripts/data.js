@@ -1,6 +1,8 @@
 // The results, linked up. A board is the cells of one run under one protocol and task.
 
-const { measures, methods, runs } = JSON.parse(document.getElementById("results").textContent);
+const { measures, methods, runs, first_board } = JSON.parse(
+  document.getElementById("results").textContent,
+);
 const boards = runs.flatMap((run) => run.boards);
 
 for (const run of runs) {

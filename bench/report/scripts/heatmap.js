@@ -144,7 +144,8 @@ function unscoredCells(board) {
 function showHeatMap(board) {
   const [map, definition] = [el("div"), el("span.note")];
   const folded = board.grids.some((grid) => grid.squares.flat().some((cells) => cells.length > 1));
-  const oneCross = board.grids.length === 1 && !folded;
+  const oneCross =
+    board.grids.length === 1 && board.grids[0].squares.flat().every((cells) => cells.length === 1);
   function draw(measure) {
     fill(definition, measures[measure].definition);
     fill(

@@ -69,4 +69,4 @@ if (boards.length > 1 && boards.length <= MOST_TABS) {
   fill(slot("tabs"), boards.map(tab));
 }
 showComparisons();
-showBoard(boards[0]);
+showBoard(boards[first_board]);
