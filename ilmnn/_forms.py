@@ -122,7 +122,10 @@ class Full(Form):
         self.lengths = np.square(whitening).sum(axis=1)
         self.start = np.eye(len(whitening), dtype=self.rows.dtype)
         self.mask = np.tri(len(whitening), dtype=self.rows.dtype) if penalty.log_det else None
-        self.multipliers = np.zeros((features, features) if penalty.off_diagonal else 0)
+        # The off-diagonal penalty is four products of full matrices, so it is in x's precision.
+        kinked = np.s_[:] if penalty.off_diagonal else np.s_[:0]
+        self.rounded_whitening = self.whitening[kinked].astype(self.rows.dtype)
+        self.multipliers = np.zeros_like(self.rounded_whitening)
 
     def apply(self, x: Array) -> Array:
         columns = padded(x.T)
@@ -150,11 +153,11 @@ class Full(Form):
             moved = np.square(signs - self.multipliers).sum() * smoothing / 2
             exact += weights.off_diagonal * np.abs(entries).sum()
             smooth += weights.off_diagonal * (np.vdot(signs, entries) - moved)
-            gradient += 2 * weights.off_diagonal * (L @ signs @ self.whitening.T)
+            gradient += 2 * weights.off_diagonal * (L @ signs @ self.rounded_whitening.T)
         return exact, smooth, gradient
 
     def _off_diagonal(self, x: Array, smoothing: float) -> tuple[Array, Array, Array]:
-        L = x @ self.whitening
+        L = x @ self.rounded_whitening
         entries = L.T @ L
         np.fill_diagonal(entries, 0)
         return L, entries, np.clip(self.multipliers + entries / smoothing, -1, 1)

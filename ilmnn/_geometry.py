@@ -1,7 +1,7 @@
 """What a distance is: between points, between histograms, or between trajectories.
 
 Each works on mapped coefficients ``Z`` of shape ``(n, terms, dimensions)``, padded to whole lanes,
-and on lists of pairs. ``theta`` holds, for each pair, where on the two trajectories the distance is taken.
+and on lists of pairs. ``theta`` holds, for each pair, where on the trajectories it is measured.
 """
 
 from collections.abc import Iterator
@@ -12,7 +12,8 @@ from ilmnn import _kernels
 from ilmnn._polynomials import Array, exponents
 from ilmnn._search import Batch, Search, tables
 
-_CHUNK_VALUES = 2**19
+_CHUNK_VALUES = 2**21
+_CACHE_BYTES = 2**18
 # One large matrix product beats many small ones if at least this share of it is wanted.
 _DENSE = 0.25
 
@@ -121,8 +122,13 @@ class Curves(Points):
         self, Z: Array, left: Array, right: Array, theta: Array, weights: Array, out: Array
     ) -> None:
         products = tables(self.n_parameters, self.degree).products
-        z = np.ones(2 * Z.shape[1], Z.dtype)
-        _kernels.add_curve_gradient(Z, left, right, weights, theta, products, z, out)
+        scratch = np.ones(2 * Z.shape[1], Z.dtype), np.empty(Z.shape[2], Z.dtype)
+        pairs = np.flatnonzero(weights)
+        if Z.nbytes > 8 * _CACHE_BYTES:
+            # A few left trajectories at a time, so that they share each fetch of a right one.
+            tiles = left[pairs] // max(1, _CACHE_BYTES // (2 * Z[0].nbytes))
+            pairs = pairs[np.argsort(tiles * len(Z) + right[pairs], kind="stable")]
+        _kernels.add_curve_gradient(Z, pairs, left, right, weights, theta, products, *scratch, out)
 
 
 def _batches(Z: Array, left: Array, right: Array) -> Iterator[tuple[slice, Batch]]:

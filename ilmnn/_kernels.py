@@ -53,28 +53,32 @@ def cross_products(Z: Array, left: Array, right: Array, out: Array) -> None:
 
 @kernel
 def add_curve_gradient(
-    Z: Array, left: Array, right: Array, weights: Array, theta: Array, products: Array,
-    z: Array, out: Array,
+    Z: Array, pairs: Array, left: Array, right: Array, weights: Array, theta: Array,
+    products: Array, z: Array, push: Array, out: Array,
 ) -> None:  # fmt: skip
-    """For the distance between the points at θ. ``z`` is scratch for the monomials, all ones."""
+    """For the distances between the points at θ, over the listed ``pairs``.
+
+    ``z`` is scratch for the monomials, all ones, and ``push`` for one point.
+    """
     terms, blocks = Z.shape[1], Z.strides[1] // BYTES
-    for pair in range(len(left)):
-        if not weights[pair]:
-            continue
+    for pair in pairs:
         for p in range(len(products)):
             z[products[p, 0]] = z[products[p, 1]] * theta[pair, products[p, 2]]
+        i, j = left[pair] * terms * blocks, right[pair] * terms * blocks
+        # Term by term, so that memory is read in order.
         for block in range(blocks):
-            i, j = left[pair] * terms * blocks + block, right[pair] * terms * blocks + block
-            a = b = splat(Z, 0.0)
-            for t in range(terms):
-                a += load(Z, i + t * blocks) * z[t]
-                b += load(Z, j + t * blocks) * z[np.uintp(terms + t)]
-            push = (a - b) * (2 * weights[pair])
-            for t in range(terms):
-                store(out, i + t * blocks, load(out, i + t * blocks) + push * z[t])
-                store(
-                    out, j + t * blocks, load(out, j + t * blocks) - push * z[np.uintp(terms + t)]
-                )
+            store(push, block, load(Z, i + block) - load(Z, j + block))
+        for t in range(1, terms):
+            a, b = splat(Z, z[t]), splat(Z, z[terms + t])
+            for block in range(blocks):
+                row = t * blocks + block
+                store(push, block, load(push, block) + a * load(Z, i + row) - b * load(Z, j + row))
+        for t in range(terms):
+            a, b = splat(Z, 2 * weights[pair] * z[t]), splat(Z, 2 * weights[pair] * z[terms + t])
+            for block in range(blocks):
+                row, step = t * blocks + block, load(push, block)
+                store(out, i + row, load(out, i + row) + a * step)
+                store(out, j + row, load(out, j + row) - b * step)
 
 
 @kernel

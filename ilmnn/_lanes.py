@@ -8,8 +8,10 @@ Numbers mix freely with lanes.
 """
 
 import operator
+import zlib
 from collections.abc import Callable
 from math import prod
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -23,13 +25,22 @@ BYTES = 64
 
 # None of these functions allocates, and counting references would cost more than the arithmetic.
 _OPTIONS: dict[str, Any] = {
-    "cache": True,
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
     "_nrt": False,
 }
-kernel = njit(nogil=True, **_OPTIONS)
 inner = njit(no_cpython_wrapper=True, **_OPTIONS)  # called from compiled code only
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile a loop that Python calls, and keep it on disk.
+
+    numba notices changes to the function's own file only, so its name carries a hash of the files
+    that it calls into.
+    """
+    called = (Path(__file__).with_name(name).read_bytes() for name in ("_lanes.py", "_newton.py"))
+    function.__qualname__ += f"_{zlib.crc32(b''.join(called)):08x}"
+    return njit(cache=True, nogil=True, **_OPTIONS)(function)
 
 
 def empty(shape: tuple[int, ...], dtype: Any) -> Array:

@@ -82,7 +82,7 @@ class LMNN(LinearLearner):
             tr M - log det M - d, which pulls towards the Euclidean metric.
         regularizer_weight: The penalty is multiplied by this and by (target pairs / features). It
             is taken with the data scaled to a mean squared target distance of 1.
-        off_diagonal_weight: Under ``"diagonal_dominant"``, the weight of those entries against tr M.
+        off_diagonal_weight: Under ``"diagonal_dominant"``, those entries' weight against tr M.
         groups: Under ``"diagonal"``, a group label per feature. A group shares one weight.
         solver: ``"fast"``, or ``"sdp"`` for cvxpy and SCS on small problems.
         tol: The fast solver stops when it estimates that the objective is within this share of

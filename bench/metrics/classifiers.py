@@ -5,7 +5,6 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import PositiveFloat, PositiveInt
-from sklearn.svm import SVC
 
 from bench.arrays import Array
 from bench.metrics.space import Distance
@@ -79,6 +78,8 @@ class LocalSvm(_ByNeighbours):
         self.c = c
 
     def _vote(self, row: Array, nearest: Array) -> int:
+        from sklearn.svm import SVC
+
         examples, labels = self.examples_[nearest].astype(np.float64), self.labels_[nearest]
         if np.all(labels == labels[0]):
             return int(labels[0])
@@ -98,6 +99,8 @@ class Svm(_Classifier):
         self.kernel = kernel
 
     def fit(self, X: Array, y: Array) -> Self:
+        from sklearn.svm import SVC
+
         self.unit_ = _unit(X)
         self.svm_ = SVC(kernel=self.kernel, C=self.c).fit(X / self.unit_, y)
         return self

@@ -13,7 +13,7 @@ from bench.errors import InputError, UndefinedError
 from bench.metrics.learned.scatter import person_codes
 from bench.metrics.trajectory import Degree, Degrees, Pixels, image_warp
 from bench.registry import metric
-from bench.representations.pca import leading_axes, project
+from bench.representations.pca import default_dim, leading_axes, project
 
 Weight = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 PositiveWeight = Annotated[float, Field(gt=0, allow_inf_nan=False)]
@@ -53,14 +53,14 @@ class Lmnn:
     """Large margin nearest neighbour: pulls each face's ``k`` nearest of the same person closer
     than anyone else, in ``dim`` principal axes.
 
-    ``dim="all"`` means no PCA, which is the default of the diagonal regularizers. ``weight`` scales
-    the regularizer, ``off_diagonal`` the second term of ``"diagonal_dominant"``, and ``hinge`` the
-    push on other people. ``groups`` cuts the features into that many equal runs with one
-    ``"diagonal"`` weight each.
+    ``dim`` defaults to half the training faces, at most 128. ``"all"`` means no PCA, which is the
+    default of the diagonal regularizers. ``weight`` scales the regularizer, ``off_diagonal`` the
+    second term of ``"diagonal_dominant"``, and ``hinge`` the push on other people. ``groups`` cuts
+    the features into that many equal runs with one ``"diagonal"`` weight each.
     """
 
     dim: PositiveInt | Literal["all"] | None = None
-    k: PositiveInt = 3
+    k: PositiveInt = 9
     regularizer: Regularizer = "logdet"
     weight: Weight = 1.0
     hinge: PositiveWeight = 1.0
@@ -100,8 +100,11 @@ class Lmnn:
         self._axes: Array | None = None
         self._mean = np.zeros(X.shape[1])
         if self._uses_pca:
-            dim = self.dim if isinstance(self.dim, int) else None
+            # Twice the usual default: nothing is whitened, and unwanted changes need room to go.
+            dim = self.dim if isinstance(self.dim, int) else default_dim(2 * len(X))
             self._mean, self._axes, _ = leading_axes(X, dim, self._name, self.notes_)
+            if self.dim is None:
+                self.notes_ = [n for n in self.notes_ if not n.startswith(f"{self._name}: dim")]
             X = project(X, self._mean, self._axes)
         if self.regularizer != "diagonal" and X.shape[1] > _MAX_FULL_FEATURES:
             raise UndefinedError(

@@ -4,7 +4,6 @@ from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field, PositiveInt
-from sklearn.metrics import pairwise_distances
 
 from bench.arrays import Array
 from bench.registry import metric
@@ -31,6 +30,7 @@ class Medoids:
 
     def _centres(self, X: Array, rows: Array) -> Array:
         from kmedoids import fasterpam
+        from sklearn.metrics import pairwise_distances
 
         count = max(2, round(self.share * len(rows)))
         rows = rows[:: -(-len(rows) // MAX_FACES_PER_PERSON)]

@@ -34,7 +34,7 @@ def image_warp(
 class TrajectoryDistance:
     """The smallest Euclidean distance between two faces when each may turn and shift a little.
 
-    ``rotation`` is in degrees. ``shift`` is in pixels: by default 3 at 56×46, scaled with the image.
+    ``rotation`` is in degrees. ``shift`` is in pixels: by default 3 at 56×46, and in proportion.
     """
 
     rotation: Degrees = 5.0
