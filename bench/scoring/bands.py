@@ -114,7 +114,7 @@ def _look_up(
     for at in range(0, len(row), MASK_BITS):
         left = at_most(row, at, top)
         if count_bits(left) * _SEARCH_COST > MASK_BITS * _LOOKUP_COST:
-            reached = 0
+            reached: Any = 0
             for bit in range(MASK_BITS):
                 # An unsigned index spares numba's test for a negative one.
                 entry = cells[places[np.uint64(at + MASK_BITS - 1 - bit)]]

@@ -74,6 +74,8 @@ def test_the_faces_suite_cold_and_from_the_cache(faces_suite, target, tmp_path):
     target(f"{what}: peak memory", cold.peak_mb, at_most=2000, unit=" MB")
     share, detail = again.seconds / cold.seconds, f"{again.seconds:.1f} s; {cold.seconds:.1f} s"
     target(f"{what} again: time over the first", share, at_most=0.1, detail=detail)
+    compiled = faces_suite("--no-cache", NUMBA_CACHE_DIR=tmp_path / "numba")
+    target(f"{what}, already compiled, `--no-cache`: time", compiled.seconds, unit=" s")
 
 
 def test_the_faces_suite_on_lfw(real_data, faces_suite, target, tmp_path):

@@ -65,6 +65,14 @@ def test_workers_give_the_same_scores_and_share_features(few_faces, plugin, tmp_
     pd.testing.assert_frame_equal(spread[columns], alone[columns], check_exact=True)
 
 
+def test_a_run_from_the_cache_loads_no_library_that_computes(few_faces_file):
+    call = f"bench.run(data={str(few_faces_file)!r}, rep='pca', metric='lda')"
+    bench.run(data=few_faces_file, rep="pca", metric="lda")
+    code = f"import sys, bench; {call}; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert {"pandas", "numba", "sklearn"}.intersection(loaded) == {"pandas"}
+
+
 def test_a_crashing_cell_does_not_stop_the_others(few_faces, plugin):
     table = bench.run(data=few_faces, metric=["l1", "crash", "l2"], plugins=[plugin], jobs=2)
     assert dict(zip(table.metric, table.status, strict=True)) == {
