@@ -67,8 +67,8 @@ def _rival(board: Board, row: Row) -> int | None:
     leader = board.rows[0]
     if row is not leader:
         return int(leader["cell"])
-    main, others = board.measures[0], board.scored[1:]
-    different = [other for other in others if other[main] != leader[main]]
+    columns, others = [board.measures[0] + end for end in ("", "_low")], board.scored[1:]
+    different = [other for other in others if any(other[c] != leader[c] for c in columns)]
     return next((other["cell"] for other in different or others), None)
 
 

@@ -1,6 +1,5 @@
 """Stored results to one HTML file that needs nothing else."""
 
-from collections import Counter
 from collections.abc import Sequence
 from importlib.metadata import distribution
 from pathlib import Path
@@ -83,7 +82,6 @@ def _render(runs: Sequence[Run], *, thumbnails: bool) -> str:
         names=names,
         boards=boards,
         verdicts=verdicts,
-        compares=max(Counter(board.task for board in boards).values()) > 1,
         measures=measures,
         methods=methods,
         resampled=sorted({row["resampled"] for board in boards for row in board.scored}),

@@ -10,6 +10,7 @@ from bench.scoring.measures import MEASURES, Measure
 _CONTENDERS = 7
 _CONTENDERS_WITH_LONG_SPECS = 4
 _LONG_SPEC = 70
+_LONG_ANSWER = 45
 _NOTABLE_GAP = 0.02
 _MANY_TIES = 8
 
@@ -69,6 +70,12 @@ class Verdict:
     @property
     def longest_spec(self) -> int:
         return max(len(entry.representation + entry.metric) for entry in self.entries)
+
+    @property
+    def has_long_answer(self) -> bool:
+        return any(
+            len(a.entry.representation + a.entry.metric) > _LONG_ANSWER for a in self.answers
+        )
 
     @property
     def scale(self) -> tuple[float, float]:

@@ -186,6 +186,10 @@ def test_the_suites_own_figures(every_figure, opened):
         assert f"Divided by {label}." in page.locator("#verdict").inner_text()
         assert curve in page.locator("#curves").inner_text()
         assert len(plotted(page.locator("#curves .plot").first)) == 1
+    page.locator("#leaderboard td.pipeline button").click()
+    confusion = np.array(plotted(page.locator("dialog .plot").first)[0]["z"])
+    right = every_figure.arrays[30, 0]["predicted"] == every_figure.faces["person"]
+    assert (confusion.sum(), np.trace(confusion)) == (60, right.sum())
 
 
 def test_nothing_sticks_out_on_a_phone_and_print_draws_every_chart(every_figure, opened):

@@ -94,3 +94,19 @@ function trackColumn(measure, rows, cellOf = (cell) => cell) {
   const marks = (cell) => ({ score: cell.scores[measure], filled: cell.ties_best });
   return drawnColumn("", rows, (row) => marks(cellOf(row)));
 }
+
+const TIMES = [
+  ["Features (s)", "feature_seconds", "Fitting and applying the representation"],
+  ["Fit (s)", "fit_seconds", "Fitting the metric"],
+  ["Query (s)", "query_seconds", "Answering all queries"],
+];
+
+function timeColumns(cellOf = (cell) => cell) {
+  return TIMES.map(([label, key, title]) => {
+    const value = (row) => cellOf(row)[key];
+    return numberColumn(label, value, formatSeconds, {
+      title,
+      fields: (row) => ({ [key]: value(row) }),
+    });
+  });
+}

@@ -37,14 +37,24 @@ function comparisonTable(group, measure) {
       title: "Of the scores as shown",
     }),
   ];
+  if ([...rows.values()].every((row) => mean(row) === null)) columns.pop();
   const merit = (row) => (mean(row) === null ? -2 : higher ? mean(row) : -mean(row));
   const bestFirst = [...rows.values()].sort((a, b) => merit(b) - merit(a));
   return dataTable("side by side", columns, bestFirst, { pageSize: 12 }).node;
 }
 
+// Within one run, a board that shares no pipeline with another would only add an empty column.
+function comparable(group) {
+  const names = new Map(group.map((board) => [board, new Set(board.cells.map(pipelineName))]));
+  const meet = (board, other) =>
+    other !== board && [...names.get(board)].some((name) => names.get(other).has(name));
+  const several = new Set(group.map((board) => board.run)).size > 1;
+  return group.filter((board) => several || group.some((other) => meet(board, other)));
+}
+
 function showComparisons() {
   const tasks = [...new Set(boards.map((board) => board.task))];
-  const groups = tasks.map((task) => boards.filter((board) => board.task === task));
+  const groups = tasks.map((task) => comparable(boards.filter((board) => board.task === task)));
   const views = groups
     .filter((group) => group.length > 1)
     .map((group) => {
@@ -56,5 +66,6 @@ function showComparisons() {
       draw(shared[0]);
       return [el("div.controls", {}, measureChooser(shared, draw)), holder];
     });
-  if (views.length > 0) fill(slot("side-by-side"), views);
+  fill(slot("side-by-side"), views);
+  return views.length > 0;
 }

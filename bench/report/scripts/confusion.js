@@ -21,7 +21,11 @@ function confusionFigure(title, people, across, clusters, counts) {
     type: "heatmap",
     z,
     hovertext,
-    ...(people.length <= MOST_WRITTEN && { texttemplate: "%{z}" }),
+    ...(people.length <= MOST_WRITTEN && {
+      text: z.map((row) => row.map((count) => String(count || ""))),
+      texttemplate: "%{text}",
+      showscale: false,
+    }),
     ...colouring([0, Math.max(...z.flat())]),
     colorscale: COUNTS,
   };

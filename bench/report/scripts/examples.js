@@ -101,7 +101,7 @@ function peopleBlocks({ examples, board: { run, task } }) {
     card([face], el("strong", {}, formatScore(score)), counted(queries, "query", "queries")),
   );
   const confused = examples.confused.map(({ faces, count }) =>
-    card(faces, count === 1 ? "once" : `${formatCount(count)} times`),
+    card(faces, { 1: "once", 2: "twice" }[count] ?? `${formatCount(count)} times`),
   );
   return [
     hardest.length > 0 &&

@@ -35,6 +35,9 @@ function seriesTable(run, part, measure, title) {
     ...[...new Set([measure, ...part.measures.slice(0, 2)])].map((name) =>
       measureColumn(name, (row) => row.cell),
     ),
+    ...(part.measures.length === 1 && part.curves.length === 0
+      ? timeColumns((row) => row.cell)
+      : []),
   ];
   return dataTable(title, columns.filter(Boolean), rows, { pageSize: 10 }).node;
 }

@@ -51,14 +51,7 @@ function leaderboardColumns(board, shownMeasures) {
       ...number("Validation", "validation", formatScore, "The main measure on validation faces"),
       descending: true,
     },
-    number(
-      "Features (s)",
-      "feature_seconds",
-      formatSeconds,
-      "Fitting and applying the representation",
-    ),
-    number("Fit (s)", "fit_seconds", formatSeconds, "Fitting the metric"),
-    number("Query (s)", "query_seconds", formatSeconds, "Answering all queries"),
+    ...timeColumns(),
     number("Size", "feature_size", formatCount, "Numbers per face"),
     board.curves.length > 0 && { label: "Curve", class: "pick", show: (cell) => pickBox(cell) },
   ].filter(Boolean);

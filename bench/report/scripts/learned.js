@@ -81,7 +81,7 @@ function learnedBlock(cell) {
 
 function showWeights(run) {
   const cells = run.cells.filter((cell) => cell.group_weights);
-  const holder = el("div");
+  const holder = el("div.figures");
   const draw = (cell) => refill(holder, weightsFigure(cell));
   if (cells.length === 0) return false;
   const options = cells.map((cell) => [cell, `${pipelineName(cell)}, ${cell.board.protocol}`]);

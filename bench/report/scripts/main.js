@@ -68,5 +68,5 @@ if (boards.length > 1 && boards.length <= MOST_TABS) {
   const tab = (board) => el("button", { click: () => showBoard(board) }, board.label);
   fill(slot("tabs"), boards.map(tab));
 }
-showComparisons();
+showSection("side-by-side", showComparisons());
 showBoard(boards[first_board]);

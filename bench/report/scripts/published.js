@@ -1,6 +1,6 @@
 // A paper's figures beside the measured ones.
 
-// More figures than one page of the table holds get a scatter plot too.
+// More judged figures than one page of the table holds get a scatter plot too.
 const PUBLISHED_ROWS = 16;
 
 const formatFigure = (value) => (value == null ? MISSING : value.toFixed(4));
@@ -18,6 +18,7 @@ const MEANINGS = {
 const outcomeLook = (outcome) =>
   OUTCOMES[outcome] ?? ["", "plain", { color: GREY, symbol: "circle-open", size: 8 }];
 
+const judgedRows = (run) => run.published.filter(({ outcome }) => Object.hasOwn(OUTCOMES, outcome));
 const measureLabel = (row) => measures[row.measure]?.label ?? row.measure;
 
 function publishedFigure(run) {
@@ -112,13 +113,15 @@ function publishedTable(run) {
   const order = (row) =>
     ["not reproduced", "not comparable", "reproduced", "not measured"].indexOf(row.outcome);
   const rows = [...run.published].sort((a, b) => order(a) - order(b));
-  const judged = rows.some((row) => row.tolerance != null);
-  const shown = columns.filter(({ label }) => judged || label !== "Allowed");
+  const comparable = rows.some(({ outcome }) => outcome !== "not comparable");
+  const shown = columns.filter(
+    ({ label }) => comparable || !["Allowed", "Outcome"].includes(label),
+  );
   return dataTable("published against measured", shown, rows, { pageSize: PUBLISHED_ROWS }).node;
 }
 
-function publishedSummary({ published }) {
-  const judged = published.filter(({ outcome }) => Object.hasOwn(OUTCOMES, outcome));
+function publishedSummary(run) {
+  const judged = judgedRows(run);
   const reproduced = judged.filter(({ outcome }) => outcome === "reproduced").length;
   return (
     judged.length > 0 &&
@@ -145,7 +148,7 @@ function showPublished(run) {
       "div.figures",
       {},
       el("ul.tally", {}, tally),
-      run.published.length > PUBLISHED_ROWS && publishedFigure(run),
+      judgedRows(run).length > PUBLISHED_ROWS && publishedFigure(run),
     ),
     publishedTable(run),
   );
