@@ -112,8 +112,8 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             )
             warnings.warn(message, UserWarning, stacklevel=3)
         # A refit under another regularizer must not keep these.
-        vars(self).pop("weights_", None)
-        vars(self).pop("group_weights_", None)
+        self.__dict__.pop("weights_", None)
+        self.__dict__.pop("group_weights_", None)
         if penalty.groups is None:
             return solution.factor / np.sqrt(problem.unit)
         self.weights_ = solution.factor / problem.unit

@@ -110,7 +110,7 @@ def _prune(objective: Objective, point: Point, tol: float) -> Point:
     """Drop as many of M's faintest directions as the objective does not miss."""
     shares, tried = objective.form.parts(point.x), 0
     for share in 10.0 ** np.arange(-3, -10, -1):
-        dropped = np.count_nonzero(shares <= share)
+        dropped = int(np.count_nonzero(shares <= share))
         if dropped in (0, tried, len(shares)):
             continue
         tried, x = dropped, objective.form.without(point.x, share)

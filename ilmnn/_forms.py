@@ -11,6 +11,8 @@ from ilmnn._problem import Penalty, Problem, working_copy
 
 # The share of the data's own spread that keeps the target pairs' scatter invertible.
 _RIDGE = 1e-2
+# M's off-diagonal entries are smaller than margins, so their kink is smoothed this much less.
+_KINK = 0.1
 
 
 class Form(ABC):
@@ -150,7 +152,7 @@ class Full(Form):
         smooth = exact
         if weights.off_diagonal:
             L, entries, signs = self._off_diagonal(x, smoothing)
-            moved = np.square(signs - self.multipliers).sum() * smoothing / 2
+            moved = np.square(signs - self.multipliers).sum() * smoothing * _KINK / 2
             exact += weights.off_diagonal * np.abs(entries).sum()
             smooth += weights.off_diagonal * (np.vdot(signs, entries) - moved)
             gradient += 2 * weights.off_diagonal * (L @ signs @ self.rounded_whitening.T)
@@ -160,7 +162,7 @@ class Full(Form):
         L = x @ self.rounded_whitening
         entries = L.T @ L
         np.fill_diagonal(entries, 0)
-        return L, entries, np.clip(self.multipliers + entries / smoothing, -1, 1)
+        return L, entries, np.clip(self.multipliers + entries / (smoothing * _KINK), -1, 1)
 
     def update_multipliers(self, x: Array, smoothing: float) -> None:
         if self.weights.off_diagonal:

@@ -4,9 +4,8 @@
 """
 
 import numpy as np
-from numba import njit
 
-from ilmnn._lanes import BYTES, kernel, load, splat, store, total
+from ilmnn._lanes import BYTES, kernel, load, njit, splat, store, total
 from ilmnn._polynomials import Array
 
 _TINY = 1e-30

@@ -14,14 +14,19 @@ from math import prod
 from pathlib import Path
 from typing import Any
 
+import numba
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba import extending, types
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from ilmnn._polynomials import Array
 
 BYTES = 64
+
+# numba's annotations lack some options, and count an intrinsic's typing context as an argument.
+njit: Any = numba.njit
+intrinsic: Any = extending.intrinsic
 
 # None of these functions allocates, and counting references would cost more than the arithmetic.
 _OPTIONS: dict[str, Any] = {

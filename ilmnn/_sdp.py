@@ -26,6 +26,7 @@ def solve_sdp(
 
     points = problem.coefficients[:, 0]
     features = points.shape[1]
+    diagonal: Any
     # SCS stalls on features that are correlated or in unlike units, so M is preconditioned.
     if penalty.groups is None:
         whitening = _whitening(problem, penalty)
@@ -94,7 +95,7 @@ def solve_sdp(
     # SCS is feasible only to its tolerance, so M has slightly negative and spurious eigenvalues.
     faint = 0 if penalty.log_det else accuracy / 10
     if penalty.groups is None:
-        values, axes = np.linalg.eigh(scaled.value)
+        values, axes = np.linalg.eigh(np.asarray(scaled.value))
         used = values > faint * max(values[-1], 0)
         factor = (axes[:, used] * np.sqrt(values[used])).T[::-1] @ whitening
     else:
@@ -102,7 +103,7 @@ def solve_sdp(
         factor = (scales * np.where(values > faint * max(values.max(), 0), values, 0))[
             penalty.groups
         ]
-    steps = int(programme.solver_stats.num_iters)
+    steps = int(programme.solver_stats.num_iters or 0)
     return Solution(factor, [float(programme.value)], steps, programme.status == cp.OPTIMAL)
 
 

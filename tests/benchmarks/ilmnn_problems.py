@@ -36,7 +36,8 @@ def main(problem, argument, regularizer=None):
         warm_up = [part[:60] for part in data]
     else:
         paths, y = patches(argument)
-        model = ilmnn.ILMNN(n_neighbors=1, regularizer=regularizer)
+        # With the printed ρ the diagonal optimum on these faces is M = 0, which is no test.
+        model = ilmnn.ILMNN(n_neighbors=1, regularizer=regularizer, rho_exponent=0, tol=0.01)
         data = paths.coefficients[:, 0], y, paths
         warm_up = [part[:20] for part in data]
     model.fit(*warm_up)
