@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ilmnn._fast import solve_fast
+from ilmnn._fast import solve_fast, suitable_threads
 from ilmnn._polynomials import Array
 from ilmnn._problem import Penalty, Problem
 
@@ -92,9 +92,10 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
             solution = solve_sdp(problem, penalty, self.hinge_weight, self.tol, self.verbose)
         else:
-            solution = solve_fast(
-                problem, penalty, self.hinge_weight, self.tol, self.max_iter, report
-            )
+            with suitable_threads(problem):
+                solution = solve_fast(
+                    problem, penalty, self.hinge_weight, self.tol, self.max_iter, report
+                )
         self.objective_ = solution.history[-1]
         self.objective_history_ = np.array(solution.history)
         self.n_iter_ = solution.iterations

@@ -1,8 +1,11 @@
 """The fast solver: rounds of L-BFGS, between which the working set and multipliers are renewed."""
 
+import functools
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from ilmnn._forms import Diagonal, Form, Full
 from ilmnn._geometry import Curves
@@ -18,6 +21,10 @@ _LONGEST_ROUND = 20
 _WARM_UP_POINTS = 150
 _WARM_UP_STRIDE = 7
 _WARM_UP_STEPS = 20
+# On fewer numbers than this, waking BLAS's threads costs more than they save.
+_THREADED_SIZE = 2**18
+
+_thread_pools = functools.cache(ThreadpoolController)
 
 
 class Descent:
@@ -76,6 +83,12 @@ class Descent:
                 break
             point = lower
         return point
+
+
+def suitable_threads(problem: Problem) -> AbstractContextManager[object]:
+    if max(problem.coefficients.size, problem.coefficients.shape[2] ** 2) < _THREADED_SIZE:
+        return _thread_pools().limit(limits=1, user_api="blas")
+    return nullcontext()
 
 
 def solve_fast(

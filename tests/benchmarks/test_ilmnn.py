@@ -2,6 +2,7 @@
 
 import copy
 import json
+import time
 
 import numpy as np
 import pytest
@@ -66,18 +67,22 @@ def test_lmnn_on_many_points(fit_apart, target):
     target("LMNN on 9,000 × 27: time against 900", many / few, detail=f"{many:.2f} s, {few:.3f} s")
 
 
-def test_ilmnn_on_iris(threads, time_ours, time_peer, target):
+def test_ilmnn_on_iris(threads, time_ours, target):
     X, y = (part[::3] for part in load_iris(return_X_y=True))
     model = ILMNN(Scaling(1.05), n_neighbors=1)
     ours = time_ours(lambda: model.fit(X, y), rounds=20)
     sdp = printed_sdp.programme(X, y, 1.05, model.target_neighbors_[:, 0], model.rho_[:, 0])
-    whole = time_peer(lambda: sdp.solve(solver="SCS"), 1)
-    theirs = sdp.solver_stats.setup_time + sdp.solver_stats.solve_time
+    # SCS alone is timed, without cvxpy's modelling. It has one thread, so CPU time serves.
+    data, chain, inverse = sdp.get_problem_data("SCS")
+    start = time.process_time()
+    solution = chain.solve_via_data(sdp, data)
+    theirs = time.process_time() - start
+    sdp.unpack_results(solution, chain, inverse)
     target(
         "ILMNN on 50 Iris points: speed against SCS",
         theirs / ours,
         at_least=1000,
-        detail=f"{ours:.4f} s against {theirs:.1f} s; cvxpy adds {whole - theirs:.1f} s",
+        detail=f"{ours:.4f} s against {theirs:.1f} s",
     )
     target(
         "ILMNN on 50 Iris points: objective against SCS's",
