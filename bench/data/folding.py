@@ -27,7 +27,7 @@ def fold(draft: Draft, options: ReadOptions) -> None:
         if line:
             # Faces are taller than wide, whichever way the lines run.
             guess = sized(sorted((line, length // line), reverse=True))
-            draft.reading.append(
+            draft.warnings.append(
                 f"The rows are taken as vectors, though they look like {guess} images: "
                 f"image steps need --image-size {guess}."
             )

@@ -160,7 +160,7 @@ def test_oblong_images_need_their_size(npz, few, read, refusal):
     path = npz(a=few[0][:, :50, 7:39].reshape(12, -1), b=few[1])
     faces = read(path)
     assert not faces.has_images
-    assert "--image-size 50x32" in faces.reading[-1]
+    assert "--image-size 50x32" in faces.warnings[-1]
     assert "lines of 32" in read(path, image_size="40x40").warnings[0]
     assert "needs 100 values" in refusal(path, image_size="10x10")
     assert "--image-size" in refusal(path, resize="10x10")
