@@ -15,7 +15,7 @@ from ilmnn._search import Batch, Search, tables
 _CHUNK_VALUES = 2**21
 _CACHE_BYTES = 2**18
 # One large matrix product beats many small ones if at least this share of it is wanted.
-_DENSE = 0.25
+_DENSE = 0.6
 
 
 class Points:
@@ -123,12 +123,16 @@ class Curves(Points):
     ) -> None:
         products = tables(self.n_parameters, self.degree).products
         scratch = np.ones(2 * Z.shape[1], Z.dtype), np.empty(Z.shape[2], Z.dtype)
-        pairs = np.flatnonzero(weights)
-        if Z.nbytes > 8 * _CACHE_BYTES:
-            # A few left trajectories at a time, so that they share each fetch of a right one.
-            tiles = left[pairs] // max(1, _CACHE_BYTES // (2 * Z[0].nbytes))
-            pairs = pairs[np.argsort(tiles * len(Z) + right[pairs], kind="stable")]
+        pairs = _cache_order(Z, np.flatnonzero(weights), left, right)
         _kernels.add_curve_gradient(Z, pairs, left, right, weights, theta, products, *scratch, out)
+
+
+def _cache_order(Z: Array, pairs: Array, left: Array, right: Array) -> Array:
+    """A few left trajectories at a time, so that they share each fetch of a right one."""
+    if Z.nbytes < 8 * _CACHE_BYTES:
+        return pairs
+    tiles = left[pairs] // max(1, _CACHE_BYTES // (2 * Z[0].nbytes))
+    return pairs[np.argsort(tiles * len(Z) + right[pairs], kind="stable")]
 
 
 def _batches(Z: Array, left: Array, right: Array) -> Iterator[tuple[slice, Batch]]:
@@ -145,6 +149,6 @@ def _batches(Z: Array, left: Array, right: Array) -> Iterator[tuple[slice, Batch
             yield part, Batch(i, j, cross, (i - i[0]) * terms, (j - low) * terms)
         else:
             cross = np.empty((len(i), terms, terms), Z.dtype)
-            _kernels.cross_products(Z, i, j, cross)
+            _kernels.cross_products(Z, _cache_order(Z, np.arange(len(i)), i, j), i, j, cross)
             starts = np.arange(len(i)) * terms
             yield part, Batch(i, j, cross.reshape(-1, terms), starts, np.zeros_like(starts))

@@ -3,9 +3,7 @@
 ``Z`` is ``(n, terms, dimensions)``, padded to whole lanes; gradients are added to a like array.
 """
 
-import numpy as np
-
-from ilmnn._lanes import BYTES, kernel, load, njit, splat, store, total
+from ilmnn._lanes import BYTES, kernel, load, splat, store, total
 from ilmnn._polynomials import Array
 
 _TINY = 1e-30
@@ -44,10 +42,22 @@ def add_point_gradient(
             store(out, j + block, load(out, j + block) - weight * in_b)
 
 
-@njit(cache=True, nogil=True, no_cfunc_wrapper=True)
-def cross_products(Z: Array, left: Array, right: Array, out: Array) -> None:
-    for pair in range(len(left)):
-        np.dot(Z[left[pair]], Z[right[pair]].T, out[pair])
+@kernel
+def cross_products(Z: Array, pairs: Array, left: Array, right: Array, out: Array) -> None:
+    """The inner products of each pair's terms, two by two so that every load serves twice."""
+    terms, blocks = Z.shape[1], Z.strides[1] // BYTES
+    for pair in pairs:
+        i, j = left[pair] * terms * blocks, right[pair] * terms * blocks
+        for s in range(0, terms, 2):
+            for t in range(0, terms, 2):
+                u, v = min(s + 1, terms - 1), min(t + 1, terms - 1)
+                st = sv = ut = uv = splat(Z, 0.0)
+                for block in range(blocks):
+                    a, b = load(Z, i + s * blocks + block), load(Z, i + u * blocks + block)
+                    c, d = load(Z, j + t * blocks + block), load(Z, j + v * blocks + block)
+                    st, sv, ut, uv = st + a * c, sv + a * d, ut + b * c, uv + b * d
+                out[pair, s, t], out[pair, s, v] = total(st), total(sv)
+                out[pair, u, t], out[pair, u, v] = total(ut), total(uv)
 
 
 @kernel
