@@ -91,7 +91,9 @@ def test_missing_source(refusal, tmp_path):
 )
 def test_real_data(real_data, read, name, options, shape, people):
     faces = read(real_data / name, **options)
-    assert (faces.samples.shape, len(faces.people), faces.warnings) == (shape, people, ())
+    assert (faces.samples.shape, len(faces.people)) == (shape, people)
+    hints = [warning.rpartition("need ")[2] for warning in faces.warnings]
+    assert hints == ["--image-size 60x40."] * (shape == (130, 2400))
     if name.endswith(".mat") and faces.has_images:
         assert "stored by columns" in " ".join(faces.reading)
 
