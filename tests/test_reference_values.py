@@ -54,10 +54,18 @@ def test_paper_faces(paper_faces, rep, metric, expected, tolerances):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("metric", ["lmnn(dim=112, k=9)", "ilmnn(dim=112, k=9)"])
-def test_large_margin_metrics_carry_over_to_unseen_people(paper_faces, metric):
+@pytest.mark.parametrize(
+    ("metric", "rank1"),
+    [
+        ("lmnn(dim=112, k=9)", 0.77),
+        ("ilmnn(dim=112, k=9, tol=0.001)", 0.77),
+        # Where the default tolerance stops depends on the processor's rounding, by a query or two.
+        ("ilmnn(dim=112, k=9)", 0.76),
+    ],
+)
+def test_large_margin_metrics_carry_over_to_unseen_people(paper_faces, metric, rank1):
     row = scores(paper_faces, "l2norm", metric)
-    assert row.rank1 >= 0.77
+    assert round(row.rank1, 6) >= rank1
     assert row.map11 >= 0.46
 
 
