@@ -104,7 +104,8 @@ def solve_sdp(
             penalty.groups
         ]
     steps = int(programme.solver_stats.num_iters or 0)
-    return Solution(factor, [float(programme.value)], steps, programme.status == cp.OPTIMAL)
+    objective = np.asarray(programme.value).item()
+    return Solution(factor, [objective], steps, programme.status == cp.OPTIMAL)
 
 
 def _whitening(problem: Problem, penalty: Penalty) -> Array:
