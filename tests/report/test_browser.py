@@ -206,6 +206,32 @@ def test_nothing_sticks_out_on_a_phone_and_print_draws_every_chart(every_figure,
     assert set(page.locator("main .scroll").evaluate_all(overflows)) == {0}
 
 
+SPLIT_FIGURES = r"""() => {
+  const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+  const split = [];
+  while (texts.nextNode()) {
+    const text = texts.currentNode;
+    if (text.parentElement.closest("script, code, svg")) continue;
+    for (const figure of text.data.matchAll(/\d\.\d{3}/g)) {
+      const range = new Range();
+      range.setStart(text, figure.index);
+      range.setEnd(text, figure.index + figure[0].length);
+      if (range.getClientRects().length > 1) split.push(figure[0]);
+    }
+  }
+  return split;
+}"""
+
+
+@pytest.mark.parametrize("width", [360, 1280])
+def test_no_figure_breaks_across_lines_in_a_wide_font(every_figure, opened, width):
+    page = opened(every_figure, width=width)
+    # Spacing widens whichever font is installed.
+    page.evaluate("document.body.style.letterSpacing = '1.5px'")
+    page.locator("#leaderboard td.pipeline button").first.click()
+    assert page.evaluate(SPLIT_FIGURES) == []
+
+
 def test_runs_stand_side_by_side(crossed, builder, opened):
     other = builder(people=8, name="other")
     other.cell("raw", "l2", 0.7)
