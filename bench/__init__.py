@@ -3,10 +3,7 @@
 The names below are the whole public interface; the modules behind them may change.
 """
 
-import copyreg
-import sys
 from importlib import import_module
-from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -71,15 +68,3 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return __all__
-
-
-class _Package(ModuleType):
-    def __setattr__(self, name: str, value: object) -> None:
-        # Importing the folder bench/search would otherwise replace the function bench.search.
-        if not (name in __all__ and isinstance(value, ModuleType)):
-            super().__setattr__(name, value)
-
-
-sys.modules[__name__].__class__ = _Package
-# Plug-ins that refer to `bench` are pickled, and cloudpickle knows only plain modules.
-copyreg.pickle(_Package, lambda package: (import_module, (package.__name__,)))  # type: ignore

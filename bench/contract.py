@@ -50,7 +50,7 @@ class Clusterer(Protocol):
 
 
 class Ranker(Protocol):
-    def rank(self, search: Any) -> Any: ...  # typed in full as search.searcher.Searcher
+    def rank(self, search: Any) -> Any: ...  # typed in full as ranking.searcher.Searcher
 
 
 # Without role=, a metric class gets the first role whose last method it has.

@@ -19,12 +19,12 @@ Kind = Literal["representation", "metric", "protocol", "detector"]
 Factory = TypeVar("Factory", bound=Callable[..., Any])
 
 _BUILT_IN_PACKAGES = (
-    "bench.prepare.detectors",
+    "bench.detection.detectors",
     "bench.protocols",
     "bench.representations",
     "bench.metrics",
-    "bench.search.rerank",
-    "bench.search.indexes",
+    "bench.ranking.rerank",
+    "bench.ranking.indexes",
 )
 # A function's leading arguments are its data: (X), (queries, gallery) or (faces).
 _DATA_ARGUMENTS: dict[Kind, int] = {"representation": 1, "metric": 2, "protocol": 1, "detector": 1}

@@ -15,10 +15,8 @@ from bench.data.formats import path_meant
 from bench.data.messages import listed, quoted
 from bench.data.options import ReadOptions
 from bench.data.sources import list_photos
-from bench.errors import InputError, UndefinedError
-from bench.plugins import load_plugins
-from bench.prepare import READING
-from bench.prepare.collection import (
+from bench.detection import READING
+from bench.detection.collection import (
     CONTACT_SHEET,
     MANIFEST,
     Progress,
@@ -27,10 +25,12 @@ from bench.prepare.collection import (
     crop_names,
     manifest_of,
 )
-from bench.prepare.contact_sheet import contact_sheet
-from bench.prepare.cropping import Cropper
-from bench.prepare.detections import RULES
-from bench.prepare.output import output_in
+from bench.detection.contact_sheet import contact_sheet
+from bench.detection.cropping import Cropper
+from bench.detection.detections import RULES
+from bench.detection.output import output_in
+from bench.errors import InputError, UndefinedError
+from bench.plugins import load_plugins
 from bench.results.table import csv_text
 from bench.running.code_hashes import CodeHashes
 from bench.running.python_objects import as_specs

@@ -14,8 +14,8 @@ from bench.cli.options import Plugins
 from bench.cli.reading import with_reading
 from bench.data.messages import counted, listed, shell_word
 from bench.data.options import ReadOptions
+from bench.detection import READING
 from bench.errors import InputError
-from bench.prepare import READING
 
 if TYPE_CHECKING:
     from bench.api.preparing import Prepared
@@ -48,8 +48,8 @@ def prepare(
 ) -> None:
     """Find, align and crop the faces in ordinary photos, ready for --data."""
     from bench.api.preparing import make_cropper, prepare_with
-    from bench.prepare.collection import CONTACT_SHEET, MANIFEST
-    from bench.prepare.detections import RULES
+    from bench.detection.collection import CONTACT_SHEET, MANIFEST
+    from bench.detection.detections import RULES
 
     cropper = make_cropper(detector, pick, size, margin, plugin or ())
     errors = Console(stderr=True, markup=False, highlight=False)

@@ -10,10 +10,10 @@ import numpy as np
 from PIL import Image
 
 from bench.arrays import Array
-from bench.prepare.alignment import Frame
-from bench.prepare.detections import Detection, pick
-from bench.prepare.detectors.dlib_hog import boxes_in, with_landmarks
-from bench.prepare.dlib_models import LANDMARKS, NETWORK, model, model_file
+from bench.detection.alignment import Frame
+from bench.detection.detections import Detection, pick
+from bench.detection.detectors.dlib_hog import boxes_in, with_landmarks
+from bench.detection.dlib_models import LANDMARKS, NETWORK, model, model_file
 from bench.registry import representation
 
 # The crop that the network was trained on.

@@ -12,8 +12,8 @@ from bench.data.images.photos import read_photo
 from bench.data.options import ReadOptions
 from bench.errors import InputError
 from bench.metrics.features import Features
+from bench.ranking.searcher import ExactSearcher, Search
 from bench.running.matcher import Matcher
-from bench.search.searcher import ExactSearcher, Search
 
 
 class Pipeline:

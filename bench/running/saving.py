@@ -18,6 +18,7 @@ from bench.errors import InputError, StorageError, UndefinedError
 from bench.metrics.features import Features
 from bench.metrics.fitting import Learned
 from bench.metrics.stages import Stages
+from bench.pipeline.unpickling import Unpickler
 from bench.registry import Component
 from bench.representations.chain import Chain
 from bench.running.linear_maps import LinearMap, alike, linear_map_of
@@ -87,7 +88,7 @@ def load(path: Path, allow_pickle: bool) -> Matcher:
             "whoever made it, pass --allow-pickle (in Python, allow_pickle=True)."
         )
     try:
-        return pickle.loads(stored["pickle"].tobytes())
+        return Unpickler(io.BytesIO(stored["pickle"].tobytes())).load()
     except (pickle.UnpicklingError, ImportError, AttributeError, EOFError) as error:
         raise InputError(
             f"The pickle in {path} needs the library versions that saved it: {error}."

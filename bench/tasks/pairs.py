@@ -116,7 +116,7 @@ def best_threshold(distances: Array, same: Array) -> float:
 
 
 def _distances(space: Space, sides: Array) -> Array:
-    from bench.search.exact.blocks import checked_distances, is_built_in
+    from bench.ranking.exact.blocks import checked_distances, is_built_in
 
     first, second = np.searchsorted(space.query_rows, sides)
     distance, rows, found = space.distance, space.queries, np.empty(len(first))

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bench.arrays import Array
-from bench.search.ranking import IndexRanking, Ranking, Search
+from bench.ranking.ranking import IndexRanking, Ranking, Search
 from bench.tasks.setup import Setup
 from bench.tasks.task import Curve, Outcome
 
@@ -19,7 +19,7 @@ NOT_FOUND = 2**31 - 1
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Ranked(Outcome):
-    """The queries with the fields of :class:`bench.search.ranking.Ranking`.
+    """The queries with the fields of :class:`bench.ranking.ranking.Ranking`.
 
     Attributes:
         depth: How many faces an index ranked for each query; None if the whole gallery was.

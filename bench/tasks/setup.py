@@ -12,8 +12,8 @@ import numpy as np
 from bench.arrays import Array
 from bench.contract import notes_of
 from bench.protocols.split import Split
-from bench.search.ranking import IndexRanking
-from bench.search.searcher import ExactSearcher, Search, Searcher
+from bench.ranking.ranking import IndexRanking
+from bench.ranking.searcher import ExactSearcher, Search, Searcher
 
 # Reports use tasks too, and load neither the readers nor the methods.
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ import numpy as np
 
 from bench.arrays import Array
 from bench.errors import UndefinedError
-from bench.search.searcher import Search
+from bench.ranking.searcher import Search
 from bench.statistics.query_scores import QueryScores
 from bench.statistics.staircase import Staircase
 from bench.tasks.group_counts import shared_threshold, side_counts
@@ -37,7 +37,7 @@ class Verified(Ranked, Tally):
 
 def verify(search: Search, ranked: Ranked) -> tuple[Verified, float]:
     """Count every pair of the search. Also gives the threshold that groups share by default."""
-    from bench.search.exact.pairs import pair_counts
+    from bench.ranking.exact.pairs import pair_counts
 
     pairs = pair_counts(search)
     genuine = pairs.genuine
@@ -75,7 +75,7 @@ def verify(search: Search, ranked: Ranked) -> tuple[Verified, float]:
 
 def _group_counts(search: Search, group: Array, of_people: bool, limit: float) -> dict[str, Array]:
     """A group of people has the pairs within it; a group of photos, the pairs of its queries."""
-    from bench.search.exact.blocks import checked_distances
+    from bench.ranking.exact.blocks import checked_distances
 
     space, people = search.space, (search.query_people, search.gallery_people)
     names, codes = np.unique(group, return_inverse=True)

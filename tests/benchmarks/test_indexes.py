@@ -8,7 +8,7 @@ import pytest
 
 from bench.metrics.fixed.vectors import Cosine
 from bench.metrics.space import Space
-from bench.search.ranking import Search
+from bench.ranking.ranking import Search
 from bench.spec import parse
 
 # For trying the benchmark at a smaller size.

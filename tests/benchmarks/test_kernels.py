@@ -6,9 +6,9 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics.pairwise import additive_chi2_kernel
 
 from bench.metrics.space import Space
+from bench.ranking.exact.counting import rank
+from bench.ranking.ranking import Search
 from bench.registry import lookup
-from bench.search.exact.counting import rank
-from bench.search.ranking import Search
 
 SIZE = "1000 × 4000 × 944"
 

@@ -7,8 +7,8 @@ from sklearn.decomposition import PCA
 
 from bench.metrics.fixed.vectors import Cosine
 from bench.metrics.space import Space
-from bench.search.exact.counting import rank
-from bench.search.ranking import Search
+from bench.ranking.exact.counting import rank
+from bench.ranking.ranking import Search
 from bench.tasks.ranked import Ranked
 from bench.tasks.retrieval import Retrieval
 
@@ -18,8 +18,8 @@ import sys, time
 import numpy as np
 from bench.metrics.fixed.vectors import Cosine
 from bench.metrics.space import Space
-from bench.search.exact.counting import rank
-from bench.search.ranking import Search
+from bench.ranking.exact.counting import rank
+from bench.ranking.ranking import Search
 from bench.tasks.ranked import Ranked
 from bench.tasks.retrieval import Retrieval
 

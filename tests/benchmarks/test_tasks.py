@@ -8,8 +8,8 @@ import pytest
 import bench
 from bench.metrics.fixed.vectors import Cosine
 from bench.metrics.space import Space
-from bench.search.exact.counting import rank
-from bench.search.ranking import Search
+from bench.ranking.exact.counting import rank
+from bench.ranking.ranking import Search
 from bench.tasks.ranked import Ranked
 from bench.tasks.verification import verify
 

@@ -12,9 +12,9 @@ from sklearn.metrics.pairwise import additive_chi2_kernel
 
 from bench.errors import InputError, UndefinedError
 from bench.metrics.space import Space
+from bench.ranking.exact.counting import rank
+from bench.ranking.ranking import Search
 from bench.registry import lookup
-from bench.search.exact.counting import rank
-from bench.search.ranking import Search
 
 
 def earth_movers(a, b):

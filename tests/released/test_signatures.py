@@ -7,6 +7,7 @@ import ast
 import inspect
 import json
 import os
+import pkgutil
 import re
 import subprocess
 import sys
@@ -118,17 +119,8 @@ def test_commands_keep_their_flags(released, bench_command):
         assert (command, status, set(old) - set(flags(text))) == (command, 0, set())
 
 
-def test_a_folder_never_hides_the_function_of_its_name():
-    script = """
-import importlib, inspect, pkgutil, bench
-for module in pkgutil.iter_modules(bench.__path__):
-    if module.name in bench.__all__:
-        importlib.import_module(f"bench.{module.name}")
-        assert inspect.isfunction(getattr(bench, module.name)), module.name
-from bench import search
-assert inspect.isfunction(search)
-"""
-    subprocess.run([sys.executable, "-c", script], check=True)
+def test_no_folder_has_the_name_of_a_function():
+    assert not {module.name for module in pkgutil.iter_modules(bench.__path__)} & {*bench.__all__}
 
 
 @pytest.mark.parametrize(
@@ -152,10 +144,14 @@ def test_what_counts_as_a_break(changed, is_broken):
 
 
 if __name__ == "__main__":
+    import typer
+
+    from bench.cli.app import app
+
     os.environ["COLUMNS"] = "200"
     commands = {
         name: flags(subprocess.check_output([sys.executable, "-m", "bench", name, "-h"], text=True))
-        for name in ("run", "list", "inspect", "report", "compare", "search", "cache")
+        for name in sorted(typer.main.get_command(app).commands)
     }
     parts = {"python": python_signatures(), "specs": spec_signatures(), "commands": commands}
     lines = {

@@ -5,8 +5,8 @@ import pytest
 from skimage import data
 
 import bench
+from bench.detection.dlib_models import LANDMARKS, NETWORK, model_file
 from bench.errors import InputError
-from bench.prepare.dlib_models import LANDMARKS, NETWORK, model_file
 from bench.representations.dlib_network import DlibNetwork
 
 pytestmark = pytest.mark.dlib

@@ -5,10 +5,10 @@ import numpy as np
 from bench.metrics.fixed.vectors import L2
 from bench.metrics.space import Space
 from bench.protocols.disjoint import leave_one_out
+from bench.ranking.exact.counting import rank
+from bench.ranking.ranking import Search
 from bench.results.manifest import Cell, DataRecord, Manifest, ProtocolRecord, SplitRecord, Trial
 from bench.results.run import Run
-from bench.search.exact.counting import rank
-from bench.search.ranking import Search
 from tests.statistics.simulation import World
 from tests.tasks.stored import pair_arrays
 

@@ -1,6 +1,6 @@
 """Scores from a trial's arrays as a run folder names them."""
 
-from bench.search.searcher import ExactSearcher, Search
+from bench.ranking.searcher import ExactSearcher, Search
 from bench.tasks.ranked import Ranked
 from bench.tasks.task import task_named
 from bench.tasks.verification import verify

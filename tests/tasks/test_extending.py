@@ -9,9 +9,9 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import bench
+from bench.ranking.ranking import Ranking
 from bench.results.run import read_run
 from bench.results.table import results_table
-from bench.search.ranking import Ranking
 from bench.statistics.query_scores import QueryScores
 from bench.tasks import task as tasks
 

@@ -1,0 +1,1 @@
+"""Distances with the people behind them, from a pipeline or from a score file."""

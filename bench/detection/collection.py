@@ -1,0 +1,99 @@
+"""Many photos to crops on disk and the rows of their manifest, doing only what is not yet done."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import IO, Any
+
+import pandas as pd
+from joblib import Parallel, delayed
+
+from bench.arrays import digest
+from bench.data.faces import Draft
+from bench.data.messages import about, listed, quoted
+from bench.data.vocabulary import IMAGE_SUFFIX
+from bench.detection.cropping import BOX, Cropped, Cropper
+from bench.detection.output import Output, checksum
+from bench.errors import InputError
+
+MANIFEST = "manifest.csv"
+CONTACT_SHEET = "contact_sheet.png"
+# Fewer photos than this take less time than starting a process for them.
+_PHOTOS_A_WORKER = 16
+
+Openers = Mapping[str, Callable[[], IO[bytes]]]
+# Called with the number of photos that are done, and the number in all.
+Progress = Callable[[int, int], None]
+
+
+def crop_names(photos: list[str]) -> dict[str, str]:
+    """Each photo's own path under crops/, as a PNG, numbered if two would share one."""
+    names: dict[str, str] = {}
+    taken: set[str] = set()
+    for photo in photos:
+        parts = re.sub(r'[<>:"|?*\\\x00-\x1f]', "_", IMAGE_SUFFIX.sub("", photo)).split("/")
+        stem = "/".join(["crops", *(part for part in parts if part.strip("."))])
+        name, number = f"{stem}.png", 1
+        while name.casefold() in taken:
+            name = f"{stem}-{(number := number + 1)}.png"
+        taken.add(name.casefold())
+        names[photo] = name
+    return names
+
+
+def content_of(photo: str, files: Openers) -> bytes:
+    with about(quoted(photo)), files[photo]() as file:
+        return file.read()
+
+
+def _crop(cropper: Cropper, photo: str, content: bytes) -> tuple[str, str, Cropped]:
+    return photo, checksum(content), cropper.crop(photo, content)
+
+
+def crop_all(
+    files: Openers,
+    names: dict[str, str],
+    cropper: Cropper,
+    output: Output,
+    cores: int,
+    progress: Progress,
+) -> tuple[dict[str, dict[str, Any]], int]:
+    """The facts about each photo, and how many were known from an earlier run."""
+    output.claim([MANIFEST, CONTACT_SHEET, *names.values()])
+    facts, waiting = {}, []
+    for photo in filter(names.__contains__, files):  # in the order that is quickest to read
+        recipe = digest(cropper.settings, checksum(content_of(photo, files)))
+        if (known := output.facts(names[photo], recipe)) is None:
+            waiting.append(photo)
+        else:
+            facts[photo] = known
+        progress(len(facts), len(names))
+    reused = len(facts)
+    workers = max(1, min(cores, len(waiting) // _PHOTOS_A_WORKER))
+    jobs = (delayed(_crop)(cropper, photo, content_of(photo, files)) for photo in waiting)
+    for photo, content, cropped in Parallel(workers, return_as="generator")(jobs):
+        output.remove(MANIFEST)  # it would describe a mixture of old and new crops
+        recipe = digest(cropper.settings, content)
+        output.write(names[photo], cropped.png, recipe=recipe, facts=cropped.facts)
+        facts[photo] = cropped.facts
+        progress(len(facts), len(names))
+    return facts, reused
+
+
+def manifest_of(
+    photos: Draft, names: dict[str, str], facts: dict[str, dict[str, Any]]
+) -> pd.DataFrame:
+    found = pd.DataFrame([facts[photo] for photo in photos.paths])
+    usual = ["failure", "faces_found", "score", *BOX]
+    landmarks = [column for column in found if column not in usual]
+    found = found.reindex(columns=[*usual, *landmarks])
+    failure = found.pop("failure").astype(object).fillna("").to_numpy(str)
+    if (partial := found[landmarks].isna().any(axis=1).to_numpy() & (failure == "")).any():
+        lacking = [photo for photo, lacks in zip(photos.paths, partial, strict=True) if lacks]
+        raise InputError(
+            f"The detector must name the same landmarks on every face, and {listed(lacking)} "
+            "lack some."
+        )
+    paths = ["" if why else names[photo] for photo, why in zip(photos.paths, failure, strict=True)]
+    described = {"path": paths, "person": photos.labels, **photos.columns}
+    described |= {"source": photos.paths, "failure": failure}
+    return pd.concat([pd.DataFrame(described), found.astype({"score": float})], axis=1)

@@ -1,0 +1,88 @@
+"""One photo's bytes to its crop, and to what the manifest says about it."""
+
+import io
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from bench.arrays import Array
+from bench.data.images.conversions import standard_scale
+from bench.data.images.decoding import DamagedImageError, NotAnImageError, decode
+from bench.data.messages import about, one_line, quoted
+from bench.detection.alignment import Frame
+from bench.detection.detections import Detection, Rule, pick
+from bench.errors import InputError
+
+NO_FACE = "no face found"
+UNREADABLE = "cannot be read as an image"
+BOX = ("box_left", "box_top", "box_right", "box_bottom")
+
+
+@dataclass(frozen=True)
+class Cropped:
+    """``facts`` are the manifest's cells; ``png`` is None if they tell of a failure."""
+
+    facts: dict[str, Any]
+    png: bytes | None = None
+
+
+def read_rgb(content: bytes) -> Array | None:
+    try:
+        pixels = standard_scale(decode(io.BytesIO(content))[None])[0][0]
+    except (NotAnImageError, DamagedImageError):
+        return None
+    return np.asarray(Image.fromarray(pixels).convert("RGB"))
+
+
+@dataclass(frozen=True)
+class Cropper:
+    """``identity`` changes whenever the detector's code, arguments or files do."""
+
+    detect: Callable[[Array], Any]
+    identity: str
+    rule: Rule
+    size: int
+    margin: float
+
+    @property
+    def settings(self) -> tuple[object, ...]:
+        return self.identity, self.rule, self.size, self.margin
+
+    def crop(self, name: str, content: bytes) -> Cropped:
+        with about(quoted(name)):
+            photo = read_rgb(content)
+        if photo is None:
+            return Cropped({"failure": UNREADABLE, "faces_found": 0})
+        if not (faces := self._faces(name, photo)):
+            return Cropped({"failure": NO_FACE, "faces_found": 0})
+        face = pick(faces, self.rule, photo.shape)
+        frame = Frame.around(face, self.size, self.margin)
+        facts: dict[str, Any] = {"faces_found": len(faces), "score": face.score}
+        facts |= {side: round(value, 2) for side, value in zip(BOX, face.box, strict=True)}
+        for landmark, point in face.landmarks.items():
+            x, y = frame.inside(*point)
+            facts |= {f"{landmark}_x": round(x, 2), f"{landmark}_y": round(y, 2)}
+        png = io.BytesIO()
+        Image.fromarray(frame.cut(photo)).save(png, "PNG", compress_level=3)
+        return Cropped(facts, png.getvalue())
+
+    def _faces(self, name: str, photo: Array) -> list[Detection]:
+        try:
+            found = self.detect(photo.copy())  # a plug-in may work in place
+        except InputError:
+            raise
+        except Exception as error:
+            raise InputError(
+                f"The detector fails on {quoted(name)}: {type(error).__name__}: {one_line(error)}."
+            ) from error
+        try:
+            return [Detection.checked(face) for face in (() if found is None else found)]
+        except (TypeError, ValueError, AttributeError) as error:
+            raise InputError(
+                f"The detector's answer for {quoted(name)} cannot be used ({one_line(error)}). "
+                "It must list the faces, each as (left, top, right, bottom), or as a dict with "
+                "that 'box' and perhaps a 'score' and 'landmarks', which are (x, y) by name."
+            ) from None

@@ -1,0 +1,57 @@
+"""dlib's detector of gradient histograms, with its five landmarks."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+
+from bench.arrays import Array
+from bench.detection.detections import Box, Detection
+from bench.detection.detectors.sizes import Share, large_to_small, scaled, unscaled
+from bench.detection.dlib_models import LANDMARKS, box_finder, model, model_file
+from bench.registry import detector
+
+_WINDOW = 72
+_NAMES = ("right_eye_outer", "right_eye_inner", "left_eye_outer", "left_eye_inner", "nose_base")
+
+
+@detector("dlib", extra=("dlib", "dlib"))
+def dlib_hog(
+    photo: Array, threshold: float = 0.0, smallest: Share = 0.02, weights: str | None = None
+) -> list[Detection]:
+    """Frontal and half-turned faces, with the corners of the eyes and the base of the nose.
+
+    A face needs a score over ``threshold``, and a side of ``smallest`` times the photo's shorter
+    one. ``weights`` is the folder of dlib's models, if face_recognition_models is not installed.
+    """
+    image = Image.fromarray(photo)
+
+    def look(side: float) -> list[Detection]:
+        return boxes_in(image, _WINDOW / side, threshold)
+
+    faces = large_to_small(photo.shape, smallest, look)
+    return [with_landmarks(photo, face, weights) for face in faces]
+
+
+def _files(arguments: Mapping[str, Any]) -> list[Path]:
+    return [model_file(LANDMARKS, arguments.get("weights"))]
+
+
+dlib_hog.files = _files  # type: ignore[attr-defined]
+
+
+def boxes_in(image: Image.Image, zoom: float, threshold: float = 0.0) -> list[Detection]:
+    view = scaled(image, zoom)
+    found, scores, _ = box_finder().run(view, 0, threshold)
+    boxes: list[Box] = [(r.left(), r.top(), r.right() + 1, r.bottom() + 1) for r in found]
+    return [Detection(unscaled(b, view, image), s) for b, s in zip(boxes, scores, strict=True)]
+
+
+def with_landmarks(photo: Array, face: Detection, weights: str | None) -> Detection:
+    import dlib
+
+    left, top, right, bottom = map(round, face.box)
+    shape = model(LANDMARKS, weights)(photo, dlib.rectangle(left, top, right - 1, bottom - 1))
+    points = {name: (point.x, point.y) for name, point in zip(_NAMES, shape.parts(), strict=True)}
+    return Detection(face.box, face.score, points)

@@ -1,0 +1,16 @@
+"""Pickled pipelines name classes by where they lay in the release that saved them."""
+
+import pickle
+from typing import Any
+
+# A module's earlier place, or the start of it, and its place now.
+_MOVED = {
+    "bench.search.": "bench.ranking.",
+    "bench.prepare.": "bench.detection.",
+}
+
+
+class Unpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        was = next((start for start in _MOVED if module.startswith(start)), "")
+        return super().find_class(_MOVED.get(was, "") + module.removeprefix(was), name)

@@ -1,0 +1,98 @@
+"""The distances of the pairs that show one person, a block of queries at a time."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+
+from bench.arrays import Array
+from bench.metrics.fixed.base import batch_rows
+from bench.metrics.space import Space
+from bench.ranking.exact.blocks import checked_distances, cut, is_built_in
+from bench.ranking.exact.matches import Matches, match_values
+from bench.threads import in_threads
+
+# Working memory, temporaries included.
+_BYTES_PER_PAIR = 160
+_BYTES_PER_FEATURE = 32
+_MOST_BYTES = 2**25
+
+
+@dataclass(frozen=True, eq=False)
+class GenuinePairs:
+    """Computed afresh for each use, since a list of them would outgrow the ranks.
+
+    A built-in distance's values are left as reduced values, which are in the same order.
+    """
+
+    space: Space
+    matches: Matches
+    budget: int
+    threads: int
+
+    def ascending(self) -> Array:
+        blocks = self._blocks(np.asarray)
+        values = np.concatenate([np.empty(0), *(values for values, _, _ in blocks)])
+        values.sort()
+        return values
+
+    def sum_by_query(self, weigh: Callable[[Array], Array]) -> Array:
+        """``(k, queries)`` sums, given ``(k, pairs)`` weights for an array of values. When the
+        queries are the gallery's faces, a pair counts for both of its own."""
+        both = np.array_equal(self.space.query_rows, self.space.gallery_rows)
+        sums = np.zeros((len(weigh(np.empty(0))), len(self.space.queries)))
+        for rows, queries, columns in self._blocks(weigh):
+            for total, weights in zip(sums, np.asarray(rows, float), strict=True):
+                for side in (queries, columns) if both else (queries,):
+                    np.add.at(total, side, weights)
+        return sums
+
+    @cached_property
+    def _places(self) -> Array:
+        """Where each column is in ``matches.by_person``."""
+        return np.argsort(self.matches.by_person)
+
+    def _blocks(self, convert: Callable[[Array], Array]) -> Iterator[tuple[Array, Array, Array]]:
+        matches, space = self.matches, self.space
+        matched = np.flatnonzero(
+            matches.sizes > (matches.own >= 0) * (space.queries is space.gallery)
+        )
+        matched = matched[np.argsort(matches.starts[matched], kind="stable")]
+        costs = (
+            _BYTES_PER_PAIR * matches.sizes[matched] + _BYTES_PER_FEATURE * space.gallery.shape[1]
+        )
+        parts = cut(costs, min(self.budget // 2, _MOST_BYTES), self.threads)
+        blocks = [matched[part] for part in parts]
+        measure = partial(self._measure, convert)
+        # A few at a time, or finished blocks would pile up.
+        for first in range(0, len(blocks), self.threads):
+            yield from in_threads(measure, blocks[first : first + self.threads], self.threads)
+
+    def _measure(
+        self, convert: Callable[[Array], Array], block: Array
+    ) -> tuple[Array, Array, Array]:
+        """The converted values of the block's pairs, with the query and the column of each."""
+        space, chosen = self.space, self.matches.select(block)
+        width = space.gallery.shape[1]
+        step = max(1, min(batch_rows(width), self.budget // (4 * _BYTES_PER_FEATURE * width)))
+        if is_built_in(space.distance):
+            if space.queries is space.gallery:  # a face's pairs with earlier ones are theirs
+                chosen = chosen._replace(starts=self._places[block] + 1)
+            embedded = space.distance.embed(space.queries[block])
+            values = match_values(space.distance, embedded, space.gallery, chosen, step)
+        else:
+            people = np.split(block, np.flatnonzero(np.diff(chosen.starts)) + 1)
+            values = np.concatenate([self._of_one_person(same, step) for same in people])
+        queries, columns, counts = chosen.pairs()
+        queries = block[queries]
+        if space.queries is space.gallery:
+            counts &= queries < columns
+        return convert(values[counts]), queries[counts], columns[counts]
+
+    def _of_one_person(self, queries: Array, step: int) -> Array:
+        space, matches = self.space, self.matches
+        photos = matches.by_person[matches.starts[queries[0]] : matches.stops[queries[0]]]
+        return checked_distances(
+            space.distance, space.queries[queries], space.gallery[photos], step
+        ).ravel()
