@@ -23,13 +23,28 @@ if TYPE_CHECKING:
         write_report,
     )
     from bench.data.faces import Faces
-    from bench.errors import InputError, UndefinedError
+    from bench.errors import (
+        Caution,
+        DataCaution,
+        InputError,
+        LeakCaution,
+        MethodCaution,
+        SampleCaution,
+        SelectionCaution,
+        UndefinedError,
+    )
     from bench.protocols.split import Split
     from bench.registry import detector, metric, protocol, representation
 
 __all__ = [
+    "Caution",
+    "DataCaution",
     "Faces",
     "InputError",
+    "LeakCaution",
+    "MethodCaution",
+    "SampleCaution",
+    "SelectionCaution",
     "Split",
     "UndefinedError",
     "audit",
@@ -54,7 +69,7 @@ __all__ = [
 _HOMES = {
     "Faces": "data.faces",
     "Split": "protocols.split",
-    **dict.fromkeys(("InputError", "UndefinedError"), "errors"),
+    **{name: "errors" for name in __all__ if name.endswith(("Error", "Caution"))},
     **dict.fromkeys(("detector", "metric", "protocol", "representation"), "registry"),
 }
 

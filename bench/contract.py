@@ -69,6 +69,14 @@ class HasNotes(Protocol):
     notes_: list[str]  # sentences for the report
 
 
+class SubsampleNote(str):
+    """The note of a step that learned from only some of the training faces."""
+
+    @classmethod
+    def of(cls, step: str, used: int, faces: int) -> "SubsampleNote":
+        return cls(f"{step} was fitted on {used:,} of the {faces:,} training faces.")
+
+
 class ReadsFiles(Protocol):
     @staticmethod
     def files(arguments: Mapping[str, Any]) -> Sequence[str | Path]: ...  # for the cache to follow

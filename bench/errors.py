@@ -1,4 +1,4 @@
-"""The ways in which work stops on purpose."""
+"""The ways in which work stops on purpose, and what a user is told to beware of."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -14,6 +14,30 @@ class StorageError(InputError):
 
 class UndefinedError(Exception):
     """A method is not defined for this data, so its cell is skipped. The message is the reason."""
+
+
+class Caution(UserWarning):
+    """Something that only the user can judge before trusting a result."""
+
+
+class LeakCaution(Caution):
+    """Test faces have reached a fit, so scores are too high."""
+
+
+class DataCaution(Caution):
+    """The data may be mislabelled, misread or incomplete."""
+
+
+class SampleCaution(Caution):
+    """There are too few people, pairs or errors to settle something."""
+
+
+class SelectionCaution(Caution):
+    """A winner is measured on the faces that chose it, which flatters it."""
+
+
+class MethodCaution(Caution):
+    """A pipeline failed, or was scored in a way that changes what its score means."""
 
 
 def nearest(word: str, valid: Iterable[str]) -> str:

@@ -22,6 +22,14 @@ class Failure(NamedTuple):
     reason: str
 
 
+class Framing(NamedTuple):
+    """What reading did to the images, for a query to be treated alike."""
+
+    crop: tuple[int, ...] | None = None
+    resize: tuple[int, int] | None = None
+    pixel_factor: float = 1.0
+
+
 @dataclass(frozen=True, eq=False)
 class Faces:
     """Images or feature vectors, with who is in each.
@@ -44,6 +52,7 @@ class Faces:
         failures: The photos in which no face was found, and so are not among the samples.
         embeddings: Further vectors of the same faces, by the name of the model that made them.
         source_rows: Each face's row before ``leave_out`` took some away; None without it.
+        framing: The crop, size and pixel scale that reading gave the images.
     """
 
     samples: Array
@@ -60,6 +69,7 @@ class Faces:
     failures: tuple[Failure, ...] = ()
     embeddings: dict[str, Array] = field(default_factory=dict)
     source_rows: Array | None = None
+    framing: Framing = field(default_factory=Framing)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -125,6 +135,7 @@ class Draft:
     reading: list[str] = field(default_factory=list)
     skipped: list[tuple[str, str]] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    framing: Framing = field(default_factory=Framing)
     from_matlab: bool = False
     from_text: bool = False
     source_sizes: Array | None = None

@@ -169,4 +169,5 @@ def _finished(
         warnings=tuple(draft.warnings),
         failures=tuple(draft.failures),
         source_rows=source_rows,
+        framing=draft.framing,
     )

@@ -4,7 +4,7 @@ import numpy as np
 
 from bench.arrays import Array
 from bench.data import limits
-from bench.data.faces import Draft
+from bench.data.faces import Draft, Framing
 from bench.data.images.conversions import (
     blocks,
     cropped_and_resized,
@@ -66,7 +66,8 @@ def _checked(samples: Array, names: Array | None) -> Array:
 
 
 def _shape_images(draft: Draft, options: ReadOptions) -> None:
-    images, note = standard_scale(_channels_last(draft.samples))
+    images, factor, note = standard_scale(_channels_last(draft.samples))
+    draft.framing = Framing(options.crop, options.resize, factor)
     draft.reading += [note] if note else []
     if images.ndim == 4 and not has_colour(images):
         images = images[..., 0]

@@ -7,7 +7,7 @@ import numpy as np
 
 from bench import contract
 from bench.arrays import Array
-from bench.contract import Distance, has, notes_of
+from bench.contract import Distance, SubsampleNote, has, notes_of
 from bench.errors import UndefinedError
 from bench.metrics.features import Features
 from bench.metrics.function_distance import FunctionDistance
@@ -89,9 +89,7 @@ def _fit(
     limit = instance.max_training_faces if has(instance, contract.LimitsTraining) else None
     if limit and len(train) > limit:
         kept = subsample_people(labels, limit, seed)
-        notes.append(
-            f"{component.name} learned from {len(kept):,} of the {len(train):,} training faces."
-        )
+        notes.append(SubsampleNote.of(component.name, len(kept), len(train)))
         train, labels = train.take(kept), labels[kept]
     trajectories = train.trajectories(instance)
     extra = {} if trajectories is None else {"trajectories": trajectories}

@@ -116,7 +116,7 @@ def verdict_of(board: Board) -> Verdict:
         chance=scored[0]["chance"] if scored and not pick else None,
         cautions=[
             *(group_finding(board, pick["cell"]) if pick else []),
-            *cautions(board.run, cells),
+            *map(str, cautions(board.run, cells)),
             *_many_ties(board, tied),
         ],
     )

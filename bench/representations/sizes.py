@@ -7,6 +7,7 @@ from contextlib import suppress
 import numpy as np
 
 from bench.arrays import Array
+from bench.contract import SubsampleNote
 from bench.errors import InputError, UndefinedError
 
 MAX_FEATURES = 2**20
@@ -70,5 +71,5 @@ def at_most(X: Array, most: int, what: str, notes: list[str]) -> Array:
     """The training faces, thinned evenly if there are more than ``most``."""
     if len(X) <= most:
         return X
-    notes.append(f"{what} was fitted on {most:,} of the {len(X):,} training faces.")
+    notes.append(SubsampleNote.of(what, most, len(X)))
     return X[evenly_spaced(len(X), most)]

@@ -5,6 +5,14 @@ from collections.abc import Collection, Iterator
 import numpy as np
 import pandas as pd
 
+from bench.errors import (
+    Caution,
+    DataCaution,
+    LeakCaution,
+    MethodCaution,
+    SampleCaution,
+    SelectionCaution,
+)
 from bench.results.groups import group_rates
 from bench.results.run import Run
 from bench.results.scores import cell_scores
@@ -15,29 +23,23 @@ from bench.tasks.task import task_named
 _FEW_PEOPLE = 10
 _SATURATED = 0.98
 _TIED_SHARE = 0.05
-# How steps note that they trained on part of the faces.
-_SUBSAMPLING = r"\bof the [\d,]+ training"
 
 
-def cautions(run: Run, cells: Collection[int] | None = None) -> list[str]:
+def cautions(run: Run, cells: Collection[int] | None = None) -> list[Caution]:
     """Short sentences about these cells, or all; the data's own warnings first."""
     table = results_table(run)
     ran = table[(table["status"] == "ok") & (cells is None or table["cell"].isin(list(cells)))]
-    found = [*run.manifest.data.warnings]
-    checks = (
-        _failures,
-        _unmatched,
-        _few_people,
-        _dominated,
-        _folds,
-        _saturated,
-        _unmeasurable,
-        _ties,
-        _picked,
-    )
-    for check in (*checks, _subsampled, _indexed, _idle_threshold):
-        found.extend(check(run, ran))
-    return list(dict.fromkeys(found))
+    data = run.manifest.data
+    found = [*map(LeakCaution, data.leaks), *map(DataCaution, data.warnings)]
+    checks = {
+        DataCaution: (_failures, _unmatched, _dominated),
+        SampleCaution: (_few_people, _saturated, _unmeasurable),
+        SelectionCaution: (_picked,),
+        MethodCaution: (_folds, _ties, _subsampled, _indexed, _idle_threshold),
+    }
+    for kind, own in checks.items():
+        found += map(kind, dict.fromkeys(text for check in own for text in check(run, ran)))
+    return found
 
 
 def _cells(count: int) -> str:
@@ -199,6 +201,6 @@ def _picked(run: Run, ran: pd.DataFrame) -> Iterator[str]:
 
 
 def _subsampled(run: Run, ran: pd.DataFrame) -> Iterator[str]:
-    count = int(ran["notes"].astype(str).str.contains(_SUBSAMPLING).sum())
+    count = sum(any(t.subsampled for t in run.manifest.cells[c].trials) for c in ran["cell"])
     if count:
         yield f"Training used only a sample of the faces in {_cells(count)}; the notes give sizes."

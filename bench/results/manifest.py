@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from bench.suites.schema import Weights
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 Status = Literal["ok", "skipped", "failed"]
 
@@ -23,6 +23,8 @@ class DataRecord(BaseModel):
     reading: list[str] = []
     skipped_files: int = 0
     warnings: list[str] = []
+    # Sentences on identical faces that lie in both training and test.
+    leaks: list[str] = []
     # The names of the embeddings that stand beside the samples, or for them.
     embeddings: list[str] = []
     # Photos in which no face was found. They are not among ``faces``.
@@ -64,6 +66,8 @@ class Trial(BaseModel):
     # The main measure on validation faces, when the cell was tuned or the suite selects.
     validation: float | None = None
     notes: list[str] = []
+    # Some step learned from only a sample of the training faces.
+    subsampled: bool = False
 
 
 class Cell(BaseModel):
@@ -71,8 +75,12 @@ class Cell(BaseModel):
 
     task: str
     protocol: str
+    # What tables and sentences call them: the NAME of NAME=SPEC, or else the spec.
     representation: str
     metric: str
+    # The specs behind those names.
+    representation_spec: str = ""
+    metric_spec: str = ""
     status: Status
     reason: str = ""
     uses_gallery: bool = False
@@ -80,6 +88,10 @@ class Cell(BaseModel):
     # The cell that this one approximates by compression or an index, if the run has it.
     exact: int | None = None
     trials: list[Trial] = []
+
+    def model_post_init(self, context: Any, /) -> None:
+        self.representation_spec = self.representation_spec or self.representation
+        self.metric_spec = self.metric_spec or self.metric
 
 
 class Point(BaseModel):

@@ -1,5 +1,6 @@
 """Bringing a stored run from an earlier format to the current one."""
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 # Format 1 stacked these arrays of a verification trial, a row for each of these measures.
 _STACKED = ("pair_thresholds", "query_accepted", "person_accepted")
 _ROWS = ("eer", "tar_at_0.01", "tar_at_0.001", "tar_at_0.0001")
+_SUBSAMPLED = r"\bof the [\d,]+ training"
 # A spreadsheet may have saved the scores with fewer digits.
 _ROUNDING = 0.0051
 
@@ -31,6 +33,13 @@ def migrated_manifest(manifest: Manifest) -> Manifest:
         for protocol in manifest.protocols:
             for split in protocol.splits:
                 split.searched = split.gallery - ("query each other" in protocol.description)
+    if manifest.format_version < 3:  # these facts were kept only as sentences
+        for one in (manifest, *manifest.more_datasets):
+            data = one.data
+            data.leaks = [text for text in data.warnings if text.startswith("LEAK")]
+            data.warnings = [text for text in data.warnings if text not in data.leaks]
+            for trial in (trial for cell in one.cells for trial in cell.trials):
+                trial.subsampled = any(re.search(_SUBSAMPLED, note) for note in trial.notes)
     return manifest
 
 

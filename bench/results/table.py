@@ -43,6 +43,8 @@ _TRAILING: dict[str, Any] = {
     "ranked_by": "",
     **dict.fromkeys(("chance", "gap_low", "gap_high"), np.nan),
     "bytes_per_face": np.nan,
+    "representation_spec": "",
+    "metric_spec": "",
 }
 # Only in a run that compresses faces or searches through an index.
 _APPROXIMATION = ("queries_per_second", "loss", "loss_low", "loss_high")

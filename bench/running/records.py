@@ -30,6 +30,7 @@ Splits = dict[str, list[Split]]
 
 def data_record(faces: Faces, splits: Splits) -> DataRecord:
     every_split = [split for group in splits.values() for split in group]
+    leaks, copies = _duplicate_warnings(faces, every_split)
     return DataRecord(
         name=faces.name,
         fingerprint=faces.fingerprint,
@@ -42,18 +43,20 @@ def data_record(faces: Faces, splits: Splits) -> DataRecord:
         embeddings=list(faces.embeddings),
         failures=len(faces.failures),
         skipped_files=len(faces.skipped),
+        leaks=leaks,
         warnings=[
-            *_duplicate_warnings(faces, every_split),
+            *copies,
             *faces.warnings,
             *unused_columns(faces, splits),
         ],
     )
 
 
-def _duplicate_warnings(faces: Faces, splits: list[Split]) -> list[str]:
+def _duplicate_warnings(faces: Faces, splits: list[Split]) -> list[list[str]]:
+    """At most a sentence each on the copies that leak into training, and on the others."""
     groups = duplicate_groups(faces)
     if not groups:
-        return []
+        return [[], []]
     rows = np.concatenate(groups)
     starts = np.cumsum([0, *map(len, groups[:-1])])
     leaks = np.zeros(len(groups), dtype=bool)
@@ -69,7 +72,7 @@ def _duplicate_warnings(faces: Faces, splits: list[Split]) -> list[str]:
         (leaking, "LEAK: identical faces are in both training and test, which inflates scores"),
         (others, "Some faces are identical, and a copy is a free match"),
     )
-    return [f"{text}: {_named(faces, found)}." for found, text in sentences if found]
+    return [[f"{text}: {_named(faces, found)}."] * bool(found) for found, text in sentences]
 
 
 def _named(faces: Faces, groups: list[Array]) -> str:

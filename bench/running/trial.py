@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from bench.arrays import Array, digest
+from bench.contract import SubsampleNote
 from bench.errors import UndefinedError
 from bench.metrics.features import Features
 from bench.metrics.quantize import quantized_bytes
@@ -62,6 +63,7 @@ def run_trial(fitter: Fitter, job: Job, keep_features: bool = True) -> JobResult
         method.representation.steps + stages.learning.steps,
         mapped[0].values.shape[1],
     )
+    notes = [*encoder.chain.notes_, *learned.notes, *setup.notes, *warned]
     trial = Trial(
         split=0,
         seed=job.seed,
@@ -70,7 +72,8 @@ def run_trial(fitter: Fitter, job: Job, keep_features: bool = True) -> JobResult
         fit_seconds=fitting.seconds + setup.fit_seconds,
         query_seconds=max(0.0, answering.seconds - setup.fit_seconds),
         bytes_per_face=quantized_bytes(steps, feature_size, len(split.train)),
-        notes=list(dict.fromkeys([*encoder.chain.notes_, *learned.notes, *setup.notes, *warned])),
+        notes=list(dict.fromkeys(notes)),
+        subsampled=any(isinstance(note, SubsampleNote) for note in notes),
     )
     if index := setup.index:
         trial.fit_seconds += index.build_seconds

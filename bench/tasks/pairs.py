@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bench.arrays import Array
+from bench.comparisons.listed import Side
 from bench.errors import InputError, UndefinedError
 from bench.metrics.space import Space
 from bench.protocols.pair_folds import HELD, PairSplit
 from bench.protocols.split import Split
 from bench.statistics.query_scores import QueryScores
-from bench.tasks.listed import Side, tally_fields
+from bench.tasks.listed import tally_fields
 from bench.tasks.setup import Setup
 from bench.tasks.tally import CURVES, FALSE_ACCEPT_RATES, MEASURES, Tally, tally_scores
 from bench.tasks.task import Measure, Task

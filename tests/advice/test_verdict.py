@@ -132,8 +132,8 @@ def test_an_effect_is_the_mean_paired_change_over_shared_partners(few_faces, tmp
 def test_kfold_says_that_it_shrinks_the_gallery_on_its_own_board_only(few_faces, tmp_path):
     bench.run(data=few_faces, rep="raw", protocol=["kfold(folds=3)", "disjoint"], out=tmp_path)
     run = read_run(tmp_path)
-    assert any("about 4 of the 12 people" in text for text in cautions(run, [0]))
-    assert not any("kfold" in text for text in cautions(run, [1]))
+    assert any("about 4 of the 12 people" in text for text in map(str, cautions(run, [0])))
+    assert not any("kfold" in text for text in map(str, cautions(run, [1])))
 
 
 def test_swept_values_have_columns(few_faces):
@@ -146,7 +146,7 @@ def test_one_much_photographed_person_is_named():
     faces = Faces(np.random.default_rng(0).normal(size=(200, 4)), labels)
     assert any(
         text.startswith("99 has so many photos as to make up 60 %")
-        for text in cautions(judged({"a": faces.samples}, (), faces))
+        for text in map(str, cautions(judged({"a": faces.samples}, (), faces)))
     )
 
 
@@ -155,7 +155,7 @@ def test_photos_with_no_face_can_count_as_failures():
     run.manifest.data.failures = 100
     [row] = results_table(run).to_dict("records")
     assert row["rank1_with_failures"] == pytest.approx(row["rank1"] * 900 / 1000)
-    assert "100 of 1,000 photos that gave no face" in cautions(run)[0]
+    assert "100 of 1,000 photos that gave no face" in str(cautions(run)[0])
 
 
 def test_the_terminal_says_which_group_fares_worse(bench_command, tmp_path):
@@ -170,4 +170,4 @@ def test_the_terminal_says_which_group_fares_worse(bench_command, tmp_path):
 
 def test_a_threshold_that_changes_nothing_says_so():
     said = [cautions(judged({"a": MANY.samples}, threshold=value)) for value in (None, 0.5)]
-    assert [any("--threshold" in text for text in texts) for texts in said] == [False, True]
+    assert [any("--threshold" in str(text) for text in texts) for texts in said] == [False, True]

@@ -123,4 +123,4 @@ def _swept():
     ],
 )
 def test_cautions(make, words):
-    assert words in " ".join(cautions(make()))
+    assert words in " ".join(map(str, cautions(make())))

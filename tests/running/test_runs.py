@@ -109,7 +109,8 @@ def test_duplicates_are_named_and_louder_across_train_and_test(few_faces, tmp_pa
     images[1], images[70] = images[0], images[10]
     names = [f"{n}.png" for n in range(72)]
     bench.run(data=(images, labels), names=names, rep="raw", out=tmp_path)
-    leak, plain = read_run(tmp_path).manifest.data.warnings
+    data = read_run(tmp_path).manifest.data
+    [leak], [plain] = data.leaks, data.warnings
     assert leak.startswith("LEAK")
     assert "10.png = 70.png" in leak
     assert "0.png = 1.png" in plain

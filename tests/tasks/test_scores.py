@@ -128,7 +128,7 @@ def test_a_cell_that_is_no_number_is_named_and_nan_is_counted(tmp_path):
         read_scores(written(tmp_path, score=[*SCORE[:99], "oops", *SCORE[100:]]))
     run = score_run({"a": written(tmp_path, score=["nan", "", *SCORE[2:]])})
     assert results_table(run).auc[0] == pytest.approx(roc_auc_score(SAME[2:], SCORE[2:]))
-    assert "2 pairs with no score" in " ".join(cautions(run))
+    assert "2 pairs with no score" in " ".join(map(str, cautions(run)))
 
 
 def test_bobs_identities_are_no_flags_even_if_they_are_0_and_1(tmp_path):
@@ -154,7 +154,10 @@ def test_a_genuine_and_an_impostor_file(tmp_path):
 )
 def test_the_direction_is_stated_and_never_turned_silently(tmp_path, name, sign, metric, warning):
     run = score_run({"a": written(tmp_path, header=f"{name},same", score=sign * SCORE)})
-    row, warnings = results_table(run).iloc[0], [w for w in cautions(run) if "means similar" in w]
+    row, warnings = (
+        results_table(run).iloc[0],
+        [w for w in map(str, cautions(run)) if "means similar" in w],
+    )
     assert row.metric == metric
     assert "means similar, as" in " ".join(run.manifest.data.reading)
     assert [warning in text for text in warnings] == [True] * bool(warning)
@@ -166,7 +169,7 @@ def test_files_are_paired_just_when_they_hold_the_same_pairs(tmp_path):
     def compared(first, second):
         run = score_run({"a": first, "b": second})
         gap = difference(*(one.estimate for one in cell_scores(run).values()), "auc")
-        return gap.high - gap.low, "unpaired" in " ".join(cautions(run))
+        return gap.high - gap.low, "unpaired" in " ".join(map(str, cautions(run)))
 
     def reordered(file, by):
         pd.read_csv(file).sort_values(by).to_csv(tmp_path / f"by_{file.name}", index=False)

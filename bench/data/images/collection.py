@@ -139,7 +139,7 @@ def _refuse_mixed_sizes(sizes: dict[str, tuple[int, ...]]) -> None:
 
 def _match_scale(stack: Array, rows: list[int], names: list[str]) -> None:
     """Bring files of floats to the 0-255 of the other files."""
-    scaled, _ = standard_scale(stack[rows])
+    scaled = standard_scale(stack[rows])[0]
     if scaled.min() < 0 or not 1 < scaled.max() <= 255:
         odd = [names[row] for row in rows]
         raise InputError(

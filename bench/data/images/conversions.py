@@ -33,10 +33,10 @@ def examples_of(samples: Array) -> Array:
     return np.array(every_few(samples), dtype=float)
 
 
-def standard_scale(images: Array) -> tuple[Array, str | None]:
-    """8-bit values as uint8 and others as float32, on 0-255 if their scale shows; and a note."""
+def standard_scale(images: Array) -> tuple[Array, float, str | None]:
+    """As uint8 or else float32, on 0-255 if their scale shows; with the factor, and a note."""
     if images.dtype == np.uint8:
-        return images, None
+        return images, 1.0, None
     low, high = float(images.min()), float(images.max())
     factor, note = 1.0, None
     if low >= 0 and 0.5 < high <= 1:
@@ -45,11 +45,11 @@ def standard_scale(images: Array) -> tuple[Array, str | None]:
         factor, note = 1 / 257, "16-bit pixel values are scaled to 0-255."
     elif low < 0 or high > 255 or high <= 0.5:
         note = f"Pixel values run from {low:.3g} to {high:.3g}, on no known scale, and are kept."
-        return images.astype(np.float32, copy=False), note
+        return images.astype(np.float32, copy=False), factor, note
     scaled = np.multiply(images, factor, dtype=np.float32)
     if all(np.abs(block - np.rint(block)).max() < _ROUNDING for _, block in blocks(scaled)):
-        return np.rint(scaled, out=scaled).astype(np.uint8), note
-    return scaled, note
+        return np.rint(scaled, out=scaled).astype(np.uint8), factor, note
+    return scaled, factor, note
 
 
 def has_colour(images: Array) -> bool:

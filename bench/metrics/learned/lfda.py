@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import PositiveInt
 
 from bench.arrays import Array
+from bench.contract import SubsampleNote
 from bench.metrics.learned.scatter import discriminants, person_codes
 from bench.registry import metric
 from bench.representations.pca import Projection, leading_axes, project
@@ -49,7 +50,7 @@ class Lfda(Projection):
         people = [reduced[own[evenly_spaced(len(own), _MAX_PHOTOS)]] for own in rows]
         n = sum(map(len, people))
         if n < len(X):
-            self.notes_.append(f"lfda was fitted on {n:,} of the {len(X):,} training faces.")
+            self.notes_.append(SubsampleNote.of("lfda", n, len(X)))
         # Start as if all pairs were of different people, then correct each person's own pairs.
         between = np.atleast_2d(np.cov(np.vstack(people).T)) * (n - 1)
         within = np.zeros_like(between)

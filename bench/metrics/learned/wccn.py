@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field, PositiveInt
 
 from bench.arrays import Array
+from bench.contract import SubsampleNote
 from bench.metrics.learned.scatter import deviations, person_codes
 from bench.registry import metric
 from bench.representations.pca import affordable_faces, leading_axes, principal_axes, project
@@ -50,7 +51,7 @@ class Wccn:
         rows = _informative(person)
         if len(rows) > (most := affordable_faces(X)):
             rows = rows[:most]
-            self.notes_.append(f"wccn was fitted on {most:,} of the {len(X):,} training faces.")
+            self.notes_.append(SubsampleNote.of("wccn", most, len(X)))
         within = deviations(X[rows], np.unique(person[rows], return_inverse=True)[1])
         _, self.axes_, variances = principal_axes(within)
         relative = variances * len(variances) / variances.sum()

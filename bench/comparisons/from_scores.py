@@ -1,0 +1,109 @@
+"""Another system's scores as comparisons."""
+
+from functools import partial
+
+import numpy as np
+
+from bench.arrays import Array
+from bench.comparisons.listed import Comparisons, Side
+from bench.data.score_files import Scores
+from bench.errors import InputError
+from bench.statistics.estimates import MIN_PEOPLE
+from bench.statistics.staircase import Staircase
+from bench.threads import in_parts
+
+_BLOCKS = 2**11
+_BLOCK_LABELS = np.array([f"block {number + 1}" for number in range(_BLOCKS)])
+_SAMPLE = 2**15
+_PART = 2**17
+
+
+def from_scores(
+    name: str, scores: Scores, threads: int
+) -> tuple[Comparisons, list[str], list[str]]:
+    """Also gives sentences on how the scores were read, and on what to beware of."""
+    independent = scores.people is None or len(scores.people[0]) < MIN_PEOPLE
+    labels = _BLOCK_LABELS if independent or not scores.people else scores.people[0]
+    (genuine, failed), (impostors, more) = (
+        _side(scores, is_genuine, independent, threads) for is_genuine in (True, False)
+    )
+    if not (len(genuine.distances) and len(impostors.distances)):
+        raise InputError(
+            f"{name} needs scores of pairs of one person and of pairs of two, and lacks one "
+            "kind. If that is in another file, give the impostors' with --impostors FILE."
+        )
+    sign, why, doubts = _sign(name, scores, genuine.distances, impostors.distances)
+    for side in (genuine, impostors):
+        np.multiply(side.distances, sign, out=side.distances)
+    if independent:
+        doubts.append(
+            f"With {'too few' if scores.people else 'no'} identities in the file, intervals "
+            "treat pairs as independent. If people recur, they are too narrow."
+        )
+    groups = scores.groups[0].astype(str) if scores.groups else None
+    found = Comparisons(genuine, impostors, labels, independent, sign, groups, (failed, more))
+    return found, [*(f"{name}: {sentence}" for sentence in scores.reading), why], doubts
+
+
+def _sign(
+    name: str, scores: Scores, genuine: Array, impostors: Array
+) -> tuple[float, str, list[str]]:
+    """1 for distances and -1 for similarities, a sentence on why, and any doubt."""
+    some = [np.sort(side[:: len(side) // _SAMPLE + 1]) for side in (genuine, impostors)]
+    lower = Staircase.of(some[0], some[1]).area()
+    clear = abs(lower - 0.5) > 3 * np.sqrt(sum(1 / (12 * len(side)) for side in some))
+    is_distance = bool(clear and lower > 0.5) if scores.is_distance is None else scores.is_distance
+    low = bool(lower > 0.5)
+    seen = (
+        f"pairs of one person score {'lower' if low else 'higher'} than pairs of two "
+        f"{max(lower, 1 - lower):.0%} of the time".replace("%", " %")
+    )
+    if scores.is_distance is not None:
+        why = "the column's name says so"
+    else:
+        why = seen if clear else "nothing shows otherwise"
+    sentence = f"{name}: {'low' if is_distance else 'high'} means similar, as {why}."
+    doubts = []
+    if clear and low != is_distance:
+        doubts.append(f"{sentence} Yet {seen}: check the name and the flags.")
+    elif is_distance and scores.is_distance is None:
+        doubts.append(f"{sentence} If these are not distances, the flags are reversed.")
+    return 1.0 if is_distance else -1.0, sentence, doubts
+
+
+def _side(scores: Scores, is_genuine: bool, independent: bool, threads: int) -> tuple[Side, Side]:
+    """The scored pairs of one kind, in the file's units, and those that have no score."""
+    picked = partial(_picked, scores.same if is_genuine else ~scores.same, threads)
+    values = picked(scores.values)
+    if scores.people and not independent:
+        owners = [picked(side) for side in scores.people[1][: 1 if is_genuine else 2]]
+    elif scores.keys is not None and not scores.people:
+        owners = [(picked(scores.keys) % np.uint64(_BLOCKS)).astype(np.int16)]
+    else:
+        # At random, because neighbouring rows may be sorted; alike for files of the same pairs.
+        bits = np.random.PCG64(int(is_genuine)).random_raw(len(values) // 4 + 1)
+        owners = [np.asarray(bits).view(np.uint16)[: len(values)]]
+        owners[0] &= _BLOCKS - 1
+    group = picked(scores.groups[1]) if scores.groups else None
+
+    def among(rows: Array | slice) -> Side:
+        some = tuple(owner[rows] for owner in owners)
+        return Side(values[rows], some, None if group is None else group[rows])
+
+    if not np.isnan(values.max(initial=0)):
+        return among(slice(None)), among(slice(0))
+    return among(~np.isnan(values)), among(np.isnan(values))
+
+
+def _picked(chosen: Array, threads: int, values: Array) -> Array:
+    """``values[chosen]``, several times quicker where the two kinds of pair are mixed."""
+    counts = in_parts(lambda part: np.count_nonzero(chosen[part]), len(values), _PART, threads=1)
+    starts = np.cumsum([0, *counts])
+    found = np.empty(starts[-1], values.dtype)
+
+    def pick(part: slice) -> None:
+        rows, start = np.flatnonzero(chosen[part]), starts[part.start // _PART]
+        values[part].take(rows, out=found[start : start + len(rows)], mode="clip")
+
+    list(in_parts(pick, len(values), _PART, threads))
+    return found
