@@ -7,8 +7,9 @@ import pandas as pd
 
 from bench.advice.datasets import across_datasets
 from bench.advice.effects import effects
+from bench.publishing import publishing
 from bench.report.page import write_report
-from bench.results.folder import publishing
+from bench.results.folder import written_by_a_run
 from bench.results.groups import group_rates
 from bench.results.run import Run, write_run
 from bench.results.table import joined_table, write_csv
@@ -24,7 +25,7 @@ def save(runs: Sequence[Run], folder: Path, overwrite: bool) -> list[Path]:
     }
     written = [name for name, table in tables.items() if len(table)]
     moved: list[Path] = []
-    with publishing(folder, overwrite, moved) as place:
+    with publishing(folder, lambda: written_by_a_run(folder), overwrite, moved) as place:
         for name in written:
             write_csv(tables[name], place / name)
         write_report(runs, place / "report.html")
