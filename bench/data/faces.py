@@ -15,11 +15,15 @@ from bench.data.vocabulary import meaning_of
 
 
 class Failure(NamedTuple):
-    """A photo that gave no face. ``person`` is empty if that is not known."""
+    """A photo that gave no face. ``person`` is empty if that is not known.
+
+    ``model`` names the one of several models that failed on it; it is empty if all did alike.
+    """
 
     name: str
     person: str
     reason: str
+    model: str = ""
 
 
 class Framing(NamedTuple):
@@ -47,6 +51,8 @@ class Faces:
         card: The name of the dataset card that describes it, if one does.
         credit: Who to credit for it.
         reading: Sentences that say what was read and how.
+        guesses: Those of the sentences that rest on a look at values or shapes, and not on a
+            flag, a name or the only possibility.
         skipped: The files that were passed over, each with the reason.
         warnings: What the user should know before trusting a score.
         failures: The photos in which no face was found, and so are not among the samples.
@@ -70,6 +76,7 @@ class Faces:
     embeddings: dict[str, Array] = field(default_factory=dict)
     source_rows: Array | None = None
     framing: Framing = field(default_factory=Framing)
+    guesses: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.labels)

@@ -4,60 +4,57 @@ import operator
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 from bench.data.limits import IMAGE_PIXELS
 from bench.errors import InputError
 
-Axis = Literal["rows", "columns"]
+
+def _flag(metavar: str | None, text: str, default: Any = None) -> Any:
+    """A field, with what the command line shows of it. A switch has no ``metavar``."""
+    return field(default=default, metadata={"metavar": metavar, "help": text})
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """How to read the data. Each field is also a command-line flag, and takes the flag's text too.
+    """How to read the data. Each field is a command-line flag too, and takes the flag's text."""
 
-    Attributes:
-        image_size: (height, width) of the images that rows of pixels hold.
-        pixel_order: Whether such a row lists its image by rows or, as MATLAB does, by columns.
-        vectors: Take rows as feature vectors even if they look like square images.
-        crop: (height, width) about the centre, or a box (left, top, right, bottom).
-        resize: (height, width) to which every image is scaled, after any crop.
-        grey: Convert colour to grey.
-        labels: The variable, column (by name, or number from 1) or file that holds the labels.
-        label_pattern: A regular expression that finds the person in each file's path.
-        exclude: Glob patterns of files to leave out.
-        variable: The variable of a .mat or .npz file that holds the faces.
-        faces_in: Whether a matrix has a face in each row or in each column.
-        ignore: Columns or variables to leave out, by name, glob pattern or column number.
-        header: Whether a table has a header row; None to tell from the table.
-        encoding: The encoding of text files.
-        distractors: Further faces, of other people, that only enlarge the gallery.
-        features: The columns of a table that are scored, by name, glob pattern, number or range.
-        group: The column or variable that gives each face's group.
-        leave_out: A table of faces to leave out, by ``name`` or else ``row`` (from 0).
-        skip_incomplete: Leave out rows that have no features, no image or no label.
-    """
-
-    image_size: tuple[int, int] | None = None
-    pixel_order: Axis | None = None
-    vectors: bool = False
-    crop: tuple[int, ...] | None = None
-    resize: tuple[int, int] | None = None
-    grey: bool = False
-    labels: str | None = None
-    label_pattern: str | None = None
-    exclude: tuple[str, ...] = ()
-    variable: str | None = None
-    faces_in: Axis | None = None
-    ignore: tuple[str, ...] = ()
-    header: bool | None = None
-    encoding: str | None = None
-    distractors: str | None = None
-    features: tuple[str, ...] = ()
-    group: str | None = None
-    leave_out: str | None = None
-    skip_incomplete: bool = False
+    image_size: tuple[int, int] | None = _flag(
+        "HxW", "Size of the images that rows of pixels hold."
+    )
+    pixel_order: Literal["rows", "columns"] | None = _flag(
+        "rows|columns", "How such a row lists its image's pixels."
+    )
+    vectors: bool = _flag(None, "Take rows as vectors even if they look like square images.", False)
+    crop: tuple[int, ...] | None = _flag(
+        "HxW|L,T,R,B", "Keep the centre, or the box left,top,right,bottom."
+    )
+    resize: tuple[int, int] | None = _flag("HxW", "Scale every image to this size, after any crop.")
+    grey: bool = _flag(None, "Convert colour to grey.", False)
+    labels: str | None = _flag("NAME|FILE", "The variable, column or file that holds the labels.")
+    label_pattern: str | None = _flag("REGEX", "Finds the person in each file's path.")
+    exclude: tuple[str, ...] = _flag("GLOB", "Files to leave out. Repeatable.", ())
+    variable: str | None = _flag("NAME", "The .mat or .npz variable that holds the faces.")
+    faces_in: Literal["rows", "columns"] | None = _flag(
+        "rows|columns", "Whether a matrix has a face per row or per column."
+    )
+    ignore: tuple[str, ...] = _flag("NAME", "Columns or variables to leave out. Repeatable.", ())
+    header: bool | None = _flag(None, "Whether a table has a header row.")
+    encoding: str | None = _flag("NAME", "Encoding of text files, if not UTF-8.")
+    distractors: str | None = _flag(
+        "PATH", "Further faces, of other people, to enlarge the gallery."
+    )
+    features: tuple[str, ...] = _flag(
+        "NAME", "Columns to score: a name, a pattern or a range. Repeatable.", ()
+    )
+    group: str | None = _flag("COLUMN", "The column or variable that gives each face's group.")
+    leave_out: str | None = _flag(
+        "FILE", "A table of faces to leave out, such as an audit's suspects."
+    )
+    skip_incomplete: bool = _flag(
+        None, "Leave out rows with no features, no image or no label.", False
+    )
 
     def __post_init__(self) -> None:
         if not isinstance(self.group, str | int | None):

@@ -38,6 +38,7 @@ class Scores:
         is_distance: What the name of the scores' column says, if it does.
         people: Labels, and ``(2, n)`` positions among them.
         keys: A number for each pair that depends on the names in its row alone.
+        guesses: The sentences of ``reading`` that rest on a look at the values.
     """
 
     values: Array
@@ -47,6 +48,7 @@ class Scores:
     people: Coded | None = None
     groups: Coded | None = None
     keys: Array | None = None
+    guesses: tuple[str, ...] = ()
 
 
 def read_scores(

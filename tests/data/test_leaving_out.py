@@ -80,8 +80,8 @@ def test_a_manifest_keeps_its_photos_without_a_face(few, write_images, write_tex
         assert (faces.labels.tolist(), faces.warnings) == (["Ann", "-b", "-b"], ())
         assert faces.landmarks[:, 0].tolist() == [[15.5, 20], [16, 21], [17, 22]]
         assert faces.failures == (
-            ("Ann/2.jpg", "Ann", "no face found"),
-            ("-b/2.jpg", "-b", "cannot be read"),
+            ("Ann/2.jpg", "Ann", "no face found", ""),
+            ("-b/2.jpg", "-b", "cannot be read", ""),
         )
     assert len(read(folder, exclude="-b/2.jpg").failures) == 1
 

@@ -187,7 +187,7 @@ def test_a_row_without_a_face_is_named_and_can_be_left_out(csv, read, refusal, c
     assert re.search("(Line 9|'db/p02/3.jpg').*--skip-incomplete", refusal(path))
     faces = read(path, skip_incomplete=True)
     assert is_right(faces, X[kept], WHO[kept])
-    assert faces.failures == (("db/p02/3.jpg", "p02", "no features"),)
+    assert faces.failures == (("db/p02/3.jpg", "p02", "no features", ""),)
 
 
 def test_incomplete_rows_in_columns_and_arrays(csv, tmp_path, read, refusal):
