@@ -53,7 +53,7 @@ class Ranker(Protocol):
     def rank(self, search: Any) -> Any: ...  # typed in full as ranking.searcher.Searcher
 
 
-# Without role=, a metric class gets the first role whose last method it has.
+# Without role=, a metric class gets the role whose last method it has, if that is only one.
 INTERFACES: dict[Role, type] = {
     "distance": Distance,
     "rerank": Reranker,

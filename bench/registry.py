@@ -3,8 +3,7 @@
 import functools
 import inspect
 import pkgutil
-import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
@@ -18,14 +17,18 @@ from bench.errors import InputError, UndefinedError, nearest
 Kind = Literal["representation", "metric", "protocol", "detector"]
 Factory = TypeVar("Factory", bound=Callable[..., Any])
 
-_BUILT_IN_PACKAGES = (
-    "bench.detection.detectors",
-    "bench.protocols",
-    "bench.representations",
-    "bench.metrics",
-    "bench.ranking.rerank",
-    "bench.ranking.indexes",
-)
+# Where the built-ins are, in the order in which a name is looked for: the commonest first.
+_PACKAGES: dict[Kind, tuple[str, ...]] = {
+    "representation": ("bench.representations",),
+    "metric": (
+        "bench.metrics.fixed",
+        "bench.metrics",
+        "bench.ranking.rerank",
+        "bench.ranking.indexes",
+    ),
+    "protocol": ("bench.protocols",),
+    "detector": ("bench.detection.detectors",),
+}
 # A function's leading arguments are its data: (X), (queries, gallery) or (faces).
 _DATA_ARGUMENTS: dict[Kind, int] = {"representation": 1, "metric": 2, "protocol": 1, "detector": 1}
 # The run's seed, and the pipelines nested in a step such as fuse(a, b).
@@ -60,7 +63,6 @@ class Component:
         stored: Stands for embeddings that came with the faces.
         non_negative: Is undefined on signed features.
         extra: The package extra that it needs, and a module which that extra installs.
-        doubt: What to tell the user if the role was a guess between several.
     """
 
     kind: Kind
@@ -76,7 +78,6 @@ class Component:
     stored: bool = False
     non_negative: bool = False
     extra: tuple[str, str] | None = None
-    doubt: str = ""
 
     @property
     def is_class(self) -> bool:
@@ -84,7 +85,7 @@ class Component:
 
     @property
     def is_built_in(self) -> bool:
-        return getattr(self.factory, "__module__", "").startswith(_BUILT_IN_PACKAGES)
+        return getattr(self.factory, "__module__", "").startswith(sum(_PACKAGES.values(), ()))
 
     @property
     def is_available(self) -> bool:
@@ -140,8 +141,6 @@ class Component:
         """An unfitted instance of a class, or a function with its arguments bound."""
         if self.extra and not self.is_available:
             raise UndefinedError(f"{self.name} needs the [{self.extra[0]}] extra")
-        if self.doubt:
-            warnings.warn(self.doubt, stacklevel=1)  # becomes a note of the cell
         if self.is_random:
             arguments = {**arguments, "random_state": seed}
         if self.is_class:
@@ -162,8 +161,8 @@ def _validator(factory: Any, argument: str) -> TypeAdapter[Any]:
 _components: dict[tuple[Kind, str], Component] = {}
 
 
-def _settle_role(kind: Kind, name: str, factory: Any, stated: Role | None) -> tuple[Role, str]:
-    """The stated role, checked, or else the inferred one; and any doubt about it."""
+def _settle_role(kind: Kind, name: str, factory: Any, stated: Role | None) -> Role:
+    """The stated role, checked, or else the only one that its methods allow."""
     is_class = inspect.isclass(factory)
     allowed: list[Role] = (
         [kind] if kind != "metric" else [*INTERFACES] if is_class else ["distance"]
@@ -175,14 +174,15 @@ def _settle_role(kind: Kind, name: str, factory: Any, stated: Role | None) -> tu
             f"role={stated!r} needs {name} to have {' and '.join(methods_of(needed))}."
         )
     if stated or len(allowed) == 1:
-        return stated or allowed[0], ""
+        return stated or allowed[0]
     signs = {methods_of(INTERFACES[role])[-1]: role for role in allowed if role != "searcher"}
     roles = [role for method, role in signs.items() if hasattr(factory, method)]
     if not roles:
         raise InputError(f"A metric class needs one of these methods: {', '.join(signs)}.")
-    options = " or ".join(f'role="{role}"' for role in roles)
-    doubt = f"{name} could have several roles and runs as a {roles[0]}: give @metric {options}."
-    return roles[0], doubt * (len(roles) > 1)
+    if len(roles) > 1:
+        options = " or ".join(f'role="{role}"' for role in roles)
+        raise InputError(f"{name} has the methods of several roles: give @metric {options}.")
+    return roles[0]
 
 
 class _Decorator:
@@ -206,16 +206,12 @@ class _Decorator:
         name = name or factory.__name__.lower()
         if not name.isidentifier():
             raise InputError(f"'{name}' cannot be written in a spec: use letters, digits and _.")
-        role, doubt = _settle_role(self.kind, name, factory, traits.get("role"))
-        if doubt:
-            warnings.warn(doubt, stacklevel=2)
+        role = _settle_role(self.kind, name, factory, traits.get("role"))
         learned = inspect.isclass(factory) and role not in ("distance", "rerank", "searcher")
         settings: Traits = {"learned": learned and not traits.get("fixed"), **traits, "role": role}
-        component = Component(self.kind, name, factory, doubt=doubt, **settings)
-        if not component.is_built_in:
-            _load_built_ins()
-            if _components.get((self.kind, name), component).is_built_in:
-                raise InputError(f"'{name}' is a built-in {self.kind}: choose another name.")
+        component = Component(self.kind, name, factory, **settings)
+        if not component.is_built_in and (_find(self.kind, name) or component).is_built_in:
+            raise InputError(f"'{name}' is a built-in {self.kind}: choose another name.")
         _components[self.kind, name] = component
         return factory
 
@@ -226,12 +222,21 @@ protocol = _Decorator("protocol")
 detector = _Decorator("detector")
 
 
-@functools.cache
-def _load_built_ins() -> None:
-    for package in _BUILT_IN_PACKAGES:
-        for module in pkgutil.walk_packages(import_module(package).__path__, f"{package}."):
-            if ".kernels" not in module.name:  # these import numba, and register nothing
-                import_module(module.name)
+def _find(kind: Kind, name: str | None) -> Component | None:
+    """Imports the built-ins of this kind only until one has the name, so a run starts quickly."""
+    if (kind, name) not in _components:
+        for module in _modules(kind):
+            import_module(module)
+            if (kind, name) in _components:
+                break
+    return _components.get((kind, name or ""))
+
+
+def _modules(kind: Kind) -> Iterator[str]:
+    for package in _PACKAGES[kind]:
+        found = pkgutil.walk_packages(import_module(package).__path__, f"{package}.")
+        # Kernels import numba, and register nothing.
+        yield from (module.name for module in found if ".kernels" not in module.name)
 
 
 def adopt(component: Component) -> None:
@@ -255,17 +260,17 @@ class _Stored(Component):
 
 def components(kind: Kind | None = None) -> list[Component]:
     """Everything registered, by kind and name."""
-    _load_built_ins()
+    for each in [kind] if kind else _PACKAGES:
+        _find(each, None)
     return [_components[key] for key in sorted(_components) if kind in (None, key[0])]
 
 
 def lookup(kind: Kind, name: str) -> Component:
     """The named component. A learned map also serves as a step of a representation."""
-    _load_built_ins()
-    name = name if (kind, name) in _components else name.lower()
-    if (kind, name) in _components:
-        return _components[kind, name]
-    others = [component for (_, other), component in _components.items() if other == name]
+    if found := _find(kind, name) or _find(kind, name.lower()):
+        return found
+    name = name.lower()
+    others = [component for component in components() if component.name == name]
     if others and kind == "representation" and others[0].role == "map":
         return others[0]
     if others:

@@ -2,6 +2,8 @@
 
 import inspect
 import pickle
+import subprocess
+import sys
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -61,7 +63,6 @@ def test_it_is_described_and_its_defaults_are_valid(component):
         component.check(argument, default)
     if component.is_class:
         assert has(component.factory, INTERFACES.get(component.role, Transformer))
-    assert not component.doubt
 
 
 @pytest.mark.parametrize("component", METHODS, ids=named)
@@ -194,13 +195,10 @@ class Fisherfaces(LinearDiscriminantAnalysis):
     pass
 
 
-def test_a_class_with_several_roles_keeps_the_inferred_one_and_says_so(faces):
-    with pytest.warns(UserWarning, match='runs as a classifier.*role="map"'):
+def test_a_class_with_several_roles_must_state_one():
+    with pytest.raises(bench.InputError, match='role="classifier" or role="map"'):
         bench.metric(Fisherfaces)
-    cell = {"rep": "pca", "metric": "fisherfaces", "protocol": "closed_set(repeats=1)"}
-    row = bench.run(data=faces, **cell).iloc[0]
-    assert (row.task, row.status) == ("classification", "ok")
-    assert 'role="map"' in row.notes
+    assert "fisherfaces" not in map(named, components())
 
 
 def test_a_stated_role_is_used(faces):
@@ -269,3 +267,26 @@ def test_a_protocol_never_trains_on_a_query(component, faces):
 def test_a_built_in_name_cannot_be_taken():
     with pytest.raises(bench.InputError, match="built-in"):
         bench.metric("l2")(lambda queries, gallery: queries @ gallery.T)
+
+
+PLAIN_RUN = """
+import sys
+import numpy as np
+import bench.metrics.fitting, bench.metrics.quantize, bench.representations.chain
+from bench.registry import components, lookup
+
+lookup("representation", "raw"), lookup("protocol", "pairs"), lookup("protocol", "disjoint")
+for name in ("cosine", "l2"):
+    lookup("metric", name).build({}, 0).paired(np.eye(3), np.ones((3, 3)))
+print(*sys.modules)
+print(len(components()))
+"""
+
+
+def test_a_plain_run_imports_only_the_methods_that_it_names():
+    printed = subprocess.check_output([sys.executable, "-c", PLAIN_RUN], text=True)
+    modules, count = printed.splitlines()
+    heavy = {"sklearn", "skimage", "numba", "ilmnn", "bench.representations.lbp"}
+    heavy |= {f"scipy.{part}" for part in ("stats", "linalg", "spatial", "ndimage")}
+    assert not heavy & set(modules.split())
+    assert int(count) == sum(component.is_built_in for component in EVERYTHING)

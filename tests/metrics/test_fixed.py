@@ -163,3 +163,19 @@ def test_published_ranks_of_equalised_faces(real_data, name, rank1, rank10):
     ranking = rank(Search(Space(build(name), X, X, np.arange(200), np.arange(200)), people, people))
     first = ranking.ranks[ranking.offsets[:-1]]
     assert [np.mean(first == 1), np.mean(first <= 10)] == pytest.approx([rank1, rank10], abs=0.021)
+
+
+@pytest.mark.parametrize(
+    "name", ["l1", "l2", "linf", "cosine", "correlation", "chi2", "intersection", "emd"]
+)
+@pytest.mark.parametrize("dtype", [np.uint8, np.float16, np.float64])
+def test_paired_rows_get_the_distances_of_the_compiled_loops(name, dtype, monkeypatch):
+    monkeypatch.setattr("bench.metrics.fixed.base._BATCH_VALUES", 200)
+    a, b = (np.random.default_rng(0).random((2, 30, 37)) ** 3 * 255).astype(dtype)
+    a[:2], b[1:3], a[3], a[4, :20] = 0, 0, 7, 0
+    distance = lookup("metric", name).build({}, 0)
+    distance.segments = (20, 17)
+    expected = distance.pairwise(a, b).diagonal()
+    np.testing.assert_allclose(distance.paired(a, b), expected, rtol=1e-12)
+    assert not distance.paired(a, np.asfortranarray(a)).any()
+    assert distance.paired(a[:0], b[:0]).shape == (0,)

@@ -27,6 +27,10 @@ class FixedDistance:
         """Contiguous float64 rows, each made from its own input row alone. May be the input."""
         return np.require(rows, np.float64, ["C", "A", "W", "E"])
 
+    def _embed_in_numpy(self, rows: Array) -> Array:
+        """What ``embed`` gives for float64 rows, to rounding, without loading numba."""
+        return rows
+
     def finish(self, reduced: Array) -> Array:
         """Distances from reduced values, in the same order."""
         return reduced
@@ -71,6 +75,27 @@ class FixedDistance:
                 reduce_all(int(self.reduction), embedded, batch)
             )
         return distances
+
+    def paired(self, a: Array, b: Array) -> Array:
+        """The distance from each row of ``a`` to the same row of ``b``.
+
+        In NumPy, since loading the compiled loops takes longer than a list of pairs does.
+        """
+        a, b = np.asarray(a), np.asarray(b)
+        self.check(a, b)
+        if len(a) != len(b):
+            raise InputError(f"{len(a)} rows cannot be paired with {len(b)}.")
+        reduced, step = np.empty(len(a)), batch_rows(a.shape[1])
+        for start in range(0, len(a), step):
+            rows = slice(start, start + step)
+            sides = (self._embed_in_numpy(FixedDistance.embed(self, x[rows])) for x in (a, b))
+            reduced[rows] = self.reduction.of_rows(*sides)
+        return self.finish(reduced)
+
+
+def over_sizes(rows: Array, sizes: Array) -> Array:
+    """Each row over its size, with a last feature that is 1 where the size is 0."""
+    return np.column_stack([rows / np.where(sizes, sizes, 1)[:, None], sizes == 0])
 
 
 def batch_rows(n_features: int) -> int:

@@ -4,7 +4,7 @@ import numpy as np
 
 from bench.arrays import Array
 from bench.errors import InputError
-from bench.metrics.fixed.base import FixedDistance
+from bench.metrics.fixed.base import FixedDistance, over_sizes
 from bench.metrics.fixed.reduction import Reduction
 from bench.registry import metric
 
@@ -34,6 +34,9 @@ class Intersection(FixedDistance):
 
         return unit_mass(super().embed(rows))
 
+    def _embed_in_numpy(self, rows: Array) -> Array:
+        return over_sizes(rows, rows.sum(axis=1))
+
     def finish(self, reduced: Array) -> Array:
         return reduced / 2
 
@@ -54,10 +57,18 @@ class EarthMovers(FixedDistance):
     def embed(self, rows: Array) -> Array:
         from bench.metrics.fixed.kernels.normalising import cumulative_shares
 
+        return cumulative_shares(super().embed(rows), self._lengths(rows))
+
+    def _embed_in_numpy(self, rows: Array) -> Array:
+        parts = np.split(rows, np.cumsum(self._lengths(rows))[:-1], axis=1)
+        masses = (np.where(p.any(axis=1, keepdims=True), p, 1).cumsum(axis=1) for p in parts)
+        return np.hstack([mass / mass[:, -1:] for mass in masses])
+
+    def _lengths(self, rows: Array) -> Array:
         lengths = np.array(self.segments or rows.shape[1:], dtype=np.int64)
         if lengths.min() < 1 or lengths.sum() != rows.shape[1]:
             raise InputError(
                 f"emd got {rows.shape[1]} features, which histograms of lengths {self.segments} "
                 "do not make up: correct the representation's segments_."
             )
-        return cumulative_shares(super().embed(rows), lengths)
+        return lengths

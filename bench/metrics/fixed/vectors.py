@@ -3,7 +3,7 @@
 import numpy as np
 
 from bench.arrays import Array
-from bench.metrics.fixed.base import FixedDistance
+from bench.metrics.fixed.base import FixedDistance, over_sizes
 from bench.metrics.fixed.reduction import Reduction
 from bench.registry import metric
 
@@ -47,6 +47,10 @@ class Cosine(FixedDistance):
 
         return unit_length(super().embed(rows))
 
+    def _embed_in_numpy(self, rows: Array) -> Array:
+        rows = over_sizes(rows, np.abs(rows).max(axis=1))
+        return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+
     def finish(self, reduced: Array) -> Array:
         return reduced / 2
 
@@ -56,6 +60,16 @@ class Correlation(Cosine):
     """One minus Pearson's correlation. A flat vector is at 0 from another, at 1 from the rest."""
 
     def embed(self, rows: Array) -> Array:
-        from bench.metrics.fixed.kernels.normalising import centred
+        return super().embed(_centred(FixedDistance.embed(self, rows)))
 
-        return super().embed(centred(FixedDistance.embed(self, rows)))
+    def _embed_in_numpy(self, rows: Array) -> Array:
+        return super()._embed_in_numpy(_centred(rows))
+
+
+def _centred(rows: Array) -> Array:
+    """Multiples of the rows less their means: exact for integers, and zero for a flat row."""
+    shifted = rows - rows[:, :1]
+    sums = shifted.sum(axis=1, keepdims=True)
+    shifted *= rows.shape[1]
+    shifted -= sums
+    return shifted

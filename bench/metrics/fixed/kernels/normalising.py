@@ -52,15 +52,6 @@ def _unit_mass(rows: Array, origin: Array, out: Array) -> None:
         unit[len(row)] = mass == 0
 
 
-def centred(rows: Array) -> Array:
-    """Multiples of the rows less their means: exact for integers, and zero for a flat row."""
-    shifted = rows - rows[:, :1]
-    sums = shifted.sum(axis=1, keepdims=True)
-    shifted *= rows.shape[1]
-    shifted -= sums
-    return shifted
-
-
 def cumulative_shares(rows: Array, lengths: Array) -> Array:
     """The distribution function of each segment; the uniform one for an empty segment."""
     out = np.empty_like(rows)

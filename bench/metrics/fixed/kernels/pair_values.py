@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bench.arrays import Array
-from bench.metrics.fixed.reduction import Reduction
+from bench.metrics.fixed.reduction import SPLITTER, TINY, Reduction
 from ilmnn._lanes import (
     gap,
     greatest,
@@ -26,9 +26,6 @@ from ilmnn._lanes import (
 _WIDTH = lanes(16)
 # Rows that all queries pass before the next ones are read, to stay in the nearest cache.
 _NEAR_VALUES, _FEWEST_ROWS = 3000, 16
-_TINY = float(np.finfo(np.float64).tiny)
-# Veltkamp's splitting by this factor keeps the leading 42 of 53 bits.
-_SPLITTER = 2.0**11 + 1
 
 
 @inlined
@@ -39,7 +36,7 @@ def _joined(reduction: int, so_far: Any, a: Any, b: Any) -> Any:
         return unfused_sum(so_far, gap(a, b))
     if reduction == Reduction.LARGEST:
         return greatest(so_far, gap(a, b))
-    return unfused_sum(so_far, (a - b) * (a - b) / greatest(a + b, _TINY))
+    return unfused_sum(so_far, (a - b) * (a - b) / greatest(a + b, TINY))
 
 
 @inlined
@@ -66,7 +63,7 @@ def reduce_pair(reduction: int, a: Array, b: Array) -> float:
         value = unrounded(Reduction.LARGEST, a, b)
     else:
         value = unrounded(Reduction.CHI2, a, b)
-    split = value * _SPLITTER
+    split = value * SPLITTER
     return split - (split - value)
 
 
