@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from bench.results.deciding import deciding
 from bench.results.run import Run
-from bench.results.standings import boards, rivals_of
+from bench.results.standings import boards
 from bench.statistics.estimates import ALPHA
 
 COLUMNS = (
@@ -42,7 +43,8 @@ def _effects(run: Run, board: list[int], kind: str) -> Iterator[tuple[float, dic
         cell = run.manifest.cells[number]
         places[getattr(cell, kind)][getattr(cell, other)] = place
     against = max(places, key=lambda name: (name == _PLAIN[kind], len(places[name])))
-    rivals, measure = rivals_of(run, board)
+    judged = deciding(run, board)
+    rivals, measure = judged.rivals, judged.name
     for name, own in places.items():
         partners = own.keys() & places[against]
         if name == against or not partners:

@@ -1,29 +1,19 @@
 """Which one, and how sure: a board's standings in plain words, for the page and the terminal."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
 
+from bench.results.deciding import deciding
 from bench.results.run import Run
 from bench.results.scores import cell_scores
-from bench.results.standings import (
-    boards,
-    bytes_per_face,
-    is_faster,
-    margin_of,
-    rivals_of,
-    seconds,
-)
-from bench.results.table import leaderboard, results_table
+from bench.results.standings import Cost, Standing, boards, standings
 from bench.statistics.estimates import ALPHA
 
 # Standard errors between two leaders at which a test finds their gap four times in five.
 _SEPARATING = float(ndtri(1 - ALPHA) + ndtri(0.8))
 _MOST_PEOPLE = 1_000_000
-
-_Row = dict[Any, Any]
 
 
 @dataclass(frozen=True)
@@ -51,53 +41,67 @@ def verdicts(run: Run) -> list[Verdict]:
 
 def verdict_of(run: Run, cells: list[int]) -> Verdict:
     """``cells`` are all the scored cells of one protocol and task."""
-    rows = leaderboard(results_table(run).iloc[cells]).to_dict("records")
-    cells, best = [row["cell"] for row in rows], rows[0]
-    label = run.task(cells[0]).measures()[best["ranked_by"]].label
-    chance = f"random answers score {best['chance']:.3f}"
-    pick = next((row for row in rows if row["recommended"]), None)
-    if pick is None:
+    rows = standings(run, cells)
+    cells, best = [row.cell for row in rows], rows[0]
+    pick = next((row for row in rows if row.recommended), best)
+    interval = f"95 % interval {pick.low:.3f}–{pick.high:.3f}"
+    score = f"{pick.score:.3f} ({measure_label(run, pick)}; {interval})"
+    chance = f"random answers score {best.chance:.3f}"
+    if not pick.recommended:
         which = "The best score" if len(rows) > 1 else "The score"
         reasons = [
-            f"{which}, {_score(best, label)}, cannot be told from chance: {chance}.",
+            f"{which}, {score}, cannot be told from chance: {chance}.",
             "Check the labels, and that each photo is cropped to its face; or test more people.",
         ]
         return Verdict(cells, None, "No winner.", reasons)
-    reasons = [f"Its score is {_score(pick, label)}, where {chance}."]
+    reasons = [f"Its score is {score}, where {chance}."]
     if len(rows) == 1:
-        return Verdict(cells, cells[0], f"{_name(pick)} does better than chance.", reasons)
-    if pick is not best:
-        reasons.append(_saving(run, pick, best))
-    reasons.append(_sureness(run, rows, pick))
-    # Once a cheaper cell is shown to be good enough, which of the leaders is first matters little.
-    needed, sentence = _people_needed(run, rows) if pick is best else (None, [])
-    return Verdict(cells, pick["cell"], f"Use {_name(pick)}.", reasons + sentence, needed)
+        return Verdict(cells, pick.cell, f"{pick.pipeline} does better than chance.", reasons)
+    headline = f"Use {pick.pipeline}."
+    if _ran_in_some(run, pick):
+        headline = f"In this condition alone, the choice is {pick.pipeline}."
+    if pick is not best:  # which of the leaders is first then matters little
+        reasons += [_saving(run, pick, best), _sureness(run, rows, pick)]
+        return Verdict(cells, pick.cell, headline, reasons)
+    needed, more = _people_needed(run, rows)
+    reasons += [_sureness(run, rows, pick), *more]
+    return Verdict(cells, pick.cell, headline, reasons, needed)
 
 
-def _name(row: _Row) -> str:
-    """A system that only gave its scores has no features, and no metric to name."""
-    if not row["feature_size"]:
-        return str(row["representation"])
-    return f"{row['representation']} × {row['metric']}"
+def measure_label(run: Run, row: Standing) -> str:
+    return run.task(row.cell).measures()[row.ranked_by].label
 
 
-def _score(row: _Row, label: str) -> str:
-    value, low, high = (row[row["ranked_by"] + end] for end in ("", "_low", "_high"))
-    return f"{value:.3f} ({label}; 95 % interval {low:.3f}–{high:.3f})"
+def _ran_in_some(run: Run, row: Standing) -> bool:
+    """Whether it is missing from a board that it could have been in."""
+    rivals = (cells for cells in boards(run) if run.task(cells[0]).role == run.task(row.cell).role)
+    return any(row.pipeline not in {one.pipeline for one in standings(run, c)} for c in rivals)
 
 
-def _saving(run: Run, pick: _Row, best: _Row) -> str:
-    own, other = (run.manifest.cells[row["cell"]] for row in (pick, best))
-    if is_faster(own, other):
-        saving = f"takes {_time(seconds(own))} against {_time(seconds(other))}"
+def _amount(value: float) -> str:
+    """A difference between scores, which must not round to nothing."""
+    return f"{value:.3f}" if value >= 0.01 else np.format_float_positional(value, 2, False, False)
+
+
+def _allowance(run: Run, row: Standing) -> str:
+    if run.manifest.margin is None:
+        return f"a tenth of the best one's error ({_amount(row.margin)})"
+    return f"the margin of {row.margin:g}"
+
+
+def _saving(run: Run, pick: Standing, best: Standing) -> str:
+    own, other = (Cost.of(run.manifest.cells[row.cell]) for row in (pick, best))
+    if own.bytes_per_face < other.bytes_per_face and (own.is_smaller(other) or pick.rank == 1):
+        saving = f"holds {own.bytes_per_face:,.0f} bytes a face against {other.bytes_per_face:,.0f}"
+    elif own.is_cheaper(other):
+        saving = f"takes {_time(own.seconds)} against {_time(other.seconds)}"
     else:
-        saving = (
-            f"holds {bytes_per_face(own):,.0f} bytes a face against {bytes_per_face(other):,.0f}"
-        )
+        saving = f"searches in {_time(own.query_seconds)} against {_time(other.query_seconds)}"
+    if pick.rank == 1:
+        return f"{best.pipeline} scores the same, but this one {saving}."
     return (
-        f"{_name(best)} scores {best[best['ranked_by']]:.3f}, but this one {saving}, and is at "
-        f"most {pick['gap_high']:.3f} behind the truly best: within the margin of "
-        f"{margin_of(run):g}."
+        f"{best.pipeline} scores {best.score:.3f}, but this one {saving}, and is at most "
+        f"{_amount(pick.gap_high)} behind the truly best: within {_allowance(run, pick)}."
     )
 
 
@@ -113,44 +117,39 @@ def _sample(run: Run, cell: int) -> tuple[int, str]:
     return int(estimate.photos.sum()), f"test {estimate.resampled}"
 
 
-def _sureness(run: Run, rows: list[_Row], pick: _Row) -> str:
+def _sureness(run: Run, rows: list[Standing], pick: Standing) -> str:
     best, second = rows[:2]
-    who = "It" if pick is best else _name(best)
-    others = sum(row["ties_best"] for row in rows) - 1
+    who = "It" if pick is best else best.pipeline
+    others = sum(row.ties_best for row in rows) - 1
     if not others:
-        gap = abs(best[best["ranked_by"]] - second[best["ranked_by"]])
         return (
             f"{who} is the best of the {len(rows):,} with 95 % confidence: "
-            f"the next, {_name(second)}, is {gap:.3f} behind."
+            f"the next, {second.pipeline}, is {_amount(best.merit - second.merit)} behind."
         )
-    size, units = _sample(run, best["cell"])
+    size, units = _sample(run, best.cell)
     rivals = f"{others:,} others" if others > 1 else "1 other"
-    sentence = f"{who} scores best, but with {size:,} {units}, {rivals} could be the best too"
-    if pick is not best or np.isnan(best["gap_high"]):
-        return f"{sentence}."
-    return f"{sentence}. Choosing it loses at most {best['gap_high']:.3f}, with 95 % confidence."
+    sentence = f"{who} scores best, but with {size:,} {units}, {rivals} could be the best too."
+    loss = f" Choosing it loses at most {_amount(best.gap_high)}, with 95 % confidence."
+    return sentence + loss * (pick is best)
 
 
-def _people_needed(run: Run, rows: list[_Row]) -> tuple[int | None, list[str]]:
+def _people_needed(run: Run, rows: list[Standing]) -> tuple[int | None, list[str]]:
     """For the best against the nearest that scores lower. Errors shrink as the root of people."""
-    second = next((row for row in rows if row["rank"] > 1 and row["ties_best"]), None)
+    best, second = rows[0], next((row for row in rows if row.rank > 1 and row.ties_best), None)
     if second is None:
         return None, []
-    if max(rows[0]["gap_high"], second["gap_high"]) <= margin_of(run):
-        leaders = f"{_name(rows[0])} and {_name(second)}"
+    if max(best.gap_high, second.gap_high) <= best.margin:
         return None, [
-            f"Both {leaders} are within {margin_of(run):g} of the best, so either will do."
+            f"In {measure_label(run, best)}, both {best.pipeline} and {second.pipeline} are behind "
+            f"the truly best by at most {_allowance(run, best)}, so either will do."
         ]
-    rivals, _ = rivals_of(run, [row["cell"] for row in rows])
-    weights = np.array([(row is rows[0]) - (row is second) for row in rows])
-    gap, error = rivals.contrast(weights)
-    size, units = _sample(run, second["cell"])
+    rivals = deciding(run, [row.cell for row in rows]).rivals
+    gap, error = rivals.contrast(np.array([(row is best) - (row is second) for row in rows]))
+    size, units = _sample(run, second.cell)
     # One query's worth, below which no error is taken, shrinks faster: with their number.
     growth = max((_SEPARATING * error / gap) ** 2, _SEPARATING * rivals.resolution / gap)
     needed = size * max(growth, 1.5)
     rounded = int(float(f"{min(needed, _MOST_PEOPLE):.2g}"))
     amount = f"{'over' if needed > _MOST_PEOPLE else 'about'} {rounded:,} {units}"
-    ahead = f"{gap:.3f}" if gap >= 0.001 else "under 0.001"
-    return rounded, [
-        f"If the lead of {ahead} over {_name(second)} is real, it would take {amount} to show it."
-    ]
+    lead = f"the lead of {_amount(gap)} over {second.pipeline}"
+    return rounded, [f"If {lead} is real, it would take {amount} to show it."]

@@ -93,6 +93,12 @@ class Cell(BaseModel):
         self.representation_spec = self.representation_spec or self.representation
         self.metric_spec = self.metric_spec or self.metric
 
+    @property
+    def pipeline(self) -> str:
+        """A system that only gave its scores has no features, and no metric to name."""
+        has_features = not self.trials or self.trials[0].feature_size
+        return f"{self.representation} × {self.metric}" if has_features else self.representation
+
 
 class Point(BaseModel):
     cell: int

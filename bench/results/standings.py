@@ -1,22 +1,92 @@
 """Where each cell stands among its rivals: its rank, its gap to the best, and which to use."""
 
 from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
 from statistics import fmean
-from typing import Any
+from typing import Self
 
 import numpy as np
 
+from bench.results.deciding import Deciding, deciding
 from bench.results.manifest import Cell
 from bench.results.run import Run
-from bench.results.scores import cell_scores
-from bench.statistics.best_set import Rivals, best_set
-from bench.statistics.estimates import ALPHA
-from bench.statistics.paired import against_best, difference
+from bench.results.scores import once_per_run
+from bench.statistics.best_set import best_set
 
-DEFAULT_MARGIN = 0.02
-# A saving counts from this factor on, and in time from this many seconds: less is timing noise.
-_SAVING = 2
-_LEAST_SECONDS = 0.2
+# Unless a margin is stated, a cheaper pipeline may add this share to the best one's error.
+_ADDED_ERROR = 0.1
+# Savings count from these factors on, and in time from so many seconds: less is timing noise.
+_SMALLER, _FASTER, _LEAST_SECONDS = 1.5, 2, 0.2
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A scored cell among its rivals; docs/verdict.md explains the fields that are columns.
+
+    Attributes:
+        score, low, high: The measure that it is ``ranked_by``, with its 95 % interval.
+        merit: That score, turned so that higher is better.
+        margin: How far behind the truly best a pipeline may be, and still do.
+    """
+
+    cell: int
+    pipeline: str
+    ranked_by: str
+    score: float
+    low: float
+    high: float
+    merit: float
+    chance: float
+    rank: int
+    best: bool
+    ties_best: bool
+    p_value: float
+    gap_low: float
+    gap_high: float
+    margin: float
+    recommended: bool
+
+    @property
+    def is_behind(self) -> bool:
+        """Shown not to be the best, and not shown to be near enough."""
+        return not self.ties_best and self.gap_high > self.margin
+
+
+@dataclass(frozen=True)
+class Cost:
+    """What the searcher holds for a face, or else its features as float32; and its times."""
+
+    bytes_per_face: float
+    seconds: float
+    query_seconds: float
+
+    @classmethod
+    def of(cls, cell: Cell) -> Self:
+        return cls(
+            max(t.bytes_per_face or 4 * t.feature_size for t in cell.trials),
+            fmean(t.feature_seconds + t.fit_seconds + t.query_seconds for t in cell.trials),
+            fmean(t.query_seconds for t in cell.trials),
+        )
+
+    def is_smaller(self, other: Self) -> bool:
+        return 0 < _SMALLER * self.bytes_per_face <= other.bytes_per_face
+
+    def is_cheaper(self, other: Self) -> bool:
+        """Clearly smaller or faster, and not clearly the worse in the other way."""
+        faster = _is_less(self.seconds, other.seconds) - _is_less(other.seconds, self.seconds)
+        return faster + self.is_smaller(other) - other.is_smaller(self) > 0
+
+    def undercuts(self, other: Self) -> bool:
+        """Smaller or quicker to answer a query, and the worse in neither."""
+        if self.bytes_per_face == other.bytes_per_face:
+            return _is_less(self.query_seconds, other.query_seconds)
+        slower = _is_less(other.query_seconds, self.query_seconds)
+        return self.bytes_per_face < other.bytes_per_face and not slower
+
+
+def _is_less(seconds: float, others: float) -> bool:
+    return _FASTER * seconds <= others and others - seconds >= _LEAST_SECONDS
 
 
 def boards(run: Run) -> list[list[int]]:
@@ -28,110 +98,63 @@ def boards(run: Run) -> list[list[int]]:
     return list(found.values())
 
 
-def ranked_by(run: Run, cells: list[int]) -> str:
-    """The task's main measure, or where an index leaves that empty, the first that all have."""
-    task, estimates = run.task(cells[0]), [cell_scores(run)[cell].estimate for cell in cells]
-    shared = (
-        name
-        for name in (task.main, *task.leading)
-        if all(np.isfinite(one.values[one.names.index(name)]) for one in estimates)
-    )
-    return next(shared, task.main)
+def standings(run: Run, cells: Iterable[int]) -> list[Standing]:
+    """Those of one board's cells, the best first."""
+    return _every_standing(run)[min(cells)]
 
 
-def rivals_of(run: Run, cells: list[int]) -> tuple[Rivals, str]:
-    """The cells' scores, higher being better, and the measure that they are of."""
-    measure = ranked_by(run, cells)
-    sign = 1 if run.task(cells[0]).measures()[measure].higher_is_better else -1
-    return Rivals.of([cell_scores(run)[cell].estimate for cell in cells], measure, sign), measure
+@once_per_run
+def _every_standing(run: Run) -> dict[int, list[Standing]]:
+    return {cells[0]: _standings(run, cells) for cells in boards(run)}
 
 
-def margin_of(run: Run) -> float:
-    return DEFAULT_MARGIN if run.manifest.margin is None else run.manifest.margin
-
-
-def standings(run: Run, cells: list[int]) -> list[dict[str, Any]]:
-    """The columns of one board's cells."""
-    rivals, measure = rivals_of(run, cells)
-    best, chance = int(np.argmax(rivals.values)), _chance(run, cells[0], measure)
-    if run.manifest.comparison == "holm":
-        p_values = against_best([cell_scores(run)[cell].estimate for cell in cells], best, measure)
-        low = high = np.full(len(cells), np.nan)
-    else:
-        found = best_set(rivals)
-        p_values, low, high = found.p_values, found.gap_low, found.gap_high
-    pick = None
-    if rivals.beats(best, rivals.sign * chance):
-        near = [k for k in range(len(cells)) if high[k] <= margin_of(run)]
-        pick = _cheapest([run.manifest.cells[cell] for cell in cells], rivals, best, near)
+def _standings(run: Run, cells: list[int]) -> list[Standing]:
+    judged = deciding(run, cells)
+    rivals, found = judged.rivals, best_set(judged.rivals)
     # Equal scores from different ranks can differ in their last bit.
-    merits = rivals.values.round(12)
+    merits = judged.measure.merit(rivals.sign * rivals.values).round(12)
     ranks = len(cells) + 1 - np.searchsorted(np.sort(merits), merits, side="right")
+    order = np.lexsort((judged.unanswered, ranks)).tolist()
+    best, margin = order[0], run.manifest.margin
+    margin = _ADDED_ERROR * float(1 - merits[best]) if margin is None else margin
+    pick = None
+    if rivals.beats(best, rivals.sign * judged.chance):
+        costs = [Cost.of(run.manifest.cells[cell]) for cell in cells]
+        fit = [k for k in order if ranks[k] == 1 or found.gap_high[k] <= margin]
+        pick = _cheapest(costs, ranks.tolist(), judged, fit)
     return [
-        {
-            "best": k == best,
-            "ties_best": bool(p_values[k] >= ALPHA),
-            "p_value": p_values[k],
-            "recommended": k == pick,
-            "rank": ranks[k],
-            "ranked_by": measure,
-            "chance": chance,
-            "gap_low": low[k],
-            "gap_high": high[k],
-            **_loss(run, cell, measure, rivals.sign),
-        }
-        for k, cell in enumerate(cells)
+        Standing(
+            cells[k],
+            run.manifest.cells[cells[k]].pipeline,
+            judged.name,
+            *judged.interval(k),
+            merit=float(merits[k]),
+            chance=judged.chance,
+            rank=int(ranks[k]),
+            best=k == best,
+            ties_best=bool(found.holds[k]),
+            p_value=float(found.p_values[k]),
+            gap_low=float(found.gap_low[k]),
+            gap_high=float(found.gap_high[k]),
+            margin=margin,
+            recommended=k == pick,
+        )
+        for k in order
     ]
 
 
-def _chance(run: Run, cell: int, measure: str) -> float:
-    record, task = run.manifest.cells[cell], run.task(cell)
-    [splits] = (p.splits for p in run.manifest.protocols if p.spec == record.protocol)
-    by_split = dict(zip((trial.split for trial in record.trials), run.outcomes(cell), strict=True))
-    return fmean(
-        task.chance(
-            outcome,
-            run.faces["person"],
-            splits[split].searched if splits else len(outcome.queries) - 1,
-            measure,
-        )
-        for split, outcome in by_split.items()
+def _cheapest(costs: list[Cost], ranks: list[int], judged: Deciding, fit: list[int]) -> int:
+    """Going down those that would do, one takes over only if it is clearly cheaper."""
+    # Nothing wins by giving up more often, nor while another scores as well for less.
+    rivals = np.flatnonzero(judged.unanswered <= judged.unanswered[fit[0]]).tolist()
+    first, *others = (
+        k
+        for k in fit
+        if k in rivals
+        and not any(ranks[j] <= ranks[k] and costs[j].undercuts(costs[k]) for j in rivals)
     )
-
-
-def seconds(cell: Cell) -> float:
-    return fmean(t.feature_seconds + t.fit_seconds + t.query_seconds for t in cell.trials)
-
-
-def bytes_per_face(cell: Cell) -> float:
-    """What the searcher holds for a face; for exact search, its features as float32."""
-    return max(trial.bytes_per_face or 4 * trial.feature_size for trial in cell.trials)
-
-
-def is_faster(cell: Cell, other: Cell) -> bool:
-    own, others = seconds(cell), seconds(other)
-    return _SAVING * own <= others and others - own >= _LEAST_SECONDS
-
-
-def _is_cheaper(cell: Cell, other: Cell) -> bool:
-    smaller = 0 < _SAVING * bytes_per_face(cell) <= bytes_per_face(other)
-    return is_faster(cell, other) or (smaller and not is_faster(other, cell))
-
-
-def _cheapest(cells: list[Cell], rivals: Rivals, best: int, near: list[int]) -> int:
-    """Going down from the best, a near cell takes over only if it is clearly cheaper."""
-    pick = best
-    for k in sorted(near, key=lambda k: -rivals.values[k]):
-        if _is_cheaper(cells[k], cells[pick]) and _is_cheaper(cells[k], cells[best]):
+    pick = first
+    for k in others:
+        if costs[k].is_cheaper(costs[pick]) and costs[k].is_cheaper(costs[first]):
             pick = k
     return pick
-
-
-def _loss(run: Run, cell: int, measure: str, sign: int) -> dict[str, float]:
-    """What compression or an index costs against exact search, with its 95 % interval."""
-    scores, exact = cell_scores(run), run.manifest.cells[cell].exact
-    if exact is None or exact not in scores:
-        return {}
-    pair = (scores[exact].estimate, scores[cell].estimate)[::sign]
-    lost = difference(pair[0], pair[1], measure)
-    return {"loss": lost.value, "loss_low": lost.low, "loss_high": lost.high}

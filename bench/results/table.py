@@ -1,7 +1,7 @@
 """The table of a run: a row per cell, with intervals and its standing."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -9,10 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bench.results.deciding import deciding
 from bench.results.manifest import Cell, Manifest
 from bench.results.run import Run
 from bench.results.scores import cell_scores, once_per_run, with_intervals
-from bench.results.standings import boards, bytes_per_face, standings
+from bench.results.standings import Cost, boards, standings
+from bench.statistics.paired import difference
 from bench.tasks.retrieval import Retrieval
 from bench.tasks.task import Measure, task_named
 
@@ -93,8 +95,12 @@ def _table(run: Run) -> pd.DataFrame:
             column = f"{name}_with_failures"
             rows[index][column] = failing[column] = rows[index][name] * found
     for cells in boards(run):
-        for index, columns in zip(cells, standings(run, cells), strict=True):
-            rows[index] |= columns
+        for one in standings(run, cells):
+            rows[one.cell] |= {
+                name: value for name, value in vars(one).items() if name in _TRAILING
+            }
+        for index, losses in _losses(run, cells):
+            rows[index] |= losses
     swept = _swept(manifest)
     for name, values in swept.items():
         for index, value in values.items():
@@ -108,8 +114,21 @@ def _table(run: Run) -> pd.DataFrame:
     approximates = any(t.bytes_per_face for t in trials) or any(
         c.exact is not None for c in manifest.cells
     )
-    losses = _APPROXIMATION if approximates else ()
-    return pd.DataFrame(rows, columns=[*_LEADING, *numbers, *_TRAILING, *losses, *failing, *swept])
+    lossy = _APPROXIMATION if approximates else ()
+    return pd.DataFrame(rows, columns=[*_LEADING, *numbers, *_TRAILING, *lossy, *failing, *swept])
+
+
+def _losses(run: Run, cells: list[int]) -> Iterator[tuple[int, dict[str, float]]]:
+    """What compression or an index costs against exact search, with its 95 % interval."""
+    judged = deciding(run, cells)
+    estimates = dict(zip(cells, judged.estimates, strict=True))
+    for cell in cells:
+        if (exact := run.manifest.cells[cell].exact) in estimates:
+            pair = (estimates[exact], estimates[cell])[
+                :: 1 if judged.measure.higher_is_better else -1
+            ]
+            lost = difference(pair[0], pair[1], judged.name)
+            yield cell, {"loss": lost.value, "loss_low": lost.low, "loss_high": lost.high}
 
 
 def _swept(manifest: Manifest) -> dict[str, dict[int, Any]]:
@@ -142,7 +161,7 @@ def _bookkeeping(cell: Cell) -> dict[str, Any]:
     return {
         **{name: fmean(getattr(trial, name) for trial in trials) for name in _TIMES},
         "feature_size": max(trial.feature_size for trial in trials),
-        "bytes_per_face": bytes_per_face(cell) or np.nan,
+        "bytes_per_face": Cost.of(cell).bytes_per_face or np.nan,
         "trials": len(trials),
         "validation": merit(cell.task, fmean(validations or [np.nan])),
         "tuned": "; ".join(
