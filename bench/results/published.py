@@ -26,8 +26,24 @@ def published_table(run: Run) -> pd.DataFrame:
     rows = [_row(run, table, figure) for figure in run.manifest.published]
     frame = pd.DataFrame(rows, columns=list(_COLUMNS))
     for column in ("reproduced", "cell"):
-        frame[column] = pd.Series([row[column] for row in rows], dtype=object)
+        frame[column] = pd.Series([row.get(column) for row in rows], dtype=object)
     return frame
+
+
+def published_summary(run: Run) -> str | None:
+    """How many published figures are met, and how closely; None if none could be checked."""
+    table = published_table(run).dropna(subset="reproduced")
+    if table.empty:
+        return None
+    # A number forgets its last zeros, so a source's longest figure tells how many it prints.
+    decimals = table["published"].map(lambda value: len(f"{value:f}".rstrip("0").split(".")[1]))
+    last_digit = 0.1 ** decimals.groupby(table["source"]).transform("max")
+    met = table["reproduced"].astype(bool)
+    exact = met & (table["difference"].abs() <= last_digit / 2 + _ROUNDING)
+    parts = [f"{exact.sum()} to the printed digit"]
+    if len(loose := table[met & ~exact]):
+        parts.append(f"{len(loose)} only within {loose['tolerance'].max():g}")
+    return f"Published figures reproduced, of {len(table)}: {', '.join(parts)}, {sum(~met)} not."
 
 
 def _row(run: Run, table: pd.DataFrame, figure: Published) -> dict[str, Any]:
@@ -37,20 +53,14 @@ def _row(run: Run, table: pd.DataFrame, figure: Published) -> dict[str, Any]:
     }
     name = figure.measure
     scores = table[name].iloc[figure.cells].dropna() if name in table else pd.Series()
+    row["picked_on_test"] = len(scores) > 1
     if scores.empty:
         reasons = [run.manifest.cells[cell].reason for cell in figure.cells]
-        why = next(filter(None, reasons), "no cell has this measure")
-        return row | {
-            "reproduced": None,
-            "cell": None,
-            "representation": "",
-            "metric": "",
-            "picked_on_test": False,
-            "remark": f"{figure.remark} Not measured: {why.rstrip('.')}.".strip(),
-        }
+        why = next(filter(None, reasons), "no pipeline has this measure")
+        remark = f"{figure.remark} Not measured: {why.rstrip('.')}.".strip()
+        return row | {"representation": "", "metric": "", "remark": remark}
     measure = run_measures(run).get(name)
-    lowest = measure is not None and not measure.higher_is_better
-    peak = table.iloc[int(scores.idxmin() if lowest else scores.idxmax())]
+    peak = table.iloc[int((measure.merit(scores) if measure else scores).idxmax())]
     gap = peak[name] - figure.value
     judged = figure.tolerance is not None
     return row | {
@@ -62,5 +72,4 @@ def _row(run: Run, table: pd.DataFrame, figure: Published) -> dict[str, Any]:
         "cell": int(peak["cell"]),
         "representation": peak["representation"],
         "metric": peak["metric"],
-        "picked_on_test": len(scores) > 1,
     }
