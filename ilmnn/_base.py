@@ -10,10 +10,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ilmnn._fast import Settings, Start, solve_fast
 from ilmnn._polynomials import Array
 from ilmnn._problem import Penalty, Problem, Solution
-from ilmnn._progress import progress
+from ilmnn._solver.fast import Settings, Start, solve_fast
+from ilmnn._solver.progress import progress
 from ilmnn._threads import suitable_threads
 from ilmnn._training import Training
 
@@ -86,7 +86,7 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     ) -> Solution:
         """By the chosen solver, or the fast one for what only it can do; ``changes`` settings."""
         if self.solver == "sdp" and start is None:
-            from ilmnn._sdp import solve_sdp
+            from ilmnn._solver.sdp import solve_sdp
 
             return solve_sdp(problem, penalty, self.hinge_weight, self.tol, self.verbose)
         size = max(problem.coefficients.size, problem.coefficients.shape[2] ** 2)

@@ -9,9 +9,9 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 
 from ilmnn._base import check_number
-from ilmnn._descent import Descent
-from ilmnn._lbfgs import Point
 from ilmnn._polynomials import Array
+from ilmnn._solver.descent import Descent
+from ilmnn._solver.lbfgs import Point
 from ilmnn._threads import suitable_threads
 
 # The multipliers of all triplets are held, and each step visits them all.

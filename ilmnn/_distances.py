@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ilmnn._geometry.search import Batch, Search
 from ilmnn._polynomials import Array
-from ilmnn._search import Batch, Search
 from ilmnn._trajectories import Trajectories
 
 _STARTS = 4

@@ -8,12 +8,13 @@ import joblib
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from ilmnn import _held_out, _starts
+from ilmnn import _held_out
 from ilmnn._base import Learner, check_choice, check_number, check_pairs, group_codes
-from ilmnn._fast import Start
-from ilmnn._forms import principal_axes
 from ilmnn._polynomials import Array
 from ilmnn._problem import Penalty, Problem, Solution
+from ilmnn._solver import starts
+from ilmnn._solver.fast import Start
+from ilmnn._solver.forms import principal_axes
 from ilmnn._training import Training, defect
 
 _REGULARIZERS = (None, "l2", "diagonal", "diagonal_dominant", "logdet")
@@ -81,7 +82,7 @@ class LinearLearner(Learner):
         if self.n_components is not None:
             check_number("n_components", self.n_components, Integral)
         if isinstance(self.init, str):
-            check_choice("init", self.init, _starts.NAMES)
+            check_choice("init", self.init, starts.NAMES)
         check_choice("warm_start", self.warm_start, (True, False))
         super()._check_settings()
 
@@ -148,14 +149,12 @@ class LinearLearner(Learner):
                     f"warm_start needs the last fit's {known} features, and X has "
                     f"{self.n_features_in_}."
                 )
-            return Start(_starts.given_start(self.components_, problem, None), True, limit)
+            return Start(starts.given_start(self.components_, problem, None), True, limit)
         if not isinstance(self.init, str):
-            return Start(_starts.given_start(self.init, problem, rank), False, limit)
+            return Start(starts.given_start(self.init, problem, rank), False, limit)
         if self.init == "auto":
             return None
-        return Start(
-            _starts.named_start(self.init, problem, limit, self.random_state), False, limit
-        )
+        return Start(starts.named_start(self.init, problem, limit, self.random_state), False, limit)
 
     def _cut(self, problem: Problem, L: Array) -> Array:
         """A full L, down to the ``n_components`` principal axes of the mapped data."""

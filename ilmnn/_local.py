@@ -11,9 +11,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ilmnn._base import check_number
 from ilmnn._dense import DenseLearner
-from ilmnn._forms import whitening_of
 from ilmnn._held_out import squared_distances
 from ilmnn._polynomials import Array
+from ilmnn._solver.forms import whitening_of
 from ilmnn._training import checked_labels
 
 _MAX_ENTRIES = 5_000_000

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ilmnn._geometry import ChiSquared, Curves, Geometry, Points
+from ilmnn._geometry.kinds import ChiSquared, Curves, Geometry, Points
 from ilmnn._lanes import padded
 from ilmnn._polynomials import Array
 from ilmnn._trajectories import Trajectories

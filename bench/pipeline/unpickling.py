@@ -7,6 +7,8 @@ from typing import Any
 _MOVED = {
     "bench.search.": "bench.ranking.",
     "bench.prepare.": "bench.detection.",
+    "bench.representations.network": "bench.representations.models.network",
+    "bench.representations.dlib_network": "bench.representations.models.dlib_network",
 }
 
 

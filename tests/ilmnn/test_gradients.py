@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 
-from ilmnn import Rotation, Scaling, _geometry
-from ilmnn._forms import Diagonal, Full
-from ilmnn._objective import Objective
+from ilmnn import Rotation, Scaling
+from ilmnn._geometry import kinds
 from ilmnn._problem import Penalty, chi2_problem, euclidean_problem
+from ilmnn._solver.forms import Diagonal, Full
+from ilmnn._solver.objective import Objective
 
 PENALTIES = {
     "plain": Penalty(),
@@ -50,8 +51,8 @@ def test_slabs_of_dimensions_give_the_same_gradient(blobs, monkeypatch):
     problem = euclidean_problem(X, y, 1, Rotation(10).trajectories(X))
     form = Diagonal(problem, Penalty(trace=1), np.arange(40))
     whole = Objective(problem, form, 1)(form.start).gradient
-    monkeypatch.setattr(_geometry, "_SLAB", 16)
-    monkeypatch.setattr(_geometry, "_PAIRS_FOR_SLABS", 0)
+    monkeypatch.setattr(kinds, "_SLAB", 16)
+    monkeypatch.setattr(kinds, "_PAIRS_FOR_SLABS", 0)
     np.testing.assert_array_equal(Objective(problem, form, 1)(form.start).gradient, whole)
 
 

@@ -13,10 +13,9 @@ from ilmnn import (
     Rotation,
     Scaling,
     Transformation,
-    _fast,
-    _objective,
-    _screening,
 )
+from ilmnn._geometry import screening
+from ilmnn._solver import fast, objective
 from tests.ilmnn import brute, printed_sdp
 
 VARIANTS = {
@@ -156,10 +155,10 @@ def test_no_impostor_is_missed_when_targets_reorder(blobs, seed):
 def test_blocks_and_a_full_working_set_change_nothing(iris, monkeypatch, model, working_set_bytes):
     X, y = iris[0][::6], iris[1][::6]
     whole = clone(model).fit(X, y)
-    monkeypatch.setattr(_screening, "_TILE_ROWS", 7)
-    monkeypatch.setattr(_screening, "_TILE_COLUMNS", 11)
-    monkeypatch.setattr(_screening, "_BATCH_PAIRS", 30)
-    monkeypatch.setattr(_objective, "_MOST_BYTES", working_set_bytes)
+    monkeypatch.setattr(screening, "_TILE_ROWS", 7)
+    monkeypatch.setattr(screening, "_TILE_COLUMNS", 11)
+    monkeypatch.setattr(screening, "_BATCH_PAIRS", 30)
+    monkeypatch.setattr(objective, "_MOST_BYTES", working_set_bytes)
     assert clone(model).fit(X, y).objective_ == pytest.approx(whole.objective_, rel=0.005)
 
 
@@ -168,8 +167,8 @@ def test_blocks_and_a_full_working_set_change_nothing(iris, monkeypatch, model, 
 def test_the_way_through_a_large_problem_ends_at_the_same_optimum(blobs, monkeypatch, model, rank):
     X, y = blobs(90, 14)
     small = clone(model).fit(X, y)
-    monkeypatch.setattr(_fast, "_LARGE_POINTS", 0)
-    monkeypatch.setattr(_fast, "_TRIAL_RANK", rank)
+    monkeypatch.setattr(fast, "_LARGE_POINTS", 0)
+    monkeypatch.setattr(fast, "_TRIAL_RANK", rank)
     large = clone(model).fit(X, y)
     assert large.converged_
     assert large.objective_ == pytest.approx(small.objective_, rel=model.tol)

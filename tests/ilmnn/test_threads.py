@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from ilmnn import ILMNN, Trajectories, _geometry, _threads
+from ilmnn import ILMNN, Trajectories, _threads
+from ilmnn._geometry import kinds
 
 
 @pytest.fixture(autouse=True)
@@ -21,7 +22,7 @@ def test_a_fit_on_its_own_threads_reaches_the_same_optimum(regularizer, monkeypa
     y = np.arange(60) % 4
     X = 0.3 * rng.normal(size=(4, 40))[y] + rng.normal(size=(60, 40))
     paths = Trajectories.from_copies([X, X + 0.2 * rng.normal(size=X.shape)])
-    used, batches = set(), _geometry._batches
+    used, batches = set(), kinds._batches
 
     def watched(*arguments):
         used.add(threading.get_ident())
@@ -34,12 +35,12 @@ def test_a_fit_on_its_own_threads_reaches_the_same_optimum(regularizer, monkeypa
             assert threadpool_info() == before
         return model.objective_
 
-    monkeypatch.setattr(_geometry, "_batches", watched)
+    monkeypatch.setattr(kinds, "_batches", watched)
     for module, name, value in (
         (_threads, "_THREADED_SIZE", 1),
         (_threads, "_LEAST_PART", 8),
-        (_geometry, "_SLAB", 16),
-        (_geometry, "_PAIRS_FOR_SLABS", 0),
+        (kinds, "_SLAB", 16),
+        (kinds, "_PAIRS_FOR_SLABS", 0),
     ):
         monkeypatch.setattr(module, name, value)
     alone = objective(1)

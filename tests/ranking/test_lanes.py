@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from ilmnn import _lanes
-from ilmnn._search import Search
+from ilmnn._geometry.search import Search
 
 WORK = """
 import sys

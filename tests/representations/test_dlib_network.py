@@ -7,7 +7,7 @@ from skimage import data
 import bench
 from bench.detection.dlib_models import LANDMARKS, NETWORK, model_file
 from bench.errors import InputError
-from bench.representations.dlib_network import DlibNetwork
+from bench.representations.models.dlib_network import DlibNetwork
 
 pytestmark = pytest.mark.dlib
 dlib = pytest.importorskip("dlib")

@@ -10,9 +10,9 @@ from threadpoolctl import threadpool_limits
 
 import bench
 from bench.errors import InputError
-from bench.representations.network import Network
-from bench.representations.network_files import SFACE_FILE, SFACE_REPO
-from bench.representations.network_graph import load_graph
+from bench.representations.models.network import Network
+from bench.representations.models.network_files import SFACE_FILE, SFACE_REPO
+from bench.representations.models.network_graph import load_graph
 
 onnx = pytest.importorskip("onnx")
 pytest.importorskip("onnxruntime")

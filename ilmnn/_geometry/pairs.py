@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ilmnn._geometry import Geometry
+from ilmnn._geometry.kinds import Geometry
 from ilmnn._polynomials import Array
 
 # Two places on a pair of trajectories are different minima if a parameter differs by this much.

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ilmnn._geometry import Curves
+from ilmnn._geometry.kinds import Curves
 from ilmnn._polynomials import Array, exponents
 from ilmnn._problem import Penalty, Problem, Solution
 

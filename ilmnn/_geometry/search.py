@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ilmnn._geometry.newton import Layout, Tables, descend
 from ilmnn._lanes import empty, if_less, inner, kernel, least, load, row_width, splat, store
-from ilmnn._newton import Layout, Tables, descend
 from ilmnn._polynomials import Array, exponents, lattice, monomials, scattered
 
 _GRID_LIMIT = 32

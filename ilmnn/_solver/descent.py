@@ -2,9 +2,9 @@
 
 from typing import Protocol
 
-from ilmnn._lbfgs import LBFGS, Point
 from ilmnn._polynomials import Array
-from ilmnn._progress import Report
+from ilmnn._solver.lbfgs import LBFGS, Point
+from ilmnn._solver.progress import Report
 
 # Steps per round. Rounds start short, since the working set changes most at first.
 _FIRST_ROUND = 4

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ilmnn._geometry import Geometry
+from ilmnn._geometry.kinds import Geometry
 from ilmnn._lanes import greatest, if_less, kernel, load, padded, row_width, splat, total
 from ilmnn._polynomials import Array
 

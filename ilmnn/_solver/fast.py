@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ilmnn._descent import Descent
-from ilmnn._forms import Diagonal, Form, Full
-from ilmnn._geometry import Curves
-from ilmnn._lbfgs import Point
-from ilmnn._objective import Objective
+from ilmnn._geometry.kinds import Curves
 from ilmnn._polynomials import Array
 from ilmnn._problem import Penalty, Problem, Solution
-from ilmnn._progress import Report
+from ilmnn._solver.descent import Descent
+from ilmnn._solver.forms import Diagonal, Form, Full
+from ilmnn._solver.lbfgs import Point
+from ilmnn._solver.objective import Objective
+from ilmnn._solver.progress import Report
 
 # A problem is large above this many points, or products in one pass over all pairs.
 _LARGE_POINTS, _LARGE_WORK = 4000, 2**33

@@ -11,8 +11,8 @@ from bench.arrays import Array
 from bench.errors import InputError
 from bench.registry import representation
 from bench.representations.chain import as_grey
-from bench.representations.network_files import model_path, weight_files
-from bench.representations.network_graph import Graph, load_graph
+from bench.representations.models.network_files import model_path, weight_files
+from bench.representations.models.network_graph import Graph, load_graph
 from bench.representations.sizes import check_features
 
 Side = Annotated[int, Field(ge=1, le=4096)]

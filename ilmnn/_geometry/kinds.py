@@ -9,10 +9,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ilmnn import _kernels
+from ilmnn._geometry import kernels
+from ilmnn._geometry.search import Batch, Search, tables
 from ilmnn._lanes import empty, padded
 from ilmnn._polynomials import Array, exponents
-from ilmnn._search import Batch, Search, tables
 from ilmnn._threads import on_threads, thread_parts
 
 _CHUNK_VALUES = 2**21
@@ -35,13 +35,13 @@ class Points:
 
     def between_points(self, Z: Array, left: Array, right: Array) -> Array:
         out = np.empty(len(left))
-        _kernels.point_distances(Z, left, right, self.chi2, out)
+        kernels.point_distances(Z, left, right, self.chi2, out)
         return out
 
     def add_point_gradient(
         self, Z: Array, left: Array, right: Array, weights: Array, out: Array
     ) -> None:
-        _kernels.add_point_gradient(Z, left, right, self.chi2, weights, out)
+        kernels.add_point_gradient(Z, left, right, self.chi2, weights, out)
 
     def sketch(self, Z: Array) -> list[Array]:
         """What ``lower_bounds`` needs of the points: arrays with a row for each."""
@@ -148,7 +148,7 @@ class Curves(Points):
 
         def add(points: Array, to: Array) -> None:
             scratch = np.ones(2 * Z.shape[1], Z.dtype), empty(Z.shape[2:], Z.dtype)
-            _kernels.add_curve_gradient(points, *listed, *scratch, to)
+            kernels.add_curve_gradient(points, *listed, *scratch, to)
 
         def add_slab(first: int) -> None:
             some = np.s_[:, :, first : first + _SLAB]
@@ -184,6 +184,6 @@ def _batches(Z: Array, left: Array, right: Array) -> Iterator[tuple[slice, Batch
             yield part, Batch(i, j, cross, (i - i[0]) * terms, (j - low) * terms)
         else:
             cross = np.empty((len(i), terms, terms), Z.dtype)
-            _kernels.cross_products(Z, _cache_order(Z, np.arange(len(i)), i, j), i, j, cross)
+            kernels.cross_products(Z, _cache_order(Z, np.arange(len(i)), i, j), i, j, cross)
             starts = np.arange(len(i)) * terms
             yield part, Batch(i, j, cross.reshape(-1, terms), starts, np.zeros_like(starts))

@@ -9,7 +9,7 @@ import numpy as np
 
 from bench.arrays import Array
 from bench.errors import InputError, nearest
-from bench.representations.network_files import first_line, loadable, state_of, weight_files
+from bench.representations.models.network_files import first_line, loadable, state_of, weight_files
 
 _DTYPES = {
     "tensor(float)": np.float32,

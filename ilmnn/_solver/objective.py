@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ilmnn import _kernels
-from ilmnn._forms import Form
+from ilmnn._geometry import kernels
+from ilmnn._geometry.pairs import Pairs
+from ilmnn._geometry.screening import close_pairs
 from ilmnn._lanes import empty
-from ilmnn._lbfgs import Point
-from ilmnn._pairs import Pairs
 from ilmnn._polynomials import Array
 from ilmnn._problem import Problem
-from ilmnn._screening import close_pairs
+from ilmnn._solver.forms import Form
+from ilmnn._solver.lbfgs import Point
 
 # The working set may take the first number of bytes, or so many a point, up to the last.
 _WORKING_SET_BYTES, _BYTES_A_POINT, _MOST_BYTES = 2**27, 10_000, 2**29
@@ -142,7 +142,7 @@ class Objective:
         self, pairs: Pairs, blended: Array, target_weights: Array, update: bool
     ) -> tuple[tuple[float, float, float], Array]:
         weights = np.empty(len(pairs))
-        losses = _kernels.hinge(
+        losses = kernels.hinge(
             pairs.left, pairs.right, pairs.distances, blended, self.limits, self.radii,
             self.strengths, self.problem.masses, self.smoothing, pairs.slots, self.multipliers,
             update, weights, target_weights,
