@@ -10,7 +10,7 @@ import numpy as np
 from bench.data.excluding import exclude_rows
 from bench.data.faces import Draft
 from bench.data.images.conversions import to_colour, to_grey
-from bench.data.leaving_out import drop_incomplete
+from bench.data.leaving_out import drop_incomplete, failed_vectors
 from bench.data.messages import counted, sized
 from bench.data.options import ReadOptions
 from bench.data.roles.by_shape import OutsideFacts
@@ -34,6 +34,8 @@ def add_distractors(
     size = None if draft.source_sizes is None else tuple(draft.source_sizes[0].tolist())
     fits = size and extra.samples.shape[1:] in ((math.prod(size),), (3 * math.prod(size),))
     standardise(extra, replace(options, vectors=not size, image_size=size if fits else None))
+    if not size and extra.samples.ndim == 2 and not draft.are_pixels:
+        extra.skip(failed_vectors(extra.samples), "all zeros")
     own, count = len(draft.samples), len(extra.samples)
     samples = extra.samples
     if {samples.ndim, draft.samples.ndim} == {3, 4}:

@@ -2,14 +2,14 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import IO, NamedTuple
 
 import numpy as np
 import xxhash
 
-from bench.arrays import Array, digest
+from bench.arrays import Array, digest, take_rows
 from bench.data.labels import natural_key
 from bench.data.vocabulary import meaning_of
 
@@ -57,7 +57,9 @@ class Faces:
         warnings: What the user should know before trusting a score.
         failures: The photos in which no face was found, and so are not among the samples.
         embeddings: Further vectors of the same faces, by the name of the model that made them.
-        source_rows: Each face's row before ``leave_out`` took some away; None without it.
+        source_rows: Each face's row before ``leave_out``, zero vectors or a model's gaps took
+            some away; None if nothing did.
+        zero_rows: The rows, counted alike, whose vectors were all zeros: the first ``failures``.
         framing: The crop, size and pixel scale that reading gave the images.
     """
 
@@ -77,6 +79,7 @@ class Faces:
     source_rows: Array | None = None
     framing: Framing = field(default_factory=Framing)
     guesses: tuple[str, ...] = ()
+    zero_rows: tuple[int, ...] = ()
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -115,8 +118,27 @@ class Faces:
         models = [part for model in self.embeddings.items() for part in model]
         return digest(self.samples, self.person, self.landmarks, *columns, *models)
 
+    @property
+    def rows_in_file(self) -> Array:
+        return np.arange(len(self)) if self.source_rows is None else self.source_rows
+
     def name_of(self, row: int) -> str:
-        return f"row {row + 1}" if self.names is None else str(self.names[row])
+        if self.names is not None:
+            return str(self.names[row])
+        return f"row {(row if self.source_rows is None else self.source_rows[row]) + 1}"
+
+    def take(self, rows: Array) -> "Faces":
+        """The faces in these rows, which rise."""
+        return replace(
+            self,
+            samples=take_rows(self.samples, rows),
+            labels=self.labels[rows],
+            names=None if self.names is None else self.names[rows],
+            columns={name: column[rows] for name, column in self.columns.items()},
+            landmarks=None if self.landmarks is None else self.landmarks[rows],
+            embeddings={name: take_rows(model, rows) for name, model in self.embeddings.items()},
+            source_rows=self.source_rows if len(rows) == len(self) else self.rows_in_file[rows],
+        )
 
 
 @dataclass
@@ -125,6 +147,7 @@ class Draft:
 
     Attributes:
         from_matlab: Rows of pixels are expected to list their images column by column.
+        are_pixels: Rows that stay vectors look like images, so a row of zeros is a black one.
         from_text: Bytes only save memory, and become floats unless they turn out to be images.
         source_sizes: Each image's (height, width) before --crop and --resize, once applied.
         files: A way to open each image that is yet to be decoded.
@@ -144,6 +167,7 @@ class Draft:
     warnings: list[str] = field(default_factory=list)
     framing: Framing = field(default_factory=Framing)
     from_matlab: bool = False
+    are_pixels: bool = False
     from_text: bool = False
     source_sizes: Array | None = None
     files: dict[str, Callable[[], IO[bytes]]] = field(default_factory=dict)
@@ -174,6 +198,12 @@ class Draft:
                 setattr(self, name, values[rows])
         self.columns = {name: values[rows] for name, values in self.columns.items()}
         self.ids = {name: values[rows] for name, values in self.ids.items()}
+
+    def skip(self, unwanted: Array, reason: str) -> None:
+        """Pass over the rows that are marked as ``unwanted``."""
+        self.skipped += [(self.name_of(row), reason) for row in np.flatnonzero(unwanted).tolist()]
+        if unwanted.any():
+            self.keep(np.flatnonzero(~unwanted))
 
     def fail(self, failed: Array, reasons: Array, names: Array | None = None) -> None:
         """Move the rows that are marked as ``failed`` to the failures."""

@@ -1,21 +1,38 @@
 """Several models' embeddings of the same faces, matched row by row."""
 
-import re
-import unicodedata
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from posixpath import basename
 
 import numpy as np
 
 from bench.arrays import Array, take_rows
-from bench.data.faces import Faces
+from bench.data.faces import Faces, Failure
+from bench.data.leaving_out import without_zero_vectors
 from bench.data.messages import counted, listed, quoted
+from bench.data.name_matching import paired, told_apart
 from bench.errors import InputError
 
-_IMAGE_SUFFIX = re.compile(r"\.(jpe?g|png|bmp|gif|tiff?|p[bgp]m|webp|npy)$")
+_ABSENT = "not among the embeddings"
 
-# A source's name in messages, and its faces.
-_Source = tuple[str, Faces]
+
+@dataclass
+class _Photos:
+    """All that a source was made from: its file's rows in order, and then its other failures.
+
+    Attributes:
+        in_file: How many of them are rows of the file.
+        rows: Each one's row among the faces, or -1 if it failed.
+        reasons: Why it failed.
+    """
+
+    source: str
+    faces: Faces
+    in_file: int
+    names: Array
+    labels: Array
+    rows: Array
+    reasons: Array
 
 
 def has_labels(faces: Faces) -> bool:
@@ -26,142 +43,149 @@ def with_embeddings(data: Faces | None, models: Mapping[str, Faces | Array]) -> 
     """The faces that all the sources have, each model's vectors under its name.
 
     Without ``data``, the first labelled model gives the faces' order, labels and columns. A bare
-    array has no labels or names, so its rows are taken in that order.
+    array has no labels or names, so its rows are taken in that order. A face that a model lacks,
+    or gives as zeros, becomes a failure of that model.
     """
-    labelled = [(name, faces) for name, faces in models.items() if isinstance(faces, Faces)]
-    if data is None and not labelled:
+    read = [name for name, model in models.items() if isinstance(model, Faces)]
+    if data is None and not read:
         raise InputError("Embeddings need labels: give labels=, data=, or (vectors, labels) pairs.")
-    base = (data.name, data) if data else max(labelled, key=lambda source: has_labels(source[1]))
-    rows, notes, warnings = {}, [], []
-    for name, model in models.items():
-        rows[name], how = _rows(base, name, model)
-        if model is not base[1]:
-            notes.append(f"The rows of {name} are matched with {base[0]} {how}.")
-            warnings += _left_out(base, name, model, rows[name])
-        if isinstance(model, Faces) and model is not base[1]:
-            notes += [f"{name}: {sentence}" for sentence in model.reading]
-            warnings += [f"{name}: {sentence}" for sentence in model.warnings]
-    kept = np.flatnonzero(np.all([found >= 0 for found in rows.values()], axis=0))
-    if not len(kept):
+    each = {name: _photos(name, model) for name, model in models.items()}
+    first = max(read, key=lambda name: has_labels(each[name].faces), default="")
+    base = each[first] if data is None else _photos(data.name, data)
+    faces, every = base.faces, replace(base)
+    reading, guesses, warnings = [*faces.reading], [*faces.guesses], [*faces.warnings]
+    matches = {}
+    for name, model in each.items():
+        if model is base:
+            matches[name] = np.arange(len(base.rows))
+            continue
+        matches[name], how = _matched(every, model)
+        note = f"The rows of {name} are matched with {base.source} {how}."
+        reading += [note, *(f"{name}: {sentence}" for sentence in model.faces.reading)]
+        guesses += [f"{name}: {sentence}" for sentence in model.faces.guesses]
+        warnings += [f"{name}: {sentence}" for sentence in model.faces.warnings]
+        further = np.setdiff1d(np.arange(len(model.rows)), matches[name])
+        warnings += _left_out(base, name, np.flatnonzero(matches[name][: len(base.rows)] < 0))
+        warnings += _left_out(model, base.source, further)
+        if data is None:
+            # The photos are then those that any model was given.
+            matches[name] = np.append(matches[name], further)
+            every.names = np.append(every.names, model.names[further])
+            every.labels = np.append(every.labels, model.labels[further])
+            every.rows = np.append(every.rows, np.full(len(further), -1))
+
+    rows, reasons = {}, {}
+    for name, found in matches.items():
+        at = np.pad(found, (0, len(every.rows) - len(found)), constant_values=-1)
+        rows[name] = np.append(each[name].rows, -1)[at]
+        reasons[name] = np.append(each[name].reasons, _ABSENT)[at]
+    is_kept = np.min([every.rows, *rows.values()], axis=0) >= 0
+    if not is_kept.any():
         raise InputError(f"No face is in all of {listed(models, show=str)}.")
-    vectors = {
-        name: take_rows(model.samples if isinstance(model, Faces) else model, rows[name][kept])
-        for name, model in models.items()
-    }
-    faces = base[1]
+    failures = []
+    for photo in np.flatnonzero(~is_kept).tolist():
+        why = {name: reasons[name][photo] for name in models if rows[name][photo] < 0}
+        if data is not None and base.rows[photo] < 0:
+            why = {"": base.reasons[photo]}
+        elif len(why) == len(models):
+            why = {"": next(iter(why.values()))}
+        name, person = str(every.names[photo]), str(every.labels[photo])
+        failures += [Failure(name, person, reason, model) for model, reason in why.items()]
+    vectors = {name: take_rows(each[name].faces.samples, rows[name][is_kept]) for name in models}
+    joined = faces.take(every.rows[is_kept])
     return replace(
-        faces,
-        samples=vectors[base[0]] if data is None else take_rows(faces.samples, kept),
-        labels=faces.labels[kept],
-        names=None if faces.names is None else faces.names[kept],
-        columns={name: column[kept] for name, column in faces.columns.items()},
-        landmarks=None if faces.landmarks is None else faces.landmarks[kept],
+        joined,
+        samples=vectors[first] if data is None else joined.samples,
         embeddings=vectors,
-        source_rows=None if faces.source_rows is None else faces.source_rows[kept],
         name=", ".join(models) if data is None and len(models) > 1 else faces.name,
-        reading=(*faces.reading, *notes),
-        warnings=(*faces.warnings, *warnings),
+        reading=tuple(reading),
+        guesses=tuple(guesses),
+        warnings=tuple(warnings),
+        failures=tuple(failures),
+        zero_rows=(),
     )
 
 
-def _rows(base: _Source, name: str, model: Faces | Array) -> tuple[Array, str]:
-    """For each face of the base, its row in the model or -1; and how that was found."""
-    faces = base[1]
-    if isinstance(model, Faces) and model is not faces:
-        labelled = has_labels(faces) and has_labels(model)
-        if faces.names is not None and model.names is not None:
-            rows = _by_name(faces, model)
-            if rows is not None:
-                if labelled:
-                    _check_people(base, (name, model), rows)
-                return rows, "by name"
-            if not labelled:
-                raise InputError(
-                    f"{base[0]} and {name} share no file names or ids, such as "
-                    f"{quoted(faces.name_of(0))} and {quoted(model.name_of(0))}."
-                )
-        if labelled:
-            _check_order(base, (name, model))
-            return np.arange(len(faces)), "by order, as their labels agree"
-    if len(model) != len(faces):
-        raise InputError(
-            f"{name} has {counted(len(model), 'row')} and {base[0]} has {len(faces):,}. "
-            "Without file names or ids, rows can be matched only by order."
-        )
-    return np.arange(len(faces)), "by order"
+def _photos(source: str, faces: Faces | Array) -> _Photos:
+    if not isinstance(faces, Faces):
+        faces = without_zero_vectors(Faces(faces, np.full(len(faces), "")))
+    count, zeros = len(faces), len(faces.zero_rows)
+    failed = np.array([failure[:3] for failure in faces.failures], object).reshape(-1, 3)
+    order = np.arange(count + len(failed))
+    order[: count + zeros] = np.argsort(np.append(faces.rows_in_file, faces.zero_rows))
+    names = np.array(list(map(faces.name_of, range(count)))) if faces.names is None else faces.names
+    return _Photos(
+        source,
+        faces,
+        count + zeros,
+        np.append(names, failed[:, 0].astype(str))[order],
+        np.append(faces.labels, failed[:, 1].astype(str))[order],
+        np.where(order < count, order, -1),
+        np.append(np.full(count, "", object), failed[:, 2])[order],
+    )
 
 
-def _key_forms() -> Iterator[Callable[[list[str], str], object]]:
-    """Ways to know a face by the parts of its path and its person, the fullest first."""
-    yield lambda parts, person: tuple(parts)
-    for depth in (3, 2, 1):
-        yield lambda parts, person, depth=depth: tuple(parts[-depth:])  # type: ignore[misc]
-    yield lambda parts, person: (person, parts[-1])
-
-
-def _path_parts(names: Array, exact: bool) -> list[list[str]]:
-    paths = (unicodedata.normalize("NFC", str(name)).replace("\\", "/") for name in names)
-    return [(p if exact else _IMAGE_SUFFIX.sub("", p.casefold())).split("/") for p in paths]
-
-
-def _by_name(faces: Faces, model: Faces) -> Array | None:
-    """By the form of the names that is unique on both sides and matches the most faces."""
-    best, most = None, 0
-    for exact in (True, False):
-        sides = [(_path_parts(np.asarray(one.names), exact), one.labels) for one in (faces, model)]
-        for form in _key_forms():
-            ours, theirs = ([*map(form, parts, labels.tolist())] for parts, labels in sides)
-            row_of = {key: row for row, key in enumerate(theirs)}
-            if len(row_of) == len(theirs) and len(set(ours)) == len(ours):
-                rows = np.array([row_of.get(key, -1) for key in ours])
-                if (matched := int(np.sum(rows >= 0))) > most:
-                    best, most = rows, matched
-            if most == min(len(faces), len(model)):
-                return best
-    return best
-
-
-def _check_people(base: _Source, model: _Source, rows: Array) -> None:
-    """People may be spelled otherwise, but the same faces must be the same person."""
-    found = np.flatnonzero(rows >= 0)
-    sides = (base[1].person[found], model[1].person[rows[found]])
-    for one, other in (sides, sides[::-1]):
-        _, first, person = np.unique(one, return_index=True, return_inverse=True)
-        odd = np.flatnonzero(other != other[first][person])
-        if len(odd):
-            pair = found[[first[person[odd[0]]], odd[0]]]
+def _matched(base: _Photos, model: _Photos) -> tuple[Array, str]:
+    """For each photo of the base, its place among the model's or -1; and how that was found."""
+    both = f"{base.source} and {model.source}"
+    labelled = has_labels(base.faces) and has_labels(model.faces)
+    if base.faces.names is not None and model.faces.names is not None:
+        if (found := _by_name(base, model)) is not None:
+            if labelled:
+                _check_people(base, model, found)
+            return found, "by name"
+        if not labelled:
             raise InputError(
-                f"{base[0]} and {model[0]} disagree on who is in their faces: "
-                f"{listed(map(base[1].name_of, pair))} are {listed(base[1].labels[pair])} in one "
-                f"and {listed(model[1].labels[rows[pair]])} in the other. Correct the labels, "
-                "or give both files the same file names or ids."
+                f"{both} share no file names or ids, such as "
+                f"{quoted(base.names[0])} and {quoted(model.names[0])}."
             )
-
-
-def _check_order(base: _Source, model: _Source) -> None:
-    ours, theirs = base[1].labels, model[1].labels
+    ours, theirs = base.labels[: base.in_file], model.labels[: model.in_file]
     if len(ours) != len(theirs):
         cause = f"they have {len(ours):,} and {len(theirs):,} rows"
-    elif len(odd := np.flatnonzero(ours != theirs)):
-        row = odd[0]
+    elif labelled and (ours != theirs).any():
+        row = np.argmax(ours != theirs)
         cause = (
             f"row {row + 1} is {quoted(ours[row])} in one and {quoted(theirs[row])} in the other"
         )
     else:
-        return
+        found = np.arange(len(base.rows))
+        found[found >= len(model.rows)] = -1
+        return found, "by order, as their labels agree" if labelled else "by order"
     raise InputError(
-        f"{base[0]} and {model[0]} share no file names or ids, and cannot be matched by order: "
-        f"{cause}. Give both a column of file names or ids, or the same rows in the same order."
+        f"{both} share no file names or ids, and cannot be matched by order: {cause}. "
+        "Give both a column of file names or ids, or the same rows in the same order."
     )
 
 
-def _left_out(base: _Source, name: str, model: Faces | Array, rows: Array) -> list[str]:
-    absent = [(base, name, np.flatnonzero(rows < 0))]
-    if isinstance(model, Faces):
-        absent.append(((name, model), base[0], np.setdiff1d(np.arange(len(model)), rows)))
+def _by_name(base: _Photos, model: _Photos) -> Array | None:
+    """By the paths or, if each model's files have folders of their own, by the files' names."""
+    sides = [told_apart(photos.names, photos.labels) for photos in (base, model)]
+    for ours, theirs in (sides, [list(map(basename, names)) for names in sides]):
+        is_unique = len(set(ours)) == len(ours) and len(set(theirs)) == len(theirs)
+        if is_unique and (found := paired(ours, theirs)).max() >= 0:
+            return found
+    return None
+
+
+def _check_people(base: _Photos, model: _Photos, found: Array) -> None:
+    """People may be spelled otherwise, but the same faces must be the same person."""
+    shared = np.flatnonzero((found >= 0) & (base.rows >= 0) & (model.rows[found] >= 0))
+    sides = (base.labels[shared], model.labels[found[shared]])
+    for one, other in (sides, sides[::-1]):
+        _, first, person = np.unique(one, return_index=True, return_inverse=True)
+        if len(odd := np.flatnonzero(other != other[first][person])):
+            pair = [first[person[odd[0]]], odd[0]]
+            raise InputError(
+                f"{base.source} and {model.source} disagree on who is in their faces: "
+                f"{listed(base.names[shared[pair]])} are {listed(sides[0][pair])} in one "
+                f"and {listed(sides[1][pair])} in the other. Correct the labels, "
+                "or give both files the same file names or ids."
+            )
+
+
+def _left_out(photos: _Photos, lacking: str, missing: Array) -> list[str]:
+    names = photos.names[missing[photos.rows[missing] >= 0]]
     return [
-        f"{counted(len(missing), 'face')} of {source} missing from {lacking}, and left out for "
-        f"all: {listed(map(faces.name_of, missing.tolist()), 10)}."
-        for (source, faces), lacking, missing in absent
-        if len(missing)
-    ]
+        f"{counted(len(names), 'face')} of {photos.source} missing from {lacking}, and left out "
+        f"for all: {listed(names, 10)}."
+    ] * bool(len(names))

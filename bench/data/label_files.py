@@ -12,7 +12,8 @@ from bench.data.excluding import exclusion_for
 from bench.data.faces import Draft, is_row_number
 from bench.data.formats import format_of
 from bench.data.labels import as_labels
-from bench.data.messages import about, counted, listed, quoted
+from bench.data.messages import Guess, about, counted, listed, quoted
+from bench.data.name_matching import paired
 from bench.data.options import ReadOptions
 from bench.data.roles.ledger import note
 from bench.data.vocabulary import IMAGE_SUFFIX
@@ -38,7 +39,7 @@ def read_labels(path: Path, options: ReadOptions) -> Draft:
                 raise InputError(f"It {reason}.")
             draft = Draft(labels=as_labels(variables.arrays[path.stem]))
     source = quoted(path.name)
-    draft.reading = [f" of {source} (".join(line.rsplit(" (", 1)) for line in draft.reading]
+    draft.reading = [type(s)(f" of {source} (".join(s.rsplit(" (", 1))) for s in draft.reading]
     note(draft, "labels", source, "--labels")
     return draft
 
@@ -58,10 +59,12 @@ def attach(draft: Draft, annotations: Draft) -> None:
         how = "by the ids that both have"
         annotations.keep(_rows_by_id(_keys(draft)[key[0]], _keys(annotations)[key[1]]))
     else:
-        how = "in order" + (f", starting at {quoted(draft.name_of(0))}" if draft.paths else "")
+        how = (
+            Guess(f"in order, starting at {quoted(draft.paths[0])}") if draft.paths else "in order"
+        )
         _check_order(draft, annotations)
     draft.reading += annotations.reading
-    draft.reading.append(f"Labels go to faces {how}.")
+    draft.reading.append(type(how)(f"Labels go to faces {how}."))
     if count > len(draft):
         draft.reading.append(f"{count - len(draft):,} labels are for other faces.")
     draft.labels = annotations.labels
@@ -149,36 +152,14 @@ def _is_shuffled_count(ids: Array) -> bool:
     return bool(is_count and np.any(np.diff(numbers) < 0))
 
 
-def _endings(path: str) -> list[str]:
-    """a/b/c.jpg gives a/b/c, b/c and c: two lists may start from different folders."""
-    parts = IMAGE_SUFFIX.sub("", path).split("/")
-    return ["/".join(parts[start:]) for start in range(len(parts))]
-
-
-def _rows_by_path(names: list[str], labelled: list[str]) -> list[int]:
-    """For each name, the row whose path is the same, ends in it, or is how it ends."""
-    exact = {name: [row] for row, name in enumerate(labelled)}
-    if len(exact) < len(labelled):
-        twice = next(name for row, name in enumerate(labelled) if exact[name] != [row])
-        raise InputError(f"The labels file lists {quoted(twice)} twice. Delete one of the rows.")
-    whole: dict[str, list[int]] = {}
-    ending_in: dict[str, list[int]] = {}
-    for row, name in enumerate(labelled):
-        endings = _endings(name)
-        whole.setdefault(endings[0], []).append(row)
-        for ending in endings:
-            ending_in.setdefault(ending, []).append(row)
-    found = []
-    for name in names:
-        own, *shorter = _endings(name)
-        choices = [exact.get(name), whole.get(own), ending_in.get(own), *map(whole.get, shorter)]
-        found.append(next((rows for rows in choices if rows), []))
-    if odd := [name for name, rows in zip(names, found, strict=True) if len(rows) != 1]:
+def _rows_by_path(names: list[str], labelled: list[str]) -> Array:
+    for name, times in Counter(labelled).most_common(1):
+        if times > 1:
+            raise InputError(f"The labels file lists {quoted(name)} twice. Delete one of the rows.")
+    rows = paired(names, labelled)
+    if odd := [name for name, row in zip(names, rows, strict=True) if row < 0]:
         raise InputError(
             f"The labels file has no row, or several, for {counted(len(odd), 'file')}: "
-            f"{listed(odd)}. Mend it, or pass {exclusion_for(odd, names)}."
+            f"{listed(odd)}. Give their folders there, or pass {exclusion_for(odd, names)}."
         )
-    rows = [row for (row,) in found]
-    if len(set(rows)) < len(rows):
-        raise InputError("Several files fit one row of the labels file. Give their folders there.")
     return rows

@@ -1,26 +1,54 @@
-"""Faces that are read but not scored: incomplete rows, junk, and those that a user lists."""
+"""Faces that are read but not scored: incomplete rows, zeros, junk, and those a user lists."""
 
 import re
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from bench.arrays import Array
-from bench.data.faces import Draft
-from bench.data.images.conversions import blocks
-from bench.data.messages import counted, quoted
+from bench.data.faces import Draft, Faces, Failure
+from bench.data.images.conversions import blocks, every_few
+from bench.data.labels import is_whole
+from bench.data.messages import Guess, counted, quoted
 from bench.data.options import ReadOptions
 from bench.data.vocabulary import squashed
 from bench.errors import InputError
+
+# Among shorter or sparser rows than these, the origin is a point like any other.
+_FEWEST_FRACTIONS = 4
+_FEWEST_COUNTS = 16
+
+
+def failed_vectors(samples: Array) -> Array:
+    """Which rows are all zeros where no face could be: models write that when they find none."""
+    is_zero = ~samples.any(axis=1)
+    if not is_zero.any() or samples.shape[1] < _FEWEST_FRACTIONS:
+        return np.zeros_like(is_zero)
+    if is_zero.all():
+        raise InputError("Every vector is all zeros, as when a model finds no face.")
+    others = samples[every_few(np.flatnonzero(~is_zero))]
+    fewest = _FEWEST_COUNTS if is_whole(others) else _FEWEST_FRACTIONS
+    return is_zero & bool(np.median(np.count_nonzero(others, axis=1)) >= fewest)
+
+
+def without_zero_vectors(faces: Faces) -> Faces:
+    if faces.has_images or not (failed := failed_vectors(faces.samples)).any():
+        return faces
+    rows = np.flatnonzero(failed).tolist()
+    failures = [Failure(faces.name_of(r), str(faces.labels[r]), "all zeros") for r in rows]
+    return replace(
+        faces.take(np.flatnonzero(~failed)),
+        failures=(*failures, *faces.failures),
+        zero_rows=tuple(faces.rows_in_file[rows].tolist()),
+    )
 
 
 def drop_incomplete(draft: Draft) -> None:
     """--skip-incomplete: rows without a label are skipped, and those without features fail."""
     unlabelled = np.zeros(len(draft), bool) if draft.labels is None else draft.labels == ""
-    draft.skipped += [
-        (draft.name_of(row), "no label") for row in np.flatnonzero(unlabelled).tolist()
-    ]
+    draft.skipped += [(draft.name_of(r), "no label") for r in np.flatnonzero(unlabelled).tolist()]
     finite = [np.isfinite(b).reshape(len(b), -1).all(axis=1) for _, b in blocks(draft.samples)]
     failed = ~np.concatenate(finite) & ~unlabelled
     draft.fail(failed, np.full(len(draft), "no features"))
@@ -35,14 +63,9 @@ def drop_junk(draft: Draft) -> None:
     if "camera" in draft.columns and draft.labels is not None:
         is_junk = np.isin(draft.labels, ["-1", "-01", "-001", "-0001"])
         if 0 < (count := int(is_junk.sum())) < len(draft):
-            draft.skipped += [
-                (draft.name_of(row), "junk") for row in np.flatnonzero(is_junk).tolist()
-            ]
-            draft.reading.append(
-                f"Left out {counted(count, 'face')} of person -1, which in data with cameras "
-                "marks junk."
-            )
-            draft.keep(np.flatnonzero(~is_junk))
+            draft.skip(is_junk, "junk")
+            junk = f"{counted(count, 'face')} of person -1, which in data with cameras marks junk"
+            draft.reading.append(Guess(f"Left out {junk}."))
 
 
 def drop_listed(draft: Draft, path: Path, options: ReadOptions) -> Array:
@@ -50,15 +73,13 @@ def drop_listed(draft: Draft, path: Path, options: ReadOptions) -> Array:
     named = defaultdict(list)
     for row in range(len(draft)):
         named[draft.name_of(row)].append(row)
-    rows = {_row_of(entry, named, draft) for entry in _entries(path, options)}
-    if len(rows) == len(draft):
+    is_listed = np.zeros(len(draft), bool)
+    is_listed[[_row_of(entry, named, draft) for entry in _entries(path, options)]] = True
+    if is_listed.all():
         raise InputError("It lists every face, which leaves none.")
-    draft.skipped += [(draft.name_of(row), "left out by --leave-out") for row in sorted(rows)]
-    draft.reading.append(f"Left out the {counted(len(rows), 'face')} in {quoted(path.name)}.")
-    kept = np.setdiff1d(np.arange(len(draft)), list(rows))
-    if rows:
-        draft.keep(kept)
-    return kept
+    draft.skip(is_listed, "left out by --leave-out")
+    draft.reading.append(f"Left out the {counted(is_listed.sum(), 'face')} in {quoted(path.name)}.")
+    return np.flatnonzero(~is_listed)
 
 
 def _entries(path: Path, options: ReadOptions) -> list[dict[str, str]]:

@@ -12,8 +12,8 @@ from bench.data.faces import Draft, Faces, is_row_number
 from bench.data.formats import path_meant
 from bench.data.known_datasets import NAMED, Card, card_for, cards
 from bench.data.labels import as_column, as_labels, as_text, doubts
-from bench.data.leaving_out import drop_incomplete, drop_junk, drop_listed
-from bench.data.messages import about, counted, listed, one_line, quoted
+from bench.data.leaving_out import drop_incomplete, drop_junk, drop_listed, without_zero_vectors
+from bench.data.messages import about, counted, guesses_in, listed, one_line, quoted
 from bench.data.options import AS_FOUND, ReadOptions
 from bench.data.roles.ledger import PER_FACE
 from bench.data.sources import read_labelled
@@ -150,12 +150,8 @@ def _finished(
     if listing:
         with about(listing.name):
             source_rows = drop_listed(draft, listing, options)
-    if failed := [failure.name for failure in draft.failures]:
-        draft.reading.append(
-            f"Set aside {counted(len(failed), 'photo')} without a face: {listed(failed)}."
-        )
     assert draft.labels is not None
-    return Faces(
+    faces = Faces(
         draft.samples,
         draft.labels,
         draft.names,
@@ -164,10 +160,17 @@ def _finished(
         name=name,
         card=card.name if card else None,
         credit=card.credit if card else "",
-        reading=tuple(draft.reading),
+        reading=tuple(map(str, draft.reading)),
+        guesses=guesses_in(draft.reading),
         skipped=tuple(draft.skipped),
         warnings=tuple(draft.warnings),
         failures=tuple(draft.failures),
         source_rows=source_rows,
         framing=draft.framing,
     )
+    with about(name):
+        faces = faces if draft.are_pixels else without_zero_vectors(faces)
+    if not (failed := [failure.name for failure in faces.failures]):
+        return faces
+    note = f"Set aside {counted(len(failed), 'photo')} without a face: {listed(failed)}."
+    return replace(faces, reading=(*faces.reading, note))

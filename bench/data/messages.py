@@ -11,6 +11,14 @@ from bench.errors import InputError
 _LONGEST_QUOTE = 120
 
 
+class Guess(str):
+    """A sentence on how data was read that rests on a look at its values or shapes."""
+
+
+def guesses_in(reading: Iterable[str]) -> tuple[str, ...]:
+    return tuple(str(sentence) for sentence in reading if isinstance(sentence, Guess))
+
+
 def quoted(text: object) -> str:
     """A user's text on one line, with control characters made visible."""
     plain = str(text)

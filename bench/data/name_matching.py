@@ -1,6 +1,7 @@
 """Which faces a list means, when it writes their names with other folders or extensions."""
 
-from collections import defaultdict
+import unicodedata
+from collections import Counter, defaultdict
 
 import numpy as np
 
@@ -11,42 +12,64 @@ from bench.data.vocabulary import IMAGE_SUFFIX
 from bench.errors import InputError
 
 
-def _parts(name: str) -> list[str]:
-    return IMAGE_SUFFIX.sub("", name).casefold().replace("\\", "/").split("/")
-
-
 def rows_named(faces: Faces, wanted: Array) -> Array:
-    """Each name's row, or -1. Of the folders, the nearest must agree if both have one."""
+    """Each name's row, or -1."""
     assert faces.names is not None
-    names, labels = faces.names.tolist(), faces.labels.tolist()
-    paths = [_parts(name) for name in names]
-    by_stem, by_folder = defaultdict(list), defaultdict(list)
-    for row, path in enumerate(paths):
-        by_stem[path[-1]].append(row)
-    for rows in by_stem.values():
-        for row in rows if len(rows) > 1 else ():
-            # A bare file name is told from its namesakes by its person, who stands for the folder.
-            if len(paths[row]) == 1:
-                paths[row].insert(0, str(labels[row]).casefold())
-            by_folder[tuple(paths[row][-2:])].append(row)
-
-    def find(name: str) -> int:
-        parts = _parts(name)
-        best = by_stem.get(parts[-1], [])
-        if len(best) > 1 and len(parts) > 1:
-            best = by_folder.get(tuple(parts[-2:]), [])
-        elif best and len(parts) > 1 and paths[best[0]][-2:-1] not in ([], parts[-2:-1]):
-            # Another folder is another photo, unless the file is named after its folder.
-            named = (path[-1].startswith(path[-2]) for path in (parts, paths[best[0]]))
-            return best[0] if any(named) and not parts[-1].isdecimal() else -1
-        if len(best) > 1:
-            best = [r for r in best if paths[r][-len(parts) :] == parts[-len(paths[r]) :]] or best
-            best = [row for row in best if names[row].endswith(name)] or best
-        if len(best) > 1:
+    found = _likest(wanted.tolist(), told_apart(faces.names, faces.labels))
+    for name, rows in zip(wanted, found, strict=True):
+        if len(rows) > 1:
             raise InputError(
-                f"{quoted(name)} could be any of {listed(names[row] for row in best)}: "
+                f"{quoted(name)} could be any of {listed(faces.names[rows])}: "
                 "write it with its folder."
             )
-        return best[0] if best else -1
+    return np.array([rows[0] if rows else -1 for rows in found], np.int64)
 
-    return np.array([find(name) for name in wanted.tolist()], np.int64)
+
+def paired(ours: list[str], theirs: list[str]) -> Array:
+    """For each of our names, the row of theirs such that each is the other's best match; or -1."""
+    if ours == theirs:
+        return np.arange(len(ours))
+    back = _likest(theirs, ours)
+    found = zip(ours, _likest(ours, theirs), strict=True)
+    return np.array(
+        [r[0] if len(r) == 1 and {ours[n] for n in back[r[0]]} == {own} else -1 for own, r in found]
+    )
+
+
+def told_apart(names: Array, people: Array) -> list[str]:
+    """A bare file name is told from its namesakes by its person, who stands for the folder."""
+    times = Counter(names.tolist())
+    return [
+        f"{person}/{name}" if times[name] > 1 and "/" not in name else name
+        for name, person in zip(names.tolist(), people.tolist(), strict=True)
+    ]
+
+
+def _endings(name: str) -> list[str]:
+    """a/b/c.jpg gives a/b/c, b/c and c: two lists may start from different folders."""
+    plain = unicodedata.normalize("NFC", name).casefold().replace("\\", "/")
+    parts = IMAGE_SUFFIX.sub("", plain).removesuffix(".npy").split("/")
+    return ["/".join(parts[start:]) for start in range(len(parts))]
+
+
+def _likest(wanted: list[str], names: list[str]) -> list[list[int]]:
+    """For each wanted name, the rows whose paths end most like it."""
+    paths, ending_in = list(map(_endings, names)), defaultdict(list)
+    whole = defaultdict(list)
+    for row, endings in enumerate(paths):
+        whole[endings[0]].append(row)
+        for ending in endings:
+            ending_in[ending].append(row)
+
+    def find(name: str) -> list[int]:
+        own = _endings(name)
+        shared = next((ending for ending in own if ending in ending_in), "")
+        rows = whole.get(shared) or ending_in.get(shared, [])
+        if shared == own[-1] != own[0] and shared not in whole:
+            # Another folder is another photo, unless the file is named after its folder.
+            folders = (path[-2].partition("/")[0] for path in (own, paths[rows[0]]))
+            if len(rows) > 1 or shared.isdecimal() or not shared.startswith(tuple(folders)):
+                return []
+        return [row for row in rows if names[row].endswith(name)] or rows
+
+    return list(map(find, wanted))

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from bench.arrays import Array
-from bench.data.messages import about, listed, parsing, quoted
-from bench.data.tables.lists import ListColumn, find_flags, read_list
+from bench.data.messages import Guess, about, guesses_in, listed, parsing, quoted
+from bench.data.tables.lists import ListColumn, find_flags, names_flags, read_list
 from bench.data.vocabulary import IMAGE_SUFFIX, meaning_of, squashed
 from bench.errors import InputError, nearest
 
@@ -139,7 +139,10 @@ def _from_table(columns: list[ListColumn], group_name: str | None) -> Scores:
     found += [f"same or different in {flags[0].title}"] if flags and same is not None else []
     found += [f"people in {sides[0].title} and {sides[1].title}"] if people else []
     found += [f"groups in {group.title}"] if group else []
-    reading = [*score.table.reading, f"Found {', '.join(found)}."]
+    is_named = _SCORE_NAME.search(squashed(score.name)) and (
+        names_flags(flags[0].name) if flags and same is not None else sides[0].name
+    )
+    reading = [*score.table.reading, (str if is_named else Guess)(f"Found {', '.join(found)}.")]
     unused = [c for c in left if c not in sides and c.name and c.distinct <= _MOST_GROUPS]
     if unused and not group:
         reading.append(f"--group could take {listed((c.title for c in unused), show=str)}.")
@@ -152,11 +155,12 @@ def _from_table(columns: list[ListColumn], group_name: str | None) -> Scores:
     return Scores(
         score.numbers(),
         people[1][0] == people[1][1] if people else np.asarray(same),
-        reading,
+        list(map(str, reading)),
         _is_distance(score.name),
         people,
         group.coded if group else None,
         keys,
+        guesses_in(reading),
     )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from bench.arrays import Array
-from bench.data.messages import sized
+from bench.data.messages import Guess, sized
 from bench.data.options import ReadOptions
 from bench.errors import InputError
 
@@ -40,7 +40,7 @@ def standard_scale(images: Array) -> tuple[Array, float, str | None]:
     low, high = float(images.min()), float(images.max())
     factor, note = 1.0, None
     if low >= 0 and 0.5 < high <= 1:
-        factor, note = 255.0, "Pixel values of 0-1 are scaled to 0-255."
+        factor, note = 255.0, Guess("Pixel values of 0-1 are scaled to 0-255.")
     elif images.dtype == np.uint16 and high > 255:
         factor, note = 1 / 257, "16-bit pixel values are scaled to 0-255."
     elif low < 0 or high > 255 or high <= 0.5:

@@ -7,7 +7,7 @@ import numpy as np
 from bench.arrays import Array
 from bench.data.faces import Draft
 from bench.data.images.conversions import every_few, examples_of
-from bench.data.messages import sized
+from bench.data.messages import Guess, sized
 from bench.data.options import ReadOptions
 from bench.errors import InputError
 
@@ -25,6 +25,7 @@ def unflatten(draft: Draft, options: ReadOptions) -> None:
     line = _line_length(examples)
     if options.image_size is None and (line is None or line * line != length):
         if line:
+            draft.are_pixels = True
             # Faces are taller than wide, whichever way the lines run.
             guess = sized(sorted((line, length // line), reverse=True))
             draft.warnings.append(
@@ -45,10 +46,12 @@ def unflatten(draft: Draft, options: ReadOptions) -> None:
         )
     order, planar = _layout(examples, size, options.pixel_order, draft.from_matlab)
     draft.samples = _as_images(draft.samples, size, order, planar)
-    draft.reading.append(
-        f"Each face is a {sized(size)} image, stored by {order}"
-        + ("." if options.image_size else " (--pixel-order and --vectors say otherwise).")
-    )
+    note = f"Each face is a {sized(size)} image, stored by {order}"
+    if not options.image_size:
+        draft.reading.append(Guess(f"{note} (--pixel-order and --vectors say otherwise)."))
+    else:
+        is_usual = options.pixel_order or (order == "columns") == draft.from_matlab
+        draft.reading.append(f"{note}." if is_usual else Guess(f"{note}."))
 
 
 def are_images(matrices: Array) -> bool:

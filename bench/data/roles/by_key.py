@@ -9,7 +9,7 @@ from bench.data.arrays.array_files import Variables
 from bench.data.faces import Draft
 from bench.data.images.flattened import are_images
 from bench.data.labels import as_text, path_key
-from bench.data.messages import listed, shell_word
+from bench.data.messages import Guess, listed, shell_word
 from bench.data.options import ReadOptions
 from bench.data.roles.by_shape import OutsideFacts, described, label_count, meaning_within
 from bench.data.roles.ledger import BY_NAME, UNUSED, note
@@ -50,7 +50,7 @@ def by_key(
             np.stack([a.squeeze() for a in arrays]),
             as_text(np.array(list(keys))),
         )
-        note(draft, "faces", listed(keys), "each variable is one face, under its name")
+        note(draft, "faces", listed(keys), Guess("each variable is one face, under its name"))
         return draft
     lengths = {size for array in arrays if array.squeeze().ndim > 1 for size in array.shape}
     lists = [label_count(array.squeeze()) for array in arrays]
@@ -76,7 +76,7 @@ def by_key(
         draft,
         "person",
         f"the variables {listed(keys)}",
-        "each holds faces, and there are no labels",
+        Guess("each holds faces, and there are no labels"),
     )
     return draft
 

@@ -9,7 +9,7 @@ import numpy as np
 from bench.arrays import Array
 from bench.data.faces import Draft
 from bench.data.labels import as_labels, is_one_hot, is_whole
-from bench.data.messages import listed, quoted, shell_word, sized
+from bench.data.messages import Guess, listed, quoted, shell_word, sized
 from bench.data.options import ReadOptions
 from bench.data.roles.columns import for_variables
 from bench.data.roles.evidence import Entries
@@ -112,7 +112,7 @@ def _faces_variable(
             f"Several variables could be the faces: {described(fitting)}. "
             f"Pick one with --variable, as in --variable {shell_word(name)}."
         )
-    why = "the only matrix" if len(found) == 1 else "the only matrix as long as the labels"
+    why = "the only matrix" if len(found) == 1 else Guess("the only matrix as long as the labels")
     return name, "--variable" if chosen else why
 
 

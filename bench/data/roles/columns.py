@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from bench.data.messages import Guess
 from bench.data.roles import evidence
 from bench.data.roles.evidence import Entries
 from bench.data.roles.features import features_in_columns, images_or_list
@@ -76,7 +77,7 @@ def for_variables(roles: Roles) -> None:
 def _rest(roles: Roles) -> None:
     distinct = [e for e in roles.undescribed("text") if not e.repeats and e.is_short]
     if "names" not in roles.given and "images" not in roles.given:
-        roles.give("names", distinct[:1], "text that never repeats")
+        roles.give("names", distinct[:1], Guess("text that never repeats"))
     roles.hold([entries for entries in roles.of_kind("empty") if not entries.name])
     groups = [e for e in roles.free if e.meaning != "box" and e.forms_groups]
     groups = [e for e in groups if e.distinct <= min(MOST_GROUPS, len(e) / 2)]

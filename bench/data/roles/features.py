@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from bench.data.labels import natural_key
-from bench.data.messages import quoted
+from bench.data.messages import Guess, quoted
 from bench.data.roles import evidence
 from bench.data.roles.evidence import Entries, flags_for, titles
 from bench.data.roles.ledger import DESCRIBING, FEWEST_PIXELS, Roles
@@ -43,7 +43,11 @@ def images_or_list(
             raise _two_readings(lists, numbers)
     if rivals:
         why = "image files inside the table" if stored else "a list of numbers in each cell"
-        roles.give("images" if stored else "features", rivals, why)
+        roles.give(
+            "images" if stored else "features",
+            rivals,
+            why if stored or rivals[0].meaning else Guess(why),
+        )
         return
     if (files := roles.one("names")) is None:
         return
@@ -57,7 +61,9 @@ def images_or_list(
             or depths
             or (len(numbers) >= _FEWEST_FEATURES and not (are_places and is_nameless))
         ):
-            roles.draft.reading.append(f"The files in {files.title} are not beside the table.")
+            roles.draft.reading.append(
+                Guess(f"The files in {files.title} are not beside the table.")
+            )
             return
     elif series or (is_nameless and len(numbers) >= _FEWEST_NAMELESS_FEATURES):
         are_marks = "person" not in roles.given and evidence.bits_of(numbers[0]) is not None
@@ -99,7 +105,7 @@ def features_in_columns(
         if others := evidence.unlike_most(points + depths):
             roles.free |= dict.fromkeys(c for c in points + depths if c not in others)
             raise roles.feature_or_not(others, "they are named unlike the other coordinates")
-        roles.give("features", points + depths, "coordinates, and there is nothing else")
+        roles.give("features", points + depths, Guess("coordinates, and there is nothing else"))
         return []
     if points and len(series) <= min(len(points + depths), FEWEST_PIXELS - 1):
         # x1, y1, x2... could as well be a series of features; lip_x and chin_x are places.
@@ -157,7 +163,7 @@ def _features_in_the_rest(roles: Roles, numbers: list[Entries]) -> None:
     features = sorted({*numbers, *damaged}, key=lambda column: column.number or 0)
     # Nothing but the reader's eye can tell a freely named feature from another measurement.
     shown = _MOST_NAMES_SHOWN if features[0].name else 5
-    roles.give("features", features, "numbers with no other role", shown)
+    roles.give("features", features, Guess("numbers with no other role"), shown)
     with np.errstate(invalid="ignore"):
         variances = np.array([column.values(_ROWS_FOR_SPREAD).var() for column in features])
     if len(features) > _FEWEST_FEATURES and variances.max() > 0.9 * variances.sum():

@@ -1,5 +1,6 @@
 """Which columns or variables only tell the rows apart."""
 
+from bench.data.messages import Guess
 from bench.data.roles import evidence
 from bench.data.roles.evidence import Entries
 from bench.data.roles.ledger import BY_NAME, FEWEST_PIXELS, Roles
@@ -21,7 +22,9 @@ def give_ids(roles: Roles, by_values: list[Entries]) -> None:
     if first and is_index and ("person" in roles.given or not first.repeats):
         named.append(first)
     roles.give("ids", named, BY_NAME)
-    roles.give("ids", [e for e in by_values if e in roles.free], "whole numbers, all different")
+    roles.give(
+        "ids", [e for e in by_values if e in roles.free], Guess("whole numbers, all different")
+    )
 
 
 def ids_at_edges(roles: Roles, is_apart: bool) -> list[Entries]:

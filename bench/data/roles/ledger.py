@@ -21,7 +21,8 @@ MOST_GROUPS = 20
 
 
 def note(draft: Draft, role: str, what: str, why: str) -> None:
-    draft.reading.append(f"{role.capitalize()}: {what} ({why}).")
+    """A reason that is a ``Guess`` makes the sentence one."""
+    draft.reading.append(type(why)(f"{role.capitalize()}: {what} ({why})."))
 
 
 class Roles:

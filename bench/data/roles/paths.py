@@ -9,7 +9,7 @@ import numpy as np
 from bench.data.excluding import exclusion_for
 from bench.data.faces import Draft
 from bench.data.labels import as_column, as_text, same_grouping
-from bench.data.messages import counted, listed, quoted
+from bench.data.messages import Guess, counted, listed, quoted
 from bench.data.roles.file_names import CAMERA, REIDENTIFICATION, matched, people_in_names
 from bench.data.roles.folders import folder_roles, person_folders
 from bench.data.roles.ledger import PER_FACE, UNUSED, note
@@ -33,9 +33,9 @@ def label_by_path(draft: Draft, pattern: str | None) -> None:
         draft.labels = as_text(np.array(person_folders(draft, levels)))
         return
     if levels:
-        note(draft, UNUSED, "the folders", "they mix the people of the file names")
+        note(draft, UNUSED, "the folders", Guess("they mix the people of the file names"))
     if None in labels:
-        labels, why = people_in_names(names), "--label-pattern says otherwise"
+        labels, why = people_in_names(names), Guess("--label-pattern says otherwise")
     draft.labels = as_text(np.array(labels))
     note(draft, "person", f"the file name, so that {quoted(names[0])} is {quoted(labels[0])}", why)
 
@@ -68,8 +68,7 @@ def _drop_loose_images(draft: Draft) -> None:
     names = draft.paths
     loose = [name for name in names if "/" not in name]
     if 0 < len(loose) <= min(3, len(names) // 10):
-        draft.keep(np.flatnonzero(["/" in name for name in names]))
-        draft.skipped += [(name, "outside the people's folders") for name in loose]
+        draft.skip(np.isin(names, loose), "outside the people's folders")
         draft.warnings.append(f"Left out, as outside the people's folders: {listed(loose)}.")
 
 

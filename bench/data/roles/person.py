@@ -6,6 +6,7 @@ from posixpath import dirname
 import numpy as np
 
 from bench.data.labels import same_grouping
+from bench.data.messages import Guess
 from bench.data.roles import evidence
 from bench.data.roles.evidence import Entries, flags_for, titles
 from bench.data.roles.file_names import numbered_photos
@@ -59,7 +60,7 @@ def person_by_values(roles: Roles, among: list[Entries], one_hot: Entries | None
     if not (found := [e for e in unknown if e.meaning not in DESCRIBING and e.forms_groups]):
         return
     why = "each row marks one of them" if one_hot in found else "nothing else repeats"
-    _choose_person(roles, found, why)
+    _choose_person(roles, found, Guess(why) if len(roles.every) > 1 else why)
     if person := roles.one("person"):
         _check_against_paths(roles, person)
         if roles.labelling == "here" and person.distinct == 2 and len(person) >= MOST_GROUPS:

@@ -3,7 +3,7 @@
 import re
 from fnmatch import fnmatchcase
 
-from bench.data.messages import quoted
+from bench.data.messages import Guess, quoted
 from bench.data.roles import evidence
 from bench.data.roles.evidence import Entries
 from bench.data.roles.ledger import BY_NAME, PER_FACE, UNUSED, Roles
@@ -72,7 +72,7 @@ def follow_names(roles: Roles) -> None:
     if not (split := roles.named_as("split")):
         split = [e for e in roles.of_kind("text") if all(map(split_named, e.examples))]
         split = [e for e in split if e.distinct > 1 and all(map(split_named, set(e.texts)))]
-    roles.give("split", split[:1], BY_NAME if roles.named_as("split") else "by its values")
+    roles.give("split", split[:1], BY_NAME if roles.named_as("split") else Guess("by its values"))
     roles.give("camera", (roles.named_as("camera") or roles.named_as("track"))[:1], BY_NAME)
     for role in ("frame", "group", "template", "media", "quality"):
         if role not in roles.given and (role in PER_FACE[:-2] or "template" in roles.given):
@@ -91,4 +91,4 @@ def _file_names(roles: Roles) -> None:
         roles.give("names", found[:1], BY_NAME if found[0] in named else "image file names")
     else:
         paths = list(filter(evidence.are_paths, roles.undescribed("text")))
-        roles.give("names", paths[:1], "paths")
+        roles.give("names", paths[:1], Guess("paths"))

@@ -9,7 +9,7 @@ from bench.arrays import Array
 from bench.data.arrays.array_files import Variables
 from bench.data.faces import Draft
 from bench.data.labels import is_whole
-from bench.data.messages import listed, quoted, shell_word
+from bench.data.messages import Guess, listed, quoted, shell_word
 from bench.data.options import ReadOptions
 from bench.data.roles.by_key import by_key
 from bench.data.roles.by_shape import (
@@ -172,7 +172,7 @@ def _split_by_indices(draft: Draft, arrays: dict[str, Array]) -> set[str]:
     for name, rows in lists.items():
         split[rows - first] = split_within(name)[0]
     draft.columns["split"] = split.astype(str)
-    note(draft, "split", listed(lists), f"lists of rows, which count from {first}")
+    note(draft, "split", listed(lists), Guess(f"lists of rows, which count from {first}"))
     return set(lists)
 
 
@@ -202,5 +202,5 @@ def _name_people(draft: Draft, unused: dict[str, Array]) -> set[str]:
     if first is None or len(np.unique(numbers)) < len(set(draft.labels.tolist())):
         return set()
     draft.labels = table[numbers - first]
-    note(draft, "people's names", quoted(name), f"one for each label, counting from {first}")
+    note(draft, "people's names", quoted(name), Guess(f"one for each label, counting from {first}"))
     return {name}

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from bench.arrays import Array
 from bench.data import limits
 from bench.data.labels import as_labels, is_whole, spelled
-from bench.data.messages import quoted
+from bench.data.messages import Guess, quoted
 from bench.data.roles.evidence import EXAMPLES, Entries, Kind, are_files
 from bench.data.tables.dialect import MISSING, NUMBER
 from bench.data.tables.table_files import TableFile
@@ -211,7 +211,7 @@ def _check_decimal_commas(written: list[Column], every: Sequence[Column]) -> Non
     for column, _ in commas:
         cells = column.cells.filter(pc.match_substring(column.cells, ","))
         if not pc.all(pc.match_substring_regex(cells, _GROUPED)).as_py():
-            column.table.reading.append("Commas in numbers are decimal marks.")
+            column.table.reading.append(Guess("Commas in numbers are decimal marks."))
             return
     raise InputError(
         f"{comma}, where the comma could mark decimals or thousands. "

@@ -111,14 +111,14 @@ def _flag(text: str) -> bool | None:
     return _WORDS.get(squashed(text))
 
 
-def _names_flags(name: str) -> bool:
+def names_flags(name: str) -> bool:
     return any(pattern.fullmatch(squashed(name)) for pattern in (_FLAG_NAME, _OPPOSITE_NAME))
 
 
 def find_flags(among: Iterable[ListColumn]) -> tuple[ListColumn, Array] | None:
     """The column that says which pairs are of one person, and what it says."""
     found = [c for c in among if c.mostly(lambda cell: _flag(cell) is not None)]
-    found = [column for column in found if _names_flags(column.name)] or [
+    found = [column for column in found if names_flags(column.name)] or [
         column for column in found if column.distinct <= 2 or not column.is_numeric
     ]
     if len(found) > 1:
