@@ -27,6 +27,12 @@ def _private_registry(monkeypatch):
     monkeypatch.setattr(registry, "_components", dict(registry._components))
 
 
+@pytest.fixture
+def no_workers(monkeypatch):
+    """For a test that patches what a run computes with: a worker would not see the patch."""
+    monkeypatch.setattr("bench.running.local.staying_here", lambda jobs, _: [True] * len(jobs))
+
+
 @pytest.fixture(scope="session")
 def few_faces():
     """(images, labels) of twelve ORL people, six photos each, halved to 28×23."""

@@ -22,7 +22,7 @@ from bench.results.folder import EARLIER, move_all, unused, writing
 from bench.results.table import write_csv
 from bench.running import saving
 from bench.running.matcher import Matcher
-from bench.running.signals import unwinding_on_signals
+from bench.signals import unwinding_on_signals
 
 # The first file marks the others as facebench's own.
 CALIBRATION = (

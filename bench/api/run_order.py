@@ -24,7 +24,7 @@ from bench.running.execution import Progress, Resources
 from bench.running.plan import Plan
 from bench.running.python_objects import as_specs
 from bench.running.runner import Request, Runner
-from bench.running.signals import unwinding_on_signals
+from bench.signals import unwinding_on_signals
 from bench.spec import Spec
 from bench.suites.files import read_suite
 from bench.suites.schema import MAX_REPEATS, PublishedFile, Suite

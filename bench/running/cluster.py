@@ -22,8 +22,7 @@ from bench.running.code_hashes import own_code
 from bench.running.fitter import Fitter
 from bench.running.job import Job, JobResult, join_blocks
 from bench.running.memory_maps import with_arrays
-from bench.running.packing import pack
-from bench.running.worker_pool import CannotLoadError, WorkerDiedError, WorkerPool
+from bench.running.worker_pool import CannotLoadError, WorkerDiedError, WorkerPool, pack
 
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 60
@@ -39,11 +38,11 @@ _lock = threading.Lock()
 
 
 def run_on_cluster(
-    fitter: Fitter, jobs: Sequence[Job], address: str, timeout: float | None
+    fitter: Fitter, jobs: Sequence[Job], positions: list[int], address: str, timeout: float | None
 ) -> Generator[tuple[int, JobResult], None, None]:
-    """Each job's position and outcome, as they finish."""
+    """The position and outcome of each job at ``positions``, as they finish."""
     with _connect(address) as client:
-        run_id, unfinished = f"facebench-{uuid.uuid4().hex}", dict(enumerate(jobs))
+        run_id, unfinished = f"facebench-{uuid.uuid4().hex}", {n: jobs[n] for n in positions}
         # A plain array pickles without a copy, which a memory map does not.
         faces = with_arrays(fitter.faces, np.asarray)
         try:

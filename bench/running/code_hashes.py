@@ -3,11 +3,13 @@
 import functools
 import hashlib
 import inspect
+import os
 import sys
 import sysconfig
 import uuid
 from collections.abc import Iterator
-from importlib.metadata import PackageNotFoundError, packages_distributions, version
+from importlib.metadata import PackageNotFoundError, version
+from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeGuard
@@ -40,9 +42,15 @@ def installed_version(distribution: str) -> str | None:
 @functools.cache
 def own_code() -> str:
     """A hash of all of facebench's code that computes: any of it may change a built-in's result."""
-    paths = sorted([*_ROOT.glob("bench/**/*.py"), *_ROOT.glob("ilmnn/**/*.py")])
-    paths = [path for path in paths if path.relative_to(_ROOT).parts[1] not in _PRESENTING]
-    return digest(*(path.read_text(encoding="utf-8") for path in paths))
+    hashes = []
+    for package in ("bench", "ilmnn"):
+        for folder, inner, names in os.walk(_ROOT / package):
+            passed_over = _PRESENTING if Path(folder) == _ROOT / "bench" else ()
+            inner[:] = sorted({*inner} - {"__pycache__", *passed_over})
+            files = (Path(folder, name) for name in sorted(names) if name.endswith(".py"))
+            # A cluster's machines may end their lines differently.
+            hashes += [xxhash.xxh3_64_hexdigest(f.read_bytes().replace(b"\r", b"")) for f in files]
+    return digest(*hashes)
 
 
 def is_random(spec: Spec) -> bool:
@@ -90,7 +98,7 @@ def _file_hash(path: Path) -> str:
 
 def _code_hash(component: Component) -> str:
     if component.is_built_in:
-        return _versions(component.extra[1]) if component.extra else ""
+        return _installation(component.extra[1]) if component.extra else ""
     module = inspect.getmodule(component.factory)
     reached = {m.__name__: m for m in _modules_used(component.factory)}
     sources = [_module_hash(reached[name]) for name in sorted(reached)]
@@ -141,9 +149,7 @@ def _module_hash(module: ModuleType) -> str:
     return str(getattr(sys.modules.get(module.__name__.partition(".")[0]), "__version__", ""))
 
 
-@functools.cache
-def _versions(module: str) -> str:
-    return str([installed_version(name) for name in _distributions().get(module, [])])
-
-
-_distributions = functools.cache(packages_distributions)
+def _installation(module: str) -> str:
+    """Changes when a library is installed anew. Finding its version takes a search of them all."""
+    file = getattr(find_spec(module), "origin", None)
+    return digest(file, file and Path(file).stat().st_mtime_ns)

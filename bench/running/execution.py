@@ -11,9 +11,11 @@ from joblib import cpu_count
 from bench.data.faces import Faces
 from bench.errors import InputError
 from bench.running.cache import Cache, cache_folder, cache_limit
+from bench.running.cluster import run_on_cluster
 from bench.running.fitter import Fitter
 from bench.running.job import Job, JobResult
-from bench.running.signals import unwinding_on_signals
+from bench.running.local import run_locally
+from bench.signals import unwinding_on_signals
 
 # Called with the jobs done, how many of those came from the cache, and the jobs in all.
 Progress = Callable[[int, int, int], None]
@@ -63,24 +65,18 @@ def execute(
         missing = _in_working_order(jobs, [n for n, found in enumerate(outcomes) if found is None])
         cached = len(jobs) - len(missing)
         progress(cached, cached, len(jobs))
-        if not missing:
-            return outcomes
-        # Only now: these import numba, which a run from the cache does without.
-        from bench.running.cluster import run_on_cluster
-        from bench.running.local import run_locally
-
-        waiting, timeout = [jobs[n] for n in missing], resources.cell_timeout
+        cores, timeout = resources.jobs or cpu_count(), resources.cell_timeout
         finishing = (
-            run_on_cluster(fitter, waiting, resources.scheduler, timeout)
-            if resources.scheduler
-            else run_locally(fitter, waiting, resources.jobs or cpu_count(), scratch, timeout)
+            run_on_cluster(fitter, jobs, missing, resources.scheduler, timeout)
+            if resources.scheduler and missing
+            else run_locally(fitter, jobs, missing, cores, scratch, timeout)
         )
         with closing(finishing):
             for done, (position, outcome) in enumerate(finishing, start=cached + 1):
-                outcomes[missing[position]] = outcome
+                outcomes[position] = outcome
                 # A failure may be the machine's, so the next run tries again.
                 if outcome.status != "failed" and resources.cache:
-                    fitter.cache.put("cells", keys[missing[position]], outcome)
+                    fitter.cache.put("cells", keys[position], outcome)
                 progress(done, cached, len(jobs))
         return outcomes
 

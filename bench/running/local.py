@@ -1,79 +1,60 @@
-"""Running jobs on this machine, in one single-threaded process per core."""
+"""Running jobs on this machine: in one single-threaded process per core, or in this one."""
 
+import inspect
 from collections import deque
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import nullcontext
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from bench.registry import Component
+from bench.plugins import is_plugin
 from bench.running.fitter import Fitter
 from bench.running.job import Job, JobResult
-from bench.running.packing import pack, users_modules_as_they_are
-from bench.running.shared_state import shares_state
 from bench.running.worker import is_plain, perform
-from bench.running.worker_pool import CannotLoadError, WorkerDiedError, WorkerPool
+from bench.running.worker_pool import CannotLoadError, WorkerDiedError, WorkerPool, pack
 
-# Built-in methods on less data than this finish sooner than a worker starts.
-_TINY_BYTES = 10**6
-_PLAIN_BYTES = 64 * 10**6
 _UNTIMED = JobResult(
     "failed", "It cannot be sent to a worker process, so --cell-timeout could not stop it."
 )
 
 
+def staying_here(jobs: Sequence[Job], cores: int) -> list[bool]:
+    """Jobs go to workers, unless all are plain, or they are the caller's own code on one core."""
+    all_plain, one_core = all(map(is_plain, jobs)), min(cores, len(jobs)) == 1
+    return [all_plain or (one_core and _is_callers_own(job)) for job in jobs]
+
+
+def _is_callers_own(job: Job) -> bool:
+    steps = (*job.method.representation.walk(), *job.method.metric.walk())
+    modules = [inspect.getmodule(s.component.factory) for s in steps if not s.component.is_built_in]
+    return bool(modules) and not any(module and is_plugin(module) for module in modules)
+
+
 def run_locally(
-    fitter: Fitter, jobs: Sequence[Job], cores: int, scratch: Path, timeout: float | None
+    fitter: Fitter,
+    jobs: Sequence[Job],
+    positions: list[int],
+    cores: int,
+    scratch: Path,
+    timeout: float | None,
 ) -> Generator[tuple[int, JobResult], None, None]:
-    """Each job's position and outcome, as they finish."""
-    workers = min(cores, len(jobs))
-    apart, here = deque[int](), list[int]()
-    for position, job in enumerate(jobs):
-        if workers == 1 and timeout is None and _belongs_here(job, fitter.faces_bytes):
-            yield position, perform(replace(fitter, threads=cores), job)
-        else:
-            apart.append(position)
-
-    def packing(position: int) -> bytes | None:
-        # With one worker, a method must behave as it would in the caller's own process.
-        as_is = workers == 1 and not _is_own_code(jobs[position])
-        with users_modules_as_they_are() if as_is else nullcontext():
-            return pack(jobs[position])
-
-    if apart:
+    """The position and outcome of each job at ``positions``, as they finish."""
+    stays = [False] * len(jobs) if timeout else staying_here(jobs, cores)
+    here, apart = [n for n in positions if stays[n]], deque(n for n in positions if not stays[n])
+    if workers := min(cores, len(apart)):
         pool = WorkerPool(replace(fitter, threads=cores // workers), scratch, timeout)
-        with ThreadPoolExecutor(workers) as threads:
-            try:
-                yield from _in_workers(pool, threads, packing, apart, workers, here)
-            finally:
-                pool.close(keep_one=workers == 1)
+        with ThreadPoolExecutor(workers) as threads, closing(pool):
+            yield from _in_workers(pool, threads, jobs, apart, workers, here)
     fitter = replace(fitter, threads=cores)
     for position in here:
         yield position, _UNTIMED if timeout else perform(fitter, jobs[position])
 
 
-def _components(job: Job) -> list[Component]:
-    return [
-        step.component for step in (*job.method.representation.walk(), *job.method.metric.walk())
-    ]
-
-
-def _is_own_code(job: Job) -> bool:
-    return all(component.is_built_in and not component.extra for component in _components(job))
-
-
-def _belongs_here(job: Job, data_bytes: int) -> bool:
-    """Whether a job is better off in the caller's process than in a run's only worker."""
-    if _is_own_code(job):
-        return data_bytes < (_PLAIN_BYTES if is_plain(job) else _TINY_BYTES)
-    return any(map(shares_state, _components(job)))
-
-
 def _in_workers(
     pool: WorkerPool,
     threads: ThreadPoolExecutor,
-    packing: Callable[[int], bytes | None],
+    jobs: Sequence[Job],
     waiting: deque[int],
     workers: int,
     left_here: list[int],
@@ -83,8 +64,7 @@ def _in_workers(
     while waiting or running:
         while waiting and len(running) < workers:
             position = waiting.popleft()
-            packed = packing(position)
-            if packed is None:
+            if (packed := pack(jobs[position])) is None:
                 left_here.append(position)
             else:
                 running[threads.submit(pool.perform, packed)] = position
@@ -100,4 +80,4 @@ def _in_workers(
                 else:
                     yield position, JobResult("failed", str(error))
     if died:  # the memory may have run out because of the other jobs
-        yield from _in_workers(pool, threads, packing, died, 1, left_here)
+        yield from _in_workers(pool, threads, jobs, died, 1, left_here)

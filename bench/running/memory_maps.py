@@ -30,14 +30,12 @@ def pick_rows(samples: Array, rows: Array, budget: int, cache: Cache) -> Array:
     step = max(1, budget // max(1, samples[:1].nbytes))
     if len(rows) <= step or _mapping(samples) is None or np.all(np.diff(rows) == 1):
         return take_rows(samples, rows)
-    with cache.writing():
-        cache.folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryFile(dir=cache.folder) as file:
-            for batch in np.array_split(rows, min(len(rows), 8 * len(rows) // step)):
-                file.write(np.ascontiguousarray(samples[batch]).data)
-            file.flush()
-            shape = (len(rows), *samples.shape[1:])
-            return np.asarray(np.memmap(file, samples.dtype, "c", shape=shape))
+    with cache.writing(), tempfile.TemporaryFile(dir=cache.folder) as file:
+        for batch in np.array_split(rows, min(len(rows), 8 * len(rows) // step)):
+            file.write(np.ascontiguousarray(samples[batch]).data)
+        file.flush()
+        shape = (len(rows), *samples.shape[1:])
+        return np.asarray(np.memmap(file, samples.dtype, "c", shape=shape))
 
 
 def with_arrays(faces: Faces, form: Callable[[Array], Any]) -> Faces:

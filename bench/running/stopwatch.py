@@ -1,9 +1,10 @@
 """Timing a method fairly, and keeping what it warns of."""
 
+import sys
 import time
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 
 from bench.arrays import seconds_saved_by_sharing
@@ -23,14 +24,12 @@ class Timing:
 @contextmanager
 def stopwatch() -> Iterator[Timing]:
     """What the work would cost alone: compiling is left out, and shared work is counted in."""
-    from numba.core.event import install_timer
-
     timing = Timing()
     compiling: list[float] = []
-    with (
-        warnings.catch_warnings(record=True) as caught,
-        install_timer("numba:compiler_lock", compiling.append),
-    ):
+    with warnings.catch_warnings(record=True) as caught, ExitStack() as stack:
+        # Work that needs numba loads it beforehand, so as not to be charged for that either.
+        if events := sys.modules.get("numba.core.event"):
+            stack.enter_context(events.install_timer("numba:compiler_lock", compiling.append))
         warnings.simplefilter("always")
         start = time.perf_counter()
         saved = seconds_saved_by_sharing()

@@ -9,13 +9,17 @@ from threadpoolctl import ThreadpoolController
 
 from bench.errors import StorageError, UndefinedError
 from bench.metrics.fixed.base import FixedDistance
+from bench.protocols.pair_folds import PairSplit
 from bench.running.fitter import Fitter
 from bench.running.job import Job, JobResult
 from bench.running.trial import run_trial
 from bench.running.tuning import choose
 
 # Loaded on first use, their thread pools would be missed, and one cell charged for the loading.
-_LOADED_FIRST = ("sklearn.cluster", "sklearn.mixture", "sklearn.svm", "scipy.cluster.hierarchy")
+_LOADED_FIRST = (
+    *("numba", "scipy.cluster.hierarchy"),
+    *("sklearn.cluster", "sklearn.mixture", "sklearn.svm"),
+)
 
 
 @functools.cache
@@ -31,20 +35,27 @@ def one_thread(libraries: tuple[str, ...] = _LOADED_FIRST) -> AbstractContextMan
 
 
 def is_plain(job: Job) -> bool:
-    """Whether it only measures the data with a built-in formula: nothing is fitted or enlarged."""
+    """Whether it only measures the data as it is, with a built-in fixed distance."""
     features = [step.component for step in job.method.representation.steps]
     metric = [step.component for step in job.method.metric.steps]
     return (
-        all(c.is_built_in for c in features + metric)
-        and all(c.keeps_layout or c.stored for c in features)
+        not (job.split.degradation or any(job.split.misalignment))
+        and all(c.is_built_in for c in features + metric)
+        and all(c.stored or (c.keeps_layout and not c.images) for c in features)
         and all(FixedDistance in getattr(c.factory, "__mro__", ()) for c in metric)
     )
+
+
+def libraries_for(job: Job) -> tuple[str, ...]:
+    if not is_plain(job):
+        return _LOADED_FIRST
+    return () if isinstance(job.split, PairSplit) else ("numba",)
 
 
 def perform(fitter: Fitter, job: Job) -> JobResult:
     """Whatever a method raises ends its own cell only."""
     try:
-        with one_thread(() if is_plain(job) else _LOADED_FIRST):
+        with one_thread(libraries_for(job)):
             choice = choose(fitter, job)
             result = run_trial(fitter, replace(job, method=choice.method))
     except StorageError:

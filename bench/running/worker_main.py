@@ -8,43 +8,51 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import BinaryIO
 
 import cloudpickle
 from numba.core import event
 
 from bench.errors import StorageError
-from bench.running.cache import Cache
-from bench.running.cache_file import read_entry
+from bench.registry import adopt
+from bench.running.cache import Cache, read_entry
+from bench.running.code_hashes import is_users
 from bench.running.fitter import Fitter
 from bench.running.job import JobResult
-from bench.running.packing import unpack
-from bench.running.worker import one_thread, perform
-from bench.running.worker_pool import CannotLoadError, Workplace
+from bench.running.worker import libraries_for, one_thread, perform
+from bench.running.worker_pool import KEPT_SECONDS, CannotLoadError, Workplace
+
+Requests = SimpleQueue[tuple[Workplace | None, bytes]]
 
 
 def serve(request_pipe: int, reply_pipe: int) -> None:
-    requests: SimpleQueue[tuple[Workplace, bytes]] = SimpleQueue()
+    requests = Requests()
     threading.Thread(target=_listen, args=(request_pipe, requests), daemon=True).start()
     replies = os.fdopen(reply_pipe, "wb")
     if hasattr(os, "register_at_fork"):  # a method's own processes would hide that this one died
         os.register_at_fork(after_in_child=replies.close)
-    known: tuple[Workplace, Fitter] | None = None
+    fitter = None
     while True:
-        place, packed = requests.get()
-        reply: JobResult | Exception
         try:
-            if known is None or known[0] != place:
-                known = place, _move_to(place)
-            reply = _perform(known[1], packed, place.timeout, replies)
+            place, packed = requests.get(timeout=None if fitter else 2 * KEPT_SECONDS)
+        except Empty:
+            os._exit(0)
+        reply: object
+        try:
+            if place is None:
+                fitter = None
+                reply = _leave()
+            else:
+                fitter = fitter or _move_to(place)
+                reply = _perform(fitter, packed, place.timeout, replies)
         except (StorageError, CannotLoadError) as error:
             reply = error
         pickle.dump(cloudpickle.dumps(reply), replies)
         replies.flush()
 
 
-def _listen(pipe: int, requests: SimpleQueue[tuple[Workplace, bytes]]) -> None:
+def _listen(pipe: int, requests: Requests) -> None:
     """The pipe closes when the parent ends, however it ends, so no worker is left behind."""
     try:
         stream = os.fdopen(pipe, "rb")
@@ -62,15 +70,23 @@ def _move_to(place: Workplace) -> Fitter:
     return Fitter(read_entry(place.faces_file), Cache(place.cache), place.memory_mb, place.threads)
 
 
+def _leave() -> bool:
+    """Whether another run may have this process. A user's module may be edited before then."""
+    os.chdir(os.sep)
+    return not any(map(is_users, list(sys.modules.values())))
+
+
 def _perform(fitter: Fitter, packed: bytes, timeout: float | None, replies: BinaryIO) -> JobResult:
     try:
-        job = unpack(packed)
+        job, distance = pickle.loads(packed)
     except Exception as error:
         raise CannotLoadError(f"A worker cannot load this method: {error!r}") from None
+    if distance:
+        adopt(distance)
     if timeout is None:
         return perform(fitter, job)
     # one_thread loads the libraries, which is not the cell's time.
-    with one_thread(), _Deadline(timeout, replies).running():
+    with one_thread(libraries_for(job)), _Deadline(timeout, replies).running():
         return perform(fitter, job)
 
 

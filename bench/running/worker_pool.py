@@ -5,21 +5,27 @@ job when one worker dies, and could not be started by a Dask worker, which is a 
 """
 
 import atexit
+import math
 import os
 import pickle
 import signal
 import subprocess
 import sys
 import threading
-from contextlib import suppress
+import time
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
+
 from bench.errors import StorageError
+from bench.metrics.stages import Stages
 from bench.running.cache import Cache
+from bench.running.code_hashes import is_users
 from bench.running.fitter import Fitter
-from bench.running.job import JobResult
+from bench.running.job import Job, JobResult
 from bench.running.memory_maps import by_name, with_arrays
 
 _ONE_THREAD = dict.fromkeys(
@@ -37,9 +43,9 @@ sys.path[:] = sys.argv[1:]
 from bench.running.worker_main import serve
 serve(requests, replies)
 """
-# Starting a worker takes longer than a small run, so one is kept after a run on less than this.
-_SPARE_BYTES = 2**22
-_spare: list["_Worker"] = []
+# Starting a worker takes longer than a small run, so a run takes over those of one this recent.
+KEPT_SECONDS = 60
+_kept: list["_Worker"] = []
 
 
 @dataclass(frozen=True)
@@ -64,6 +70,22 @@ class CannotLoadError(Exception):
     """The job pickles here but does not load there. The message is the cell's reason."""
 
 
+def pack(job: Job) -> bytes | None:
+    """None if it cannot leave this process: a method may hold an open file or session."""
+    # A map may name a plug-in as its default distance, which a worker then has to look up.
+    distance = Stages.of(job.method.metric).distance.component
+    parcel = job, None if distance.is_built_in else distance
+    # The user's modules go with their present values, or failing that are imported anew.
+    for by_value in (sys.modules.keys() - cloudpickle.list_registry_pickle_by_value(), ()):
+        with suppress(Exception), ExitStack() as stack:
+            for name in by_value:
+                if is_users(module := sys.modules[name]) and module.__name__ == name != "__main__":
+                    cloudpickle.register_pickle_by_value(module)
+                    stack.callback(cloudpickle.unregister_pickle_by_value, module)
+            return cloudpickle.dumps(parcel)
+    return None
+
+
 class _Worker:
     def __init__(self) -> None:
         command = [sys.executable, "-P", "-u", "-c", _START, *map(str, sys.path)]
@@ -71,13 +93,16 @@ class _Worker:
         self.process: Any = subprocess.Popen(
             command, stdin=pipe, stdout=pipe, env=os.environ | _ONE_THREAD
         )
+        self.usable_until = math.inf
 
-    def ask(self, place: Workplace, packed: bytes) -> JobResult | Exception:
+    def ask(self, place: Workplace | None, packed: bytes = b"") -> Any:
+        """A job's result, or an error. With no ``place`` it leaves: True if it can be kept."""
+        self.usable_until = math.inf if place else time.monotonic() + KEPT_SECONDS
         with suppress(OSError, ValueError, EOFError, pickle.UnpicklingError):
             pickle.dump((place, packed), self.process.stdin)
             self.process.stdin.flush()
             # A reply is a pickle. faulthandler, which keeps the time, writes "Timeout" instead.
-            if self.process.stdout.peek(1).startswith(b"T"):
+            if self.process.stdout.peek(1).startswith(b"T") and place:
                 self.stop()
                 return JobResult(
                     "failed", f"It timed out after {place.timeout:g} s (--cell-timeout)."
@@ -99,7 +124,7 @@ class _Worker:
 
 
 class WorkerPool:
-    """Starts a worker for each thread that needs one. ``close`` ends them, even if busy."""
+    """Starts a worker for each thread that needs one. ``close`` ends those that are busy."""
 
     def __init__(self, fitter: Fitter, scratch: Path, timeout: float | None) -> None:
         Cache(scratch).put("features", "faces", with_arrays(fitter.faces, by_name))
@@ -113,7 +138,6 @@ class WorkerPool:
             os.environ | _ONE_THREAD,
             list(sys.path),
         )
-        self._is_small = fitter.faces_bytes < _SPARE_BYTES
         self._idle: list[_Worker] = []
         self._busy: set[_Worker] = set()
         self._lock = threading.Lock()
@@ -123,7 +147,7 @@ class WorkerPool:
         with self._lock:
             if self._closed:
                 raise StorageError("The run has ended.")
-            self._busy.add(worker := _living(self._idle) or _living(_spare) or _Worker())
+            self._busy.add(worker := _living(self._idle) or _living(_kept) or _Worker())
         reply = worker.ask(self._place, packed)
         with self._lock:
             self._busy.remove(worker)
@@ -132,30 +156,33 @@ class WorkerPool:
             raise reply
         return reply
 
-    def close(self, keep_one: bool = False) -> None:
+    def close(self) -> None:
         with self._lock:
             self._closed = True
-            if keep_one and self._is_small and not _spare and (worker := _living(self._idle)):
-                _spare.append(worker)
             for worker in self._busy:
                 worker.process.kill()  # the thread that waits for it does the rest
                 worker.process.wait()
-            _stop_all(self._idle)
+            while idle := _living(self._idle):
+                if idle.ask(None) is True:
+                    _kept.append(idle)
+                else:
+                    idle.stop()
 
 
 def _living(workers: list[_Worker]) -> _Worker | None:
-    while workers:
-        if (worker := workers.pop()).process.poll() is None:
-            return worker
-        worker.stop()
+    with suppress(IndexError):  # none is left
+        while worker := workers.pop():
+            if worker.process.poll() is None and time.monotonic() < worker.usable_until:
+                return worker
+            worker.stop()
     return None
 
 
-def _stop_all(workers: list[_Worker]) -> None:
-    while workers:
-        workers.pop().stop()
+@atexit.register
+def _stop_kept() -> None:
+    while worker := _living(_kept):
+        worker.stop()
 
 
-atexit.register(_stop_all, _spare)
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_spare.clear)
+    os.register_at_fork(after_in_child=_kept.clear)

@@ -2,6 +2,7 @@ import errno
 import os
 import threading
 import time
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ import pytest
 import bench
 from bench.errors import StorageError
 from bench.running import cache as cache_module
-from bench.running import local
+from bench.running import execution
 from bench.running.cache import Cache, cache_folder
 
 PLUGIN = """
@@ -25,13 +26,13 @@ def head(X, columns: int = 50):
 @pytest.fixture
 def computed(monkeypatch):
     """The metrics of the cells that were computed instead of read from the cache."""
-    metrics, run_locally = [], local.run_locally
+    metrics, run_locally = [], execution.run_locally
 
-    def recording(fitter, jobs, *others):
-        metrics.extend(str(job.method.metric) for job in jobs)
-        return run_locally(fitter, jobs, *others)
+    def recording(fitter, jobs, positions, *others):
+        metrics.extend(str(jobs[n].method.metric) for n in positions)
+        return run_locally(fitter, jobs, positions, *others)
 
-    monkeypatch.setattr(local, "run_locally", recording)
+    monkeypatch.setattr(execution, "run_locally", recording)
     return metrics
 
 
@@ -136,6 +137,7 @@ def test_two_users_of_one_cache_compute_an_entry_once(tmp_path):
     assert (calls, results) == ([1], ["v", "v"])
 
 
+@pytest.mark.usefixtures("no_workers")
 def test_a_full_disk_stops_the_run_clearly_and_leaves_no_half_entry(few_faces, monkeypatch):
     def full(file, parts):
         file.write(b"half")
@@ -181,10 +183,36 @@ def test_a_bad_limit_is_a_clear_error(few_faces, monkeypatch, limit):
         bench.run(data=few_faces, rep="raw")
 
 
+def open_to_others(folder):
+    return [path for path in (folder, *folder.rglob("*")) if path.stat().st_mode & 0o077]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="reads POSIX permissions")
+def test_a_new_cache_is_the_users_own(few_faces, monkeypatch, tmp_path):
+    monkeypatch.setenv("FACEBENCH_CACHE", str(tmp_path / "new"))
+    index = ["l2 | pq(m=2)"] if find_spec("faiss") else []
+    bench.run(data=few_faces, rep="pca(dim=8)", metric=["lda", *index], jobs=1)
+    assert all(entries for entries, _ in Cache(cache_folder()).usage().values())
+    assert open_to_others(tmp_path / "new") == []
+
+
+@pytest.mark.skipif(os.name != "posix", reason="reads POSIX permissions")
+@pytest.mark.parametrize("mine", [None, "notes.txt", "features/notes.txt"])
+def test_an_open_cache_is_closed_but_not_what_else_its_folder_holds(bench_command, mine):
+    folder = cache_folder()
+    Cache(folder).put("features", "0" * 32, "an embedding")
+    if mine:
+        (folder / mine).touch()
+    for path in (folder, *folder.rglob("*")):
+        path.chmod(0o755)
+    assert "personal data" in bench_command("cache")[1]
+    assert open_to_others(folder) == ([(folder / mine).parent, folder / mine] if mine else [])
+
+
 def test_the_cache_command_shows_and_clears_only_its_own_files(few_faces, bench_command):
     bench.run(data=few_faces, rep="pca", metric=["l1", "l2"], jobs=1)
     (cache_folder() / "features" / "mine").write_text("kept")
-    assert ["cells", "2", "entries"] in [
+    assert ["results", "2", "entries"] in [
         line.split()[:3] for line in bench_command("cache")[1].splitlines()
     ]
     assert bench_command("cache", "--clear")[0] == 0

@@ -74,6 +74,7 @@ def test_embeddings_are_not_copied_to_the_cache_or_to_workers(faces, outcomes, t
     assert Cache(cache_folder()).usage()["features"] == (0, 0)
 
 
+@pytest.mark.usefixtures("no_workers")
 def test_a_fixed_step_sees_each_face_once_whatever_the_folds(few_faces, monkeypatch):
     seen, transform = [], Lbp.transform
 

@@ -1,5 +1,6 @@
-"""With one core, a user's method runs in a worker process, and behaves as it would here."""
+"""Where a method runs, and that it behaves in a worker as it would here."""
 
+import importlib
 import os
 import re
 import threading
@@ -7,7 +8,7 @@ import time
 
 import numpy as np
 import pytest
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import cdist, cityblock
 
 import bench
 from bench.running import local
@@ -21,7 +22,7 @@ def first_columns(X):
 
 def test_a_modules_present_values_reach_the_worker(few_faces, monkeypatch):
     monkeypatch.setitem(globals(), "COLUMNS", 28 * 23)
-    table = bench.run(data=few_faces, rep=[first_columns, "raw"], jobs=1)
+    table = bench.run(data=few_faces, rep=[first_columns, "raw"], jobs=2)
     assert table["map"][0] == table["map"][1]
 
 
@@ -34,7 +35,8 @@ def test_a_kept_worker_follows_the_folder_and_the_environment(few_faces, tmp_pat
         (tmp_path / word / word).mkdir(parents=True)
         monkeypatch.chdir(tmp_path / word)
         monkeypatch.setenv("WORD", word)
-        reasons.append(bench.run(data=few_faces, rep=telling, cache=False).reason[0].split())
+        table = bench.run(data=few_faces, rep=telling, cache=False, cell_timeout=60)
+        reasons.append(table.reason[0].split())
     assert [reason[1:] for reason in reasons] == [["a", "['a']"], ["b", "['b']"]]
     assert reasons[0][0] == reasons[1][0] != str(os.getpid())
 
@@ -61,7 +63,7 @@ def test_what_cannot_travel_runs_here(few_faces):
         with lock:
             return X
 
-    table = bench.run(data=few_faces, rep=[locked, LoadsOnlyHere(), "raw"], jobs=1)
+    table = bench.run(data=few_faces, rep=[locked, LoadsOnlyHere(), "raw"], jobs=2)
     assert set(table.status) == {"ok"}
     assert table["map"].nunique() == 1
 
@@ -82,7 +84,7 @@ def test_a_map_may_name_a_plugin_as_its_distance(few_faces):
         def transform(self, X):
             return X
 
-    table = bench.run(data=few_faces, metric=["same", "l1"], jobs=1)
+    table = bench.run(data=few_faces, metric=["same", "l1"], jobs=2)
     assert table["map"][0] == table["map"][1]
 
 
@@ -103,9 +105,39 @@ def test_a_timeout_must_be_a_time(few_faces, outcomes, seconds):
         outcomes(bench.load(few_faces), [], cell_timeout=seconds)
 
 
-@pytest.mark.parametrize(("metric", "here"), [("cosine", True), ("mahalanobis", False)])
-def test_on_more_than_tiny_data_only_a_plain_distance_runs_here(metric, here, monkeypatch):
+@pytest.mark.parametrize(
+    ("metrics", "options", "here"),
+    [
+        (["l2", "cosine"], {"jobs": 2}, 2),
+        (["l2", "cosine"], {"jobs": 1, "cell_timeout": 60}, 0),
+        (["l2", "lda"], {"jobs": 1}, 0),
+        (["l2", cityblock], {"jobs": 1}, 1),
+        (["l2", cityblock], {"jobs": 2}, 0),
+        ([cityblock], {"jobs": 2}, 1),
+    ],
+)
+def test_only_plain_runs_and_own_objects_on_one_core_stay_here(
+    few_faces, monkeypatch, metrics, options, here
+):
     ran, perform = [], local.perform
     monkeypatch.setattr(local, "perform", lambda *given: ran.append(1) or perform(*given))
-    assert bench.run(data="orl", metric=metric).status[0] == "ok"
-    assert bool(ran) == here
+    assert set(bench.run(data=few_faces, metric=metrics, **options).status) == {"ok"}
+    assert len(ran) == here
+
+
+def test_on_one_core_an_own_function_reaches_the_programs_variables(few_faces):
+    seen = []
+    bench.run(data=few_faces, rep=lambda X: seen.append(len(X)) or X, metric=["l1", "l2"], jobs=1)
+    assert sum(seen) >= 72
+
+
+def test_a_file_that_cannot_be_pickled_with_its_values_is_imported_by_the_worker(
+    few_faces, tmp_path, monkeypatch
+):
+    (tmp_path / "with_a_lock.py").write_text(
+        "import os, threading\nLOCK = threading.Lock()\n"
+        "def crash(X):\n    with LOCK:\n        os._exit(3)\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    crash = importlib.import_module("with_a_lock").crash
+    assert "died" in bench.run(data=few_faces, rep=crash, cell_timeout=60).reason[0]

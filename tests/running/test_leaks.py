@@ -58,6 +58,7 @@ def fitted_and_chosen(data, tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("no_workers")
 def test_other_test_faces_and_labels_change_no_fit_and_no_choice(few_faces, tmp_path, monkeypatch):
     images, labels = few_faces
     rng = np.random.default_rng(0)

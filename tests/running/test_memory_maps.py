@@ -25,7 +25,7 @@ def test_scattered_rows_stay_out_of_memory(mapped, tmp_path, budget):
     tracemalloc.stop()
     np.testing.assert_array_equal(picked, mapped[rows])
     assert peak < picked.nbytes / 2
-    assert not any((tmp_path / "cache").iterdir())
+    assert not any(path.is_file() for path in (tmp_path / "cache").rglob("*"))
 
 
 def test_a_loaded_file_reaches_a_worker_by_name(mapped, tmp_path):

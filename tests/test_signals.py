@@ -6,7 +6,7 @@ import pytest
 
 PROGRAM = """
 import signal
-from bench.running.signals import unwinding_on_signals
+from bench.signals import unwinding_on_signals
 
 signal.signal(signal.SIGHUP, signal.{before})
 with unwinding_on_signals(), unwinding_on_signals():

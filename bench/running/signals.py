@@ -1,3 +1,0 @@
-from bench.signals import unwinding_on_signals
-
-__all__ = ["unwinding_on_signals"]
