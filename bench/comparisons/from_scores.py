@@ -4,8 +4,9 @@ from functools import partial
 
 import numpy as np
 
-from bench.arrays import Array
+from bench.arrays import Array, digest
 from bench.comparisons.listed import Comparisons, Side
+from bench.data.messages import counted
 from bench.data.score_files import Scores
 from bench.errors import InputError
 from bench.statistics.estimates import MIN_PEOPLE
@@ -40,9 +41,28 @@ def from_scores(
             f"With {'too few' if scores.people else 'no'} identities in the file, intervals "
             "treat pairs as independent. If people recur, they are too narrow."
         )
+    if blank := len(failed.distances) + len(more.distances):
+        doubts.append(
+            f"{name}: {counted(blank, 'pair')} with no score ({len(failed.distances):,} of one "
+            "person). The verdict counts them as errors; the usual rates leave them out."
+        )
     groups = scores.groups[0].astype(str) if scores.groups else None
     found = Comparisons(genuine, impostors, labels, independent, sign, groups, (failed, more))
     return found, [*(f"{name}: {sentence}" for sentence in scores.reading), why], doubts
+
+
+def pairs_fingerprint(scores: Scores) -> str:
+    """Equal for files of the same pairs: by their names in any order, or else row by row."""
+    if scores.keys is not None:
+        return digest(len(scores.keys), scores.keys.sum(), scores.keys[scores.same].sum())
+    # Rows in the order of their scores say nothing of which pair is which.
+    values, same = scores.values[:_SAMPLE], scores.same[:_SAMPLE]
+    steps = [np.diff(values[kind & np.isfinite(values)]) for kind in (same, ~same)]
+    is_sorted = all((step >= 0).all() or (step <= 0).all() for step in steps)
+    groups = scores.groups[1] if scores.groups else None
+    return digest(
+        np.packbits(scores.same), len(scores.same), groups, scores.values if is_sorted else None
+    )
 
 
 def _sign(

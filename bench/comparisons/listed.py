@@ -1,17 +1,20 @@
 """Pairs of faces with their distances and people, whatever measured them."""
 
 from dataclasses import dataclass
-from typing import Final
+from typing import Final, Self
 
 import numpy as np
 
 from bench.arrays import Array
+from bench.contract import Distance
 from bench.threads import in_parts
 
 _PART = 2**17
 # Each person's part in the AUC, which only its interval uses, is taken from so many pairs.
 _PLACED_PAIRS = 2**16
 _PLACES = 2**12
+# Pairs measured by one call of a distance that only gives whole matrices.
+_AT_ONCE = 16
 _EDGES: Final = "left", "right"
 
 
@@ -83,3 +86,30 @@ class Comparisons:
     sign: float = 1.0
     groups: Array | None = None
     failed: tuple[Side, Side] | None = None
+
+    @classmethod
+    def of_pairs(cls, distances: Array, same: Array, people: Array, group: Array | None) -> Self:
+        """From each pair's distance and group, and ``(2, n)`` people, who become the labels."""
+        labels, owners = np.unique(people, return_inverse=True)
+        owners = owners.reshape(2, -1)
+        names, code = (None, None) if group is None else np.unique(group, return_inverse=True)
+        genuine, impostors = (
+            Side(distances[kind], tuple(owners[:count, kind]), None if code is None else code[kind])
+            for kind, count in ((same, 1), (~same, 2))
+        )
+        return cls(genuine, impostors, labels, groups=names)
+
+
+def pair_distances(distance: Distance, vectors: Array, sides: Array) -> Array:
+    """The distance within each of ``(2, n)`` pairs of rows. It loads no compiled loop."""
+    from bench.metrics.fixed.base import batch_rows
+    from bench.ranking.exact.blocks import checked_distances, is_built_in
+
+    def measure(part: slice) -> Array:
+        first, second = vectors[sides[0, part]], vectors[sides[1, part]]
+        if is_built_in(distance):
+            return distance.paired(first, second)
+        return checked_distances(distance, first, second, _AT_ONCE).diagonal()
+
+    step = batch_rows(vectors.shape[1]) if is_built_in(distance) else _AT_ONCE
+    return np.concatenate(list(in_parts(measure, sides.shape[1], step, threads=1)))

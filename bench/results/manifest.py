@@ -1,8 +1,9 @@
 """``run.json``: what was run, on which data, and how each cell ended."""
 
+from datetime import UTC, datetime
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from bench.suites.schema import Weights
 
@@ -33,11 +34,11 @@ class DataRecord(BaseModel):
 
 class SplitRecord(BaseModel):
     fingerprint: str
-    train: int
-    train_people: int
-    queries: int
-    query_people: int
-    gallery: int
+    train: int = 0
+    train_people: int = 0
+    queries: int = 0
+    query_people: int = 0
+    gallery: int = 0
     # The gallery faces that one query meets: never itself.
     searched: int = 0
 
@@ -52,13 +53,13 @@ class ProtocolRecord(BaseModel):
 class Trial(BaseModel):
     """A cell on one split with one seed. Its arrays are in ``cells.npz``."""
 
-    split: int
-    seed: int
-    feature_size: int
+    split: int = 0
+    seed: int = 0
+    feature_size: int = 0
     # Fitting the representation and applying it, shared by the cells that use it.
-    feature_seconds: float
-    fit_seconds: float
-    query_seconds: float
+    feature_seconds: float = 0.0
+    fit_seconds: float = 0.0
+    query_seconds: float = 0.0
     # What the searcher holds for each gallery face.
     bytes_per_face: float | None = None
     # The values that validation chose for tune(...), by "step.argument".
@@ -137,9 +138,9 @@ class Published(BaseModel):
 
 class Manifest(BaseModel):
     format_version: int = FORMAT_VERSION
-    created: str
+    created: str = Field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
     command: str
-    seed: int
+    seed: int = 0
     seconds: float
     title: str
     description: str = ""
@@ -156,7 +157,7 @@ class Manifest(BaseModel):
     versions: dict[str, str]
     hardware: dict[str, str]
     # How cells are set against the best. A run keeps the method that it was first reported with.
-    comparison: Literal["holm", "best_set"] = "holm"
+    comparison: Literal["holm", "best_set"] = "best_set"
     # The loss against the best that a cheaper pipeline may have; the threshold that groups share.
     margin: float | None = None
     threshold: float | None = None

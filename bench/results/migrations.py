@@ -30,6 +30,7 @@ def migrated(arrays: dict[str, Array], version: int) -> dict[str, Array]:
 
 def migrated_manifest(manifest: Manifest) -> Manifest:
     if manifest.format_version < 2:
+        manifest.comparison = "holm"
         for protocol in manifest.protocols:
             for split in protocol.splits:
                 split.searched = split.gallery - ("query each other" in protocol.description)

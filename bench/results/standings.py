@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Self
 
@@ -13,6 +13,8 @@ from bench.results.manifest import Cell
 from bench.results.run import Run
 from bench.results.scores import once_per_run
 from bench.statistics.best_set import best_set
+from bench.statistics.estimates import ALPHA
+from bench.statistics.paired import against_best
 
 # Unless a margin is stated, a cheaper pipeline may add this share to the best one's error.
 _ADDED_ERROR = 0.1
@@ -117,6 +119,10 @@ def _standings(run: Run, cells: list[int]) -> list[Standing]:
     order = np.lexsort((judged.unanswered, ranks)).tolist()
     best, margin = order[0], run.manifest.margin
     margin = _ADDED_ERROR * float(1 - merits[best]) if margin is None else margin
+    if run.manifest.comparison == "holm":  # the first format keeps the tests that it stored
+        p_values = against_best(judged.estimates, best, judged.name)
+        holds = p_values >= ALPHA
+        found = replace(found, holds=holds, p_values=p_values, gap_low=found.gap_low * ~holds)
     pick = None
     if rivals.beats(best, rivals.sign * judged.chance):
         costs = [Cost.of(run.manifest.cells[cell]) for cell in cells]

@@ -1,9 +1,8 @@
 """Score files to a run's results, with a cell for each."""
 
 import time
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from itertools import zip_longest
 from pathlib import Path
 
@@ -11,7 +10,7 @@ import numpy as np
 from joblib import cpu_count
 
 from bench.arrays import Array, digest
-from bench.comparisons.from_scores import from_scores
+from bench.comparisons.from_scores import from_scores, pairs_fingerprint
 from bench.data.messages import counted, listed
 from bench.data.score_files import Scores, read_scores
 from bench.errors import InputError
@@ -19,10 +18,7 @@ from bench.results import manifest
 from bench.results.run import Run
 from bench.running import records
 from bench.running.execution import Resources
-from bench.tasks.listed import tally_fields
 from bench.tasks.scores import Scored
-
-_SAMPLE = 2**15
 
 
 def score_run(
@@ -45,66 +41,6 @@ def score_run(
     return run_of(read, threshold, command, jobs)
 
 
-@dataclass
-class _Board:
-    """The files so far.
-
-    Attributes:
-        units: By the fingerprint of some pairs, where their units start among ``labels``.
-        members: By the same fingerprint, the files that hold those pairs.
-    """
-
-    threads: int
-    people: int = 0
-    labels: list[Array] = field(default_factory=list)
-    units: dict[str, int] = field(default_factory=dict)
-    members: dict[str, list[str]] = field(default_factory=dict)
-    reading: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-
-    def add(self, name: str, scores: Scores, threshold: float | None) -> Scored:
-        found, reading, doubts = from_scores(name, scores, self.threads)
-        self.reading += reading
-        pairs = _fingerprint(scores)
-        if pairs not in self.units:
-            self.units[pairs] = sum(map(len, self.labels))
-            self.labels.append(found.labels)
-            self.people += 0 if found.independent else len(found.labels)
-        self.members.setdefault(pairs, []).append(name)
-        failed, more = (len(side.distances) for side in found.failed or ())
-        if failed or more:
-            self.warnings.append(
-                f"{name}: {counted(failed + more, 'pair')} with no score "
-                f"({failed:,} of one person) failed to be compared, "
-                "and count in no rate."
-            )
-        self.warnings += doubts
-        units, independent = self.units[pairs] + np.arange(len(found.labels)), found.independent
-        limit = None if threshold is None else found.sign * threshold
-        fields = tally_fields(
-            found.genuine, found.impostors, units, found.groups, limit, independent, self.threads
-        )
-        return Scored(
-            queries=units, sign=np.array(found.sign), independent=np.array(independent), **fields
-        )
-
-
-def _fingerprint(scores: Scores) -> str:
-    """Equal for files of the same pairs: by their names in any order, or else row by row."""
-    if scores.keys is not None:
-        return digest(len(scores.keys), scores.keys.sum(), scores.keys[scores.same].sum())
-    # Rows in the order of their scores say nothing of which pair is which.
-    starts = (
-        scores.values[:_SAMPLE][kind] for kind in (scores.same[:_SAMPLE], ~scores.same[:_SAMPLE])
-    )
-    steps = [np.diff(start[np.isfinite(start)]) for start in starts]
-    is_sorted = all((step >= 0).all() or (step <= 0).all() for step in steps)
-    groups = scores.groups[1] if scores.groups else None
-    return digest(
-        np.packbits(scores.same), len(scores.same), groups, scores.values if is_sorted else None
-    )
-
-
 def run_of(
     files: Iterable[tuple[str, Scores]],
     threshold: float | None = None,
@@ -112,70 +48,59 @@ def run_of(
     jobs: int | None = None,
 ) -> Run:
     """The run of these scores, by name. Only one file's are held at a time."""
-    resources = Resources(jobs=jobs)
-    start, board = time.perf_counter(), _Board(jobs or cpu_count())
-    outcomes = {name: board.add(name, scores, threshold) for name, scores in files}
-    sets = [listed(names, show=str) for names in board.members.values()]
-    if len(sets) > 1:
-        board.warnings.append(
-            f"These files are not known to hold the same pairs, so their comparison is unpaired: "
-            f"{'; '.join(sets)}. A better score may come from easier pairs."
+    start, resources = time.perf_counter(), Resources(jobs=jobs)
+    data = manifest.DataRecord(name="", fingerprint="", faces=0, people=0, shape=())
+    outcomes: dict[str, Scored] = {}
+    labels: list[Array] = []
+    # Files of the same pairs share their units, by which they are compared pair by pair.
+    units, members = dict[str, Array](), defaultdict(list)
+    for name, scores in files:
+        found, reading, doubts = from_scores(name, scores, jobs or cpu_count())
+        data.reading += reading
+        data.warnings += [doubt for doubt in doubts if doubt not in data.warnings]
+        if (pairs := pairs_fingerprint(scores)) not in units:
+            units[pairs] = sum(map(len, labels)) + np.arange(len(found.labels))
+            labels.append(found.labels)
+            data.people += 0 if found.independent else len(found.labels)
+        members[pairs].append(name)
+        outcomes[name] = Scored.tallied(found, units[pairs], threshold, jobs or cpu_count())
+    data.name, data.fingerprint = listed(outcomes, show=str), digest(*units)
+    if len(members) > 1:
+        sets = "; ".join(listed(names, show=str) for names in members.values())
+        data.warnings.append(
+            "These files are not known to hold the same pairs, so their comparison is unpaired: "
+            f"{sets}. A better score may come from easier pairs."
         )
-    sizes = dict.fromkeys(
-        "{:,} pairs of one person and {:,} of two".format(*one.pair_totals)
-        for one in outcomes.values()
-    )
-    description = f"Scores as given, for {'; '.join(sizes)}."
-    if len(sets) == 1 < len(outcomes):
-        description += (
-            " The files' pairs match in kind and order or by name, so are compared in pairs."
-        )
-    labels, fingerprint = np.concatenate(board.labels), digest(*board.units)
-    people = board.people
-    nothing = dict.fromkeys(("train", "train_people", "queries", "gallery"), 0)
-    split = manifest.SplitRecord(fingerprint=fingerprint, query_people=people, **nothing)
-    times = dict.fromkeys(("feature_seconds", "fit_seconds", "query_seconds"), 0.0)
-    cells = [
-        manifest.Cell(
-            task="scores",
+    split = manifest.SplitRecord(fingerprint=data.fingerprint, query_people=data.people)
+    description = _description(outcomes.values(), paired=len(members) == 1 < len(outcomes))
+    series = [
+        manifest.Series(
             protocol="scores",
             representation=name,
             metric="distance" if outcome.sign > 0 else "similarity",
-            status="ok",
-            trials=[
-                manifest.Trial.model_validate(times | {"split": 0, "seed": 0, "feature_size": 0})
-            ],
-        )
-        for name, outcome in outcomes.items()
-    ]
-    series = [
-        manifest.Series(
-            **cell.model_dump(include={"protocol", "representation", "metric"}),
             points=[manifest.Point(cell=number)],
         )
-        for number, cell in enumerate(cells)
+        for number, (name, outcome) in enumerate(outcomes.items())
     ]
+    ran = {"task": "scores", "status": "ok", "trials": [{}]}
     record = manifest.Manifest(
-        created=datetime.now(UTC).isoformat(timespec="seconds"),
         command=command,
-        seed=0,
         seconds=time.perf_counter() - start,
-        title=counted(len(cells), "score file"),
-        data=manifest.DataRecord(
-            name=listed(outcomes, show=str),
-            fingerprint=fingerprint,
-            faces=0,
-            people=people,
-            shape=(),
-            reading=board.reading,
-            warnings=list(dict.fromkeys(board.warnings)),
-        ),
+        title=counted(len(outcomes), "score file"),
+        data=data,
         protocols=[manifest.ProtocolRecord(spec="scores", description=description, splits=[split])],
-        cells=cells,
+        cells=[manifest.Cell.model_validate(one.model_dump() | ran) for one in series],
         experiments=[manifest.Experiment(series=series)],
         versions=records.versions(),
         hardware=records.hardware(resources),
         threshold=threshold,
     )
     arrays = {(number, 0): one.arrays() for number, one in enumerate(outcomes.values())}
-    return Run(record, {"people": labels, "person": np.arange(len(labels))}, arrays)
+    people = np.concatenate(labels)
+    return Run(record, {"people": people, "person": np.arange(len(people))}, arrays)
+
+
+def _description(outcomes: Iterable[Scored], paired: bool) -> str:
+    sizes = ("{:,} pairs of one person and {:,} of two".format(*o.pair_totals) for o in outcomes)
+    same = " The files hold the same pairs, and are compared pair by pair."
+    return f"Scores as given, for {'; '.join(dict.fromkeys(sizes))}." + same * paired

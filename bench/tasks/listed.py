@@ -1,11 +1,12 @@
 """The tally of pairs whose distances are all at hand, even ten million of them."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from bench.arrays import Array
-from bench.comparisons.listed import Side
+from bench.comparisons.listed import Comparisons
 from bench.statistics.staircase import Staircase
 from bench.tasks.group_counts import shared_threshold, side_counts
 from bench.tasks.tally import by_measure, operating_points, roc_fields
@@ -28,43 +29,41 @@ def _sorted(arrays: list[Array], threads: int) -> list[Array]:
 
 
 def tally_fields(
-    genuine: Side,
-    impostors: Side,
-    owner_people: Array,
-    group_names: Array | None,
+    found: Comparisons,
+    people: Array,
     threshold: float | None,
-    independent: bool = False,
     threads: int = 1,
+    queries: tuple[Array, int] | None = None,
 ) -> dict[str, Any]:
-    """The fields of a tally but ``queries``.
+    """The fields of a tally but ``queries``. ``people`` has the run's number for each label.
 
-    Genuine pairs are owned by positions in the queries, of which ``owner_people`` gives the
-    persons; impostor pairs by positions among those persons, ascending.
+    Genuine pairs are counted by person, or by ``queries``: each pair's, and how many there are.
     """
-    people = np.unique(owner_people)
+    asking, size = queries or (found.genuine.owners[0], len(people))
+    genuine, impostors = replace(found.genuine, owners=(asking,)), found.impostors
     ascending, strangers = _sorted([genuine.distances, impostors.distances], threads)
     stairs = Staircase.of(ascending, strangers, threads)
     operating = operating_points(stairs)
     limits = np.where(operating >= 0, stairs.genuine[operating], -np.inf)
     # The next genuine distance is the first with at least the allowed false accepts.
     nearby = stairs.genuine[np.minimum(operating + 1, len(stairs.genuine) - 1)]
-    *accepted, asked = genuine.within(limits, len(owner_people), threads)
+    *accepted, asked = genuine.within(limits, size, threads)
     *alarms, attempts = impostors.within(nearby, len(people), threads)
     fields = roc_fields(stairs) | {
         "query_genuine": asked,
         "query_accepted": by_measure(np.array(accepted))
-        | {"auc": genuine.nearer(strangers, asked, independent)},
+        | {"auc": genuine.nearer(strangers, asked, found.independent)},
         "person_impostors": attempts,
         "person_accepted": by_measure(np.array(alarms))
-        | {"auc": impostors.nearer(stairs.genuine, attempts, independent)},
+        | {"auc": impostors.nearer(stairs.genuine, attempts, found.independent)},
     }
-    if group_names is not None:
+    if found.groups is not None:
         assert genuine.group is not None
         assert impostors.group is not None
         threshold = shared_threshold(stairs) if threshold is None else threshold
-        own, others = [owner_people[genuine.owners[0]]], [people[o] for o in impostors.owners]
+        own, others = ([people[o] for o in side.owners] for side in (found.genuine, impostors))
         fields["groups"] = (
-            {"threshold": np.array(threshold), "names": group_names}
+            {"threshold": np.array(threshold), "names": found.groups}
             | side_counts("genuine", genuine.group, own, genuine.distances > threshold)
             | side_counts("impostors", impostors.group, others, impostors.distances <= threshold)
         )

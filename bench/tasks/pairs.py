@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bench.arrays import Array
-from bench.comparisons.listed import Side
+from bench.comparisons.listed import Comparisons, pair_distances
 from bench.errors import InputError, UndefinedError
-from bench.metrics.space import Space
 from bench.protocols.pair_folds import HELD, PairSplit
 from bench.protocols.split import Split
 from bench.statistics.query_scores import QueryScores
@@ -27,9 +26,6 @@ if TYPE_CHECKING:
 _ACCURACY = Measure(
     "Accuracy", "Share of pairs judged rightly, each fold at the threshold that is best on others."
 )
-# Pairs measured by one call of a distance that only gives whole matrices.
-_AT_ONCE = 16
-_BATCH_VALUES = 2**17
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -64,19 +60,15 @@ def paired(pairs: dict[str, Array], person: Array, threshold: float | None) -> P
     same, distance = pairs["same"], pairs["distance"]
     queries, position = np.unique(pairs["sides"], return_inverse=True)
     position = position.reshape(2, -1)
-    people, who = np.unique(person[queries], return_inverse=True)
-    names = None
-    groups: list[Array | None] = [None, None]
-    if "group" in pairs:
-        names, group = np.unique(pairs["group"], return_inverse=True)
-        groups = [group[same], group[~same]]
-    genuine = Side(distance[same], (position[0, same],), groups[0])
-    impostors = Side(distance[~same], tuple(who[position[:, ~same]]), groups[1])
-    fields = tally_fields(genuine, impostors, person[queries], names, threshold)
+    found = Comparisons.of_pairs(distance, same, person[pairs["sides"]], pairs.get("group"))
+    fields = tally_fields(found, found.labels, threshold, queries=(position[0, same], len(queries)))
     accepted = distance <= pairs["limit"]
-    hits, alarms = position[0, accepted & same], who[position[:, accepted & ~same]].ravel()
+    hits, alarms = (
+        position[0, accepted & same],
+        np.array(found.impostors.owners)[:, accepted[~same]].ravel(),
+    )
     fields["query_accepted"]["accuracy"] = np.bincount(hits, minlength=len(queries))
-    fields["person_accepted"]["accuracy"] = np.bincount(alarms, minlength=len(people))
+    fields["person_accepted"]["accuracy"] = np.bincount(alarms, minlength=len(found.labels))
     fields["exact"]["accuracy"] = np.array(_fold_accuracies(pairs["fold"], accepted == same).mean())
     fields.update(pairs)
     return Paired(queries=queries, **fields)
@@ -116,27 +108,6 @@ def best_threshold(distances: Array, same: Array) -> float:
     return float(middle if middle < high else low)
 
 
-def _distances(space: Space, sides: Array) -> Array:
-    from bench.ranking.exact.blocks import checked_distances, is_built_in
-
-    first, second = np.searchsorted(space.query_rows, sides)
-    distance, rows, found = space.distance, space.queries, np.empty(len(first))
-    if is_built_in(distance):
-        from bench.metrics.fixed.kernels.pair_values import reduce_ranges
-
-        distance.check(rows, rows)
-        step = max(1, _BATCH_VALUES // rows.shape[1])
-        for start in range(0, len(first), step):
-            a, b = (distance.embed(rows[side[start : start + step]]) for side in (first, second))
-            own = np.arange(len(a), dtype=np.int64)
-            reduce_ranges(int(distance.reduction), a, b, own, own + 1, 0 * own, found[start:])
-        return distance.finish(found)
-    for start in range(0, len(first), _AT_ONCE):
-        a, b = (rows[side[start : start + _AT_ONCE]] for side in (first, second))
-        found[start : start + _AT_ONCE] = checked_distances(distance, a, b, _AT_ONCE).diagonal()
-    return found
-
-
 class Pairs(Task[Paired]):
     name = "pairs"
     outcome = Paired
@@ -154,7 +125,9 @@ class Pairs(Task[Paired]):
         assert isinstance(split, PairSplit)
         measured = np.flatnonzero(np.isin(split.fold, [*split.scored, HELD]))
         distance, limit = np.full((2, len(split.same)), np.nan)
-        distance[measured] = _distances(setup.search().space, split.sides[:, measured])
+        space = setup.search().space
+        sides = np.searchsorted(space.query_rows, split.sides[:, measured])
+        distance[measured] = pair_distances(space.distance, space.queries, sides)
         order = measured[np.argsort(distance[measured])]
         for fold in split.scored:
             others = order[split.for_threshold(fold)[order]]

@@ -1,12 +1,17 @@
 """Scores: verification by another system, of which only a score for each pair is known."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from types import MappingProxyType
+from typing import Self
+
+import numpy as np
 
 from bench.arrays import Array
+from bench.comparisons.listed import Comparisons
 from bench.errors import UndefinedError
 from bench.statistics.query_scores import QueryScores
+from bench.tasks.listed import tally_fields
 from bench.tasks.setup import Setup
 from bench.tasks.tally import CURVES, MEASURES, Tally, tally_scores
 from bench.tasks.task import Measure, Task
@@ -19,10 +24,22 @@ class Scored(Tally):
     Attributes:
         sign: What turns the file's scores into distances and back: -1 for similarities.
         independent: Whether the queries are blocks.
+        failed: Each query's ``genuine`` and ``impostors`` pairs that have no score, if any has.
     """
 
     sign: Array
     independent: Array
+    failed: dict[str, Array] = field(default_factory=dict)
+
+    @classmethod
+    def tallied(cls, found: Comparisons, units: Array, limit: float | None, threads: int) -> Self:
+        """``units`` has the run's number for each label; ``limit`` is in the file's units."""
+        fields = tally_fields(found, units, None if limit is None else found.sign * limit, threads)
+        if found.failed and any(len(side.distances) for side in found.failed):
+            counts = (np.bincount(np.ravel(s.owners), minlength=len(units)) for s in found.failed)
+            fields["failed"] = dict(zip(("genuine", "impostors"), counts, strict=True))
+        sign, independent = np.array(found.sign), np.array(found.independent)
+        return cls(queries=units, sign=sign, independent=independent, **fields)
 
     def in_own_units(self, thresholds: Array) -> Array:
         return self.sign * thresholds

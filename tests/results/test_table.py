@@ -118,7 +118,7 @@ def _swept():
         (lambda: run_of({"coarse": np.round(FACES.samples[:, :3])}), "most in coarse × l2"),
         (lambda: run_of({"easy": np.eye(20)[FACES.person]}), "too easy"),
         (lambda: run_of(CELLS, protocol=verification), "measure TAR at 0.1 % FAR"),
-        (lambda: run_of(CELLS, trial={"notes": ["On 9 of the 1,200 training faces."]}), "a sample"),
+        (lambda: run_of(CELLS, trial={"subsampled": True}), "a sample"),
         (lambda: run_of(CELLS, Faces(FACES.samples, FACES.labels, warnings=("Odd.",))), "Odd."),
     ],
 )
