@@ -1,19 +1,25 @@
 """Labels that the distances contradict: wrong names, second names, and copies of a photo."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import median_abs_deviation
 
-from bench.advice.distances import Crowd, Scale, blocks
 from bench.arrays import Array
 from bench.data.faces import Faces
+from bench.errors import Caution, MethodCaution
+from bench.ranking.people import People
 
 MAX_FACES = 100_000
-# How many of a person's nearest others show how crowded it is around them.
+# How many of a photo's nearest strangers suggest a rival, and how many of a person's nearest
+# others show how crowded it is around them.
 _NEIGHBOURS = 10
+# The photos that are farthest from their own person have more rivals, and get a deeper search.
+_DEEPER_PHOTOS, _DEEPER_NEIGHBOURS = 1000, 100
+# A person's nearest others are sought among this many, whose most typical photos are nearest.
+_SHORTLIST = 24
 # In standard deviations of the distance between one person's photos.
 _LISTED, _ALIAS_REACH, _COPY_GAP = 1, 2, 5
 # A weak pipeline gives real errors low scores too, so a short list is filled up to this length.
@@ -34,78 +40,87 @@ class Audit:
             photos ``person_row`` and ``other_row``.
         duplicates: Photos that are nearly the same: ``row``, ``name``, ``person``, ``split``,
             the same for the ``other``, their ``distance``, and ``across_split``.
-        notes: What could not be checked, and what to beware of.
+        notes: What to beware of, and what could not be checked.
+        cautions: Those of the notes that put the lists themselves in doubt, as warnings.
     """
 
     suspects: pd.DataFrame
     aliases: pd.DataFrame
     duplicates: pd.DataFrame
     notes: list[str]
+    cautions: list[Caution]
 
     def __repr__(self) -> str:
         counts = (f"{len(getattr(self, n))} {n}" for n in ("suspects", "aliases", "duplicates"))
         return f"<Audit: {', '.join(counts)}>"
 
 
-class _Survey(NamedTuple):
-    """One pass over all pairs. Photos are known by their place in the crowd."""
-
-    own: Array  # each photo's median distance to its person's others; NaN if there are none
-    sibling: Array  # its distance to just one of them
-    doubt: Array  # how much nearer it is to its likeliest other person
-    rival: Array  # that person's nearest photo
-    closest: Array  # (3, photos): the nearest of all, of another person, in another split
-    closest_distance: Array
-    neighbours: Array  # (people, k): the nearest other people, by mean distance
-    neighbour_distance: Array
+def audit(faces: Faces, rows: Array, crowd: Any, notes: list[str]) -> Audit:
+    order = np.argsort(rows)
+    people = People(crowd.distance, crowd.vectors[order], crowd.person[order], 1)
+    return audit_of(faces, people, rows[order], [Caution(note) for note in notes], int)
 
 
-def audit(faces: Faces, rows: Array, crowd: Crowd, notes: list[str]) -> Audit:
-    """``rows`` says which of the faces each of the crowd's photos is."""
-    split = faces.columns.get("split", np.full(len(faces), ""))
-    survey = _survey(crowd, np.unique(split[rows], return_inverse=True)[1])
-    own = survey.own[~np.isnan(survey.own)]
+def audit_of(
+    faces: Faces,
+    people: People,
+    rows: Array,
+    cautions: list[Caution],
+    progress: Callable[[int], object],
+) -> Audit:
+    """``rows`` says which of the faces each of the people's photos is."""
+    photos = np.arange(len(rows))
+    strangers, apart = people.strangers(photos, _NEIGHBOURS, progress)
+    own, sibling, twin, twin_apart = people.measure(photos, people.person, _among_own)
+    checked = people.photos[people.person] > 1
     # Without second photos, the nearest other person is the only yardstick there is.
-    yardstick = own if len(own) else survey.neighbour_distance[:, 0]
-    spread = float(median_abs_deviation(yardstick, scale="normal") or yardstick.std() or 1)
+    yardstick, usual = (own[checked], sibling[checked]) if checked.any() else 2 * [apart[:, 0]]
+    spread = float(_deviation(yardstick) or yardstick.std() or 1)
 
     listed = rows if faces.source_rows is None else faces.source_rows[rows]
+    labels, split = faces.labels[rows], faces.columns.get("split", np.full(len(faces), ""))[rows]
 
     def described(photos: Array, prefix: str = "") -> dict[str, Array]:
-        at = rows[photos]
-        names = np.array([faces.name_of(row) for row in at], dtype=str)
-        return {
-            f"{prefix}row": listed[photos],
-            f"{prefix}name": names,
-            f"{prefix}person": faces.labels[at],
-        }
+        names = np.array([faces.name_of(row) for row in rows[photos]], dtype=str)
+        columns = {"row": listed[photos], "name": names, "person": labels[photos]}
+        return {prefix + name: column for name, column in columns.items()}
 
-    misplaced, clear = (int(np.sum(survey.doubt > gap)) for gap in (0, _LISTED * spread))
-    doubted = np.argsort(-survey.doubt, kind="stable")[: max(clear, min(misplaced, _WORTH_A_LOOK))]
-    rivals = survey.rival[doubted]
-    suspects = described(doubted) | {
-        "looks_like": faces.labels[rows[rivals]],
-        "score": survey.doubt[doubted] / spread,
-        "looks_like_row": listed[rivals],
-    }
+    doubted, rivals, doubts = _doubts(people, own, strangers, apart)
+    shown = slice(max(np.sum(doubts > _LISTED * spread), _WORTH_A_LOOK))
+    suspects = described(doubted[shown]) | {"looks_like": labels[rivals[shown]]}
+    suspects |= {"score": doubts[shown] / spread, "looks_like_row": listed[rivals[shown]]}
 
-    one, other, scores = _aliases(crowd, survey, float(np.median(yardstick)), spread)
-    aliases = {"person": faces.labels[rows[one]], "other": faces.labels[rows[other]]}
-    aliases |= {"score": scores, "person_row": listed[one], "other_row": listed[other]}
+    one, other, scores = _aliases(people, own, float(np.median(yardstick)), spread)
+    aliases = {"person": labels[one], "other": labels[other], "score": scores}
+    aliases |= {"person_row": listed[one], "other_row": listed[other]}
 
-    copy, original, distances = _copies(survey, rows)
-    duplicates = pd.DataFrame(
-        described(copy)
-        | {"split": split[rows[copy]]}
-        | described(original, "other_")
-        | {"other_split": split[rows[original]], "distance": distances}
-    )
-    duplicates["across_split"] = duplicates["split"] != duplicates["other_split"]
-    urgency = (distances, crowd.person[copy] == crowd.person[original], ~duplicates["across_split"])
-    duplicates = duplicates.iloc[np.lexsort(urgency)].reset_index(drop=True)
+    nearest = np.array([np.where(twin_apart < apart[:, 0], twin, strangers[:, 0]), strangers[:, 0]])
+    distances = np.array([np.minimum(twin_apart, apart[:, 0]), apart[:, 0]])
+    copy, original, distances = _copies(people, split, usual, nearest.astype(int), distances)
+    duplicates = described(copy) | {"split": split[copy]} | described(original, "other_")
+    duplicates |= {"other_split": split[original], "distance": distances}
+    duplicates["across_split"] = split[copy] != split[original]
 
-    notes = [*notes, *_cautions(misplaced, len(own), len(rows), "split" in faces.columns)]
-    return Audit(pd.DataFrame(suspects), pd.DataFrame(aliases), duplicates, notes)
+    if len(doubted) > _TOO_MANY * checked.sum():
+        weak = MethodCaution(
+            f"This pipeline doubts the labels of {len(doubted):,} of the {len(rows):,} photos "
+            f"({len(doubted) / len(rows):.0%}). So many are seldom wrong, so expect most suspects "
+            "to be merely hard photos. A stronger pipeline, such as a face network, lists fewer."
+        )
+        cautions = [*cautions, weak]
+    notes = [str(caution) for caution in cautions]
+    if not checked.all():
+        notes.append(
+            f"{np.sum(~checked):,} of the {len(rows):,} photos are their person's only one, so a "
+            "wrong name on them can show only among the aliases."
+        )
+    tables = map(pd.DataFrame, (suspects, aliases, duplicates))
+    return Audit(*tables, notes, cautions)
+
+
+def _deviation(values: Array) -> float:
+    """The standard deviation, estimated so that outliers do not move it."""
+    return 1.4826 * float(np.median(np.abs(values - np.median(values))))
 
 
 def _noise(photos: Array, other_photos: Array) -> Array:
@@ -113,116 +128,93 @@ def _noise(photos: Array, other_photos: Array) -> Array:
     return np.sqrt(0.5 + 1 / photos + 1 / other_photos)
 
 
-def _survey(crowd: Crowd, split: Array) -> _Survey:
-    count, k = len(crowd.person), min(_NEIGHBOURS + 1, crowd.people - 1)
-    found = _Survey(
-        own=np.full(count, np.nan),
-        sibling=np.full(count, np.nan),
-        doubt=np.zeros(count),
-        rival=np.zeros(count, int),
-        closest=np.zeros((3, count), int),
-        closest_distance=np.full((3, count), np.inf),
-        neighbours=np.zeros((crowd.people, k), int),
-        neighbour_distance=np.zeros((crowd.people, k)),
-    )
-    photos, starts, ends = crowd.photos, crowd.starts, crowd.starts + crowd.photos
-    sums = np.zeros(crowd.people)
-    for rows in blocks(count, count):
-        block = crowd.between(crowd.vectors[rows], crowd.vectors)
-        np.fill_diagonal(block[:, rows], np.inf)
-        means = np.add.reduceat(block, starts, axis=1) / photos
-        # Halfway between a person's nearest photo, which may itself be misfiled, and their mean.
-        likeness = (means + np.minimum.reduceat(block, starts, axis=1)) / 2
-        for photo, distances, mean, like in zip(
-            range(rows.start, rows.stop), block, means, likeness, strict=True
-        ):
-            person = crowd.person[photo]
-            mine = slice(starts[person], ends[person])
-            if photos[person] > 1:
-                others = np.sort(distances[mine])[:-1]
-                found.own[photo] = own = np.median(others)
-                found.sibling[photo] = others[photo % len(others)]
-                doubts = (own - like) / _noise(photos[person] - 1, photos)
-                rival = doubts.argmax()
-                found.doubt[photo] = doubts[rival]
-                found.rival[photo] = starts[rival] + distances[starts[rival] : ends[rival]].argmin()
-            strangers = distances.copy()
-            strangers[mine] = np.inf
-            elsewhere = [np.where(split == split[photo], np.inf, distances)] if split.any() else []
-            for kind, among in enumerate([distances, strangers, *elsewhere]):
-                found.closest[kind, photo] = nearest = among.argmin()
-                found.closest_distance[kind, photo] = among[nearest]
-            sums += mean
-            if photo + 1 == ends[person]:
-                near = np.argpartition(sums, k - 1)[:k]
-                found.neighbours[person] = near = near[np.argsort(sums[near])]
-                found.neighbour_distance[person] = sums[near] / photos[person]
-                sums[:] = 0
-    return found
+def _among_own(photos: Array, others: Array, distances: Array) -> list[Array]:
+    """The median distance to the person's other photos, that to just one of them, the nearest of
+    them, and the distance to it. A person's only photo is infinitely far from the others."""
+    distances[others == photos[:, None]] = np.inf
+    each, count = np.arange(len(photos)), max(1, distances.shape[1] - 1)
+    nearest = others[each, distances.argmin(axis=1)]
+    distances.sort(axis=1)
+    median = (distances[:, (count - 1) // 2] + distances[:, count // 2]) / 2
+    return [median, distances[each, photos % count], nearest, distances[:, 0]]
 
 
-def _aliases(
-    crowd: Crowd, survey: _Survey, typical: float, spread: float
-) -> tuple[Array, Array, Array]:
+def _doubts(people: People, own: Array, strangers: Array, apart: Array) -> list[Array]:
+    """The photos nearer to another person than to their own, the clearest first; that person's
+    nearest photo; and how much nearer they are."""
+    reach = np.where(np.isfinite(own), own, -np.inf)
+    crowded = np.flatnonzero(apart[:, -1] < reach)
+    deeper = crowded[np.argsort((apart[:, 0] - own)[crowded], kind="stable")[:_DEEPER_PHOTOS]]
+    more, more_apart = people.strangers(deeper, _DEEPER_NEIGHBOURS)
+    photo = np.r_[np.arange(len(own)).repeat(_NEIGHBOURS), deeper.repeat(_DEEPER_NEIGHBOURS)]
+    found = np.array([photo, np.append(strangers, more)]), np.append(apart, more_apart)
+    (photo, rival), nearest = (array[..., found[1] < reach[photo]] for array in found)
+    first = np.unique(photo * len(own) + people.person[rival], return_index=True)[1]
+    photo, rival, nearest = photo[first], rival[first], nearest[first]
+    person, other = people.person[photo], people.person[rival]
+    # Halfway between a person's nearest photo, which may itself be misfiled, and their mean.
+    likeness = (nearest + people.mean_distance(photo, other)) / 2
+    doubts = (own[photo] - likeness) / _noise(people.photos[person] - 1, people.photos[other])
+    order = np.argsort(-doubts, kind="stable")[: np.sum(doubts > 0)]
+    order = order[np.sort(np.unique(photo[order], return_index=True)[1])]
+    return [photo[order], rival[order], doubts[order]]
+
+
+def _aliases(people: People, own: Array, typical: float, spread: float) -> list[Array]:
     """People as close as one person's photos, and clearly closer than those around either.
 
     Gives the closest photo of each, and the score. A network crowds some groups of people
     together, and without the second test their lookalikes would fill the list.
     """
-    distance = survey.neighbour_distance
+    neighbours, distance = _nearest_people(people, own)
     one, place = np.nonzero(distance[:, :-1] <= typical + _ALIAS_REACH * spread)
-    other, apart = survey.neighbours[one, place], distance[one, place]
+    other, apart = neighbours[one, place], distance[one, place]
     around = np.median(distance[:, 1:], axis=1) if len(one) else np.empty(0)
     gap = (around[one] + around[other]) / 2 - apart
-    scores = gap / spread / _noise(crowd.photos[one], crowd.photos[other])
-    pairs, first = np.unique(np.sort([one, other], axis=0), axis=1, return_index=True)
-    order = np.argsort(-scores[first], kind="stable")
-    order = order[scores[first][order] > _LISTED]
-    photos = np.array([_closest_photos(crowd, *pair) for pair in pairs.T[order]], int).reshape(
-        -1, 2
-    )
-    return photos[:, 0], photos[:, 1], scores[first][order]
+    scores = gap / spread / _noise(people.photos[one], people.photos[other])
+    one, other = np.sort([one, other], axis=0)
+    first = np.unique(one * len(own) + other, return_index=True)[1]
+    order = first[np.argsort(-scores[first], kind="stable")[: np.sum(scores[first] > _LISTED)]]
+    photos = np.array(list(map(people.closest_photos, one[order], other[order])), int)
+    return [*photos.reshape(-1, 2).T, scores[order]]
 
 
-def _closest_photos(crowd: Crowd, one: int, other: int) -> tuple[int, int]:
-    first, second = (crowd.starts[p] + np.arange(min(crowd.photos[p], 100)) for p in (one, other))
-    distances = crowd.between(crowd.vectors[first], crowd.vectors[second])
-    a, b = np.unravel_index(distances.argmin(), distances.shape)
-    return first[a], second[b]
+def _nearest_people(people: People, own: Array) -> list[Array]:
+    """Each person's nearest others by mean distance, and those distances."""
+    everyone, k = np.arange(len(people.photos)), min(_SHORTLIST, len(people.photos) - 1)
+    typical = np.lexsort((own, people.person))[np.cumsum(people.photos) - people.photos]
+    one_each = People(people.distance, people.vectors[typical], everyone, people.threads)
+    others, photos = one_each.strangers(everyone, k)[0], np.flatnonzero(people.sampled)
+    person, sums = people.person[photos], np.zeros(others.shape)
+    means = people.mean_distance(photos.repeat(k), others[person].ravel())
+    np.add.at(sums, person, means.reshape(-1, k) / np.bincount(person)[person, None])
+    order = np.argsort(sums, axis=1, kind="stable")[:, : _NEIGHBOURS + 1]
+    return [np.take_along_axis(array, order, axis=1) for array in (others, sums)]
 
 
-def _copies(survey: _Survey, rows: Array) -> tuple[Array, Array, Array]:
-    """Pairs far closer than two photos of one person usually are; the later row comes first."""
-    siblings = survey.sibling[~np.isnan(survey.sibling)]
-    yardstick = siblings if len(siblings) else survey.closest_distance[0]
-    scale = Scale.of(np.append(yardstick, survey.closest_distance[0]))
-    usual = scale.forward(yardstick)
-    gap = _COPY_GAP * median_abs_deviation(usual, scale="normal")
-    # A few photos can agree by chance on a tiny spread; a copy is also under half as far.
-    limit = np.median(usual) - (gap if scale.floor is None else max(gap, np.log(2)))
-    distance = survey.closest_distance
-    near = (scale.forward(distance) < limit) | ((distance == 0) & (distance.min() >= 0))
-    photo, partner = np.nonzero(near)[1], survey.closest[near]
-    pairs = np.where(rows[photo] > rows[partner], [photo, partner], [partner, photo])
+def _copies(
+    people: People, split: Array, usual: Array, nearest: Array, distance: Array
+) -> list[Array]:
+    """Pairs far closer than two photos of one person usually are, the later photo first, and their
+    distances. ``nearest`` holds each photo's nearest of all, and that of another person."""
+    seen = np.append(usual, distance[0])
+    limit = np.median(usual) - _COPY_GAP * _deviation(usual)
+    if seen.min() >= 0:
+        # In logarithms, a distance and its square agree. A few photos can agree by chance on a
+        # tiny spread, so a copy is also under half as far.
+        logs = np.log(np.maximum(usual, seen[seen > 0].min(initial=2 * seen.max() or 1) / 2))
+        limit = np.exp(np.median(logs) - max(_COPY_GAP * _deviation(logs), np.log(2)))
+    photo = np.tile(np.arange(len(split)), 2)
+    found = [(photo, nearest.ravel(), distance.ravel())]
+    if len(set(split)) > 1:
+        # A copy in another split may hide behind a closer one.
+        hiding = np.flatnonzero((distance[0] < limit) & (split[nearest[0]] == split))
+        splits = People(people.distance, people.vectors, split, people.threads)
+        found.append((hiding, *(array[:, 0] for array in splits.strangers(hiding, 1))))
+    photo, partner, distance = map(np.concatenate, zip(*found, strict=True))
+    pairs = np.sort([photo, partner], axis=0)[::-1, distance < limit]
     (copy, original), first = np.unique(pairs, axis=1, return_index=True)
-    return copy, original, distance[near][first]
-
-
-def _cautions(misplaced: int, checked: int, photos: int, has_split: bool) -> list[str]:
-    cautions = []
-    if misplaced > _TOO_MANY * checked:
-        cautions.append(
-            f"{misplaced / checked:.0%} of the photos look more like someone else. This pipeline "
-            "probably tells these people apart too poorly to judge labels: use a face network."
-        )
-    if checked < photos:
-        cautions.append(
-            f"{photos - checked:,} of the {photos:,} photos are their person's only one. With "
-            "nothing to contradict it, a wrong name there shows only among the aliases."
-        )
-    if not has_split:
-        cautions.append(
-            "The data has no split column. A split by person can part duplicates that have two "
-            "names, and a split by photo can part any."
-        )
-    return cautions
+    distance = distance[distance < limit][first]
+    same_person = people.person[copy] == people.person[original]
+    order = np.lexsort((distance, same_person, split[copy] == split[original]))
+    return [copy[order], original[order], distance[order]]

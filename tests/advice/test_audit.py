@@ -1,9 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.spatial.distance import cdist
+from scipy.stats import median_abs_deviation
 
 import bench
-from bench.advice import audit, distances
+from bench.advice import audit
+from bench.errors import MethodCaution
+from bench.ranking import people
 
 
 @pytest.fixture
@@ -25,10 +29,11 @@ def test_clean_labels_give_empty_lists(embeddings):
     assert [*found.aliases][:3] == ["person", "other", "score"]
 
 
-@pytest.mark.parametrize("block_rows", [4, 256])
-@pytest.mark.parametrize("metric", ["l2", "cosine"])
-def test_each_kind_of_error_heads_its_list(flawed, metric, block_rows, monkeypatch):
-    monkeypatch.setattr(distances, "_BLOCK_ROWS", block_rows)
+@pytest.mark.parametrize("block", [70, 2**19])
+@pytest.mark.parametrize("metric", ["l2", "cosine", cdist])
+def test_each_kind_of_error_heads_its_list(flawed, metric, block, monkeypatch):
+    monkeypatch.setattr(people, "_BLOCK_VALUES", block)
+    monkeypatch.setattr(people, "_QUERIES_PER_THREAD", block)
     found = bench.audit(flawed, metric=metric)
     top = found.suspects.iloc[0]
     assert (top["row"], top["person"], top["looks_like"]) == (0, "p20", "p0")
@@ -55,8 +60,39 @@ def test_tiny_and_single_photo_data_is_audited_with_a_note(embeddings, photos):
     assert "only one" in found.notes[0]
 
 
-def test_a_pipeline_that_cannot_tell_people_apart_is_blamed(embeddings):
-    assert "too poorly" in bench.audit(embeddings([4] * 30, noise=9)).notes[0]
+def suspects_by_brute_force(vectors, names):
+    """Every photo that is nearer to another person: (score, row, that person), highest first."""
+    distances, found, medians = cdist(vectors, vectors), [], []
+    rows_of = {name: np.flatnonzero(names == name) for name in set(names)}
+    for row, name in enumerate(names):
+        if len(own := distances[row, np.setdiff1d(rows_of[name], row)]):
+            medians.append(np.median(own))
+            others = {n: distances[row, rows] for n, rows in rows_of.items() if n != name}
+            gaps = (
+                (gap / np.sqrt(0.5 + 1 / len(own) + 1 / len(theirs)), row, other)
+                for other, theirs in others.items()
+                for gap in [medians[-1] - (theirs.min() + theirs.mean()) / 2]
+            )
+            found.append(max(gaps))
+    spread = median_abs_deviation(medians, scale="normal")
+    return sorted(((gap / spread, *case) for gap, *case in found if gap > 0), reverse=True)
+
+
+def test_suspects_are_those_of_a_brute_force(embeddings):
+    vectors, names = embeddings([12, 7, 3, 2, 1] * 8, noise=1.3)
+    scores, rows, rivals = zip(*suspects_by_brute_force(vectors, names), strict=True)
+    found = bench.audit((vectors, names), metric="l2").suspects
+    assert len(found) == min(len(rows), 100) > 30
+    assert (tuple(found.row), tuple(found.looks_like)) == (rows[:100], rivals[:100])
+    assert found.score.tolist() == pytest.approx(scores[:100], rel=1e-5)
+
+
+def test_a_weak_pipeline_is_blamed_for_its_share_of_all_photos(embeddings):
+    vectors, names = embeddings([4] * 15 + [1] * 38, noise=9)
+    assert len(suspects_by_brute_force(vectors, names)) == 60
+    [caution] = bench.audit((vectors, names), metric="l2").cautions
+    assert type(caution) is MethodCaution
+    assert "60 of the 98 photos (61%)" in str(caution)
 
 
 def test_too_many_faces_are_refused(flawed, monkeypatch):

@@ -26,6 +26,11 @@ def is_built_in(distance: Distance) -> TypeGuard[FixedDistance]:
     return getattr(distance.pairwise, "__func__", None) is FixedDistance.pairwise
 
 
+def finished(distance: Distance, values: Array) -> Array:
+    """Distances from the kernels' values, which for a built-in distance are reduced ones."""
+    return distance.finish(values) if is_built_in(distance) else values
+
+
 def checked_distances(distance: Distance, queries: Array, gallery: Array, step: int) -> Array:
     """A new float64 matrix from any ``pairwise``, which gets ``step`` gallery rows at a time."""
     distances = np.empty((len(queries), len(gallery)))

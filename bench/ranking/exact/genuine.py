@@ -9,8 +9,8 @@ import numpy as np
 from bench.arrays import Array
 from bench.metrics.fixed.base import batch_rows
 from bench.metrics.space import Space
-from bench.ranking.exact.blocks import checked_distances, cut, is_built_in
-from bench.ranking.exact.matches import Matches, match_values
+from bench.ranking.exact.blocks import cut, is_built_in
+from bench.ranking.exact.matches import Matches, run_values
 from bench.threads import in_threads
 
 # Working memory, temporaries included.
@@ -76,23 +76,12 @@ class GenuinePairs:
         space, chosen = self.space, self.matches.select(block)
         width = space.gallery.shape[1]
         step = max(1, min(batch_rows(width), self.budget // (4 * _BYTES_PER_FEATURE * width)))
-        if is_built_in(space.distance):
-            if space.queries is space.gallery:  # a face's pairs with earlier ones are theirs
-                chosen = chosen._replace(starts=self._places[block] + 1)
-            embedded = space.distance.embed(space.queries[block])
-            values = match_values(space.distance, embedded, space.gallery, chosen, step)
-        else:
-            people = np.split(block, np.flatnonzero(np.diff(chosen.starts)) + 1)
-            values = np.concatenate([self._of_one_person(same, step) for same in people])
+        if is_built_in(space.distance) and space.queries is space.gallery:
+            # A face's pairs with earlier ones are theirs.
+            chosen = chosen._replace(starts=self._places[block] + 1)
+        values = run_values(space.distance, space.queries[block], space.gallery, chosen[:3], step)
         queries, columns, counts = chosen.pairs()
         queries = block[queries]
         if space.queries is space.gallery:
             counts &= queries < columns
         return convert(values[counts]), queries[counts], columns[counts]
-
-    def _of_one_person(self, queries: Array, step: int) -> Array:
-        space, matches = self.space, self.matches
-        photos = matches.by_person[matches.starts[queries[0]] : matches.stops[queries[0]]]
-        return checked_distances(
-            space.distance, space.queries[queries], space.gallery[photos], step
-        ).ravel()

@@ -1,14 +1,19 @@
 """Which gallery items show a query's person, and which of those count as its true matches."""
 
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from bench.arrays import Array
-from bench.metrics.fixed.base import FixedDistance
 from bench.metrics.fixed.kernels.pair_values import reduce_ranges
+from bench.metrics.space import Distance
+from bench.ranking.exact.blocks import checked_distances, is_built_in
 from bench.ranking.ranking import Search, own_positions
 from ilmnn._lanes import inner
+
+# Gallery columns, and where each query's run of them starts and stops: the start of ``Matches``.
+Runs = tuple[Array, Array, Array]
 
 
 class Matches(NamedTuple):
@@ -65,24 +70,30 @@ def is_true_match(matches: Matches, query: Any, column: Any) -> Any:
     return other_camera & (column != matches.own[query])
 
 
-def match_values(
-    distance: FixedDistance, embedded: Array, gallery: Array, matches: Matches, step: int
-) -> Array:
-    """The reduced value of each of ``matches.pairs()``, embedding ``step`` gallery rows at once."""
-    offsets = offsets_of(matches.sizes)
+def run_values(distance: Distance, queries: Array, gallery: Array, runs: Runs, step: int) -> Array:
+    """From each query in turn to the columns of its run, reading ``step`` gallery rows at once.
+
+    A built-in distance's values are left reduced. Queries that share a run are best consecutive.
+    """
+    columns, starts, stops = runs
+    if not is_built_in(distance):
+        edges = [0, *np.flatnonzero(np.diff(starts) | np.diff(stops)) + 1, len(starts)]
+        parts = ((queries[a:b], gallery[columns[starts[a] : stops[a]]]) for a, b in pairwise(edges))
+        return np.concatenate([checked_distances(distance, *part, step).ravel() for part in parts])
+    embedded, sizes = distance.embed(queries), stops - starts
+    offsets = offsets_of(sizes)
     values = np.empty(offsets[-1])
-    # Only the people of these queries are read, each once.
-    shown = matches.sizes > 0
-    ends, person = np.unique(matches.stops[shown], return_inverse=True)
+    # Only these runs are read, each once.
+    ends, run = np.unique(stops[sizes > 0], return_inverse=True)
     firsts = ends.copy()
-    np.minimum.at(firsts, person, matches.starts[shown])
+    np.minimum.at(firsts, run, starts[sizes > 0])
     needed = concatenated_ranges(firsts, ends - firsts)
-    begins = np.searchsorted(needed, matches.starts)
+    begins = np.searchsorted(needed, starts)
     for first in range(0, len(needed), step):
-        rows = distance.embed(gallery[matches.by_person[needed[first : first + step]]])
+        rows = distance.embed(gallery[columns[needed[first : first + step]]])
         starts = begins - first
-        stops, at = starts + matches.sizes, offsets[:-1] - starts
-        reduce_ranges(int(distance.reduction), embedded, rows, starts, stops, at, values)
+        at = offsets[:-1] - starts
+        reduce_ranges(int(distance.reduction), embedded, rows, starts, starts + sizes, at, values)
     return values
 
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from bench.arrays import Array
-from bench.ranking.exact.blocks import is_built_in
+from bench.ranking.exact.blocks import finished, is_built_in
 from bench.ranking.exact.genuine import GenuinePairs
 from bench.ranking.exact.impostors import GRID_POINTS, ImpostorCounts, Sides, count_impostors
 from bench.ranking.exact.matches import Matches
@@ -101,7 +102,7 @@ def pair_counts(search: Search) -> PairCounts:
 
     below, within = _corners(counts, genuine, ends, needed)
     person_within = np.cumsum(counts.by_person, axis=1, out=counts.by_person)[: len(people)]
-    finish = distance.finish if is_built_in(distance) else np.asarray
+    finish = partial(finished, distance)
     for start in range(0, len(genuine), 2**16):
         genuine[start : start + 2**16] = finish(genuine[start : start + 2**16])
     return PairCounts(

@@ -14,7 +14,7 @@ from bench.ranking.exact.bands import (
     empty_table,
     list_candidates,
 )
-from bench.ranking.exact.matches import Matches, match_values
+from bench.ranking.exact.matches import Matches, run_values
 from bench.ranking.exact.packing import Packed, Packer, aligned_zeros, round_up
 from bench.ranking.exact.tally import Tally, count_wrong_face, offer_neighbour, start_tally
 from bench.ranking.exact.tiles import QUERY_PANEL, TILE_QUERIES, fill_tile
@@ -63,10 +63,9 @@ def screened_tally(
     step: int,
 ) -> Tally:
     """The tally of a block of queries, in reduced values, taking ``step`` gallery rows at once."""
-    embedded = distance.embed(queries)
     batch = min(step, batch_rows(gallery.shape[1]))
-    values = match_values(distance, embedded, gallery, matches, batch)
-    tally = start_tally(matches, values, neighbours)
+    values = run_values(distance, queries, gallery, matches[:3], batch)
+    tally, embedded = start_tally(matches, values, neighbours), distance.embed(queries)
     packer = Packer(distance.reduction, embedded, largest, step)
     gain, terms = packer.gain, packer.terms
     thresholds = np.empty(len(tally.thresholds), np.float32)

@@ -7,8 +7,9 @@ import numpy as np
 from pydantic import Field
 
 from bench.arrays import Array, take_rows
+from bench.metrics.fixed.base import batch_rows
 from bench.metrics.space import Space
-from bench.ranking.exact.blocks import checked_distances, cut, is_built_in
+from bench.ranking.exact.blocks import cut, finished
 from bench.ranking.ranking import own_positions
 from bench.ranking.rerank.averaging import NeighbourCount
 from bench.ranking.rerank.neighbours import Neighbours, of_gallery_and_queries
@@ -63,23 +64,14 @@ def _rows_sum_to_one(matrix: "csr_array") -> "csr_array":
 
 def _listed_distances(space: Space, features: Array, listed: "csr_array") -> Array:
     """From each row of the features to the gallery faces in that row of ``listed``."""
-    from bench.metrics.fixed.kernels.pair_values import reduce_ranges
+    from bench.ranking.exact.matches import run_values
 
-    distance, ends, values = space.distance, listed.indptr.astype(np.int64), np.empty(listed.nnz)
-    if not is_built_in(distance):
-        for face in np.flatnonzero(np.diff(ends)):
-            run = slice(ends[face], ends[face + 1])
-            some = space.gallery[listed.indices[run]]
-            values[run] = checked_distances(distance, features[face : face + 1], some, len(some))[0]
-        return values
+    ends, values = listed.indptr.astype(np.int64), []
+    step = batch_rows(features.shape[1])
     for block in cut((np.diff(ends) + 1) * features.shape[1], _BLOCK_VALUES, 1):
-        first, last = ends[block.start], ends[block.stop]
-        rows = distance.embed(space.gallery[listed.indices[first:last]])
-        starts, stops = ends[block] - first, ends[1:][block] - first
-        at = np.full(len(starts), first)
-        queries = distance.embed(features[block])
-        reduce_ranges(int(distance.reduction), queries, rows, starts, stops, at, values)
-    return distance.finish(values)
+        runs = listed.indices, ends[block], ends[1:][block]
+        values.append(run_values(space.distance, features[block], space.gallery, runs, step))
+    return finished(space.distance, np.concatenate(values))
 
 
 @metric("k_reciprocal")
