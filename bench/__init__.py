@@ -7,21 +7,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from bench.api import (
-        audit,
-        calibrate,
-        compare,
-        export,
-        fit,
-        inspect,
-        load,
-        load_pipeline,
-        methods,
-        prepare,
-        run,
-        search,
-        write_report,
-    )
+    from bench.api.auditing import audit
+    from bench.api.calibrating import calibrate
+    from bench.api.datasets import load
+    from bench.api.exporting import export
+    from bench.api.inspecting import inspect
+    from bench.api.listing import methods
+    from bench.api.preparing import prepare
+    from bench.api.runs import run
+    from bench.api.searching import fit, load_pipeline, search
+    from bench.api.stored import compare, write_report
     from bench.data.faces import Faces
     from bench.errors import (
         Caution,
@@ -66,11 +61,20 @@ __all__ = [
     "write_report",
 ]
 
-_HOMES = {
-    "Faces": "data.faces",
-    "Split": "protocols.split",
-    **{name: "errors" for name in __all__ if name.endswith(("Error", "Caution"))},
-    **dict.fromkeys(("detector", "metric", "protocol", "representation"), "registry"),
+_MODULES = {
+    "api.auditing": ["audit"],
+    "api.calibrating": ["calibrate"],
+    "api.datasets": ["load"],
+    "api.exporting": ["export"],
+    "api.inspecting": ["inspect"],
+    "api.listing": ["methods"],
+    "api.preparing": ["prepare"],
+    "api.runs": ["run"],
+    "api.searching": ["fit", "load_pipeline", "search"],
+    "api.stored": ["compare", "write_report"],
+    "data.faces": ["Faces"],
+    "protocols.split": ["Split"],
+    "registry": ["detector", "metric", "protocol", "representation"],
 }
 
 
@@ -78,7 +82,8 @@ def __getattr__(name: str) -> Any:
     # Imported on first use, so that `--help` does not wait for the numerical libraries.
     if name not in __all__:
         raise AttributeError(f"module 'bench' has no attribute '{name}'")
-    return getattr(import_module(f"bench.{_HOMES.get(name, 'api')}"), name)
+    module = next((module for module, names in _MODULES.items() if name in names), "errors")
+    return getattr(import_module(f"bench.{module}"), name)
 
 
 def __dir__() -> list[str]:

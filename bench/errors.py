@@ -1,5 +1,7 @@
 """The ways in which work stops on purpose, and what a user is told to beware of."""
 
+import sys
+import warnings
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -18,6 +20,15 @@ class UndefinedError(Exception):
 
 class Caution(UserWarning):
     """Something that only the user can judge before trusting a result."""
+
+    @staticmethod
+    def issue(cautions: Iterable["Caution"]) -> None:
+        """As warnings from the user's own line."""
+        frame, level = sys._getframe(), 1
+        while frame.f_back and frame.f_globals.get("__name__", "").startswith("bench."):
+            frame, level = frame.f_back, level + 1
+        for caution in cautions:
+            warnings.warn(caution, stacklevel=level)
 
 
 class LeakCaution(Caution):

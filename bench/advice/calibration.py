@@ -11,7 +11,8 @@ from bench.advice.distances import Crowd
 from bench.advice.gallery import FURTHEST, Check, Gallery
 from bench.advice.thresholds import FalseMatches, Misses, just_under
 from bench.errors import InputError
-from bench.running.matcher import Matcher
+from bench.pipeline.pipeline import Pipeline
+from bench.pipeline.threshold import Threshold
 from bench.statistics import nearest, pair_rates
 from bench.statistics.nearest import Band
 
@@ -84,7 +85,7 @@ class Calibration:
     """
 
     def __init__(
-        self, matcher: Matcher, crowd: Crowd, target: Target, seed: int, notes: list[str]
+        self, matcher: Pipeline, crowd: Crowd, target: Target, seed: int, notes: list[str]
     ) -> None:
         self.target, self.people, self.faces = target, crowd.people, len(crowd.person)
         self._gallery = Gallery(crowd, target.confidence, seed)
@@ -95,7 +96,13 @@ class Calibration:
         self.threshold = self._largest_threshold()
         self.fmr, self.fmr_high = self._false_matches.rate(self.threshold)
         self.fnmr, self.fnmr_low, self.fnmr_high = self._misses.rate(self.threshold)
-        self.pipeline = replace(matcher, threshold=self.threshold, promise=str(target))
+        sized = (
+            ((target.gallery_size, 1, self.threshold),)
+            if target.fpir and target.gallery_size
+            else ()
+        )
+        limit = Threshold(self.threshold, str(target), sized)
+        self.pipeline = replace(matcher, limit=limit)
         self.notes = [*notes, *self._cautions()]
 
     def __repr__(self) -> str:

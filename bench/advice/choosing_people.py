@@ -9,8 +9,7 @@ from bench.advice.thresholds import MAX_CLOSE_PAIRS, MAX_FACES, MAX_PHOTOS
 from bench.arrays import Array
 from bench.data.faces import Faces
 from bench.errors import InputError
-from bench.protocols.parts import place_within_person
-from bench.running.matcher import labelled_rows
+from bench.protocols.parts import labelled_rows, place_within_person
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,4 @@
-"""The datasets of a run: one, several, or one with several models' embeddings."""
+"""Inputs to datasets: one, several, or one with several models' embeddings."""
 
 import os
 from collections import Counter
@@ -9,18 +9,48 @@ from typing import Any
 
 import numpy as np
 
-from bench.api.inputs import load, read_options
+from bench.api.inputs import Inputs, read_options
 from bench.arrays import Array
 from bench.data.faces import Faces
-from bench.data.formats import paths_meant
+from bench.data.formats import path_meant, paths_meant
 from bench.data.joining import has_labels, with_embeddings
+from bench.data.load import from_arrays
 from bench.data.load import load as read
 from bench.data.messages import about
 from bench.errors import InputError
 from bench.protocols.pairs import labelled_by_list
 
+DEFAULT_DATA = "orl"
+# A dataset's name, a path, faces already loaded, or (samples, labels).
+Data = str | Path | Faces | tuple[Any, Any]
+
 # Reading options that say how to get at images, and so are not for the embeddings beside them.
 _FOR_EVERY_FILE = ("encoding",)
+
+
+def load(data: Data = DEFAULT_DATA, **reading: Any) -> Faces:
+    """Read labelled faces.
+
+    Args:
+        data: A dataset's name, a path, or ``(samples, labels)``.
+        **reading: The command line's reading flags, such as ``image_size=(56, 46)``. With arrays:
+            ``image_size``, ``leave_out`` and, with a value per face, ``names``, ``landmarks``,
+            ``split``, ``camera``, ``frame``, ``group``, ``template``, ``media`` and ``quality``.
+    """
+    return _load(data, reading, needs_labels=True)
+
+
+def _load(source: Any, reading: dict[str, Any], needs_labels: bool) -> Faces:
+    if isinstance(source, tuple) and len(source) == 2:
+        return from_arrays(*source, **reading)
+    options = read_options(reading)
+    if isinstance(source, str | Path):
+        return read(source, options, needs_labels=needs_labels)
+    if not isinstance(source, Faces):
+        raise InputError("data takes a dataset's name, a path, or the pair (samples, labels).")
+    if options != read_options({}):
+        raise InputError("These faces are already read: give the reading options to load().")
+    return source
 
 
 def by_name(flag: str, given: Any) -> dict[str, Any]:
@@ -56,21 +86,41 @@ def several(data: Any) -> dict[str, Any] | list[Any] | None:
     return list(data) if isinstance(data, list | tuple) and not pair else None
 
 
-def load_datasets(
-    data: Any, embeddings: dict[str, Any], reading: dict[str, Any], pairs: str | Path | None
-) -> list[Faces]:
-    """``data`` may be None only when there are embeddings. ``pairs`` can stand for labels."""
-    datasets = _datasets(data, embeddings, reading, needs_labels=pairs is None)
-    return [
-        faces if pairs is None else labelled_by_list(faces, pairs, reading.get("encoding"))
-        for faces in datasets
+def models_of(inputs: Inputs) -> dict[str, Any]:
+    """The embeddings, by the names that specs call them."""
+    given = inputs.embeddings
+    models = by_name("--embeddings", {"given": given} if isinstance(given, np.ndarray) else given)
+    for name in models:
+        if name == "raw" or set(name) & set("()|,'\"\\"):
+            raise InputError(
+                f"'{name}' cannot stand for embeddings in a spec: "
+                "give them another name, as in --embeddings model=FILE."
+            )
+    return models
+
+
+def load_datasets(inputs: Inputs, pairs: str | Path | None = None) -> list[Faces]:
+    """A list of ``pairs`` can stand for labels."""
+    models = models_of(inputs)
+    if inputs.data is None and not models:
+        raise InputError("Name the faces with --data or --embeddings. The bundled ones are 'orl'.")
+    datasets = _datasets(inputs.data, models, inputs.reading, needs_labels=pairs is None)
+    encoding = inputs.reading.get("encoding")
+    return [one if pairs is None else labelled_by_list(one, pairs, encoding) for one in datasets]
+
+
+def score_files(scores: Any, impostors: Any) -> tuple[dict[str, Path], list[Path]]:
+    """Each system's file by its name, and the impostors' files in the same order."""
+
+    def found(typed: str | Path) -> Path:
+        if not (path := path_meant(typed)):
+            raise InputError(f"There is no file {typed}.")
+        return path
+
+    others = [impostors] if isinstance(impostors, str | Path) else impostors or ()
+    return {k: found(file) for k, file in by_name("--scores", scores).items()}, [
+        *map(found, others)
     ]
-
-
-def _load(source: Any, reading: dict[str, Any], needs_labels: bool) -> Faces:
-    if isinstance(source, str | Path):
-        return read(source, read_options(reading), needs_labels=needs_labels)
-    return load(source, **reading)
 
 
 def _datasets(

@@ -1,22 +1,85 @@
-"""Faces from a name, a path or arrays in memory."""
+"""What a user can name, declared once: the flags and the Python keywords both come from here."""
 
-from dataclasses import fields
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import MISSING, dataclass, field, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
-import numpy as np
-import pandas as pd
-
-from bench.arrays import Array
-from bench.data import load as reader
-from bench.data.faces import Faces, duplicate_groups
 from bench.data.options import ReadOptions
 from bench.errors import InputError, nearest
 
-DEFAULT_DATA = "orl"
+MAX_SEED = 2**31 - 1
+_MANY = list[str]
+_WHAT, _OUT, _HOW = "What to take", "What to write", "Computing"
 
-# A dataset's name, a path, faces already loaded, or (samples, labels).
-Data = str | Path | Faces | tuple[Any, Any]
+
+def option(
+    metavar: str | None, text: str, default: Any = None, typed: Any = str, **shown: str
+) -> Any:
+    """A field with its help. A switch has no ``metavar``; ``typed`` is what its flag parses.
+
+    ``flag`` is its flag where that is not its name, ``panel`` its part of ``--help``, and
+    ``python`` what more it takes as a keyword.
+    """
+    about = {"metavar": metavar, "help": text, "typed": typed if metavar else bool}
+    return field(default=default, metadata=about | shown)
+
+
+@dataclass(frozen=True, kw_only=True)
+class DataInputs:
+    # Those that Python takes by position, and those that are arguments on the command line.
+    positional: ClassVar[tuple[str, ...]] = ("data",)
+    arguments: ClassVar[tuple[str, ...]] = ()
+
+    data: Any = option(
+        "NAME|PATH",
+        "A dataset's name, a folder or a file.",
+        panel=_WHAT,
+        python="Or the result of `load`, or `(samples, labels)`.",
+    )
+    reading: dict[str, Any] = field(default_factory=dict)
+
+    def given(self) -> dict[str, Any]:
+        """Those that differ from their defaults, the reading options among them."""
+        defaults = {f.name: f.default for f in (*fields(self), *fields(ReadOptions))}
+        own = {name: value for name, value in vars(self).items() if name != "reading"}
+        return {k: v for k, v in (own | self.reading).items() if _differs(v, defaults.get(k))}
+
+    def flag(self, name: str) -> str:
+        stated = (f.metadata.get("flag") for f in fields(self) if f.name == name)
+        return next(stated, None) or "--" + name.replace("_", "-")
+
+    def refuse(self, names: Sequence[str], reason: str) -> None:
+        """So that no flag is ignored in silence."""
+        for name in self.given():
+            if name in names:
+                raise InputError(f"{reason}, so {self.flag(name)} cannot apply: leave it out.")
+
+    def paths(self) -> list[Path]:
+        """Every file or folder that is named, and so must not be written over."""
+        from bench.data.formats import paths_meant
+
+        named = [value for name, value in self.given().items() if name not in _NOT_FILES]
+        texts = (one for text in _texts(named) for one in {text, text.partition("=")[2]} if one)
+        return [path for text in texts for path in paths_meant(text)]
+
+
+_NOT_FILES = ("out", "rep", "metric", "protocol", "label_pattern", "exclude", "features", "ignore")
+
+
+def _differs(value: Any, default: Any) -> bool:
+    if isinstance(value, list | tuple | Mapping):
+        return len(value) > 0
+    return value is not None and not (isinstance(value, int | float | str) and value == default)
+
+
+def _texts(given: Any) -> Iterator[str]:
+    if isinstance(given, str | Path):
+        yield str(given)
+    elif isinstance(given, list | tuple | Mapping) and len(given) <= 1000:  # or they are samples
+        for one in given.values() if isinstance(given, Mapping) else given:
+            yield from _texts(one)
 
 
 def read_options(reading: dict[str, Any]) -> ReadOptions:
@@ -27,36 +90,231 @@ def read_options(reading: dict[str, Any]) -> ReadOptions:
     return ReadOptions(**reading)
 
 
-def load(data: Data = DEFAULT_DATA, **reading: Any) -> Faces:
-    """Read labelled faces.
+@dataclass(frozen=True, kw_only=True)
+class InspectInputs(DataInputs):
+    arguments = ("data",)
 
-    Args:
-        data: A dataset's name, a path, or ``(samples, labels)``.
-        **reading: The command line's reading flags, such as ``image_size=(56, 46)``. With arrays:
-            ``image_size``, ``leave_out`` and, with a value per face, ``names``, ``landmarks``,
-            ``split``, ``camera``, ``frame``, ``group``, ``template``, ``media`` and ``quality``.
-    """
-    if isinstance(data, tuple) and len(data) == 2:
-        return reader.from_arrays(*data, **reading)
-    options = read_options(reading)
-    if isinstance(data, str | Path):
-        return reader.load(data, options)
-    if not isinstance(data, Faces):
-        raise InputError("data takes a dataset's name, a path, or the pair (samples, labels).")
-    if options != ReadOptions():
-        raise InputError("These faces are already read: give the reading options to load().")
-    return data
+    out: str | Path | None = option("FILE|DIR", "Where the contact sheet goes.", panel=_OUT)
 
 
-def inspect(data: Data = DEFAULT_DATA, **reading: Any) -> pd.DataFrame:
-    """A row for each person in the data, with their number of photos."""
-    faces = load(data, **reading)
+@dataclass(frozen=True, kw_only=True)
+class Inputs(DataInputs):
+    """What ``run``, ``calibrate``, ``audit`` and ``search`` all take."""
 
-    def count(rows: Array | slice) -> Array:
-        return np.bincount(faces.person[rows], minlength=len(faces.people))
+    embeddings: Any = option(
+        "[NAME=]FILE",
+        "One model's vectors for the faces. Repeatable; each NAME is a representation.",
+        typed=_MANY,
+        panel=_WHAT,
+        python="Or a dict from names to files, `(vectors, labels)` or arrays.",
+    )
+    run: str | Path | None = option(
+        "DIR", "Take this run's winner and, if none is given, its data.", panel=_WHAT
+    )
+    rep: Any = option(
+        "SPEC",
+        "The representation. Default: raw.",
+        python="Or a scikit-learn transformer, or a function of rows.",
+    )
+    metric: Any = option(
+        "SPEC",
+        "Default: l2 for images; for vectors, cosine or l2, whichever suits the labels better.",
+        python="Or a transformer, or a distance function.",
+    )
+    seed: int = option("N", "For splits and for methods with randomness.", 0, int)
+    plugins: Sequence[str | Path] = option(
+        "FILE", "A Python file that adds methods. Repeatable.", (), _MANY, flag="--plugin"
+    )
+    jobs: int | None = option("N", "Cores to use. Default: all.", typed=int, panel=_HOW)
+    cache: bool = option(
+        None, "Neither read nor write the cache.", True, flag="--no-cache", panel=_HOW
+    )
 
-    copies = np.concatenate([np.empty(0, int), *duplicate_groups(faces)])
-    table = {"person": faces.people, "photos": count(slice(None)), "duplicated": count(copies)}
-    if (split := faces.columns.get("split")) is not None:
-        table |= {str(name): count(split == name) for name in np.unique(split) if name}
-    return pd.DataFrame(table)
+    def __post_init__(self) -> None:
+        if not 0 <= self.seed <= MAX_SEED:
+            raise InputError(f"--seed must be from 0 to {MAX_SEED}.")
+        named = self.given()
+        sources = [f"--{name}" for name in ("run", "pipeline") if name in named]
+        sources += ["--rep and --metric"] * ("rep" in named or "metric" in named)
+        if len(sources) > 1:
+            raise InputError(f"Give either {sources[0]}, or {sources[1]}, not both.")
+        if not math.isfinite(named.get("threshold", 0)):
+            raise InputError("--threshold must be a finite number.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoredInputs(Inputs):
+    """Those of the commands that can start from listed pairs, or from another system's scores."""
+
+    pairs: str | Path | None = option(
+        "FILE", "A list of pairs to verify, such as LFW's pairs.txt.", panel=_WHAT
+    )
+    skip_missing: bool = option(
+        None, "Leave out, and count, the listed pairs that name a missing face.", False, panel=_WHAT
+    )
+    scores: Any = option(
+        "[NAME=]FILE", "Another system's scores, in place of faces.", typed=_MANY, panel=_WHAT
+    )
+    impostors: Any = option(
+        "FILE", "The impostors for a --scores file of genuine scores.", typed=_MANY, panel=_WHAT
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        named = self.given()
+        if "impostors" in named and "scores" not in named:
+            raise InputError("--impostors goes with --scores, which names the genuine scores.")
+        if self.skip_missing and self.pairs is None:
+            raise InputError("--skip-missing goes with --pairs.")
+        if "scores" in named:
+            read_options(self.reading)
+            reading = [name for name in self.reading if name not in ("group", "encoding")]
+            self.refuse([*_OF_FACES, *reading], "--scores are already computed")
+
+
+_OF_FACES = (
+    *("suite", "data", "embeddings", "run", "pairs", "rep", "metric", "protocol", "task"),
+    *("repeats", "ranks", "plugins", "scheduler", "cell_timeout"),
+)
+
+
+def _thumbnails() -> Any:
+    text = "Keep every picture of a face out of what is written."
+    return option(None, text, True, flag="--no-thumbnails", panel=_OUT)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunInputs(ScoredInputs):
+    positional = ("suite",)
+
+    data: Any = option(
+        "NAME|PATH",
+        "A dataset's name, a folder or a file. Repeatable. Default: the suite's, or orl.",
+        typed=_MANY,
+        panel=_WHAT,
+        python="Or the result of `load`, or `(samples, labels)`; a dict names several.",
+    )
+    suite: str | Path | None = option(
+        "NAME|FILE", "A built-in suite or a TOML file. Default, for images: faces."
+    )
+    rep: Any = option(
+        "[NAME=]SPEC",
+        "A representation. Repeatable. Default: raw.",
+        typed=_MANY,
+        python="Or a scikit-learn transformer, or a function of rows.",
+    )
+    metric: Any = option(
+        "[NAME=]SPEC",
+        "A metric. Repeatable. Default: l2 for images, cosine and l2 for vectors.",
+        typed=_MANY,
+        python="Or a transformer, or a distance function.",
+    )
+    protocol: str | Sequence[str] | None = option(
+        "SPEC", "How faces are split. Repeatable. Default: as the data calls for.", typed=_MANY
+    )
+    task: str | Sequence[str] | None = option(
+        "NAME", "retrieval, verification or open_set, under any protocol. Repeatable.", typed=_MANY
+    )
+    repeats: int | None = option("N", "Seeds over which to repeat random methods.", typed=int)
+    ranks: Sequence[int] = option(
+        "K", "Also report rank-K. Repeatable.", (), list[int], flag="--rank"
+    )
+    margin: float | None = option(
+        "LOSS",
+        "Prefer a cheaper pipeline that loses at most this. Default: a tenth of the best's error.",
+        typed=float,
+    )
+    threshold: float | None = option("T", "Where groups are compared.", typed=float)
+    out: str | Path | None = option(
+        "DIR", "The folder for the results. The command's default: reports/SUITE-DATA.", panel=_OUT
+    )
+    overwrite: bool = option(
+        None, "Replace an earlier run there, instead of moving it to earlier/.", False, panel=_OUT
+    )
+    thumbnails: bool = _thumbnails()
+    scheduler: str | None = option("ADDRESS", "Compute on this Dask scheduler.", panel=_HOW)
+    memory_mb: int = option(
+        "MB", "Working memory for ranking, per process.", 256, int, flag="--memory", panel=_HOW
+    )
+    cell_timeout: float | None = option(
+        "SECONDS", "Fail a pipeline if one of its splits takes longer.", typed=float, panel=_HOW
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if any(k < 1 for k in self.ranks):
+            raise InputError("--rank must be at least 1.")
+        if self.margin is not None and not 0 <= self.margin < 1:
+            raise InputError("--margin is a difference in score from 0 to below 1, such as 0.02.")
+        if self.run is not None:
+            self.refuse(["suite"], "--run names the pipeline")
+
+    def deciding(self) -> dict[str, Any]:
+        """Those given that the stored results depend on."""
+        idle = ("out", "overwrite", "jobs", "cache", "scheduler", "memory_mb", "cell_timeout")
+        return {name: value for name, value in self.given().items() if name not in idle}
+
+
+@dataclass(frozen=True, kw_only=True)
+class CalibrateInputs(ScoredInputs):
+    fmr: float | None = option(
+        "RATE",
+        "The share of pairs of different people that may match. Default: 0.001, unless --fpir.",
+        typed=float,
+    )
+    confidence: float = option("SHARE", "How sure to be that the target is kept.", 0.95, float)
+    gallery_size: int | None = option("N", "How many people will be enrolled.", typed=int)
+    fpir: float | None = option(
+        "RATE", "The share of strangers who may match one of those.", typed=float
+    )
+    out: str | Path | None = option(
+        "DIR",
+        "The folder for the page and the pipeline. The command's default: reports/calibration.",
+        panel=_OUT,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class AuditInputs(Inputs):
+    arguments = ("data",)
+
+    out: str | Path | None = option(
+        "DIR", "The folder for the lists and the page. The command's default: reports/audit.",
+        panel=_OUT,
+    )  # fmt: skip
+    thumbnails: bool = _thumbnails()
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitInputs(Inputs):
+    pipeline: Any = option(
+        "DIR|FILE",
+        "Use what `calibrate` saved, with its threshold: nothing is fitted again.",
+        python="Or a calibration's `pipeline`.",
+    )
+    threshold: float | None = option("T", "The largest distance that is a match.", typed=float)
+    allow_pickle: bool = option(None, "Trust a saved pipeline that holds a pickle.", False)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.pipeline is None:
+            self.refuse(["allow_pickle"], "No --pipeline is loaded")
+        else:
+            self.refuse(["seed"], "A saved pipeline is already fitted")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchInputs(FitInputs):
+    positional = ("photo", "data")
+    arguments = ("photo",)
+
+    photo: Any = option(
+        "PHOTO",
+        "A face framed like the data's, or its embedding as .npy.",
+        MISSING,
+        python="Or an array.",
+    )
+    top: int = option("N", "How many faces to show.", 10, int)
+    out: str | Path | None = option(
+        "FILE", "Where the picture goes. The command's default: reports/search.png.", panel=_OUT
+    )

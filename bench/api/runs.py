@@ -1,104 +1,144 @@
-"""Running a suite, or representations against metrics."""
+"""The one way from a run's inputs to its result, for Python and the command line."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator
+from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from bench.api.datasets import several
-from bench.api.inputs import Data
-from bench.api.run_order import RunOrder, carry_out
-from bench.report.notebook import with_verdict
-from bench.results.table import joined_table
+from bench.api.choosing import recalled, specs_of
+from bench.api.datasets import DEFAULT_DATA, load_datasets, score_files, several
+from bench.api.inputs import RunInputs
+from bench.api.planning import for_data, request_of, suite_name
+from bench.api.result import Result
+from bench.api.saving import save
+from bench.api.twins import SILENT, Watcher, twin
+from bench.api.winners import Winner, remembered
+from bench.data.messages import about
+from bench.errors import Caution, MethodCaution
+from bench.results.folder import prepare_folder
+from bench.results.run import Run
 from bench.running.execution import Resources
+from bench.running.runner import Runner
+from bench.signals import unwinding_on_signals
 
-Files = str | Path | Sequence[str | Path]
 
-
-def run(
-    suite: str | Path | None = None,
-    *,
-    data: Data | list[Data] | Mapping[str, Data] | None = None,
-    embeddings: Files | Mapping[str, Any] | None = None,
-    pairs: str | Path | None = None,
-    skip_missing: bool = False,
-    scores: Files | Mapping[str, str | Path] | None = None,
-    impostors: Files | None = None,
-    rep: Any = None,
-    metric: Any = None,
-    protocol: str | Sequence[str] | None = None,
-    seed: int = 0,
-    repeats: int | None = None,
-    ranks: Sequence[int] = (),
-    margin: float | None = None,
-    threshold: float | None = None,
-    out: str | Path | None = None,
-    overwrite: bool = False,
-    thumbnails: bool = True,
-    plugins: Sequence[str | Path] = (),
-    jobs: int | None = None,
-    scheduler: str | None = None,
-    cache: bool = True,
-    memory_mb: int = Resources.memory_mb,
-    cell_timeout: float | None = None,
-    **reading: Any,
-) -> pd.DataFrame:
+@twin(RunInputs)
+def run(inputs: RunInputs) -> pd.DataFrame:
     """Score every representation with every metric, and return the leaderboard.
 
-    Args:
-        suite: A built-in name or a TOML file. With no suite, ``rep`` or ``metric``: ``faces``.
-        data: A dataset's name, a path, the result of :func:`load`, or ``(samples, labels)``.
-            Several datasets are a list of those, or a dict that names them.
-        embeddings: Several models' vectors for the same faces: files as ``[NAME=]FILE``, or a dict
-            from names to files, ``(vectors, labels)`` or arrays. Bare arrays take their labels
-            from ``labels=`` or ``data``. Each name is a representation.
-        pairs: A list of pairs to verify, such as LFW's ``pairs.txt``.
-        skip_missing: Leave out, and count, the listed pairs that name a missing face.
-        scores: Files of another system's scores, as ``[NAME=]FILE`` or a dict, in place of data.
-        impostors: For each of ``scores`` that holds only genuine scores, the impostors' file.
-        rep: A spec, a scikit-learn transformer or a function of rows; or a list of those.
-        metric: A spec, a transformer or a distance function; or a list of those.
-        protocol: How faces are divided into training, queries and gallery.
-        seed: For splits and for methods with randomness.
-        repeats: Over how many seeds to repeat each method that has randomness.
-        ranks: Further rank-k measures to report.
-        margin: A cheaper pipeline is recommended if it is shown to lose at most this (0.02).
-        threshold: The threshold at which groups are compared.
-        out: A folder for the report and the results. Without it nothing is written.
-        overwrite: Replace an earlier run in ``out``, instead of moving it to ``earlier/``.
-        thumbnails: False keeps every picture of a face out of ``out``.
-        plugins: Python files that register methods.
-        jobs: How many cores to use; by default, all.
-        scheduler: The address of a Dask scheduler to compute on.
-        cache: False neither reads nor writes the cache.
-        memory_mb: The working memory for ranking, per process.
-        cell_timeout: Seconds after which a cell is stopped, and fails.
-        **reading: How to read ``data``; see :func:`load`.
+    The table's ``result`` is a ``Result``, and its cautions are raised as warnings. Nothing is
+    written without ``out``.
     """
-    order = RunOrder(**locals())
-    runs = carry_out(order, _call(order)).runs
-    return with_verdict(joined_table(runs, ordered=True), runs)
+    from bench.report.notebook import with_verdict
+
+    given = inputs.deciding()
+    if isinstance(inputs.data, tuple) and not several(inputs.data):
+        given["data"] = ...
+    call = ", ".join(f"{name}={_written(value)}" for name, value in given.items())
+    result = carry_out(inputs, f"bench.run({call})")
+    Caution.issue(result.cautions)
+    table = with_verdict(result.table(), result.runs)
+    # These survive copies and slices of the table, as an attribute does not.
+    table.attrs = {"answer": result.answer.headline, "cautions": [*map(str, result.cautions)]}
+    object.__setattr__(table, "result", result)
+    return table
 
 
-def _call(order: RunOrder) -> str:
-    """The call that repeats a run, with ``...`` for what lives only in the caller's memory."""
+def _written(value: Any) -> str:
+    """As Python, with ``...`` for what lives only in the caller's memory."""
+    if isinstance(value, list | tuple) and len(value) <= 100:
+        return f"[{', '.join(map(_written, value))}]"
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{name!r}: {_written(one)}' for name, one in value.items())}}}"
+    if isinstance(value, str | Path):
+        return repr(str(value))
+    return repr(value) if isinstance(value, int | float) else "..."
 
-    def written(value: Any) -> str:
-        if isinstance(value, list | tuple) and len(value) <= 100:
-            return f"[{', '.join(map(written, value))}]"
-        if isinstance(value, dict):
-            return f"{{{', '.join(f'{name!r}: {written(one)}' for name, one in value.items())}}}"
-        if isinstance(value, str | Path):
-            return repr(str(value))
-        return repr(value) if isinstance(value, int | float) else "..."
 
-    arguments = order.deciding() | order.reading
-    given = {
-        name: written(value)
-        for name, value in arguments.items()
-        if value is not None and value is not False
-    }
-    if isinstance(order.data, tuple) and not several(order.data):
-        given["data"] = "..."
-    return f"bench.run({', '.join(f'{k}={v}' for k, v in given.items() if v != '[]')})"
+def carry_out(
+    inputs: RunInputs, command: str, watcher: Watcher = SILENT, parent: Path | None = None
+) -> Result:
+    """The results go to ``inputs.out``, or else to a folder named SUITE-DATA in ``parent``."""
+    resources = Resources(
+        inputs.jobs, inputs.scheduler, inputs.cache, inputs.memory_mb, inputs.cell_timeout
+    )
+    protected = inputs.paths()
+    inputs, winner = recalled(inputs)
+    if winner and not inputs.scores:
+        inputs = _with_winner(inputs, winner)
+
+    def folder_for(names: list[str], on_vectors: bool = False) -> Path | None:
+        folder = None if inputs.out is None else Path(inputs.out)
+        if parent and not folder:
+            suite = "winner" if winner else Path(suite_name(inputs, on_vectors) or "run").stem
+            folder = parent / re.sub(r"\W+", "-", "-".join([suite, *names]).lower())[:120]
+        if folder:
+            prepare_folder(folder, inputs.overwrite, [*protected, *inputs.paths()])
+        return folder
+
+    with unwinding_on_signals():
+        if "scores" in inputs.given():
+            from bench.running.score_files import score_run
+
+            files, impostors = score_files(inputs.scores, inputs.impostors)
+            group, encoding = map(inputs.reading.get, ("group", "encoding"))
+            runs = [score_run(files, impostors, inputs.threshold, group, "", encoding, inputs.jobs)]
+            runs[0].manifest.comparison, runs[0].manifest.margin = "best_set", inputs.margin
+            folder = folder_for(list(files))
+        else:
+            request = request_of(inputs)
+            if inputs.given().keys().isdisjoint({"data", "embeddings"}):
+                inputs = replace(inputs, data=request.suite.data or DEFAULT_DATA)
+            datasets = load_datasets(inputs, inputs.pairs)
+            if on_vectors := not any(faces.has_images for faces in datasets):
+                request = request_of(inputs, on_vectors)
+            runners = []
+            for faces in datasets:
+                with about(faces.name) if len(datasets) > 1 else nullcontext():
+                    runners.append(Runner(for_data(request, faces), faces))
+            folder, runs = folder_for([faces.name for faces in datasets], on_vectors), []
+            for runner in runners:
+                watcher.read(runner.faces)
+                with watcher.working("Scoring") as progress:
+                    runs.append(runner.run(resources, progress))
+        for one in runs:
+            one.manifest.command = command
+        runs[0].manifest.inputs = remembered(inputs, folder) if folder else {}
+        moved = save(runs, folder, inputs.overwrite) if folder else []
+    return Result(runs, folder, moved, [*map(MethodCaution, _idle_flags(inputs, runs))])
+
+
+def _with_winner(inputs: RunInputs, winner: Winner) -> RunInputs:
+    """Its specs under their names. One that starts from a model needs embeddings of that name."""
+    cell, specs = winner.cells[0], specs_of(winner, winner.ranked[0])
+    rep, metric = (
+        str(spec) if "(" in name or "|" in name else f"{name}={spec}"
+        for name, spec in zip((cell.representation, cell.metric), specs, strict=True)
+    )
+    return replace(inputs, run=None, rep=rep, metric=metric)
+
+
+def _idle_flags(inputs: RunInputs, runs: list[Run]) -> Iterator[str]:
+    cells = [(run, n, cell) for run in runs for n, cell in enumerate(run.manifest.cells)]
+    seeds = {trial.seed for *_, cell in cells for trial in cell.trials}
+    if (inputs.repeats or 1) > len(seeds) == 1:
+        yield (
+            "--repeats changed nothing, since no method here is random. To repeat the split, give "
+            "a protocol such as random_disjoint(repeats=5)."
+        )
+    if inputs.ranks and all(
+        run.task(n).measures([2**30]) == run.task(n).measures() for run, n, _ in cells
+    ):
+        yield "--rank changed nothing, since no task here ranks a gallery: add --task retrieval."
+    if inputs.threshold is not None and inputs.scores and not any(map(_has_groups, runs)):
+        yield "--threshold changed nothing: it is where groups are compared, and there are none."
+
+
+def _has_groups(run: Run) -> bool:
+    from bench.results.groups import group_rates
+
+    return not group_rates(run).empty

@@ -1,88 +1,57 @@
 """Fitting or loading one pipeline, and finding the nearest faces with it."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bench.api.inputs import DEFAULT_DATA, Data, load, read_options
-from bench.api.run_order import check_seed
-from bench.api.winners import winner_of
-from bench.arrays import Array
-from bench.errors import InputError
+from bench.api.choosing import as_taken, choose, one_dataset, recalled
+from bench.api.inputs import FitInputs, SearchInputs
+from bench.api.twins import SILENT, Watcher, twin
+from bench.data.formats import path_meant
+from bench.errors import Caution, DataCaution, InputError
+from bench.pipeline import saving
+from bench.pipeline.pipeline import Found, Pipeline
+from bench.pipeline.threshold import Threshold
 from bench.plugins import load_plugins
-from bench.registry import Kind
-from bench.running import saving
-from bench.running.matcher import Matcher, fit_matcher, labelled_rows
-from bench.running.pipeline import Pipeline
-from bench.running.python_objects import as_specs
-from bench.spec import Spec, parse
+from bench.protocols.parts import labelled_rows
+from bench.running.deploying import fit_pipeline
+from bench.spec import parse
 
 
-def fit(
-    data: Data = DEFAULT_DATA,
-    *,
-    rep: Any = None,
-    metric: Any = None,
-    run: str | Path | None = None,
-    pipeline: str | Path | Matcher | None = None,
-    threshold: float | None = None,
-    allow_pickle: bool = False,
-    seed: int = 0,
-    plugins: Sequence[str | Path] = (),
-    cache: bool = True,
-    **reading: Any,
-) -> Pipeline:
-    """Fit one representation and metric on all the faces, and enrol them for searching.
-
-    Give ``rep`` (default ``raw``) and ``metric`` (default ``l2``); or ``run``, a run folder whose
-    winner is taken; or ``pipeline``, one that is fitted already and only enrols the faces: a
-    calibration's ``pipeline``, or what :func:`load_pipeline` takes. ``threshold`` sets the largest
-    distance that is a match. The other arguments are those of :func:`run`.
-    """
-    check_seed(seed)
-    load_plugins(plugins)
-    check_one_source(rep, metric, run=run, pipeline=pipeline)
-    if threshold is not None and not math.isfinite(threshold):
-        raise InputError("--threshold must be a number.")
-    options = read_options({} if isinstance(data, tuple) else reading)
-    specs, faces = specs_of(rep, metric), load(data, **reading)
-    if run is not None:
-        winner = winner_of(run, faces, or_leader=True)
-        specs = specs_of(winner.representation, winner.metric)
-    if pipeline is None:
-        everyone = np.arange(len(faces))
-        matcher, gallery = fit_matcher(faces, specs, labelled_rows(faces), everyone, seed, cache)
-    else:
-        if not isinstance(pipeline, Matcher):
-            pipeline = load_pipeline(pipeline, allow_pickle=allow_pickle)
-        matcher = pipeline
-        gallery = matcher._features(faces.samples, faces.landmarks)
-    if threshold is not None:
-        matcher = replace(matcher, threshold=float(threshold), promise="")
-    return Pipeline(matcher, faces, gallery, options)
+@dataclass(frozen=True, eq=False)
+class Searched:
+    pipeline: Pipeline
+    found: Found
+    picture: Path | None
+    cautions: list[Caution]
 
 
-def search(
-    photo: str | Path | Array, data: Data = DEFAULT_DATA, *, top: int = 10, **options: Any
-) -> pd.DataFrame:
-    """The faces in ``data`` nearest to a photo. ``options`` are those of :func:`fit`.
+@twin(FitInputs)
+def fit(inputs: FitInputs) -> Pipeline:
+    """Fit one representation and metric on all the faces, and enrol them for searching."""
+    pipeline = _enrolled(inputs, SILENT)
+    Caution.issue(_cautions(pipeline))
+    return pipeline
+
+
+@twin(SearchInputs)
+def search(inputs: SearchInputs) -> pd.DataFrame:
+    """The faces in ``data`` nearest to a photo.
 
     With a threshold, the column ``match`` says which are near enough. If none is, the photo shows
     nobody in the gallery.
     """
-    if isinstance(photo, str | Path) and not Path(photo).is_file():
-        raise InputError(f"There is no photo {photo}.")
-    return fit(data, **options).search(photo, top)
+    searched = find(inputs)
+    Caution.issue(searched.cautions)
+    return searched.found.nearest
 
 
 def load_pipeline(
     path: str | Path, *, allow_pickle: bool = False, plugins: Sequence[str | Path] = ()
-) -> Matcher:
+) -> Pipeline:
     """A saved pipeline with its threshold, from its file or the folder that a calibration wrote.
 
     A file that holds a pickle can run any code, so it is refused without ``allow_pickle``.
@@ -92,22 +61,48 @@ def load_pipeline(
     return saving.load(path / saving.FILE_NAME if path.is_dir() else path, allow_pickle)
 
 
-def check_one_source(rep: Any, metric: Any, **others: object) -> None:
-    given = [f"--{name}" for name, value in others.items() if value is not None]
-    if rep is not None or metric is not None:
-        given.append("--rep and --metric")
-    if len(given) > 1:
-        raise InputError(f"Give either {given[0]}, or {given[1]}, not both.")
+def find(inputs: SearchInputs, watcher: Watcher = SILENT, default: Path | None = None) -> Searched:
+    """``default`` is where the picture goes without ``inputs.out``."""
+    from bench.api.pictures import check_picture, save_picture
+    from bench.data.images.photos import lineup
+
+    if isinstance(inputs.photo, str | Path) and not path_meant(inputs.photo):
+        raise InputError(f"There is no photo {inputs.photo}.")
+    path = default if inputs.out is None else Path(inputs.out).expanduser()
+    if path and inputs.out is not None:
+        check_picture(path, inputs.paths())
+    pipeline = _enrolled(inputs, watcher)
+    found, faces = pipeline.identify(inputs.photo, inputs.top), pipeline.faces
+    assert faces is not None
+    if not faces.has_images:
+        inputs.refuse(["out"], "Vectors have no picture")
+        path = None
+    if path:
+        rows, distances = (found.nearest[name].to_numpy() for name in ("row", "distance"))
+        save_picture(lineup(found.query, faces, rows, distances), path, inputs.out is None)
+    return Searched(pipeline, found, path, [*_cautions(pipeline), *found.cautions])
 
 
-def specs_of(rep: Any, metric: Any) -> tuple[Spec, Spec]:
-    return (
-        _one("raw" if rep is None else rep, "representation"),
-        _one("l2" if metric is None else metric, "metric"),
-    )
+def _enrolled(inputs: FitInputs, watcher: Watcher) -> Pipeline:
+    inputs, winner = recalled(inputs)
+    if (pipeline := inputs.pipeline) is None:
+        choice = choose(inputs, winner, watcher, pairwise=False)
+        faces, every = choice.faces, np.arange(len(choice.faces))
+        pipeline, gallery = fit_pipeline(
+            faces, choice.specs, labelled_rows(faces), every, inputs.seed, choice.resources
+        )
+        pipeline = replace(pipeline, faces=faces, gallery=gallery, notes=choice.notes)
+    else:
+        if not isinstance(pipeline, Pipeline):
+            pipeline = load_pipeline(pipeline, allow_pickle=inputs.allow_pickle)
+        faces = one_dataset(inputs, watcher)
+        # Several models stand side by side, in the order in which they are given.
+        models = parse(f"fuse({', '.join(faces.embeddings)})", "representation", faces.embeddings)
+        pipeline = pipeline.enrol(as_taken(faces, models)[0])
+    if inputs.threshold is not None:
+        pipeline = replace(pipeline, limit=Threshold(float(inputs.threshold)))
+    return pipeline
 
 
-def _one(thing: Any, kind: Kind) -> Spec:
-    given: dict[str, Spec] = {}
-    [text] = as_specs([thing], kind, given)
-    return given.get(text) or parse(text, kind)
+def _cautions(pipeline: Pipeline) -> list[Caution]:
+    return [*map(DataCaution, pipeline.faces.warnings if pipeline.faces else ())]

@@ -1,18 +1,15 @@
 """``audit``: labels that the faces contradict."""
 
-from dataclasses import asdict
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
 
-import typer
 from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from bench.cli.options import NoCache, Plugins, Seed
-from bench.cli.reading import with_reading
-from bench.data.options import ReadOptions
+from bench.api.inputs import AuditInputs
+from bench.cli.options import with_inputs
 
 _ROWS = 5
 _LISTS = {
@@ -28,42 +25,14 @@ _LISTS = {
 }
 
 
-@with_reading
-def audit(
-    data: Annotated[str, typer.Argument(metavar="DATA", help="A dataset, a folder or a file.")],
-    embeddings: Annotated[
-        str | None,
-        typer.Option(metavar="FILE", help="A vector for each photo, compared in its place."),
-    ] = None,
-    rep: Annotated[str | None, typer.Option(metavar="SPEC", help="Default: raw.")] = None,
-    metric: Annotated[str | None, typer.Option(metavar="SPEC", help="Default: l2.")] = None,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the lists and page go.")] = Path(
-        "reports/audit"
-    ),
-    no_thumbnails: Annotated[
-        bool, typer.Option("--no-thumbnails", help="Keep faces out of the page.")
-    ] = False,
-    seed: Seed = 0,
-    plugin: Plugins = None,
-    no_cache: NoCache = False,
-    *,
-    reading: ReadOptions,
-) -> None:
+@with_inputs(AuditInputs)
+def audit(inputs: AuditInputs) -> None:
     """List probable wrong labels, people under two names, and near-duplicates."""
-    from bench.api import advising, load
-    from bench.cli.progress import announce
+    from bench.api.auditing import audit_of
+    from bench.cli.terminal import Terminal
 
-    found = advising.audit(
-        announce(load(data, **asdict(reading))),
-        embeddings=embeddings,
-        rep=rep,
-        metric=metric,
-        out=out,
-        thumbnails=not no_thumbnails,
-        seed=seed,
-        plugins=plugin or (),
-        cache=not no_cache,
-    )
+    out = Path(inputs.out or "reports/audit")
+    found = audit_of(replace(inputs, out=out), Terminal())
     console = Console(markup=False, highlight=False, emoji=False)
     for name, (title, *texts, number) in _LISTS.items():
         rows = getattr(found, name)

@@ -1,19 +1,106 @@
-"""Flags that several commands share."""
+"""The fields of a command's inputs as its flags, and back again as words."""
 
+import functools
+import inspect
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import MISSING, Field, fields
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-Data = Annotated[
-    str | None,
-    typer.Option(
-        "--data", metavar="NAME|PATH", help="A dataset's name, a folder or a file. Default: orl."
-    ),
-]
-Seed = Annotated[int, typer.Option(help="For splits and for methods with randomness.")]
+from bench.api.inputs import DataInputs
+from bench.data.options import ReadOptions
+from bench.errors import InputError
+
+Command = Callable[..., None]
 Plugins = Annotated[
     list[Path] | None,
     typer.Option("--plugin", metavar="FILE", help="A Python file that adds methods. Repeatable."),
 ]
-NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither read nor write the cache.")]
+_READING = {field.name: field for field in fields(ReadOptions)}
+
+
+def with_inputs(kind: type[DataInputs]) -> Callable[[Command], Command]:
+    """Give a command that takes its inputs a flag for each of their fields."""
+    options = {field.name: field for field in fields(kind) if field.metadata}
+
+    def decorate(command: Command) -> Command:
+        def with_flags(**typed: Any) -> None:
+            for name in kind.arguments:
+                if (value := typed.pop(f"{name}_")) is not None:
+                    if typed.get(name) is not None:
+                        raise InputError(f"The {name} is given twice: leave out --{name}.")
+                    typed[name] = value
+            given = {name: value for name, value in typed.items() if value not in (None, [], ())}
+            # The flag of a field that is on by default turns it off.
+            own = {
+                k: not v if options[k].default is True else v
+                for k, v in given.items()
+                if k in options
+            }
+            command(kind(**own, reading={k: v for k, v in given.items() if k in _READING}))
+
+        arguments = [_argument(options[name]) for name in kind.arguments]
+        flags = [_flag(field) for field in options.values() if field.default is not MISSING]
+        return _signed(with_flags, command, [*arguments, *flags, *map(_flag, _READING.values())])
+
+    return decorate
+
+
+def with_reading(command: Command, fields: Sequence[str] = tuple(_READING)) -> Command:
+    """Replace a command's ``reading: ReadOptions`` parameter by one flag per field."""
+
+    def with_flags(*args: Any, **given: Any) -> None:
+        command(*args, reading=ReadOptions(**{name: given.pop(name) for name in fields}), **given)
+
+    own = inspect.signature(command, eval_str=True).parameters.copy()
+    del own["reading"]
+    return _signed(with_flags, command, [*own.values(), *(_flag(_READING[f]) for f in fields)])
+
+
+def _signed(wrapper: Any, command: Command, parameters: list[inspect.Parameter]) -> Command:
+    functools.update_wrapper(wrapper, command)
+    wrapper.__signature__ = inspect.Signature(parameters)
+    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return wrapper
+
+
+def _parameter(name: str, default: Any, annotation: Any) -> inspect.Parameter:
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation
+    )
+
+
+def _argument(field: Field[Any]) -> inspect.Parameter:
+    shown = typer.Argument(metavar=field.name.upper(), help=field.metadata["help"])
+    default = inspect.Parameter.empty if field.default is MISSING else None
+    return _parameter(f"{field.name}_", default, Annotated[str | None, shown])
+
+
+def _flag(field: Field[Any]) -> inspect.Parameter:
+    about, default = field.metadata, field.default
+    name, is_switch = about.get("flag", "--" + field.name.replace("_", "-")), not about["metavar"]
+    if is_switch and default is None:
+        name += f"/--no-{name[2:]}"
+    typed = about.get("typed") or (bool if is_switch else list[str] if default == () else str)
+    shown = typer.Option(
+        name,
+        metavar=about["metavar"],
+        help=about["help"],
+        show_default=not is_switch and bool(default),
+        rich_help_panel="Reading the data" if field in _READING.values() else about.get("panel"),
+    )
+    default = False if default is True else None if default == () else default
+    return _parameter(field.name, default, Annotated[typed | None, shown])
+
+
+def words(inputs: DataInputs, given: dict[str, Any]) -> Iterator[str]:
+    """What was typed to give these values."""
+    for name, value in given.items():
+        flag = inputs.flag(name)
+        if isinstance(value, bool):
+            yield flag if value or flag.startswith("--no-") else f"--no-{flag[2:]}"
+        else:
+            for one in value if isinstance(value, list) else [value]:
+                yield from (flag, str(one))

@@ -10,8 +10,7 @@ import typer
 from rich import progress
 from rich.console import Console
 
-from bench.cli.options import Plugins
-from bench.cli.reading import with_reading
+from bench.cli.options import Plugins, with_reading
 from bench.data.messages import counted, listed, shell_word
 from bench.data.options import ReadOptions
 from bench.detection import READING

@@ -5,8 +5,6 @@ from typing import Annotated
 
 import typer
 
-from bench.errors import InputError
-
 
 def report(
     runs: Annotated[
@@ -29,17 +27,6 @@ def report(
     ] = False,
 ) -> None:
     """Rebuild the HTML report from stored results, or set several runs side by side."""
-    from bench.report.page import write_report
-    from bench.results.run import read_runs
+    from bench.api.stored import write_report
 
-    if out is None and len(runs) > 1:
-        raise InputError("Several runs make one new page: name it with --out FILE.html.")
-    path = out or runs[0] / "report.html"
-    if path.is_dir():
-        path /= "report.html"
-    # Also keeps a slip from replacing results.csv or run.json.
-    if path.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"--out must name an .html file or an existing folder, not {path}.")
-    stored = [run for folder in runs for run in read_runs(folder)]
-    write_report(stored, path, thumbnails=not no_thumbnails)
-    typer.echo(f"Report: {path}")
+    typer.echo(f"Report: {write_report(*runs, out=out, thumbnails=not no_thumbnails)}")

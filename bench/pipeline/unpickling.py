@@ -1,6 +1,7 @@
 """Pickled pipelines name classes by where they lay in the release that saved them."""
 
 import pickle
+from types import SimpleNamespace
 from typing import Any
 
 # A module's earlier place, or the start of it, and its place now.
@@ -14,5 +15,7 @@ _MOVED = {
 
 class Unpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
+        if (module, name) == ("bench.running.matcher", "Matcher"):  # only its steps are read
+            return SimpleNamespace
         was = next((start for start in _MOVED if module.startswith(start)), "")
         return super().find_class(_MOVED.get(was, "") + module.removeprefix(was), name)

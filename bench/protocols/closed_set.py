@@ -13,7 +13,7 @@ from bench.protocols.parts import (
     Repeats,
     Share,
     count_of,
-    counts_of,
+    gallery_sizes,
     number_people,
     place_within_person,
     subject_rows,
@@ -29,12 +29,6 @@ def _most_photographed(faces: Faces, people: int | None) -> Array:
     rows = subject_rows(faces)
     person, photos = number_people(faces, rows)
     return rows[np.isin(person, np.argsort(-photos, kind="stable")[:people])]
-
-
-def gallery_sizes(amount: float, photos: Array) -> Array:
-    """How many of each person's photos enter the gallery. A share leaves one to query with."""
-    sizes = counts_of(amount, photos)
-    return sizes if isinstance(amount, int) else np.minimum(sizes, np.maximum(photos - 1, 1))
 
 
 @protocol
@@ -83,14 +77,14 @@ def holdout(
 def video(
     faces: Faces,
     *,
-    order: Literal["random", "time"] = "random",
+    order: Literal["random", "time"] = "time",
     train: Share = 0.3,
     validation: Annotated[float, Field(ge=0, lt=1)] = 0.3,
     repeats: Repeats = 1,
     people: People = None,
     random_state: int = 0,
 ) -> list[Split]:
-    """Each person's photos are cut into training, validation and test, at random or in time order.
+    """Each person's photos are cut into training, validation and test, in time order or at random.
 
     Time is the frame column if there is one, else the order of the files.
     """
@@ -98,7 +92,7 @@ def video(
     if not_tested >= 1:
         raise InputError(f"train={train} and validation={validation} leave no photo to test.")
     if order == "time" and repeats > 1:
-        raise InputError("order='time' gives one split only: leave out repeats.")
+        raise InputError("Time gives one split only: leave out repeats, or give order='random'.")
     rows = _most_photographed(faces, people)
     person, photos = number_people(faces, rows)
     train_end = gallery_sizes(train, photos)[person]

@@ -67,11 +67,11 @@ def unused_columns(faces: Faces, splits: Mapping[str, Sequence[Split]]) -> list[
     found = []
     stated = set(np.unique(faces.columns.get("split", [])).tolist()) - {"", "distractor"}
     if stated and not any(spec.partition("(")[0] == "given" for spec in splits):
-        found.append("The data has its own split, which this run does not use: --protocol given.")
+        found.append("The data has a split column, which this run's protocol does not follow.")
     if "camera" in faces.columns and not any(s[0].cross_camera for s in splits.values()):
         found.append(
-            "Matches from the query's own camera or track count in this run: "
-            "a protocol with cross_camera=True leaves them out."
+            "Matches from the query's own camera or track count in this run, so its scores "
+            "do not show that anyone is found through another camera."
         )
     return found
 

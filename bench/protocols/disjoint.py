@@ -56,7 +56,8 @@ def disjoint(faces: Faces, *, train: AmountOrZero = DEFAULT_TRAIN) -> list[Split
 @with_conditions
 def leave_one_out(faces: Faces) -> list[Split]:
     """Nothing trains; each face queries all the others."""
-    return disjoint(faces, train=0)
+    training, test = first_people(faces, 0)
+    return [Split(training, test, test)]
 
 
 @protocol

@@ -4,7 +4,7 @@ import numpy as np
 
 from bench.data.faces import Faces
 from bench.errors import InputError
-from bench.protocols.parts import Misalignment, conditioned, subject_rows
+from bench.protocols.parts import Misalignment, conditioned, for_task, subject_rows
 from bench.protocols.split import Split
 from bench.registry import protocol
 
@@ -18,8 +18,9 @@ def given(
     task: str = "retrieval",
     misalign: Misalignment = (0, 0),
     cross_camera: bool | None = None,
+    random_state: int = 0,
 ) -> list[Split]:
-    """The data's own split column; matches from the query's camera are left out if it has cameras.
+    """The data's own split column.
 
     Test faces are the queries or the gallery, whichever the column lacks, and otherwise both.
     Without gallery faces, queries who are all training people search the training faces.
@@ -50,7 +51,5 @@ def given(
         gallery = train if known.all() or task == "open_set" else query
     if not len(query):
         raise InputError("The split column marks no face as query or test: nothing can be scored.")
-    if cross_camera is None:
-        cross_camera = "camera" in faces.columns
-    split = Split(train, query, gallery, validation, task)
+    split = for_task(faces, Split(train, query, gallery, validation), task, random_state)
     return [conditioned(faces, split, misalign=misalign, cross_camera=cross_camera)]

@@ -26,6 +26,7 @@ Repeats = Annotated[int, Field(ge=1, le=MAX_SPLITS)]
 Misalignment = tuple[Annotated[float, Field(ge=0, le=180)], Annotated[float, Field(ge=0)]]
 # The kinds of ilmnn.ImageDegradation.
 Degradation = Literal["resolution", "blur", "compression", "mask", "lighting"]
+TaskName = Literal["retrieval", "verification", "open_set"]
 Strength = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -59,6 +60,11 @@ def subject_rows(faces: Faces) -> Array:
     return np.flatnonzero(~distractor)
 
 
+def labelled_rows(faces: Faces) -> Array:
+    """All but the distractors, whose people are unknown."""
+    return np.flatnonzero(faces.columns.get("split", np.full(len(faces), "")) != "distractor")
+
+
 def number_people(faces: Faces, rows: Array) -> tuple[Array, Array]:
     """Each row's person, numbered from 0 in natural order among these rows; and their photos."""
     _, person, photos = np.unique(faces.person[rows], return_inverse=True, return_counts=True)
@@ -76,23 +82,81 @@ def place_within_person(person: Array, order: Array) -> Array:
 
 def groups_are_of_people(faces: Faces) -> bool:
     """Whether all photos of a person share a group, as with age but not with lighting."""
-    group = faces.columns["group"]
-    of_person = np.empty(len(faces.people), group.dtype)
-    of_person[faces.person] = group
-    return bool((of_person[faces.person] == group).all())
+    return _is_of_people(faces, faces.columns["group"])
+
+
+def _is_of_people(faces: Faces, column: Array) -> bool:
+    of_person = np.empty(len(faces.people), column.dtype)
+    of_person[faces.person] = column
+    return bool((of_person[faces.person] == column).all())
+
+
+def gallery_sizes(amount: float, photos: Array) -> Array:
+    """How many of each person's photos enter the gallery. A share leaves one to query with."""
+    sizes = counts_of(amount, photos)
+    return sizes if isinstance(amount, int) else np.minimum(sizes, np.maximum(photos - 1, 1))
+
+
+def enrol(
+    faces: Faces, rows: Array, enrolled: float, photos: float, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """Probes and gallery. Only people who keep a photo to probe with can be enrolled."""
+    person, totals = number_people(faces, rows)
+    sizes = gallery_sizes(photos, totals)
+    eligible = np.flatnonzero(sizes < totals)
+    if not len(eligible):
+        raise InputError(
+            f"photos={photos} leaves no probe of an enrolled person: "
+            f"no test person has more than {totals.max()}."
+        )
+    count = count_of(enrolled, len(eligible))
+    most = min(len(eligible), len(totals) - 1)
+    if count > most:
+        raise InputError(
+            f"enrolled={enrolled} is too many for the {len(totals)} test people, "
+            f"of whom one must stay unknown: use enrolled={most} or less."
+        )
+    in_gallery = np.isin(person, rng.permutation(eligible)[:count])
+    in_gallery &= place_within_person(person, rng.permutation(len(rows))) < sizes[person]
+    return rows[~in_gallery], rows[in_gallery]
+
+
+def for_task(faces: Faces, split: Split, task: str, seed: int) -> Split:
+    """An open set needs strangers: where there are none, half of the people leave the gallery."""
+    if task == "open_set" != split.task:
+        rng, asking = np.random.default_rng(seed), faces.person[split.query]
+        if np.isin(split.query, split.gallery).any():
+            probes, enrolled = enrol(faces, split.query, 0.5, 0.5, rng)
+            gallery = np.union1d(
+                enrolled, split.gallery[~np.isin(faces.person[split.gallery], asking)]
+            )
+            split = replace(split, query=probes, gallery=gallery)
+        elif np.isin(asking, faces.person[split.gallery]).all():
+            people = rng.permutation(np.unique(asking))
+            known = ~np.isin(faces.person, people[: len(people) // 2])
+            parts = {name: getattr(split, name) for name in ("train", "gallery", "validation")}
+            kept: dict[str, Any] = {k: v[known[v]] for k, v in parts.items() if v is not None}
+            split = replace(split, **kept)
+    return replace(split, task=task)
 
 
 def conditioned(
     faces: Faces,
     split: Split,
     *,
+    task: TaskName | None = None,
     misalign: Misalignment = (0, 0),
-    cross_camera: bool = False,
+    cross_camera: bool | None = None,
     enrol_mean: bool = False,
     degrade: Degradation | None = None,
     strength: Strength | None = None,
+    random_state: int = 0,
 ) -> Split:
     """The split under the options that all protocols share, with the distractors in its gallery."""
+    split = for_task(faces, split, task, random_state) if task else split
+    if cross_camera is None:  # if nobody was seen by two cameras, no match would be left
+        cameras = faces.columns.get("camera")
+        cross_camera = cameras is not None and not _is_of_people(faces, cameras)
     if "split" in faces.columns:
         distractors = np.flatnonzero(faces.columns["split"] == "distractor")
         split = replace(split, gallery=np.union1d(split.gallery, distractors))
@@ -116,14 +180,15 @@ def conditioned(
 
 def with_conditions(divide: Callable[..., list[Split]]) -> Callable[..., list[Split]]:
     """Give a protocol the keyword arguments of :func:`conditioned`."""
+    own = inspect.signature(divide).parameters
     shared = dict([*inspect.signature(conditioned).parameters.items()][2:])
 
     @functools.wraps(divide)
     def divided(faces: Faces, **arguments: Any) -> list[Split]:
-        options = {name: arguments.pop(name) for name in arguments.keys() & shared}
-        return [conditioned(faces, split, **options) for split in divide(faces, **arguments)]
+        options, others = ({k: arguments[k] for k in arguments.keys() & ks} for ks in (shared, own))
+        return [conditioned(faces, split, **options) for split in divide(faces, **others)]
 
-    parameters = [*inspect.signature(divide).parameters.values(), *shared.values()]
+    parameters = [*{**own, **shared}.values()]
     divided.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     divided.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return divided

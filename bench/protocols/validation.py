@@ -10,8 +10,7 @@ from bench.data.faces import Faces
 from bench.errors import InputError, UndefinedError
 from bench.protocols.describe import check_split
 from bench.protocols.disjoint import deal_people
-from bench.protocols.open_set import enrol
-from bench.protocols.parts import number_people, place_within_person
+from bench.protocols.parts import enrol, number_people, place_within_person
 from bench.protocols.split import Split
 
 _PHOTO_FOLDS = 3

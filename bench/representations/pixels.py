@@ -3,6 +3,7 @@
 from typing import Self
 
 import numpy as np
+from pydantic import NonNegativeInt, PositiveInt
 
 from bench.arrays import Array
 from bench.registry import representation
@@ -26,6 +27,12 @@ def signed_sqrt(X: Array) -> Array:
     """The square root of each value, keeping its sign. On histograms, `l2` becomes Hellinger."""
     X = as_floats(X)
     return np.copysign(np.sqrt(np.abs(X)), X)
+
+
+@representation("columns")
+def columns(X: Array, start: NonNegativeInt = 0, stop: PositiveInt | None = None) -> Array:
+    """The features from ``start`` to before ``stop``: one model's, of several side by side."""
+    return X[:, start:stop]
 
 
 def _at_or_below(pixels: Array) -> Array:

@@ -22,6 +22,8 @@ class DataRecord(BaseModel):
     card: str | None = None
     credit: str = ""
     reading: list[str] = []
+    # Those of the sentences on reading that tell of a guess.
+    guesses: list[str] = []
     skipped_files: int = 0
     warnings: list[str] = []
     # Sentences on identical faces that lie in both training and test.
@@ -140,6 +142,8 @@ class Manifest(BaseModel):
     format_version: int = FORMAT_VERSION
     created: str = Field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
     command: str
+    # The files that were read and their reading options, as typed in the folder under "from".
+    inputs: dict[str, Any] = {}
     seed: int = 0
     seconds: float
     title: str

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from bench.data.faces import Faces
 from bench.errors import UndefinedError
 from bench.metrics.features import Features
 from bench.metrics.fitting import Learned, learn
+from bench.pipeline.pipeline import features_of
 from bench.protocols.split import Split
 from bench.representations.chain import Chain
 from bench.representations.selection import Selection, head_of, heads_of
@@ -33,24 +34,6 @@ class Encoder:
     train: Features
     labels: Array
     cost: Timing
-
-
-def features_of(
-    chain: Chain,
-    values: Array,
-    images: Callable[[Array | slice], Array],
-    shape: tuple[int, ...],
-    landmarks: Array | None,
-) -> Features:
-    """Feature rows that can be followed along a warp of the images, if the samples are images."""
-    if len(shape) == 1 or chain.spec.uses_embeddings:
-        return Features(values, chain.segments_)
-
-    def warped(invariance: Any, theta: Array, some: Array | slice) -> Array:
-        points = None if landmarks is None else landmarks[some]
-        return chain.transform(invariance.warp(images(some), theta), points)
-
-    return Features(values, chain.segments_, (shape[0], shape[1]), warped)
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,40 @@
 """A suite to its list of cells. Every spec is checked here, before any data is read."""
 
 import itertools
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from bench.errors import InputError
 from bench.metrics.stages import Stages
+from bench.pipeline.pipeline import learns
+from bench.protocols.defaults import with_task
 from bench.registry import Kind
 from bench.results import manifest
 from bench.spec import Spec, Step, Sweep, Tune, merge_settings, parse
 from bench.suites.schema import PublishedFile, Suite, SuiteExperiment
 
 MAX_CELLS = 20_000
+# An argument's = comes after a bracket.
+_NAMED = re.compile(r"([^(<=|]*[^(<=|\s])\s*=(.*)", re.DOTALL)
+
+
+class Named(NamedTuple):
+    """A spec, and what tables and sentences call it, if not by its text."""
+
+    spec: Spec
+    name: str = ""
+
+    def __str__(self) -> str:
+        return self.name or str(self.spec)
+
+
+def named(text: str, kind: Kind, given: dict[str, Spec], embeddings: Sequence[str] = ()) -> Named:
+    """From ``SPEC`` or ``NAME=SPEC``. ``given`` has the specs that stand for Python objects."""
+    match = None if kind == "protocol" or text in given else _NAMED.fullmatch(text)
+    name, text = (match[1].strip(), match[2].strip()) if match else ("", text)
+    return Named(given.get(text) or parse(text, kind, embeddings), name)
 
 
 @dataclass
@@ -20,6 +42,7 @@ class PlannedCell:
     """A cell's specs, which may still hold ``tune(...)``.
 
     Attributes:
+        names: What its representation and its metric are called.
         repeats: Over how many seeds it runs, if it has randomness.
         alone: It is no point of a method's sweep, so what it learned is worth keeping as pictures.
     """
@@ -27,6 +50,7 @@ class PlannedCell:
     protocol: Spec
     representation: Spec
     metric: Spec
+    names: tuple[str, str]
     repeats: int = 1
     alone: bool = False
 
@@ -39,24 +63,52 @@ class Plan:
         given: Specs made from a caller's Python objects, by the text that stands for them.
         embeddings: The names of the given embeddings. Each is scored even if no spec names it.
         only_embeddings: There is no other data, so a spec that names none follows each of them.
+        protocols: In place of the suite's own.
+        default_protocol: For experiments that state none.
     """
 
     given: dict[str, Spec] = field(default_factory=dict)
     embeddings: Sequence[str] = ()
     only_embeddings: bool = False
+    protocols: Sequence[Spec] = ()
+    default_protocol: str = "disjoint"
     cells: list[PlannedCell] = field(default_factory=list)
     experiments: list[manifest.Experiment] = field(default_factory=list)
     _positions: dict[tuple[str, ...], int] = field(default_factory=dict)
+    _names: dict[tuple[Kind, str], str] = field(default_factory=dict)
 
     @classmethod
     def of(cls, suite: Suite, **fields: Any) -> "Plan":
         plan, experiments = cls(**fields), suite.filled_in()
         representations = [plan._representations(one.representations) for one in experiments]
-        named = {s.component.name for specs in representations for r in specs for s in r.walk()}
-        representations[0] += [plan._stored(name) for name in plan.embeddings if name not in named]
-        for experiment, specs in zip(experiments, representations, strict=True):
-            plan._add(experiment, specs)
+        metrics = [plan._specs(one.metrics, "metric") for one in experiments]
+        used = {s.component.name for own in representations for r in own for s in r.spec.walk()}
+        representations[0] += [Named(plan._stored(n)) for n in plan.embeddings if n not in used]
+        plan._settle_names("representation", [*itertools.chain(*representations)])
+        plan._settle_names("metric", [*itertools.chain(*metrics)])
+        for experiment, *methods in zip(experiments, representations, metrics, strict=True):
+            stated = plan.protocol_specs(experiment.protocol or [plan.default_protocol])
+            protocols = plan.protocols or stated
+            asked = [with_task(p, task) for p in protocols for task in suite.tasks] or protocols
+            plan._add(experiment, asked, *([one.spec for one in own] for own in methods))
         return plan
+
+    def under(self, default_protocol: str, suite: Suite) -> "Plan":
+        if self.protocols or default_protocol == self.default_protocol:
+            return self
+        same = {name: getattr(self, name) for name in ("given", "embeddings", "only_embeddings")}
+        return Plan.of(suite, default_protocol=default_protocol, **same)
+
+    def protocol_specs(self, texts: Sequence[str]) -> list[Spec]:
+        return [one.spec for one in self._specs(texts, "protocol")]
+
+    @property
+    def learns(self) -> bool:
+        return any(learns(cell.representation, cell.metric) for cell in self.cells)
+
+    @property
+    def classifies(self) -> bool:
+        return all(cell.metric.steps[-1].component.role == "classifier" for cell in self.cells)
 
     def exact_cell(self, cell: PlannedCell) -> int | None:
         """The same cell without compression and without an index, if that is another one here."""
@@ -75,19 +127,21 @@ class Plan:
     def _stored(self, name: str) -> Spec:
         return parse(name, "representation", self.embeddings)
 
-    def _representations(self, texts: Sequence[str]) -> list[Spec]:
-        specs = []
-        for spec in self._specs(texts, "representation"):
+    def _representations(self, texts: Sequence[str]) -> list[Named]:
+        found = []
+        for spec, name in self._specs(texts, "representation"):
             if spec.uses_embeddings or not self.only_embeddings:
-                specs.append(spec)
-            else:
-                steps = () if str(spec) == "raw" else spec.steps
-                specs += [Spec(self._stored(name).steps + steps) for name in self.embeddings]
-        return list({str(spec): spec for spec in specs}.values())
+                found.append(Named(spec, name))
+                continue
+            steps = () if str(spec) == "raw" else spec.steps
+            for model in self.embeddings:
+                own = f"{model} | {name}" if name and len(self.embeddings) > 1 else name
+                found.append(Named(Spec(self._stored(model).steps + steps), own))
+        return found
 
-    def _specs(self, texts: Sequence[str], kind: Kind) -> list[Spec]:
-        specs = [self.given.get(text) or parse(text, kind, self.embeddings) for text in texts]
-        for spec in specs:
+    def _specs(self, texts: Sequence[str], kind: Kind) -> list[Named]:
+        found = [named(text, kind, self.given, self.embeddings) for text in texts]
+        for spec, _ in found:
             _check_combinations(spec)
             if kind == "metric":
                 Stages.of(spec)
@@ -95,39 +149,52 @@ class Plan:
                 raise InputError(f"Protocols do not chain: '{spec}' must be a single step.")
             elif kind == "protocol" and spec.choices(Tune):
                 raise InputError(f"A protocol cannot be tuned: sweep '{spec}' with a list instead.")
-        return list({str(spec): spec for spec in specs}.values())
+        return found
 
-    def _add(self, experiment: SuiteExperiment, representations: list[Spec]) -> None:
-        crossed = itertools.product(
-            self._specs(experiment.protocol, "protocol"),
-            representations,
-            self._specs(experiment.metrics, "metric"),
-        )
-        series = [self._series(specs, experiment.repeats or 1) for specs in crossed]
+    def _settle_names(self, kind: Kind, methods: list[Named]) -> None:
+        """A name holds for its spec throughout the run, and for each point of its sweep."""
+        for spec, name in methods:
+            for one, settings in [(spec, {}), *spec.variants(Sweep)] if name else ():
+                values = ", ".join(f"{k.partition('.')[2]}={v!r}" for k, v in settings.items())
+                own = f"{name}({values})" if values else name
+                if (first := self._names.setdefault((kind, str(one)), own)) != own and not values:
+                    raise InputError(f"'{one}' is called both {first} and {own}: give it one name.")
+        specs: dict[str, str] = {}
+        for spec, _ in methods:
+            if (first := specs.setdefault(self._name(kind, spec), str(spec))) != str(spec):
+                name = self._name(kind, spec)
+                raise InputError(f"Both '{first}' and '{spec}' are called {name}: rename one.")
+
+    def _name(self, kind: Kind, spec: Spec) -> str:
+        return self._names.get((kind, str(spec)), str(spec))
+
+    def _add(self, experiment: SuiteExperiment, *specs: Sequence[Spec]) -> None:
+        crossed = itertools.product(*({str(spec): spec for spec in own}.values() for own in specs))
+        series = [self._series(*one, experiment.repeats or 1) for one in crossed]
         self.experiments.append(
             manifest.Experiment(
                 title=experiment.title, description=experiment.description, series=series
             )
         )
 
-    def _series(self, specs: tuple[Spec, Spec, Spec], repeats: int) -> manifest.Series:
-        protocol, representation, metric = specs
-        alone = not (representation.choices(Sweep) or metric.choices(Sweep))
+    def _series(self, protocol: Spec, rep: Spec, metric: Spec, repeats: int) -> manifest.Series:
+        alone = not (rep.choices(Sweep) or metric.choices(Sweep))
         points: dict[int, manifest.Point] = {}
-        for variant in itertools.product(*(spec.variants(Sweep) for spec in specs)):
+        for variant in itertools.product(*(s.variants(Sweep) for s in (protocol, rep, metric))):
             chosen, settings = zip(*variant, strict=True)
             position = self._positions.setdefault(tuple(map(str, chosen)), len(self.cells))
             if position == MAX_CELLS:
-                raise InputError(f"A run is limited to {MAX_CELLS:,} cells: shorten its sweeps.")
+                raise InputError(f"A run is limited to {MAX_CELLS:,} results: shorten its sweeps.")
             if position == len(self.cells):
-                self.cells.append(PlannedCell(*chosen))
+                names = self._name("representation", chosen[1]), self._name("metric", chosen[2])
+                self.cells.append(PlannedCell(chosen[0], chosen[1], chosen[2], names))
             cell = self.cells[position]
             cell.repeats, cell.alone = max(cell.repeats, repeats), cell.alone or alone
             points[position] = manifest.Point(cell=position, settings=merge_settings(*settings))
         return manifest.Series(
             protocol=str(protocol),
-            representation=str(representation),
-            metric=str(metric),
+            representation=self._name("representation", rep),
+            metric=self._name("metric", metric),
             points=list(points.values()),
         )
 

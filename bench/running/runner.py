@@ -9,6 +9,7 @@ from statistics import fmean
 from bench.data.faces import Faces
 from bench.errors import InputError
 from bench.metrics.stages import Stages
+from bench.protocols.defaults import splits_of
 from bench.protocols.pair_folds import PairSplit
 from bench.protocols.split import Split
 from bench.results.manifest import Cell, Manifest
@@ -24,11 +25,15 @@ from bench.suites.schema import PublishedFile, Suite
 from bench.tasks.task import task_of
 
 _SHOWS_FACES = ("directions", "weight_image")
+IDLE_THRESHOLD = (
+    "--threshold sets where groups are compared, which takes a group column (--group) and pairs, "
+    "scores, verification or an open set. Leave it out; `bench calibrate` finds a threshold."
+)
 
 
 @dataclass(frozen=True)
 class Request:
-    """What to run, checked as far as it can be without the data."""
+    """What to run. ``tests_all``: no people need be kept for training."""
 
     suite: Suite
     plan: Plan
@@ -36,9 +41,9 @@ class Request:
     seed: int
     ranks: list[int]
     thumbnails: bool = True
-    command: str = ""
     margin: float | None = None
     threshold: float | None = None
+    tests_all: bool = False
 
 
 class Runner:
@@ -50,11 +55,17 @@ class Runner:
         self.splits = {text: self._splits(spec) for text, spec in protocols.items()}
         hashes = CodeHashes()
         self.jobs = [self._jobs(cell, hashes) for cell in request.plan.cells]
+        jobs = [job for own in self.jobs for _, job in own]
+        if request.threshold is not None and not any(map(self._compares_groups, jobs)):
+            raise InputError(IDLE_THRESHOLD)
+
+    def _compares_groups(self, job: Job) -> bool:
+        listed = isinstance(job.split, PairSplit) and job.split.group is not None
+        has_threshold = any(measure.threshold for measure in job.task.measures().values())
+        return has_threshold and (listed or "group" in self.faces.columns)
 
     def _splits(self, protocol: Spec) -> list[Split]:
-        [step] = protocol.steps
-        splits = step.component.build(step.arguments, self.request.seed)(self.faces)
-        splits = [splits] if isinstance(splits, Split) else list(splits)
+        splits = splits_of(protocol, self.faces, self.request.seed, self.request.tests_all)
         for split in splits:
             task_of(split).check(self.faces, split)
         count = sum(split.parts for split in splits)
@@ -105,7 +116,7 @@ class Runner:
         applies &= request.published.pairs in (None, *lengths)
         manifest = Manifest(
             created=datetime.now(UTC).isoformat(timespec="seconds"),
-            command=request.command,
+            command="",
             seed=request.seed,
             seconds=time.perf_counter() - start,
             title=request.suite.title,
@@ -133,8 +144,10 @@ def _cell(planned: PlannedCell, jobs: list[tuple[int, Job]], results: list[JobRe
     return Cell(
         task=jobs[0][1].task.name,
         protocol=str(planned.protocol),
-        representation=str(planned.representation),
-        metric=str(planned.metric),
+        representation=planned.names[0],
+        metric=planned.names[1],
+        representation_spec=str(planned.representation),
+        metric_spec=str(planned.metric),
         status=worst.status,
         reason=worst.reason,
         uses_gallery=bool(Stages.of(planned.metric).reranks),

@@ -1,6 +1,6 @@
 """One method with settled arguments on one split: fit on its training faces, then answer."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from bench.errors import UndefinedError
 from bench.metrics.features import Features
 from bench.metrics.quantize import quantized_bytes
 from bench.metrics.stages import Stages
+from bench.pipeline.intake import Intake
+from bench.pipeline.pipeline import Pipeline
 from bench.protocols.pair_folds import PairSplit
 from bench.protocols.templates import is_pooled
 from bench.results.manifest import Trial
@@ -20,24 +22,45 @@ from bench.running.stopwatch import Timing, stopwatch
 from bench.tasks.setup import Setup
 
 
-def run_trial(fitter: Fitter, job: Job, keep_features: bool = True) -> JobResult:
-    method, split, stages = job.method, job.split, Stages.of(job.method.metric)
-    asked, searched = job.task.rows(split)
+@dataclass(frozen=True)
+class Fitted:
+    """A pipeline, the features of the faces asked for before its maps, and what they cost."""
+
+    pipeline: Pipeline
+    features: list[Features]
+    feature_cost: Timing
+    fit_cost: Timing
+
+
+def fit(fitter: Fitter, job: Job, sides: list[Array], keep_features: bool = True) -> Fitted:
+    """The one way in which a pipeline is fitted, to be scored or to be deployed."""
+    method, train, stages = job.method, job.split.train, Stages.of(job.method.metric)
     for step in method.metric.steps:
-        if step.component.learned and not len(split.train):
+        if step.component.learned and not len(train):
             raise UndefinedError(
                 f"{step.component.name} is learned, and there are no training faces"
             )
+    encoder, encoded = _encode(fitter, job, sides, keep_features)
+    learned, fitting = fitter.learned(method, encoder, stages.learning, job.seed)
+    specs, faces = (str(method.representation), str(method.metric)), fitter.faces
+    parts = (Intake.of(faces), encoder.chain, learned, stages, job.seed)
+    pipeline = Pipeline(*specs, *parts, source=(faces, train))
+    cost = sum((cost for _, cost in encoded), encoder.cost)
+    return Fitted(pipeline, [features for features, _ in encoded], cost, fitting)
+
+
+def run_trial(fitter: Fitter, job: Job, keep_features: bool = True) -> JobResult:
+    method, split, stages = job.method, job.split, Stages.of(job.method.metric)
+    asked, searched = job.task.rows(split)
     if split.degradation and stages.reranks and np.isin(asked, searched).any():
         raise UndefinedError(
             "a re-ranker would see the clean photos of the degraded queries: use closed_set"
         )
     alike = np.array_equal(asked, searched) and not split.degradation
-    sides = [asked] if alike else [asked, searched]
-    encoder, encoded = _encode(fitter, job, sides, keep_features)
-    learned, fitting = fitter.learned(method, encoder, stages.learning, job.seed)
+    fitted = fit(fitter, job, [asked] if alike else [asked, searched], keep_features)
+    chain, learned = fitted.pipeline.chain, fitted.pipeline.learned
     with stopwatch() as answering:
-        mapped = [learned.apply(features) for features, _ in encoded]
+        mapped = [learned.apply(features) for features in fitted.features]
         setup = Setup(
             fitter.faces,
             split,
@@ -57,19 +80,18 @@ def run_trial(fitter: Fitter, job: Job, keep_features: bool = True) -> JobResult
         elif is_pooled(fitter.faces, split):
             setup.notes.append(f"A {job.task.role} takes single photos, so none were pooled.")
         outcome = job.task.run(setup)
-    costs = [encoder.cost, *(cost for _, cost in encoded)]
-    warned = [message for cost in (*costs, fitting, answering) for message in cost.warnings]
+    warned = (fitted.feature_cost + fitted.fit_cost + answering).warnings
     steps, feature_size = (
         method.representation.steps + stages.learning.steps,
         mapped[0].values.shape[1],
     )
-    notes = [*encoder.chain.notes_, *learned.notes, *setup.notes, *warned]
+    notes = [*chain.notes_, *learned.notes, *setup.notes, *warned]
     trial = Trial(
         split=0,
         seed=job.seed,
         feature_size=feature_size,
-        feature_seconds=sum(cost.seconds for cost in costs),
-        fit_seconds=fitting.seconds + setup.fit_seconds,
+        feature_seconds=fitted.feature_cost.seconds,
+        fit_seconds=fitted.fit_cost.seconds + setup.fit_seconds,
         query_seconds=max(0.0, answering.seconds - setup.fit_seconds),
         bytes_per_face=quantized_bytes(steps, feature_size, len(split.train)),
         notes=list(dict.fromkeys(notes)),
@@ -78,7 +100,7 @@ def run_trial(fitter: Fitter, job: Job, keep_features: bool = True) -> JobResult
     if index := setup.index:
         trial.fit_seconds += index.build_seconds
         trial.query_seconds, trial.bytes_per_face = index.query_seconds, index.bytes_per_face
-    pictures = learned_arrays(learned, encoder.chain.image_shape_ if job.pictures else None)
+    pictures = learned_arrays(learned, chain.image_shape_ if job.pictures else None)
     return JobResult("ok", trial=trial, outcome=outcome, pictures=pictures)
 
 

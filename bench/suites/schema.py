@@ -48,7 +48,9 @@ class Suite(_Table):
     data: str | None = None
     representations: Specs = []
     metrics: Specs = []
-    protocol: Specs = ["disjoint"]
+    protocol: Specs = []
+    default_protocol: str = ""
+    tasks: Specs = []
     repeats: Repeats = 1
     select: bool = False
     published: str | None = None
@@ -57,7 +59,7 @@ class Suite(_Table):
     @model_validator(mode="after")
     def _has_cells(self) -> Self:
         for experiment in self.filled_in():
-            for key in ("representations", "metrics", "protocol"):
+            for key in ("representations", "metrics"):
                 if not getattr(experiment, key):
                     where = f" in '{experiment.title}'" if experiment.title else ""
                     raise ValueError(f"no {key} given{where}.")

@@ -10,9 +10,10 @@ import typer
 from PIL import Image
 from typer.testing import CliRunner
 
-from bench.api.inputs import inspect as summary
+from bench import inspect as summary
+from bench.api.inputs import DataInputs, read_options
 from bench.cli.inspect import inspect
-from bench.cli.reading import flags, with_reading
+from bench.cli.options import with_inputs, words
 from bench.data.load import from_arrays
 from bench.data.options import ReadOptions
 from bench.errors import InputError
@@ -25,24 +26,30 @@ def invoke(command, *words):
 
 
 def test_every_option_survives_the_command_line():
-    examples = [
-        ReadOptions(image_size=(56, 46), pixel_order="rows", crop=(1, 2, 3, 4), header=False),
-        ReadOptions(vectors=True, resize="9x8", grey=True, labels="who", exclude=["-1_*", "b"]),
-        ReadOptions(label_pattern="(a) b", variable="X", faces_in="columns", ignore="age"),
-        ReadOptions(header=True, encoding="cp1252", distractors="crowd", crop="4x5"),
-        ReadOptions(features=["e*", "3-9"], group="age", leave_out="a.csv", skip_incomplete=True),
-    ]
+    examples = {
+        "--image-size 56x46 --pixel-order rows --crop 1,2,3,4 --no-header": ReadOptions(
+            image_size=(56, 46), pixel_order="rows", crop=(1, 2, 3, 4), header=False
+        ),
+        "--vectors --resize 9x8 --grey --labels who --exclude -1_* --exclude b": ReadOptions(
+            vectors=True, resize="9x8", grey=True, labels="who", exclude=["-1_*", "b"]
+        ),
+        "--label-pattern (a)b --variable X --faces-in columns --ignore age": ReadOptions(
+            label_pattern="(a)b", variable="X", faces_in="columns", ignore="age"
+        ),
+        "--crop 4x5 --header --encoding cp1252 --distractors crowd": ReadOptions(
+            header=True, encoding="cp1252", distractors="crowd", crop="4x5"
+        ),
+        "--features e* --features 3-9 --group age --leave-out a.csv --skip-incomplete": ReadOptions(
+            features=["e*", "3-9"], group="age", leave_out="a.csv", skip_incomplete=True
+        ),
+    }
     received = []
-
-    @with_reading
-    def command(*, reading: ReadOptions):
-        received.append(reading)
-
-    for options in examples:
-        invoke(command, *flags(options))
-    assert received == examples
+    for typed, options in examples.items():
+        invoke(with_inputs(DataInputs)(lambda inputs: received.append(inputs)), *typed.split())
+        assert read_options(received[-1].reading) == options
+        assert " ".join(words(received[-1], received[-1].given())) == typed
     for field in fields(ReadOptions):
-        assert any(getattr(options, field.name) != field.default for options in examples)
+        assert any(getattr(options, field.name) != field.default for options in examples.values())
 
 
 @pytest.mark.parametrize(

@@ -1,60 +1,26 @@
-"""Single photos in; thumbnails and contact sheets out."""
+"""Thumbnails, and sheets of them."""
 
 import math
 import textwrap
-from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from bench.arrays import Array
 from bench.data.faces import Faces
-from bench.data.formats import path_meant
 from bench.data.images.conversions import (
-    cropped_and_resized,
     every_few,
     resized,
-    standard_scale,
-    to_colour,
-    to_grey,
 )
-from bench.data.images.decoding import DamagedImageError, NotAnImageError, decode
-from bench.data.messages import about, quoted
-from bench.data.options import AS_FOUND, ReadOptions
 from bench.errors import InputError
 
 
-def read_photo(path: str | Path, like: Faces, options: ReadOptions = AS_FOUND) -> Array:
-    """One photo with the crop, size, colour, scale and type of the data's images."""
-    if not like.has_images:
-        raise InputError(
-            f"{like.name} holds vectors, which a photo cannot be compared with. "
-            "If they are pixels, pass --image-size HxW."
-        )
-    file = path_meant(path)
-    if not (file and file.is_file()):
-        raise InputError(f"The photo {quoted(path)} does not exist, or is not a file.")
-    size = like.samples.shape[1], like.samples.shape[2]
-    with about(file.name), file.open("rb") as content:
-        try:
-            image = decode(content)
-        except (NotAnImageError, DamagedImageError) as error:
-            raise InputError(f"Cannot be read as an image ({error}).") from None
-        image = standard_scale(image[None])[0][0]
-        # A photo that already has the final size is taken to be cropped.
-        if image.shape[:2] != size or options.resize:
-            image = resized(cropped_and_resized(image, replace(options, resize=None)), size)
-    if image.ndim != like.samples.ndim - 1:
-        image = to_grey(image) if image.ndim == 3 else to_colour(image)
-    if like.samples.dtype == np.uint8:
-        return np.clip(np.rint(image), 0, 255).astype(np.uint8)
-    image = image.astype(np.float32)
-    if not _is_on_byte_scale(examples := every_few(like.samples)):
-        pixels = examples.reshape(len(examples), -1)
-        image = (image - image.mean()) / (image.std() or 1)
-        image = image * pixels.std(axis=1).mean() + pixels.mean()
-    return image.astype(like.samples.dtype)
+def pixel_level(images: Array) -> tuple[float, float] | None:
+    """The mean and spread of an image's pixels; None if they are on the scale 0-255."""
+    if images.dtype == np.uint8 or _is_on_byte_scale(examples := every_few(images)):
+        return None
+    pixels = examples.reshape(len(examples), -1)
+    return float(pixels.mean()), float(pixels.std(axis=1).mean())
 
 
 def thumbnails(faces: Faces, rows: Array, max_side: int) -> Array:
@@ -115,10 +81,11 @@ def _spread(chosen: Array) -> Array:
     return rows[np.linspace(0, len(rows) - 1, min(len(rows), SHEET_PHOTOS)).round().astype(int)]
 
 
-def save_lineup(photo: Array, faces: Faces, rows: Array, distances: Array, path: Path) -> None:
+def lineup(photo: Array, faces: Faces, rows: Array, distances: Array) -> Image.Image:
     """A photo beside the faces that were found for it."""
     side, gap, caption, per_line = 128, 12, 54, 6
-    shown = Faces(np.concatenate([photo[None], faces.samples[rows]]), np.arange(len(rows) + 1))
+    pictures = [thumbnails(Faces(photo[None], faces.labels[:1]), np.arange(1), side)[0]]
+    pictures += list(thumbnails(faces, rows, side))
     captions = ["The photo"] + [
         "\n".join(
             [
@@ -129,15 +96,11 @@ def save_lineup(photo: Array, faces: Faces, rows: Array, distances: Array, path:
         for rank, (row, distance) in enumerate(zip(rows, distances, strict=True), start=1)
     ]
     width, height = side + gap, side + caption + gap
-    columns, lines = min(per_line, len(shown)), math.ceil(len(shown) / per_line)
+    columns, lines = min(per_line, len(pictures)), math.ceil(len(pictures) / per_line)
     sheet = Image.new("RGB", (columns * width + gap, lines * height + gap), "white")
     draw, font = ImageDraw.Draw(sheet), ImageFont.load_default(12)
-    for place, pixels in enumerate(thumbnails(shown, shown.labels, side)):
+    for place, pixels in enumerate(pictures):
         left, top = gap + place % per_line * width, gap + place // per_line * height
         sheet.paste(ImageOps.contain(Image.fromarray(pixels), (side, side)), (left, top))
         draw.text((left, top + side + 4), captions[place], fill="black", font=font)
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        sheet.save(path)
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot write the picture {path}: {error}.") from None
+    return sheet

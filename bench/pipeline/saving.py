@@ -1,31 +1,33 @@
-"""A matcher in one ``.npz`` file: specs and plain arrays where they suffice, else a pickle."""
+"""A pipeline in one ``.npz`` file: specs and plain arrays where they suffice, else a pickle."""
 
 import io
 import pickle
-import tempfile
-import zipfile
 from collections.abc import Mapping
 from dataclasses import fields, replace
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import cloudpickle
 import numpy as np
 
 from bench.arrays import Array
-from bench.data.faces import Faces
-from bench.errors import InputError, StorageError, UndefinedError
+from bench.data.faces import Faces, Framing
+from bench.errors import InputError, UndefinedError
 from bench.metrics.features import Features
 from bench.metrics.fitting import Learned
 from bench.metrics.stages import Stages
+from bench.pipeline.intake import UNKNOWN_LEVEL, Intake
+from bench.pipeline.linear_maps import LinearMap, alike, linear_map_of
+from bench.pipeline.pipeline import Pipeline, learns
+from bench.pipeline.threshold import Threshold
 from bench.pipeline.unpickling import Unpickler
+from bench.publishing import write_file
 from bench.registry import Component
 from bench.representations.chain import Chain
-from bench.running.linear_maps import LinearMap, alike, linear_map_of
-from bench.running.matcher import Matcher, learns
 from bench.spec import Spec, parse
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FILE_NAME = "pipeline.npz"
 _DIRECTION = "a distance at or under the threshold is a match"
 _EXAMPLES = 16
@@ -36,68 +38,81 @@ _LINEAR = Component("metric", "linear map", LinearMap, "map")
 Stored = Mapping[str, Any]
 
 
-def save(matcher: Matcher, path: Path) -> None:
-    if path.exists():
-        raise InputError(f"{path} exists already: name a new file.")
-    stored = contents(matcher)
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".writing-", dir=path.parent) as folder:
-            np.savez(Path(folder, FILE_NAME), **stored)
-            Path(folder, FILE_NAME).rename(path)
-    except OSError as error:
-        raise StorageError(f"Cannot write {path}: {error.strerror}.") from None
+def save(pipeline: Pipeline, path: Path) -> None:
+    file = io.BytesIO()
+    np.savez(file, **contents(pipeline))
+    write_file(path, file.getvalue())
 
 
-def contents(matcher: Matcher) -> Stored:
+def contents(pipeline: Pipeline) -> Stored:
     """The file's entries; docs/thresholds.md lists them."""
-    if matcher.source is None:
+    if pipeline.source is None:
         raise InputError("This pipeline was loaded from a file: copy that file.")
+    intake, (faces, train) = pipeline.intake, pipeline.source
     about = {
         "facebench_pipeline": FORMAT_VERSION,
-        "representation": matcher.representation,
-        "metric": matcher.metric,
-        "shape": matcher.shape,
-        "dtype": matcher.source[0].samples.dtype.name,
-        "seed": matcher.seed,
-        "threshold": np.nan if matcher.threshold is None else matcher.threshold,
+        "representation": pipeline.representation,
+        "metric": pipeline.metric,
+        "shape": intake.shape,
+        "dtype": intake.dtype,
+        "crop": intake.framing.crop or (),
+        "resize": intake.framing.resize or (),
+        "pixel_factor": intake.framing.pixel_factor,
+        "level": intake.level or (),
+        "seed": pipeline.seed,
         "direction": _DIRECTION,
-        "promise": matcher.promise,
+        **(pipeline.limit or Threshold(np.nan)).stored(),
     }
-    faces, train = matcher.source
-    return _plain(matcher, faces, about) or about | {"pickle": _pickled(matcher, faces, train)}
+    stored = _plain(pipeline, faces, about) or about | {"pickle": _pickled(pipeline, faces, train)}
+    # A damaged archive can lose entries unnoticed.
+    return {"entries": sorted(stored), **stored}
 
 
-def load(path: Path, allow_pickle: bool) -> Matcher:
+def load(path: Path, allow_pickle: bool) -> Pipeline:
     try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-            stored = dict(archive)
-        if stored["facebench_pipeline"] > FORMAT_VERSION:
-            raise InputError(f"{path} is from a newer facebench: upgrade to read it.")
-        if "pickle" not in stored:
-            return _rebuilt(stored)
-    except InputError:
-        raise
+        content = path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read the pipeline {path}: {error.strerror}.") from None
-    except (ValueError, TypeError, KeyError, EOFError, zipfile.BadZipFile, UndefinedError):
-        raise InputError(f"{path} is not a pipeline that facebench saved, or is damaged.") from None
+    try:
+        with np.lib.npyio.NpzFile(io.BytesIO(content), allow_pickle=False) as archive:
+            stored = {} if archive.zip.testzip() else dict(archive)  # type: ignore[union-attr]
+        is_newer = stored["facebench_pipeline"] > FORMAT_VERSION
+        is_whole = is_newer or _is_whole(stored)
+    except Exception:  # zipfile has an exception for each way of being damaged
+        is_whole = False
+    if not is_whole:
+        raise InputError(f"{path} is not a pipeline that facebench saved, or is damaged.")
+    if is_newer:
+        raise InputError(f"{path} is from a newer facebench: upgrade to read it.")
+    if "pickle" not in stored:
+        return _rebuilt(stored)
     if not allow_pickle:
         raise InputError(
             f"{path} holds a pickle, which can run any code when it is loaded. If you trust "
             "whoever made it, pass --allow-pickle (in Python, allow_pickle=True)."
         )
     try:
-        return Unpickler(io.BytesIO(stored["pickle"].tobytes())).load()
+        fitted = Unpickler(io.BytesIO(stored["pickle"].tobytes())).load()
     except (pickle.UnpicklingError, ImportError, AttributeError, EOFError) as error:
         raise InputError(
             f"The pickle in {path} needs the library versions that saved it: {error}."
         ) from None
+    return _assembled(stored, fitted.chain, fitted.learned, fitted.stages)
 
 
-def _plain(matcher: Matcher, faces: Faces, about: Stored) -> Stored | None:
+def _is_whole(stored: Stored) -> bool:
+    if stored["facebench_pipeline"] > 1:
+        return {*stored} == {"entries", *stored["entries"].tolist()}
+    # Format 1 lists no entries, but ends with the pickle, with the map, or with the distance.
+    if stored.keys() & {"pickle", "keeps_layout"}:
+        return True
+    learned = Stages.of(parse(str(stored["metric"]), "metric")).learning.steps
+    return "distance" in stored and stored["features"] == stored["representation"] and not learned
+
+
+def _plain(pipeline: Pipeline, faces: Faces, about: Stored) -> Stored | None:
     """Steps that learn nothing, as text, then one linear map; None if that is not the pipeline."""
-    steps, stages = matcher.chain.spec.steps, matcher.stages
+    steps, stages = pipeline.chain.spec.steps, pipeline.stages
     fixed = next((n for n, step in enumerate(steps) if learns(Spec((step,)))), len(steps))
     stored = {
         **about,
@@ -106,16 +121,16 @@ def _plain(matcher: Matcher, faces: Faces, about: Stored) -> Stored | None:
     }
     rows = np.linspace(0, len(faces) - 1, _EXAMPLES).astype(int)
     samples, points = faces.samples[rows], _landmarks(faces, rows)
-    expected = matcher._features(samples, points)
-    rest = matcher.chain.part(fixed)
+    expected = pipeline._features(samples, points)
+    rest = pipeline.chain.part(fixed)
 
     def learned(values: Array) -> Array:
-        return matcher.learned.apply(Features(rest.transform(values))).values
+        return pipeline.learned.apply(Features(rest.transform(values))).values
 
     if any(step.component.images for step in steps[fixed:]):
         return None
     try:
-        if fixed < len(steps) or matcher.learned.maps:
+        if fixed < len(steps) or pipeline.learned.maps:
             linear = linear_map_of(learned, _rebuilt(stored).transform(samples, points))
             if linear is None:
                 return None
@@ -128,20 +143,29 @@ def _plain(matcher: Matcher, faces: Faces, about: Stored) -> Stored | None:
     return stored if same else None
 
 
-def _rebuilt(stored: Stored) -> Matcher:
-    shape, seed = tuple(map(int, stored["shape"])), int(stored["seed"])
-    chain = Chain(parse(str(stored["features"]), "representation"), seed)
-    chain.fit(np.zeros((0, *shape), str(stored["dtype"])), np.arange(0))
+def _assembled(stored: Stored, chain: Chain, learned: Learned, stages: Stages) -> Pipeline:
+    def numbers(name: str) -> Any:
+        return tuple(np.ravel(stored.get(name, ())).tolist()) or None
+
+    framing = Framing(numbers("crop"), numbers("resize"), float(stored.get("pixel_factor", 1)))
+    intake = Intake(numbers("shape"), str(stored["dtype"]), framing, numbers("level"))
+    if "level" not in stored and intake.dtype != "uint8":  # format 1 did not keep the scale
+        intake = replace(intake, level=UNKNOWN_LEVEL)
+    limit = None if np.isnan(stored["threshold"]) else Threshold.of(stored)
+    specs = str(stored["representation"]), str(stored["metric"])
+    return Pipeline(*specs, intake, chain, learned, stages, int(stored["seed"]), limit)
+
+
+def _rebuilt(stored: Stored) -> Pipeline:
+    chain = Chain(parse(str(stored["features"]), "representation"), int(stored["seed"]))
+    chain.fit(np.zeros((0, *map(int, stored["shape"])), str(stored["dtype"])), np.arange(0))
     learned = Learned()
     if "matrix" in stored:
         linear = LinearMap(
             **{f.name: stored[f.name] for f in fields(LinearMap) if f.name in stored}
         )
         learned = Learned([linear], [replace(_LINEAR, keeps_layout=bool(stored["keeps_layout"]))])
-    stages = Stages.of(parse(str(stored["distance"]), "metric"))
-    names = str(stored["representation"]), str(stored["metric"])
-    threshold = None if np.isnan(stored["threshold"]) else float(stored["threshold"])
-    return Matcher(*names, shape, chain, learned, stages, seed, threshold, str(stored["promise"]))
+    return _assembled(stored, chain, learned, Stages.of(parse(str(stored["distance"]), "metric")))
 
 
 class _Pickler(cloudpickle.Pickler):
@@ -156,13 +180,14 @@ class _Pickler(cloudpickle.Pickler):
             self.arrays.append(thing)
 
 
-def _pickled(matcher: Matcher, faces: Faces, train: Array) -> Array:
+def _pickled(pipeline: Pipeline, faces: Faces, train: Array) -> Array:
     file = io.BytesIO()
     pickler = _Pickler(file)
-    pickler.dump(replace(matcher, source=None, learned=replace(matcher.learned, examples=None)))
-    if len(train) and _holds_a_face(pickler.arrays, matcher.chain, faces, train):
+    learned = replace(pipeline.learned, examples=None)
+    pickler.dump(SimpleNamespace(chain=pipeline.chain, learned=learned, stages=pipeline.stages))
+    if len(train) and _holds_a_face(pickler.arrays, pipeline.chain, faces, train):
         raise InputError(
-            f"{matcher.representation} × {matcher.metric} works by keeping some of its training "
+            f"{pipeline.representation} × {pipeline.metric} works by keeping some of its training "
             "faces, so it is not saved. Choose a pipeline that learns a map, such as pca or wccn."
         )
     return np.frombuffer(file.getvalue(), np.uint8)

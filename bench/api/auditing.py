@@ -1,0 +1,83 @@
+"""Auditing labels, and the folder that holds the lists."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from bench.advice import audit as auditing
+from bench.advice.audit import Audit
+from bench.advice.distances import Crowd
+from bench.api.advice_folders import about, check, with_page
+from bench.api.choosing import choose, recalled
+from bench.api.inputs import AuditInputs
+from bench.api.twins import SILENT, Watcher, twin
+from bench.arrays import Array
+from bench.data.faces import Faces
+from bench.data.images.photos import thumbnails
+from bench.errors import InputError
+from bench.pipeline.pipeline import Pipeline, learns
+from bench.protocols.parts import labelled_rows
+from bench.results.table import write_csv
+from bench.running.deploying import fit_pipeline
+
+_FILES = ("audit.json", "audit.html", "suspects.csv", "aliases.csv", "duplicates.csv")
+_THUMBNAIL_SIDE = 96
+
+
+@twin(AuditInputs)
+def audit(inputs: AuditInputs) -> Audit:
+    """Photos that may be mislabelled, people who may have two names, and near-duplicates.
+
+    The data is never changed. Embeddings are compared in place of the photos, which the page shows.
+    """
+    return audit_of(inputs)
+
+
+def audit_of(inputs: AuditInputs, watcher: Watcher = SILENT) -> Audit:
+    inputs, winner = recalled(inputs)
+    if inputs.out is not None:
+        check(Path(inputs.out), _FILES, inputs.paths())
+    choice = choose(inputs, winner, watcher, pairwise=True)
+    faces = choice.shown
+    rows = labelled_rows(faces)
+    if len(rows) > auditing.MAX_FACES:
+        raise InputError(
+            f"An audit compares every pair of faces, so it takes at most {auditing.MAX_FACES:,}, "
+            f"not {len(rows):,}. Audit the data in parts."
+        )
+    if len(np.unique(faces.person[rows])) < 2:
+        raise InputError("An audit needs at least two people.")
+    pipeline, features = fit_pipeline(
+        choice.faces, choice.specs, rows, rows, inputs.seed, choice.resources
+    )
+    space, order = pipeline.space(features, features), np.argsort(faces.person[rows], kind="stable")
+    crowd = Crowd.of(space.distance, space.gallery[order], faces.person[rows[order]])
+    notes = [*choice.notes, *faces.warnings, *pipeline.chain.notes_, *pipeline.learned.notes]
+    if learns(*choice.specs):
+        notes.append("The pipeline was fitted on these faces, so it may have learned their errors.")
+    found = auditing.audit(faces, rows[order], crowd, notes)
+    if inputs.out is not None:
+        _write(found, faces, pipeline, Path(inputs.out), inputs.thumbnails)
+    return found
+
+
+def _write(found: Audit, faces: Faces, pipeline: Pipeline, folder: Path, pictures: bool) -> None:
+    from bench.report.audit_page import audit_page
+
+    lists = {name: getattr(found, name) for name in ("suspects", "aliases", "duplicates")}
+    counts = {name: len(table) for name, table in lists.items()}
+    summary = {**about(faces, pipeline), "faces": len(faces), **counts, "notes": found.notes}
+
+    # The lists count rows as the data's file does, with any that were left out.
+    person = pd.Series(faces.person, index=faces.source_rows)
+
+    def face(row: int) -> tuple[str, Array | None]:
+        at = np.searchsorted(person.index, [row])
+        shown = pictures and faces.has_images
+        return faces.name_of(at[0]), thumbnails(faces, at, _THUMBNAIL_SIDE)[0] if shown else None
+
+    page = audit_page(found, person, face, summary)
+    with with_page(folder / "audit", summary, page) as draft:
+        for name, table in lists.items():
+            write_csv(table, draft / f"{name}.csv")

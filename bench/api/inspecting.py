@@ -1,0 +1,117 @@
+"""What the data holds, and how it was read."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bench.api.datasets import DEFAULT_DATA, Data, load
+from bench.api.inputs import InspectInputs
+from bench.arrays import Array
+from bench.data.faces import Faces, duplicate_groups
+from bench.data.messages import counted, listed, quoted, sized
+
+_MOST_SHOWN = 10
+
+
+def inspect(data: Data = DEFAULT_DATA, **reading: Any) -> pd.DataFrame:
+    """A row for each person in the data, with their number of photos."""
+    faces = load(data, **reading)
+
+    def count(rows: Array | slice) -> Array:
+        return np.bincount(faces.person[rows], minlength=len(faces.people))
+
+    copies = np.concatenate([np.empty(0, int), *duplicate_groups(faces)])
+    table = {"person": faces.people, "photos": count(slice(None)), "duplicated": count(copies)}
+    if (split := faces.columns.get("split")) is not None:
+        table |= {str(name): count(split == name) for name in np.unique(split) if name}
+    return pd.DataFrame(table)
+
+
+@dataclass(frozen=True)
+class Description:
+    headline: str
+    sections: dict[str, list[str]]
+    contact_sheet: Path | None
+
+
+def describe(inputs: InspectInputs, parent: Path) -> Description:
+    """The contact sheet goes to ``inputs.out``, or else into ``parent``."""
+    from bench.api.pictures import save_picture
+    from bench.data.images.photos import contact_sheet
+
+    faces, path = load(inputs.data or DEFAULT_DATA, **inputs.reading), None
+    sections = {
+        "Read": [*faces.reading, *([f"Credit: {faces.credit}"] if faces.credit else [])],
+        "People": [*_people(faces)],
+        "Skipped": [*_skipped(faces)],
+        "No face": [*_failures(faces)],
+        "Duplicates": [*_duplicates(faces)],
+        "Warnings": [*faces.warnings],
+    }
+    if faces.has_images:
+        place = Path(inputs.out or parent).expanduser()
+        path = (
+            place if place.suffix.lower() == ".png" else place / f"{faces.name}-contact-sheet.png"
+        )
+        save_picture(contact_sheet(faces), path, is_default=path != place)
+    else:
+        inputs.refuse(["out"], "Vectors have no contact sheet")
+    return Description(headline(faces), {k: lines for k, lines in sections.items() if lines}, path)
+
+
+def headline(faces: Faces) -> str:
+    shape = faces.samples.shape[1:]
+    if faces.has_images:
+        kind = f"{sized(shape[:2])} {'colour' if len(shape) == 3 else 'grey'} images"
+    else:
+        kind = f"vectors of {counted(shape[0], 'value')}"
+    return f"{faces.name}: {counted(len(faces), 'face')} of {len(faces.people):,} people, {kind}"
+
+
+def _people(faces: Faces) -> Iterator[str]:
+    photos = np.bincount(faces.person)
+    spread = f"{photos.min():,} to {photos.max():,}, median {np.median(photos):g}"
+    yield f"Photos per person: {spread if np.ptp(photos) else photos[0]}"
+    if single := int(np.sum(photos == 1)):
+        yield f"People with one photo, which can match nothing: {single:,}"
+    yield "In order: " + _tally(faces.people.tolist(), photos.tolist())
+    for role, values in faces.columns.items():
+        if values.dtype.kind == "U":
+            distinct, counts = np.unique(values, return_counts=True)
+            yield f"{role.capitalize()}: {_tally(distinct.tolist(), counts.tolist())}"
+    if faces.landmarks is not None:
+        yield f"Landmarks per face: {faces.landmarks.shape[1]}"
+
+
+def _tally(names: list[str], counts: list[int]) -> str:
+    pairs = zip(names[:_MOST_SHOWN], counts, strict=False)
+    rest = f" and {len(names) - _MOST_SHOWN:,} more" if len(names) > _MOST_SHOWN else ""
+    return ", ".join(f"{quoted(name)} ({count:,})" for name, count in pairs) + rest
+
+
+def _skipped(faces: Faces) -> Iterator[str]:
+    by_reason = defaultdict(list)
+    for name, reason in faces.skipped:
+        by_reason[reason].append(name)
+    for reason, names in by_reason.items():
+        yield f"{counted(len(names), 'file')}, {reason}: {listed(names, 3)}"
+
+
+def _failures(faces: Faces) -> Iterator[str]:
+    for reason in dict.fromkeys(failure.reason for failure in faces.failures):
+        names = [failure.name for failure in faces.failures if failure.reason == reason]
+        yield f"{counted(len(names), 'photo')}, {quoted(reason)}: {listed(names, 3)}"
+
+
+def _duplicates(faces: Faces) -> Iterator[str]:
+    groups = duplicate_groups(faces)
+    for rows in groups[:_MOST_SHOWN]:
+        mixed = len(set(faces.person[rows])) > 1
+        yield listed(map(faces.name_of, rows)) + " (labelled as different people)" * mixed
+    if len(groups) > _MOST_SHOWN:
+        yield f"and {counted(len(groups) - _MOST_SHOWN, 'more set')} of identical faces"

@@ -1,0 +1,82 @@
+"""A run's inputs to what is run: the suite, and the defaults that depend on the data."""
+
+import os
+from dataclasses import replace
+from typing import Any
+
+from bench.api.datasets import models_of
+from bench.api.inputs import RunInputs
+from bench.data.faces import Faces
+from bench.errors import InputError
+from bench.protocols.defaults import default_protocol
+from bench.registry import lookup
+from bench.running.plan import Plan
+from bench.running.python_objects import as_specs
+from bench.running.runner import Request
+from bench.spec import Spec, Step
+from bench.suites.files import read_suite
+from bench.suites.schema import MAX_REPEATS, PublishedFile, Suite
+
+DEFAULT_SUITE = "faces"
+
+
+def suite_name(inputs: RunInputs, on_vectors: bool) -> str | os.PathLike[str] | None:
+    """None if the inputs themselves say what to run. The default suite is for images."""
+    is_said = on_vectors or inputs.given().keys() & {"rep", "metric", "embeddings", "scores"}
+    return DEFAULT_SUITE if inputs.suite is None and not is_said else inputs.suite
+
+
+def request_of(inputs: RunInputs, on_vectors: bool = False) -> Request:
+    """With every spec checked, which needs no data."""
+    if inputs.repeats is not None and not 1 <= inputs.repeats <= MAX_REPEATS:
+        raise InputError(f"--repeats must be from 1 to {MAX_REPEATS}.")
+    objects: dict[str, Spec] = {}
+    representations = as_specs(inputs.rep, "representation", objects)
+    metrics, models = as_specs(inputs.metric, "metric", objects), list(models_of(inputs))
+    if (name := suite_name(inputs, on_vectors)) is not None:
+        base, published = read_suite(os.fspath(name))
+    else:
+        representations = representations or models or ["raw"]
+        metrics = metrics or (["cosine", "l2"] if on_vectors or models else ["l2"])
+        title = f"{_heading(representations, 'representation')} × {_heading(metrics, 'metric')}"
+        base = Suite(title=title, representations=representations, metrics=metrics)
+        published = PublishedFile()
+    suite = base.overridden(
+        representations=representations,
+        metrics=metrics,
+        repeats=inputs.repeats,
+        tasks=_listed(inputs.task),
+    )
+    protocols = [*Plan().protocol_specs(_listed(inputs.protocol)), *pair_protocols(inputs)]
+    alone = bool(models) and inputs.data is None
+    plan = Plan.of(
+        suite, given=objects, embeddings=models, only_embeddings=alone, protocols=protocols
+    )
+    ranks, limits = sorted({*inputs.ranks}), (inputs.margin, inputs.threshold)
+    return Request(suite, plan, published, inputs.seed, ranks, inputs.thumbnails, *limits)
+
+
+def pair_protocols(inputs: Any) -> list[Spec]:
+    """The protocol of ``--pairs``, if it is given."""
+    if inputs.pairs is None:
+        return []
+    missing, encoding = "skip" * inputs.skip_missing, inputs.reading.get("encoding")
+    arguments = {"file": os.fspath(inputs.pairs), "missing": missing, "encoding": encoding}
+    return [Spec((Step(lookup("protocol", "pairs"), {k: v for k, v in arguments.items() if v}),))]
+
+
+def for_data(request: Request, faces: Faces) -> Request:
+    """With the protocol that this data calls for, wherever none is stated."""
+    suite, plan = request.suite, request.plan
+    learns = plan.learns or suite.select
+    default = default_protocol(faces, learns, plan.classifies, suite.default_protocol)
+    tests_all = bool(plan.protocols) and not (learns or faces.card)
+    return replace(request, plan=plan.under(default, suite), tests_all=tests_all)
+
+
+def _listed(given: Any) -> list[str]:
+    return [given] if isinstance(given, str) else [*(given or ())]
+
+
+def _heading(specs: list[str], kind: str) -> str:
+    return f"{len(specs)} {kind}s" if len(specs) > 1 else f"1 {kind}"
