@@ -104,8 +104,13 @@ class Spec:
                 yield from part.walk()
 
     @property
+    def models(self) -> list[str]:
+        """The names of the given embeddings that it starts from."""
+        return [*dict.fromkeys(s.component.name for s in self.walk() if s.component.stored)]
+
+    @property
     def uses_embeddings(self) -> bool:
-        return any(step.component.stored for step in self.walk())
+        return bool(self.models)
 
     def choices(self, choice: type[Sweep | Tune]) -> list[Sweep | Tune]:
         return [v for step in self.walk() for v in step.arguments.values() if isinstance(v, choice)]

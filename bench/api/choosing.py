@@ -1,5 +1,6 @@
 """Inputs to one dataset and one pipeline, for the commands that use a pipeline and compare none."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -17,6 +18,7 @@ from bench.metrics.stages import Stages
 from bench.plugins import load_plugins
 from bench.protocols.parts import labelled_rows, place_within_person
 from bench.registry import Kind, lookup
+from bench.representations.selection import heads_of
 from bench.running.deploying import Specs, check_deployable, validated
 from bench.running.execution import Resources
 from bench.running.plan import named
@@ -59,7 +61,7 @@ def recalled(inputs: Any) -> tuple[Any, Winner | None]:
     return winner.with_data(inputs) if winner else inputs, winner
 
 
-def one_dataset(inputs: Inputs, watcher: Watcher, winner: Winner | None = None) -> Faces:
+def one_dataset(inputs: Inputs, watcher: Watcher) -> Faces:
     pairs = getattr(inputs, "pairs", None)
     faces, *more = load_datasets(inputs, pairs)
     if more:
@@ -76,7 +78,7 @@ def choose(inputs: Inputs, winner: Winner | None, watcher: Watcher, pairwise: bo
     _check(specs, pairwise)
     shown = one_dataset(inputs, watcher)
     if winner:
-        return _of_run(inputs, winner, shown, pairwise)
+        return _of_run(inputs, winner.on(shown), shown, pairwise)
     faces, representation = as_taken(shown, representation)
     choice = Choice(inputs, faces, shown, (representation, specs[1]))
     return choice if inputs.metric is not None or faces.has_images else _with_distance(choice)
@@ -90,104 +92,83 @@ def _one(thing: Any, kind: Kind, models: list[str]) -> Spec:
     return named(text, kind, given, models).spec
 
 
+def _obstacle(specs: Specs, pairwise: bool) -> str:
+    """What keeps a pipeline that can be scored from being used so, if anything does."""
+    if pairwise and (reranks := Stages.of(specs[1]).reranks):
+        return f"{reranks[0].component.name} makes a distance depend on who else is enrolled"
+    if specs[0].models and not all(head.uses_embeddings for head in heads_of(specs[0])):
+        return "it takes both photos and embeddings, and a query is one or the other"
+    return ""
+
+
 def _check(specs: Specs, pairwise: bool) -> None:
     check_deployable(specs)
-    if pairwise and (reranks := Stages.of(specs[1]).reranks):
-        raise InputError(
-            f"In {specs[0]} × {specs[1]}, {reranks[0].component.name} makes a distance depend on "
-            "who else is enrolled. Give --rep and --metric without that step."
-        )
+    if obstacle := _obstacle(specs, pairwise):
+        raise InputError(f"In {specs[0]} × {specs[1]}, {obstacle}. Give another --rep or --metric.")
 
 
 def as_taken(faces: Faces, spec: Spec) -> tuple[Faces, Spec]:
     """A pipeline takes one sample for each face: its image, or its models' vectors side by side."""
-    used = [*dict.fromkeys(step.component.name for step in spec.walk() if step.component.stored)]
-    if not faces.embeddings:
-        return faces, spec
+    used = spec.models
     if not used and len(faces.embeddings) > 1:
         names = listed(faces.embeddings, show=str)
         raise InputError(f"Say which of {names} to use: with --rep NAME, or with --run.")
-    vectors = [faces.embeddings[name] for name in used or faces.embeddings]
-    ends = np.cumsum([0, *(one.shape[1] for one in vectors)]).tolist()
+    ends = np.cumsum([0, *(faces.embeddings[name].shape[1] for name in used)]).tolist()
 
     def sliced(part: Spec) -> Spec:
         first, *rest = part.steps
         if first.forks:
-            first = replace(first, parts=tuple(map(sliced, first.parts)))
-        elif not first.component.stored:
-            raise InputError(
-                f"{spec} takes both photos and embeddings, and a pipeline in use takes one or the "
-                "other: name one with --rep."
-            )
-        elif len(used) == 1:
+            return Spec((replace(first, parts=tuple(map(sliced, first.parts))), *rest))
+        if len(used) == 1:
             return Spec(tuple(rest) or (Step(lookup("representation", "raw")),))
-        else:
-            at = used.index(first.component.name)
-            limits = {"start": ends[at], "stop": ends[at + 1]}
-            first = Step(lookup("representation", "columns"), limits)
-        return Spec((first, *rest))
+        at = used.index(first.component.name)
+        limits = {"start": ends[at], "stop": ends[at + 1]}
+        return Spec((Step(lookup("representation", "columns"), limits), *rest))
 
+    return side_by_side(faces, used or [*faces.embeddings]), sliced(spec) if used else spec
+
+
+def side_by_side(faces: Faces, models: list[str]) -> Faces:
+    """The faces with these models' vectors as their samples, if there are any."""
+    if not (vectors := [faces.embeddings[name] for name in models]):
+        return faces
     samples = vectors[0] if len(vectors) == 1 else np.hstack(vectors)
-    taken = replace(faces, samples=samples, embeddings={}, landmarks=None)
-    return taken, sliced(spec) if used else spec
+    return replace(faces, samples=samples, embeddings={}, landmarks=None)
 
 
 def _of_run(inputs: Inputs, winner: Winner, shown: Faces, pairwise: bool) -> Choice:
-    """The first of the run's pipelines that can be used so; a note says why not the very first."""
-    obstacles = []
-    for number, cell in zip(winner.ranked, winner.cells, strict=True):
-        try:
-            faces, specs, notes = _applied(winner, number, shown, pairwise)
-        except _Unusable as error:
-            obstacles.append(str(error))
-            continue
-        passed = [f"{obstacles[0]} The next that can be used is taken."] if obstacles else []
-        notes = [*passed, f"From {winner.folder}: {cell.pipeline}.", *notes]
-        return Choice(
-            inputs, faces, shown, specs, winner.rivals, winner.choosers(number), (*notes,)
-        )
-    raise InputError(obstacles[0])
-
-
-class _Unusable(InputError):
-    """No data would make this pipeline usable here."""
-
-
-def specs_of(winner: Winner, cell: int) -> Specs:
-    found, models = winner.run.manifest.cells[cell], winner.run.manifest.data.embeddings
-    if found.representation_spec.startswith("<") or found.metric_spec.startswith("<"):
-        raise InputError(
-            f"The winner of {winner.folder}, {found.pipeline}, was a Python object: "
-            "pass that as rep= or metric=."
-        )
-    if not winner.run.manifest.data.shape:
-        raise InputError(f"{winner.folder} compared score files, so it has no pipeline to apply.")
-    return _one(found.representation_spec, "representation", models), _one(
-        found.metric_spec, "metric", models
+    """The first of the run's pipelines that can be used here."""
+    first = next(iter(winner.cells.values()))
+    usable = (n for n, cell in winner.cells.items() if not _obstacle(winner.specs(cell), pairwise))
+    number = next(usable, next(iter(winner.cells)))
+    cell = winner.cells[number]
+    (representation, metric), notes = (
+        winner.specs(cell),
+        [f"From {winner.folder}: {cell.pipeline}."],
     )
+    _check((representation, metric), pairwise)
+    if cell is not first:
+        notes.append(
+            f"It comes after {first.pipeline}: {_obstacle(winner.specs(first), pairwise)}."
+        )
+    elif winner.pick is None and winner.rivals > 1 and not cell.selected:
+        notes.append(f"The run has no single winner, and this leads under {cell.protocol}.")
+    used, faces = representation.models, shown
+    if not used and shown.has_images:
+        faces = replace(shown, embeddings={})
+    elif len(used) == 1 and used[0] not in shown.embeddings and len(shown.embeddings) <= 1:
+        [vectors] = shown.embeddings.values() or [shown.samples]
+        faces = replace(shown, embeddings={used[0]: vectors} if vectors.ndim == 2 else {})
+        notes.append(f"{shown.name} must hold the embeddings of {used[0]}.")
+    check_models(representation, faces.embeddings)
+    faces, representation = as_taken(faces, representation)
+    chosen = (winner.rivals, winner.choosers(number), tuple(notes))
+    return Choice(inputs, faces, shown, (representation, metric), *chosen)
 
 
-def _applied(
-    winner: Winner, cell: int, shown: Faces, pairwise: bool
-) -> tuple[Faces, Specs, list[str]]:
-    representation, metric = specs_of(winner, cell)
-    used = {step.component.name for step in representation.walk() if step.component.stored}
-    faces, notes = shown if used else replace(shown, embeddings={}), []
-    if not used and len(shown.embeddings) == 1 and not shown.has_images:
-        faces = shown  # the run's data was vectors, and so are these
-    elif len(used) == 1 and used.isdisjoint(shown.embeddings) and len(shown.embeddings) <= 1:
-        [model], [vectors] = used, shown.embeddings.values() or [shown.samples]
-        faces = replace(shown, embeddings={model: vectors} if vectors.ndim == 2 else {})
-        notes = [f"{shown.name} must hold the embeddings of {model}."]
-    if missing := used - faces.embeddings.keys():
-        flags = " ".join(f"--embeddings {name}=FILE" for name in sorted(missing))
-        raise InputError(f"The winner, {representation}, works on embeddings: give {flags}.")
-    try:
-        _check((representation, metric), pairwise)
-        faces, representation = as_taken(faces, representation)
-    except InputError as error:
-        raise _Unusable(str(error).partition(". Give")[0].rstrip(".") + ".") from None
-    return faces, (representation, metric), notes
+def check_models(winner: Spec, given: Collection[str]) -> None:
+    if missing := [f"--embeddings {name}=FILE" for name in winner.models if name not in given]:
+        raise InputError(f"The winner, {winner}, works on embeddings: give {' '.join(missing)}.")
 
 
 def _with_distance(choice: Choice) -> Choice:

@@ -59,8 +59,6 @@ def describe(inputs: InspectInputs, parent: Path) -> Description:
             place if place.suffix.lower() == ".png" else place / f"{faces.name}-contact-sheet.png"
         )
         save_picture(contact_sheet(faces), path, is_default=path != place)
-    else:
-        inputs.refuse(["out"], "Vectors have no contact sheet")
     return Description(headline(faces), {k: lines for k, lines in sections.items() if lines}, path)
 
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import pandas as pd
 
-from bench.api.choosing import recalled, specs_of
-from bench.api.datasets import DEFAULT_DATA, load_datasets, score_files, several
+from bench.api.choosing import check_models, recalled
+from bench.api.datasets import DEFAULT_DATA, load_datasets, models_of, score_files, several
 from bench.api.inputs import RunInputs
 from bench.api.planning import for_data, request_of, suite_name
 from bench.api.result import Result
@@ -113,13 +113,18 @@ def carry_out(
 
 
 def _with_winner(inputs: RunInputs, winner: Winner) -> RunInputs:
-    """Its specs under their names. One that starts from a model needs embeddings of that name."""
-    cell, specs = winner.cells[0], specs_of(winner, winner.ranked[0])
+    """Its specs under their names, with only the embeddings that it uses."""
+    cell, models = next(iter(winner.cells.values())), models_of(inputs)
+    specs = winner.specs(cell)
+    if len(used := specs[0].models) == len(models) == 1:
+        models = dict(zip(used, models.values(), strict=True))
+    check_models(specs[0], models)
     rep, metric = (
-        str(spec) if "(" in name or "|" in name else f"{name}={spec}"
+        str(spec) if set(name) & set("(|") else f"{name}={spec}"
         for name, spec in zip((cell.representation, cell.metric), specs, strict=True)
     )
-    return replace(inputs, run=None, rep=rep, metric=metric)
+    kept = {name: models[name] for name in used} if used or inputs.data else models
+    return replace(inputs, run=None, rep=rep, metric=metric, embeddings=kept)
 
 
 def _idle_flags(inputs: RunInputs, runs: list[Run]) -> Iterator[str]:

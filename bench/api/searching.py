@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from bench.api.choosing import as_taken, choose, one_dataset, recalled
+from bench.api.choosing import choose, one_dataset, recalled, side_by_side
 from bench.api.inputs import FitInputs, SearchInputs
 from bench.api.twins import SILENT, Watcher, twin
 from bench.data.formats import path_meant
@@ -18,7 +18,6 @@ from bench.pipeline.threshold import Threshold
 from bench.plugins import load_plugins
 from bench.protocols.parts import labelled_rows
 from bench.running.deploying import fit_pipeline
-from bench.spec import parse
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,13 +73,14 @@ def find(inputs: SearchInputs, watcher: Watcher = SILENT, default: Path | None =
     pipeline = _enrolled(inputs, watcher)
     found, faces = pipeline.identify(inputs.photo, inputs.top), pipeline.faces
     assert faces is not None
+    cautions = [*_cautions(pipeline), *found.cautions]
     if not faces.has_images:
-        inputs.refuse(["out"], "Vectors have no picture")
+        cautions += [DataCaution("Vectors have no picture for --out.")] * (inputs.out is not None)
         path = None
     if path:
         rows, distances = (found.nearest[name].to_numpy() for name in ("row", "distance"))
         save_picture(lineup(found.query, faces, rows, distances), path, inputs.out is None)
-    return Searched(pipeline, found, path, [*_cautions(pipeline), *found.cautions])
+    return Searched(pipeline, found, path, cautions)
 
 
 def _enrolled(inputs: FitInputs, watcher: Watcher) -> Pipeline:
@@ -96,9 +96,7 @@ def _enrolled(inputs: FitInputs, watcher: Watcher) -> Pipeline:
         if not isinstance(pipeline, Pipeline):
             pipeline = load_pipeline(pipeline, allow_pickle=inputs.allow_pickle)
         faces = one_dataset(inputs, watcher)
-        # Several models stand side by side, in the order in which they are given.
-        models = parse(f"fuse({', '.join(faces.embeddings)})", "representation", faces.embeddings)
-        pipeline = pipeline.enrol(as_taken(faces, models)[0])
+        pipeline = pipeline.enrol(side_by_side(faces, [*faces.embeddings]))
     if inputs.threshold is not None:
         pipeline = replace(pipeline, limit=Threshold(float(inputs.threshold)))
     return pipeline

@@ -2,7 +2,8 @@
 
 import os
 from contextlib import suppress
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,26 +11,30 @@ import numpy as np
 
 from bench.advice.answer import answer
 from bench.api.datasets import by_name, models_of, several
-from bench.api.inputs import Inputs, RunInputs
+from bench.api.inputs import Inputs, RunInputs, ScoredInputs
 from bench.arrays import Array
+from bench.data.faces import Faces
 from bench.data.formats import path_meant
 from bench.data.known_datasets import NAMED
 from bench.errors import InputError
 from bench.results.manifest import Cell
 from bench.results.run import Run, read_runs
-from bench.results.standings import boards, standings
+from bench.results.standings import Standing, boards, standings
+from bench.spec import Spec, parse
 
 Given = TypeVar("Given", bound=Inputs)
 
 _SOURCES = ("data", "embeddings", "scores")
-_FILES = (*_SOURCES, "impostors", "pairs", "labels", "distractors", "leave_out")
+# Never plug-ins: opening a run must not run its author's code.
+_NAMED = (*_SOURCES, "impostors", "pairs", "skip_missing")
+_READ_FILES = ("labels", "distractors", "leave_out")
 
 
 def remembered(inputs: RunInputs, folder: Path) -> dict[str, Any]:
     """``Manifest.inputs``; empty if any of the data lives only in the caller's memory."""
-    named = {k: v for k, v in inputs.given().items() if k in (*_FILES, "skip_missing")}
+    named = {k: v for k, v in inputs.given().items() if k in _NAMED}
     named |= {"embeddings": models_of(inputs), "scores": by_name("--scores", inputs.scores)}
-    start = os.getcwd()  # noqa: PTH109
+    start = str(Path.cwd())
     with suppress(ValueError):  # on another drive
         start = os.path.relpath(start, folder.resolve())
     try:
@@ -51,89 +56,93 @@ class Winner:
     """A run's pick, and what one should know who measures it again.
 
     Attributes:
-        ranked: The cells that give distances, in the order in which they would be taken.
-        dataset: Which of the run's datasets they are of.
+        dataset: Which of the run's datasets speaks.
+        pick: The cell of the run's answer, if it has one.
     """
 
     folder: Path
     runs: list[Run]
     dataset: int
-    ranked: list[int]
+    pick: int | None
 
     @classmethod
     def of(cls, folder: str | Path) -> "Winner":
-        """What validation selected, or else the run's answer, or else the top of its table."""
         runs = read_runs(folder)
         first = next((n for n, run in enumerate(runs) if boards(run)), 0)
-        dataset, pick = answer(runs).pick or (first, None)
-        run, cells = runs[dataset], runs[dataset].manifest.cells
-        found = [board for board in boards(run) if not run.task(board[0]).role]
-        found.sort(key=lambda board: pick not in board)
-        rows = [row for board in found for row in standings(run, board)]
-        if not rows:
-            raise InputError(f"{folder} has no scored pipeline that compares faces by distance.")
-        if run.manifest.format_version == 1:  # it recommended none, and the best was taken
-            pick = None
-        order = sorted((row.cell for row in rows), key=lambda cell: cell != pick)
-        selected = sorted(
-            (c for c in order if cells[c].selected), key=lambda c: cells[c].uses_gallery
-        )
-        return cls(Path(folder), runs, dataset, [*dict.fromkeys([*selected, *order])])
+        return cls(Path(folder), runs, *(answer(runs).pick or (first, None)))
+
+    def on(self, faces: Faces) -> "Winner":
+        """If these faces are one of the run's datasets, that one speaks."""
+        records = [run.manifest.data for run in self.runs]
+        same = [n for n, data in enumerate(records) if data.fingerprint == faces.fingerprint]
+        same += [n for n, data in enumerate(records) if data.name == faces.name]
+        return replace(self, dataset=same[0]) if same else self
 
     @property
     def run(self) -> Run:
         return self.runs[self.dataset]
 
-    @property
-    def cells(self) -> list[Cell]:
-        return [self.run.manifest.cells[cell] for cell in self.ranked]
+    @cached_property
+    def cells(self) -> dict[int, Cell]:
+        """Those that give distances: what validation selected, then the answer, then by score."""
+        run, cells = self.run, self.run.manifest.cells
+        # The first format recommended nothing, and its best was taken.
+        advises = run.manifest.format_version > 1
+        rows = [row for b in boards(run) if not run.task(b[0]).role for row in standings(run, b)]
+        if not rows:
+            raise InputError(f"{self.folder} has no scored pipeline that compares by distance.")
+
+        def precedence(row: Standing) -> tuple[bool, ...]:
+            cell = cells[row.cell]
+            advised = (row.cell == self.pick, row.recommended) if advises else ()
+            return cell.selected, cell.selected and not cell.uses_gallery, *advised
+
+        return {row.cell: cells[row.cell] for row in sorted(rows, key=precedence, reverse=True)}
 
     @property
     def rivals(self) -> int:
         """How many pipelines it was chosen among, itself included."""
-        return len({(cell.representation_spec, cell.metric_spec) for cell in self.cells})
+        return len({(cell.representation_spec, cell.metric_spec) for cell in self.cells.values()})
+
+    def specs(self, cell: Cell) -> tuple[Spec, Spec]:
+        data, texts = self.run.manifest.data, (cell.representation_spec, cell.metric_spec)
+        if not data.shape:
+            raise InputError(f"{self.folder} compared score files, so it has no pipeline to apply.")
+        if any(text.startswith("<") for text in texts):
+            raise InputError(
+                f"The winner of {self.folder}, {cell.pipeline}, was a Python object: "
+                "pass that as rep= or metric=."
+            )
+        return parse(texts[0], "representation", data.embeddings), parse(texts[1], "metric")
 
     def with_data(self, inputs: Given) -> Given:
         """The inputs, with the run's own data if they name none."""
-        if inputs.given().keys() & {*_SOURCES}:
+        given, data = inputs.given(), self.run.manifest.data
+        if given.keys() & {*_SOURCES}:
             return inputs
-        stored, data = dict(self.runs[0].manifest.inputs), self.run.manifest.data
-        if not stored and data.card not in NAMED:
+        stored = self.runs[0].manifest.inputs or {"data": data.card in NAMED and data.card}
+        start = self.folder.resolve() / stored.get("from", "")
+        named = {name: _located(stored[name], start) for name in _NAMED if stored.get(name)}
+        if not named:
             raise InputError(
                 f"{self.folder} does not say where its data, {data.name}, is: "
                 "give it, or new data, with --data, --embeddings or --scores."
             )
-        start = self.folder.resolve() / stored.get("from", "")
-        reading = stored.pop("reading", {})
-        stored, reading = (
-            {
-                name: _located(v, start) if name in _FILES else v
-                for name, v in part.items()
-                if v or v is False
-            }
-            for part in (stored or {"data": data.card}, reading)
-        )
-        if (datasets := several(stored.get("data"))) and not isinstance(inputs, RunInputs):
-            stored["data"] = [*(datasets.values() if isinstance(datasets, dict) else datasets)][
-                self.dataset
-            ]
-        if "scores" in stored:
-            return self._with_scores(inputs, stored, reading)
-        own = {f.name for f in fields(inputs)} - inputs.given().keys()
-        recalled = {name: value for name, value in stored.items() if name in own}
-        return replace(inputs, **recalled, reading=reading | inputs.reading)
-
-    def _with_scores(self, inputs: Given, stored: dict[str, Any], reading: dict[str, Any]) -> Given:
-        if not hasattr(inputs, "scores"):
-            raise InputError(f"{self.folder} compared score files, so it has no pipeline to apply.")
-        name, others = self.cells[0].representation, stored.get("impostors") or []
-        others = [others] if isinstance(others, str) else others
-        at = [*stored["scores"]].index(name)
-        files: dict[str, Any] = {
-            "scores": {name: stored["scores"][name]},
-            "impostors": others[at : at + 1],
-        }
-        return replace(inputs, run=None, **files, reading=reading | inputs.reading)
+        reading = dict(stored.get("reading", {}))
+        reading |= {name: _located(reading[name], start) for name in _READ_FILES if name in reading}
+        if (datasets := several(named.get("data"))) and not isinstance(inputs, RunInputs):
+            listed = datasets.values() if isinstance(datasets, dict) else datasets
+            named["data"] = [*listed][self.dataset]
+        if "scores" in named and isinstance(inputs, ScoredInputs):
+            name = next(iter(self.cells.values())).representation
+            at, others = [*named["scores"]].index(name), named.get("impostors", [])
+            others = [others] if isinstance(others, str) else others[at : at + 1]
+            named = {"run": None, "scores": {name: named["scores"][name]}, "impostors": others}
+        elif "scores" in named:
+            self.specs(self.run.manifest.cells[0])  # says why not
+        if not isinstance(inputs, ScoredInputs) or "pairs" in given:
+            named = {name: named[name] for name in _SOURCES if name in named}
+        return replace(inputs, **named, reading=reading | inputs.reading)
 
     def choosers(self, cell: int) -> Array:
         """By name, the people who may have been scored in choosing it; nobody, without rivals."""
@@ -161,5 +170,5 @@ def _located(value: Any, start: Path) -> Any:
         return {name: _located(one, start) for name, one in value.items()}
     if isinstance(value, list):
         return [_located(one, start) for one in value]
-    path = None if value in NAMED or not isinstance(value, str) else path_meant(start / value)
+    path = None if not isinstance(value, str) or value in NAMED else path_meant(start / value)
     return os.path.normpath(path) if path else value

@@ -56,10 +56,10 @@ def test_an_unseeded_transformer_follows_the_runs_seed(few_faces):
 def test_a_step_that_works_in_place_changes_no_other_cell(few_faces, place):
     data = (few_faces[0].reshape(72, -1) / 255, few_faces[1])
     untouched = data[0].copy()
-    usual = {"rep": "raw", "metric": "l2"}[place]
-    after = scores(data, **{place: [StandardScaler(copy=False), usual]})[1]
+    usual = {"rep": "raw", "metric": "l2"}
+    after = scores(data, **usual | {place: [StandardScaler(copy=False), usual[place]]})[1]
     np.testing.assert_array_equal(data[0], untouched)
-    assert after == scores(data, rep="raw", cache=False)[0]
+    assert after == scores(data, **usual, protocol="disjoint", cache=False)[0]
 
 
 def test_what_is_no_method_is_refused(few_faces):

@@ -10,7 +10,7 @@ from bench.results.run import read_run, read_runs
 
 LABELS = np.repeat([f"p{n}" for n in range(20)], 5)
 NAMES = np.array([f"{label}/{row % 5}.jpg" for row, label in enumerate(LABELS)])
-QUICK = {"protocol": "leave_one_out", "jobs": 1}
+QUICK = {"protocol": "leave_one_out", "metric": "l2", "jobs": 1}
 
 
 def model(noise, dim):
@@ -137,7 +137,7 @@ def test_several_datasets_share_a_table_a_folder_and_a_report(bench_command, tmp
     command = ["run", *metrics, "--protocol", "leave_one_out", "--jobs", "1", "--out"]
     status, out, _ = bench_command(*command, "both", "--data", "good.npz", "--data", "fair.npz")
     assert status == 0
-    assert "Only raw × l2 could be the best on both datasets" in out
+    assert out.splitlines()[-1].startswith("Use raw × l2. It is the choice in both conditions.")
     bench_command(*command, "one", "--data", "fair.npz")
 
     both, one = (pd.read_csv(tmp_path / name / "results.csv") for name in ("both", "one"))

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from bench.data.faces import Faces, duplicate_groups
-from bench.data.images.photos import read_photo, thumbnails
+from bench.data.images.photos import thumbnails
 from bench.data.load import from_arrays
-from bench.data.options import ReadOptions
 from bench.errors import InputError
+from bench.pipeline.intake import Intake
 
 X = np.random.default_rng(0).normal(size=(4, 3))
 Y = [1, 1, 2, 2]
@@ -85,11 +85,16 @@ def test_distractor_vectors(tmp_path, write_text, read, refusal):
     assert "shape 4, but the faces 3" in refusal(path, distractors="iris")
 
 
+def read_photo(path, faces):
+    intake = Intake.of(faces)
+    return intake.prepared(intake.read(path)[None])[0][0]
+
+
 def test_a_photo_is_read_as_the_data_was(few, write_images, read):
     folder = write_images(few[2])
     options = {"crop": "40x30", "resize": "20x15"}
     faces = read(folder, **options)
-    photo = read_photo(folder / few[2][3], faces, ReadOptions(**options))
+    photo = read_photo(folder / few[2][3], faces)
     np.testing.assert_array_equal(photo, faces.samples[3], strict=True)
 
 

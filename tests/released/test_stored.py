@@ -15,6 +15,8 @@ RUNS = sorted(FORMAT1.glob("runs/*"))
 REFERENCE = Path(__file__).parents[2] / "reports" / "reference"
 SCORES = r"^(rank\d+|map|map11|map_at_r|r_precision|minp|accuracy|eer|open_auc|\w+_at_[\d.]+)$"
 CELL = ["task", "protocol", "representation", "metric", "status", "selected", "tuned"]
+# The steps that CHANGELOG.md gives for the defaults that have changed.
+UPGRADES = {"failed": ["--protocol", "disjoint"]}
 
 
 def results(folder):
@@ -25,7 +27,8 @@ def results(folder):
 def test_a_stored_command_gives_the_stored_scores(stored, bench_command, tmp_path):
     shutil.copytree(FORMAT1, tmp_path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("runs"))
     command = json.loads((stored / "run.json").read_text("utf-8"))["command"]
-    status, _, errors = bench_command(*shlex.split(command)[3:], "--jobs", 1, "--out", "fresh")
+    words = [*shlex.split(command)[3:], *UPGRADES.get(stored.name, ())]
+    status, _, errors = bench_command(*words, "--jobs", 1, "--out", "fresh")
     old, new = results(stored), results(tmp_path / "fresh")
     assert status == (old.status == "failed").any(), errors
     columns = [*CELL, *old.filter(regex=SCORES)]
