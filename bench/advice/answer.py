@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from bench.advice.verdict import measure_label, verdict_of
+from bench.advice.verdict import verdict_of
 from bench.results.run import Run
 from bench.results.standings import Standing, boards, standings
 
@@ -52,7 +52,7 @@ def answer(runs: Sequence[Run]) -> Answer:
     first = every[0]
     verdict = verdict_of(first.run, [row.cell for row in first.rows.values()])
     pick = first.pick and (first.dataset, first.pick.cell)
-    return Answer(verdict.headline, verdict.reasons[:3], pick)
+    return Answer(verdict.headline, verdict.reasons, pick)
 
 
 def _across(every: list[_Condition]) -> Answer:
@@ -67,30 +67,34 @@ def _across(every: list[_Condition]) -> Answer:
     at_chance = [f"In {idle} of the {total}, nothing can be told from chance."] * bool(idle)
     if name is None or behind[name]:
         leaders = "; ".join(
-            f"{leader} leads in {count}" + f" and ran in {ran}" * (ran < total)
+            f"{leader} is the choice in {count}" + f" and ran in {ran}" * (ran < total)
             for leader, count in wins.most_common(2)
             for ran in [sum(leader in one.rows for one in every)]
         )
-        nearest = "No pipeline ran in all of them."
+        state, nearest = f"No pipeline ran in all {total} conditions", []
         if name is not None:
-            nearest = (
-                f"Of those that ran in all, {name} comes nearest, but it is measurably behind in "
-                f"{behind[name]}. {_worst(decided, name)}"
-            )
-        headline = f"The {total} conditions disagree: go by the one most like your own use."
-        return Answer(headline, [f"{leaders}.", nearest, *at_chance])
+            state = f"The {total} conditions disagree"
+            nearest = [f"Of those that ran in all, {name} is behind in the fewest: {behind[name]}."]
+            nearest.append(_worst(decided, name))
+        headline = f"{state}: go by the one most like your own use."
+        return Answer(headline, [f"{leaders}.", *nearest, *at_chance])
     first, count = decided[0], "both" if len(decided) == 2 else f"all {len(decided)}"
     where = f"{len(decided)} of the {total}" if idle else count
     reason = f"It is the choice in {where} conditions."
     if wins[name] < len(decided):
         reason = f"It is the choice in {wins[name]} of the {total} conditions, and behind in none."
     reasons = [reason, _worst(decided, name), *at_chance]
-    return Answer(f"Use {name}.", reasons, (first.dataset, first.rows[name].cell))
+    headline = (
+        f"Use {name}."
+        if any(len(one.rows) > 1 for one in every)
+        else f"{name} does better than chance."
+    )
+    return Answer(headline, reasons, (first.dataset, first.rows[name].cell))
 
 
 def _worst(conditions: list[_Condition], name: str) -> str:
     worst = max(conditions, key=lambda one: (one.rows[name].gap_high, -one.rows[name].merit))
     row = worst.rows[name]
     loss = f", at most {row.gap_high:.3f} behind the best" * (row.gap_high > 0)
-    label = measure_label(worst.run, row)
+    label = row.measure.label
     return f"At its weakest, under {worst.name}, it scores {row.score:.3f} ({label}){loss}."

@@ -39,10 +39,12 @@ def effects(run: Run, cells: list[int] | None = None) -> pd.DataFrame:
 def _effects(run: Run, board: list[int], kind: str) -> Iterator[tuple[float, dict[str, Any]]]:
     [other] = _PLAIN.keys() - {kind}
     places: dict[str, dict[str, int]] = defaultdict(dict)
+    specs = {}
     for place, number in sorted(enumerate(board), key=lambda pair: pair[1]):
         cell = run.manifest.cells[number]
         places[getattr(cell, kind)][getattr(cell, other)] = place
-    against = max(places, key=lambda name: (name == _PLAIN[kind], len(places[name])))
+        specs[getattr(cell, kind)] = getattr(cell, f"{kind}_spec")
+    against = max(places, key=lambda name: (specs[name] == _PLAIN[kind], len(places[name])))
     judged = deciding(run, board)
     rivals, measure = judged.rivals, judged.name
     for name, own in places.items():

@@ -1,5 +1,6 @@
 """Which one, and how sure: a board's standings in plain words, for the page and the terminal."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ from bench.results.run import Run
 from bench.results.scores import cell_scores
 from bench.results.standings import Cost, Standing, boards, standings
 from bench.statistics.estimates import ALPHA
+from bench.tasks.task import BY_PERSON, WITH_FAILURES
 
 # Standard errors between two leaders at which a test finds their gap four times in five.
 _SEPARATING = float(ndtri(1 - ALPHA) + ndtri(0.8))
@@ -44,32 +46,47 @@ def verdict_of(run: Run, cells: list[int]) -> Verdict:
     rows = standings(run, cells)
     cells, best = [row.cell for row in rows], rows[0]
     pick = next((row for row in rows if row.recommended), best)
-    interval = f"95 % interval {pick.low:.3f}–{pick.high:.3f}"
-    score = f"{pick.score:.3f} ({measure_label(run, pick)}; {interval})"
-    chance = f"random answers score {best.chance:.3f}"
+    score = f"{pick.score:.3f} ({pick.measure.label}; 95 % interval {pick.low:.3f}–{pick.high:.3f})"
+    chance, remarks = f"random answers score {best.chance:.3f}", [*_on_measure(run, rows, pick)]
     if not pick.recommended:
         which = "The best score" if len(rows) > 1 else "The score"
-        reasons = [
-            f"{which}, {score}, cannot be told from chance: {chance}.",
-            "Check the labels, and that each photo is cropped to its face; or test more people.",
-        ]
-        return Verdict(cells, None, "No winner.", reasons)
-    reasons = [f"Its score is {score}, where {chance}."]
+        reason = f"{which}, {score}, cannot be told from chance: {chance}."
+        remedy = (
+            "Check the labels, and that each photo is cropped to its face; or test more people."
+        )
+        return Verdict(cells, None, "No winner.", [reason, *remarks, remedy])
+    reasons = [f"Its score is {score}, where {chance}.", *remarks]
     if len(rows) == 1:
         return Verdict(cells, pick.cell, f"{pick.pipeline} does better than chance.", reasons)
     headline = f"Use {pick.pipeline}."
     if _ran_in_some(run, pick):
         headline = f"In this condition alone, the choice is {pick.pipeline}."
     if pick is not best:  # which of the leaders is first then matters little
-        reasons += [_saving(run, pick, best), _sureness(run, rows, pick)]
-        return Verdict(cells, pick.cell, headline, reasons)
+        return Verdict(cells, pick.cell, headline, [*reasons, *_saving(run, pick, best)])
     needed, more = _people_needed(run, rows)
-    reasons += [_sureness(run, rows, pick), *more]
-    return Verdict(cells, pick.cell, headline, reasons, needed)
+    return Verdict(cells, pick.cell, headline, [*reasons, _sureness(run, rows), *more], needed)
 
 
-def measure_label(run: Run, row: Standing) -> str:
-    return run.task(row.cell).measures()[row.ranked_by].label
+def _on_measure(run: Run, rows: list[Standing], pick: Standing) -> Iterator[str]:
+    """Where the usual measure would mislead, why it does not decide."""
+    task, outcomes = run.task(pick.cell), run.outcomes(pick.cell)
+    fair, worst = task.ranked_by(outcomes), max(rows, key=lambda row: row.failed)
+    if fair.endswith(BY_PERSON):
+        yield "Every person weighs the same here; the plain EER leans on people with many photos."
+    elif fair != task.main:
+        yield "Accuracy would mislead: {:,} pairs are of one person and {:,} of two.".format(
+            *outcomes[0].pair_totals
+        )
+    if pick.ranked_by.endswith(WITH_FAILURES):
+        own = f", and {pick.pipeline} on {_percent(pick.failed)}" * (pick is not worst)
+        yield f"Failures count as errors: {worst.pipeline} failed on {_percent(worst.failed)}{own}."
+    elif pick.failed:
+        score = pick.measure.merit(pick.merit * (1 - pick.failed))
+        yield f"With the photos that gave no face as errors, it scores {score:.3f}."
+
+
+def _percent(share: float) -> str:
+    return f"{float(f'{100 * share:.2g}'):g} %" if share else "none"
 
 
 def _ran_in_some(run: Run, row: Standing) -> bool:
@@ -85,11 +102,11 @@ def _amount(value: float) -> str:
 
 def _allowance(run: Run, row: Standing) -> str:
     if run.manifest.margin is None:
-        return f"a tenth of the best one's error ({_amount(row.margin)})"
+        return f"a tenth of the lowest error ({_amount(row.margin)})"
     return f"the margin of {row.margin:g}"
 
 
-def _saving(run: Run, pick: Standing, best: Standing) -> str:
+def _saving(run: Run, pick: Standing, best: Standing) -> list[str]:
     own, other = (Cost.of(run.manifest.cells[row.cell]) for row in (pick, best))
     if own.bytes_per_face < other.bytes_per_face and (own.is_smaller(other) or pick.rank == 1):
         saving = f"holds {own.bytes_per_face:,.0f} bytes a face against {other.bytes_per_face:,.0f}"
@@ -98,11 +115,11 @@ def _saving(run: Run, pick: Standing, best: Standing) -> str:
     else:
         saving = f"searches in {_time(own.query_seconds)} against {_time(other.query_seconds)}"
     if pick.rank == 1:
-        return f"{best.pipeline} scores the same, but this one {saving}."
-    return (
-        f"{best.pipeline} scores {best.score:.3f}, but this one {saving}, and is at most "
-        f"{_amount(pick.gap_high)} behind the truly best: within {_allowance(run, pick)}."
-    )
+        return [f"{best.pipeline} scores the same, but this one {saving}."]
+    return [
+        f"{best.pipeline} scores {best.score:.3f}, but this one {saving}.",
+        f"It is at most {_amount(pick.gap_high)} behind the best: within {_allowance(run, pick)}.",
+    ]
 
 
 def _time(value: float) -> str:
@@ -117,20 +134,18 @@ def _sample(run: Run, cell: int) -> tuple[int, str]:
     return int(estimate.photos.sum()), f"test {estimate.resampled}"
 
 
-def _sureness(run: Run, rows: list[Standing], pick: Standing) -> str:
+def _sureness(run: Run, rows: list[Standing]) -> str:
     best, second = rows[:2]
-    who = "It" if pick is best else best.pipeline
-    others = sum(row.ties_best for row in rows) - 1
-    if not others:
+    if not (others := sum(row.ties_best for row in rows) - 1):
         return (
-            f"{who} is the best of the {len(rows):,} with 95 % confidence: "
+            f"It is the best of the {len(rows):,} with 95 % confidence: "
             f"the next, {second.pipeline}, is {_amount(best.merit - second.merit)} behind."
         )
     size, units = _sample(run, best.cell)
-    rivals = f"{others:,} others" if others > 1 else "1 other"
-    sentence = f"{who} scores best, but with {size:,} {units}, {rivals} could be the best too."
-    loss = f" Choosing it loses at most {_amount(best.gap_high)}, with 95 % confidence."
-    return sentence + loss * (pick is best)
+    return (
+        f"With {size:,} {units}, {others:,} other{'s' * (others > 1)} could be the best too. "
+        f"Choosing this one loses at most {_amount(best.gap_high)}, with 95 % confidence."
+    )
 
 
 def _people_needed(run: Run, rows: list[Standing]) -> tuple[int | None, list[str]]:
@@ -140,8 +155,8 @@ def _people_needed(run: Run, rows: list[Standing]) -> tuple[int | None, list[str
         return None, []
     if max(best.gap_high, second.gap_high) <= best.margin:
         return None, [
-            f"In {measure_label(run, best)}, both {best.pipeline} and {second.pipeline} are behind "
-            f"the truly best by at most {_allowance(run, best)}, so either will do."
+            f"In {best.measure.label}, neither it nor {second.pipeline} loses more than "
+            f"{_allowance(run, best)}, so either will do."
         ]
     rivals = deciding(run, [row.cell for row in rows]).rivals
     gap, error = rivals.contrast(np.array([(row is best) - (row is second) for row in rows]))

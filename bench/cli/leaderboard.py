@@ -10,7 +10,6 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from bench.advice.groups import group_sentences, rate_columns
-from bench.advice.verdict import measure_label
 from bench.api.result import Result
 from bench.cli.terminal import plain_console, print_cautions
 from bench.results.groups import group_rates
@@ -93,7 +92,7 @@ def _board(rows: pd.DataFrame, task: Task[Any]) -> Table:
     }
     board = _table(
         ["", "Representation", "Metric"],
-        [measures[main].label, "95% interval", *(measures[name].label for name in others)],
+        [task.measure(main).label, "95% interval", *(measures[name].label for name in others)],
         len(rows) - len(shown),
         *(mark for mark, used in marks.items() if used and len(rows) > 1),
     )
@@ -119,7 +118,7 @@ def _conditions(every: list[tuple[Run, list[Standing]]], name_data: bool) -> Tab
         table.add_row(
             Text(cell.protocol + f" on {run.manifest.data.name}" * name_data),
             Text(pick.pipeline if pick else "no winner"),
-            measure_label(run, row),
+            row.measure.label,
             _score(row.score),
         )
     return table

@@ -48,7 +48,7 @@ class Answers:
     def of(cls, run: Run, cell: int, measure: str) -> "Answers":
         record, everyone = run.manifest.cells[cell], run.faces["person"]
         task, outcomes, scores = run.task(cell), run.outcomes(cell), trial_scores(run, cell)
-        parts = []
+        measure, parts = task.measure(measure).plain or measure, []
         splits, trials = np.unique([trial.split for trial in record.trials], return_index=True)
         for split, trial in zip(splits, trials, strict=True):
             own = scores[trial]

@@ -37,7 +37,7 @@ class Board:
     @property
     def view(self) -> View:
         view = view_of(self.task)
-        usual = self.main == self.task.main
+        usual = self.task.main in (self.main, self.known[self.main].plain)
         return view if usual else replace(view, query_score=self.known[self.main].label)
 
     @cached_property
@@ -60,7 +60,8 @@ class Board:
 
     @cached_property
     def known(self) -> dict[str, Measure]:
-        return self.task.measures(self.run.manifest.ranks)
+        usual = self.task.measures(self.run.manifest.ranks)
+        return usual | {self.main: self.task.measure(self.main)}
 
     @cached_property
     def thresholds(self) -> dict[str, str]:

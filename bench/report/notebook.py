@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from bench.advice.answer import answer
 from bench.report.boards import boards_of
 from bench.report.exhibits.scores import leaderboard_table
-from bench.report.exhibits.side_by_side import across_datasets_findings
 from bench.report.markup import template
 from bench.report.verdict import verdict_of
 from bench.results.run import Run
@@ -39,5 +39,5 @@ def _html(runs: Sequence[Run], shape: tuple[int, int]) -> str:
         (one, verdict_of(one), leaderboard_table(one, one.leading_measures, one.rows[:_ROWS]))
         for one in boards
     ]
-    findings = dict.fromkeys(filter(None, across_datasets_findings(boards)))
-    return template("notebook.html").render(shown=shown, findings=findings, shape=shape)
+    overall = answer(runs) if len(boards) > 1 else None
+    return template("notebook.html").render(shown=shown, overall=overall, shape=shape)

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from importlib.metadata import distribution
 from pathlib import Path
 
+from bench.advice.answer import answer
 from bench.report import shapes
 from bench.report.boards import Board, boards_of
 from bench.report.content import content_of
 from bench.report.exhibits.cost import COSTS, LEAST_COST
 from bench.report.exhibits.side_by_side import (
-    across_datasets_findings,
     comparisons,
     shared_measures,
 )
@@ -93,7 +93,7 @@ def _render(runs: Sequence[Run], *, thumbnails: bool) -> str:
         names=run_names(runs),
         boards=boards,
         verdicts=[verdict_of(board) for board in boards],
-        across=across_datasets_findings(boards),
+        overall=answer(runs) if len(boards) > 1 else None,
         comparisons={run.manifest.comparison for run in runs},
         measures=measures,
         methods=methods,

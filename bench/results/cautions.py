@@ -18,7 +18,7 @@ from bench.results.run import Run
 from bench.results.scores import cell_scores
 from bench.results.table import results_table
 from bench.statistics.false_alarms import MIN_FALSE_ALARMS
-from bench.tasks.task import task_named
+from bench.tasks.task import BY_PERSON, task_named
 
 _FEW_PEOPLE = 10
 _SATURATED = 0.98
@@ -88,7 +88,8 @@ def _few_people(run: Run, ran: pd.DataFrame) -> Iterator[str]:
 
 
 def _dominated(run: Run, ran: pd.DataFrame) -> Iterator[str]:
-    for cell in ran.drop_duplicates(["protocol", "task"])["cell"]:
+    by_photos = ran[~ran["ranked_by"].str.contains(BY_PERSON)]
+    for cell in by_photos.drop_duplicates(["protocol", "task"])["cell"]:
         estimate = cell_scores(run)[cell].estimate
         if (
             estimate.resampled == "people"
@@ -117,11 +118,11 @@ def _folds(run: Run, ran: pd.DataFrame) -> Iterator[str]:
 def _indexed(run: Run, ran: pd.DataFrame) -> Iterator[str]:
     for row in ran.drop_duplicates(["protocol", "task"]).itertuples():
         task = task_named(str(row.task))
-        if row.ranked_by != task.main:
+        if ran.loc[ran["task"] == row.task, task.main].isna().any() and row.ranked_by != task.main:
             measures = task.measures()
             yield (
                 f"An index ranks only the nearest faces and gives no {measures[task.main].label}, "
-                f"so cells are compared by {measures[str(row.ranked_by)].label}."
+                f"so cells are compared by {task.measure(str(row.ranked_by)).label}."
             )
 
 

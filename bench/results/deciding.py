@@ -1,47 +1,62 @@
 """The measure that decides a comparison: the field's own, unless that would mislead."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 
 import numpy as np
 
-from bench.arrays import Array
+from bench.results.failures import failures_of
 from bench.results.run import Run
 from bench.results.scores import cell_scores
 from bench.statistics.best_set import Rivals
-from bench.statistics.estimates import Estimate
-from bench.tasks.task import Measure
+from bench.statistics.estimates import Estimate, estimate
+from bench.tasks.by_person import EER_BY_PERSON, person_scores
+from bench.tasks.task import WITH_FAILURES, Measure
 
 
 @dataclass(frozen=True, eq=False)
 class Deciding:
-    """The measure's column, and for each cell its estimate and the share that it gave up on."""
+    """The measure's column; and for each cell, its estimate and the share that it ``failed`` on."""
 
     name: str
     measure: Measure
     chance: float
     estimates: list[Estimate]
-    unanswered: Array
+    failed: list[float]
 
     @property
     def rivals(self) -> Rivals:
         return Rivals.of(self.estimates, self.name, 1 if self.measure.higher_is_better else -1)
 
-    def interval(self, place: int) -> list[float]:
-        one = self.estimates[place]
-        return [float(row[one.names.index(self.name)]) for row in (one.values, *one.intervals())]
-
 
 def deciding(run: Run, cells: list[int]) -> Deciding:
-    task, estimates = run.task(cells[0]), [cell_scores(run)[cell].estimate for cell in cells]
-    shared = (
-        name
-        for name in (task.main, *task.leading)
-        if all(np.isfinite(one.values[one.names.index(name)]) for one in estimates)
-    )
-    name = next(shared, task.main)
+    """The first measure that all the cells have; with failures, where these differ by cell."""
+    task = run.task(cells[0])
+    for name in (task.ranked_by(run.outcomes(cells[0])), *task.leading, task.main):
+        estimates = [_estimate(run, cell, name) for cell in cells]
+        if all(np.isfinite(one.values[0]) for one in estimates):
+            break
+    measure, failures = task.measure(name), [failures_of(run, cell) for cell in cells]
     chance = _chance(run, cells[0], name)
-    return Deciding(name, task.measures()[name], chance, estimates, np.zeros(len(cells)))
+    if any(len(one.influence) for one in failures):
+        name += WITH_FAILURES
+        estimates = [
+            replace(lost.counted_in(one, measure), names=(name,))
+            for lost, one in zip(failures, estimates, strict=True)
+        ]
+    return Deciding(name, task.measure(name), chance, estimates, [one.share for one in failures])
+
+
+def _estimate(run: Run, cell: int, name: str) -> Estimate:
+    """Of this measure alone."""
+    if name == EER_BY_PERSON:
+        person, splits = run.faces["person"], [t.split for t in run.manifest.cells[cell].trials]
+        trials = [person_scores(one, one.by_person, person) for one in run.outcomes(cell)]
+        return estimate(trials, splits, person)
+    every = cell_scores(run)[cell].estimate
+    row = [every.names.index(name)]
+    rows = {part: getattr(every, part)[row] for part in ("values", "influence", "seed_variance")}
+    return replace(every, names=(name,), **rows)
 
 
 def _chance(run: Run, cell: int, measure: str) -> float:

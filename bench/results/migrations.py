@@ -16,16 +16,24 @@ if TYPE_CHECKING:
 # Format 1 stacked these arrays of a verification trial, a row for each of these measures.
 _STACKED = ("pair_thresholds", "query_accepted", "person_accepted")
 _ROWS = ("eer", "tar_at_0.01", "tar_at_0.001", "tar_at_0.0001")
+_BLANK = r": ([\d,]+) pairs? with no score \(([\d,]+) of one"
 _SUBSAMPLED = r"\bof the [\d,]+ training"
 # A spreadsheet may have saved the scores with fewer digits.
 _ROUNDING = 0.0051
 
 
-def migrated(arrays: dict[str, Array], version: int) -> dict[str, Array]:
+def migrate(arrays: dict[str, Array], version: int, manifest: Manifest, cell: int) -> None:
+    """Changes the arrays of one of the cell's trials in place."""
     if version < 2:
-        for name in arrays.keys() & _STACKED:
-            arrays |= zip((f"{name}.{row}" for row in _ROWS), arrays.pop(name), strict=True)
-    return arrays
+        for key in arrays.keys() & _STACKED:
+            arrays |= zip((f"{key}.{row}" for row in _ROWS), arrays.pop(key), strict=True)
+    if version == 2:  # blank scores were counted only in a sentence, so they are spread evenly
+        pattern = re.compile(re.escape(manifest.cells[cell].representation) + _BLANK)
+        for found in filter(None, map(pattern.match, manifest.data.warnings)):
+            blank, genuine = (int(number.replace(",", "")) for number in found.groups())
+            shares = np.array([genuine, blank - genuine]) / arrays["pair_totals"]
+            arrays["failed.genuine"] = shares[0] * arrays["query_genuine"]
+            arrays["failed.impostors"] = shares[1] * arrays["person_impostors"]
 
 
 def migrated_manifest(manifest: Manifest) -> Manifest:

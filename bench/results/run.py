@@ -16,7 +16,7 @@ from pydantic import ValidationError
 from bench.arrays import Array
 from bench.errors import InputError
 from bench.results.manifest import FORMAT_VERSION, Manifest
-from bench.results.migrations import check_format_1, migrated, migrated_manifest
+from bench.results.migrations import check_format_1, migrate, migrated_manifest
 from bench.tasks.task import Task, task_named
 
 ARRAY_FILES = ("cells.npz", "faces.npz")
@@ -103,7 +103,8 @@ def read_runs(folder: str | Path) -> list[Run]:
             for key, array in _of_dataset(cells, dataset).items():
                 cell, trial, name = key.split("/")
                 arrays.setdefault((int(cell), int(trial)), {})[name] = array
-            arrays = {key: migrated(named, first.format_version) for key, named in arrays.items()}
+            for (number, _), named in arrays.items():
+                migrate(named, first.format_version, manifest, number)
             runs.append(Run(manifest, _of_dataset(faces, dataset), arrays))
             _check_whole(runs[-1])
         if first.format_version == 1:

@@ -8,13 +8,14 @@ from typing import Self
 
 import numpy as np
 
-from bench.results.deciding import Deciding, deciding
+from bench.results.deciding import deciding
 from bench.results.manifest import Cell
 from bench.results.run import Run
 from bench.results.scores import once_per_run
 from bench.statistics.best_set import best_set
 from bench.statistics.estimates import ALPHA
 from bench.statistics.paired import against_best
+from bench.tasks.task import Measure
 
 # Unless a margin is stated, a cheaper pipeline may add this share to the best one's error.
 _ADDED_ERROR = 0.1
@@ -30,11 +31,13 @@ class Standing:
         score, low, high: The measure that it is ``ranked_by``, with its 95 % interval.
         merit: That score, turned so that higher is better.
         margin: How far behind the truly best a pipeline may be, and still do.
+        failed: The share of attempts that it gave no answer to.
     """
 
     cell: int
     pipeline: str
     ranked_by: str
+    measure: Measure
     score: float
     low: float
     high: float
@@ -47,6 +50,7 @@ class Standing:
     gap_low: float
     gap_high: float
     margin: float
+    failed: float
     recommended: bool
 
     @property
@@ -116,7 +120,7 @@ def _standings(run: Run, cells: list[int]) -> list[Standing]:
     # Equal scores from different ranks can differ in their last bit.
     merits = judged.measure.merit(rivals.sign * rivals.values).round(12)
     ranks = len(cells) + 1 - np.searchsorted(np.sort(merits), merits, side="right")
-    order = np.lexsort((judged.unanswered, ranks)).tolist()
+    order = np.lexsort((judged.failed, ranks)).tolist()
     best, margin = order[0], run.manifest.margin
     margin = _ADDED_ERROR * float(1 - merits[best]) if margin is None else margin
     if run.manifest.comparison == "holm":  # the first format keeps the tests that it stored
@@ -127,13 +131,14 @@ def _standings(run: Run, cells: list[int]) -> list[Standing]:
     if rivals.beats(best, rivals.sign * judged.chance):
         costs = [Cost.of(run.manifest.cells[cell]) for cell in cells]
         fit = [k for k in order if ranks[k] == 1 or found.gap_high[k] <= margin]
-        pick = _cheapest(costs, ranks.tolist(), judged, fit)
+        pick = _cheapest(costs, ranks.tolist(), fit)
     return [
         Standing(
             cells[k],
             run.manifest.cells[cells[k]].pipeline,
             judged.name,
-            *judged.interval(k),
+            judged.measure,
+            *np.ravel([one.values, *one.intervals()]).tolist(),
             merit=float(merits[k]),
             chance=judged.chance,
             rank=int(ranks[k]),
@@ -143,21 +148,22 @@ def _standings(run: Run, cells: list[int]) -> list[Standing]:
             gap_low=float(found.gap_low[k]),
             gap_high=float(found.gap_high[k]),
             margin=margin,
+            failed=judged.failed[k],
             recommended=k == pick,
         )
         for k in order
+        for one in [judged.estimates[k]]
     ]
 
 
-def _cheapest(costs: list[Cost], ranks: list[int], judged: Deciding, fit: list[int]) -> int:
+def _cheapest(costs: list[Cost], ranks: list[int], fit: list[int]) -> int:
     """Going down those that would do, one takes over only if it is clearly cheaper."""
-    # Nothing wins by giving up more often, nor while another scores as well for less.
-    rivals = np.flatnonzero(judged.unanswered <= judged.unanswered[fit[0]]).tolist()
     first, *others = (
         k
         for k in fit
-        if k in rivals
-        and not any(ranks[j] <= ranks[k] and costs[j].undercuts(costs[k]) for j in rivals)
+        if not any(
+            r <= ranks[k] and c.undercuts(costs[k]) for r, c in zip(ranks, costs, strict=True)
+        )
     )
     pick = first
     for k in others:

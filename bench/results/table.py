@@ -10,16 +10,18 @@ import numpy as np
 import pandas as pd
 
 from bench.results.deciding import deciding
+from bench.results.failures import failures_of
 from bench.results.manifest import Cell, Manifest
 from bench.results.run import Run
 from bench.results.scores import cell_scores, once_per_run, with_intervals
 from bench.results.standings import Cost, boards, standings
 from bench.statistics.paired import difference
 from bench.tasks.retrieval import Retrieval
-from bench.tasks.task import Measure, task_named
+from bench.tasks.task import WITH_FAILURES, Measure, task_named
 
 _ALWAYS = ("rank1", "rank10", "map", "map11")
 _LEADING = ("cell", "task", "protocol", "representation", "metric", "status", "reason")
+_ENDS = ("", "_low", "_high")
 _TIMES = ("feature_seconds", "fit_seconds", "query_seconds")
 # With what they hold for a cell that did not run.
 _TRAILING: dict[str, Any] = {
@@ -84,21 +86,26 @@ def _table(run: Run) -> pd.DataFrame:
         for index, cell in enumerate(manifest.cells)
     ]
     thresholds: dict[str, float] = {}
-    failing: dict[str, float] = {}
-    found = manifest.data.faces / max(1, manifest.data.faces + manifest.data.failures)
+    variants: dict[str, float] = {}
     for index, scores in cell_scores(run).items():
         rows[index] |= with_intervals(scores.estimate) | scores.thresholds
         rows[index] |= {"people": scores.estimate.people, "resampled": scores.estimate.resampled}
         rows[index] |= _bookkeeping(manifest.cells[index]) | _query_counts(run, index)
         thresholds |= scores.thresholds
         for name in run.task(index).with_failures if manifest.data.failures else ():
-            column = f"{name}_with_failures"
-            rows[index][column] = failing[column] = rows[index][name] * found
+            counted = {
+                name + WITH_FAILURES: rows[index][name] * (1 - failures_of(run, index).share)
+            }
+            rows[index] |= counted
+            variants |= counted
     for cells in boards(run):
         for one in standings(run, cells):
-            rows[one.cell] |= {
-                name: value for name, value in vars(one).items() if name in _TRAILING
-            }
+            rows[one.cell] |= {name: v for name, v in vars(one).items() if name in _TRAILING}
+            if one.measure.plain:
+                columns = (one.ranked_by + end for end in _ENDS)
+                counted = dict(zip(columns, (one.score, one.low, one.high), strict=True))
+                rows[one.cell] |= counted
+                variants |= counted
         for index, losses in _losses(run, cells):
             rows[index] |= losses
     swept = _swept(manifest)
@@ -109,26 +116,25 @@ def _table(run: Run) -> pd.DataFrame:
     shown = {*run_measures(run), *_ALWAYS}
     every = Retrieval().measures(manifest.ranks) | run_measures(run)
     measures = [name for name in every if name in shown]
-    numbers = [name + end for name in measures for end in ("", "_low", "_high")] + [*thresholds]
+    numbers = [name + end for name in measures for end in _ENDS] + [*thresholds]
     trials = (trial for cell in manifest.cells for trial in cell.trials)
     approximates = any(t.bytes_per_face for t in trials) or any(
         c.exact is not None for c in manifest.cells
     )
     lossy = _APPROXIMATION if approximates else ()
-    return pd.DataFrame(rows, columns=[*_LEADING, *numbers, *_TRAILING, *lossy, *failing, *swept])
+    return pd.DataFrame(rows, columns=[*_LEADING, *numbers, *_TRAILING, *lossy, *variants, *swept])
 
 
 def _losses(run: Run, cells: list[int]) -> Iterator[tuple[int, dict[str, float]]]:
     """What compression or an index costs against exact search, with its 95 % interval."""
-    judged = deciding(run, cells)
-    estimates = dict(zip(cells, judged.estimates, strict=True))
-    for cell in cells:
-        if (exact := run.manifest.cells[cell].exact) in estimates:
-            pair = (estimates[exact], estimates[cell])[
-                :: 1 if judged.measure.higher_is_better else -1
-            ]
-            lost = difference(pair[0], pair[1], judged.name)
-            yield cell, {"loss": lost.value, "loss_low": lost.low, "loss_high": lost.high}
+    exact = {cell: whole for cell in cells if (whole := run.manifest.cells[cell].exact) in cells}
+    if exact:
+        judged = deciding(run, cells)
+        for pair in exact.items():
+            own, whole = (judged.estimates[cells.index(cell)] for cell in pair)
+            first, second = (whole, own) if judged.measure.higher_is_better else (own, whole)
+            lost = difference(first, second, judged.name)
+            yield pair[0], {"loss": lost.value, "loss_low": lost.low, "loss_high": lost.high}
 
 
 def _swept(manifest: Manifest) -> dict[str, dict[int, Any]]:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from joblib import cpu_count
 
 from bench.arrays import Array
@@ -41,7 +42,7 @@ def data_record(faces: Faces, splits: Splits) -> DataRecord:
         credit=faces.credit,
         reading=list(faces.reading),
         embeddings=list(faces.embeddings),
-        failures=len(faces.failures),
+        failures=len({(failure.name, failure.person) for failure in faces.failures}),
         skipped_files=len(faces.skipped),
         leaks=leaks,
         warnings=[
@@ -112,10 +113,21 @@ def face_arrays(faces: Faces, splits: Splits, with_thumbnails: bool) -> dict[str
         arrays["names"] = np.asarray(faces.names, dtype=str)
     if "group" in faces.columns:
         arrays["group"] = np.asarray(faces.columns["group"], dtype=str)
+    if any(failure.model for failure in faces.failures):
+        arrays |= _failure_arrays(faces)
     if with_thumbnails and faces.has_images:
         rows = _shown_rows(split for group in splits.values() for split in group)
         arrays |= {"thumbnail_rows": rows, "thumbnails": thumbnails(faces, rows, THUMBNAIL_SIDE)}
     return arrays
+
+
+def _failure_arrays(faces: Faces) -> dict[str, Array]:
+    """For each failure, its model, and numbers for its photo and its person."""
+    names, labels, _, models = map(np.array, zip(*faces.failures, strict=True))
+    # People with no face at all are numbered after the others; an unnamed one is their photo.
+    people = np.append(faces.people, np.where(labels == "", names, labels))
+    photos = pd.factorize(names)[0], pd.factorize(people)[0][len(faces.people) :]
+    return {"failed_model": models, "failed_photos": np.column_stack(photos)}
 
 
 def _shown_rows(splits: Iterable[Split]) -> Array:

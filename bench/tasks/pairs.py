@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 _ACCURACY = Measure(
     "Accuracy", "Share of pairs judged rightly, each fold at the threshold that is best on others."
 )
+# Once one kind has more of the pairs than this, accuracy mostly rewards always naming that kind.
+_MOST_OF_A_KIND = 0.6
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -117,6 +119,10 @@ class Pairs(Task[Paired]):
 
     def measures(self, ranks: Iterable[int] = ()) -> dict[str, Measure]:
         return {"accuracy": _ACCURACY} | MEASURES
+
+    def ranked_by(self, outcomes: Sequence[Paired]) -> str:
+        totals = outcomes[0].pair_totals
+        return "eer" if totals.max() > _MOST_OF_A_KIND * totals.sum() else self.main
 
     def run(self, setup: Setup) -> Paired:
         if setup.stages.searcher or setup.stages.reranks:

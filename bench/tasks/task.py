@@ -23,15 +23,27 @@ from bench.tasks.setup import Setup
 if TYPE_CHECKING:
     from bench.data.faces import Faces
 
+BY_PERSON, WITH_FAILURES = "_by_person", "_with_failures"
+_VARIANTS = {
+    WITH_FAILURES: ("with failures", "A photo with no face, or a pair with no score, is an error."),
+    BY_PERSON: ("by person", "Every person weighs the same, however many photos they have."),
+}
+
 
 @dataclass(frozen=True)
 class Measure:
-    """A score between 0 and 1. ``threshold`` is the column that says where it was read."""
+    """A score between 0 and 1.
+
+    Attributes:
+        threshold: The column that says where it was read.
+        plain: For a variant that only the verdict goes by, the usual measure behind it.
+    """
 
     label: str
     definition: str
     higher_is_better: bool = True
     threshold: str | None = None
+    plain: str | None = None
 
     def merit(self, value: Any) -> Any:
         """An error rate as one minus itself, so that higher is better. Its own inverse."""
@@ -119,6 +131,19 @@ class Task(ABC, Generic[OutcomeT]):
     @abstractmethod
     def measures(self, ranks: Iterable[int] = ()) -> dict[str, Measure]:
         """By column. ``ranks`` are the further values of k that a run wants rank-k for."""
+
+    def measure(self, name: str) -> Measure:
+        """One that cells may be ranked by: of ``measures()``, or a variant of one."""
+        for end, (label, definition) in _VARIANTS.items():
+            if name.endswith(end):
+                usual = self.measure(stem := name.removesuffix(end))
+                label, definition = f"{usual.label} {label}", f"{usual.definition} {definition}"
+                return Measure(label, definition, usual.higher_is_better, plain=usual.plain or stem)
+        return self.measures()[name]
+
+    def ranked_by(self, outcomes: Sequence[OutcomeT]) -> str:
+        """The main measure, unless it would mislead on the data behind these outcomes."""
+        return self.main
 
     @abstractmethod
     def run(self, setup: Setup) -> OutcomeT: ...

@@ -1,7 +1,7 @@
 """Verification: is this pair of faces one person? A pair is accepted up to a distance."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import product
 from types import MappingProxyType
 
@@ -12,6 +12,7 @@ from bench.errors import UndefinedError
 from bench.ranking.searcher import Search
 from bench.statistics.query_scores import QueryScores
 from bench.statistics.staircase import Staircase
+from bench.tasks.by_person import EER_BY_PERSON, equal_error_fields
 from bench.tasks.group_counts import shared_threshold, side_counts
 from bench.tasks.ranked import CMC, Ranked
 from bench.tasks.setup import Setup
@@ -32,7 +33,13 @@ _AUC_MARKS = 2048
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Verified(Ranked, Tally):
-    """The queries' rankings, and the tally of all their pairs."""
+    """The queries' rankings, and the tally of all their pairs.
+
+    Attributes:
+        by_person: As in :mod:`bench.tasks.by_person`. Runs before the third format lack it.
+    """
+
+    by_person: dict[str, Array] = field(default_factory=dict)
 
 
 def verify(search: Search, ranked: Ranked) -> tuple[Verified, float]:
@@ -70,7 +77,8 @@ def verify(search: Search, ranked: Ranked) -> tuple[Verified, float]:
         person_accepted=by_measure(pairs.person_within[:, nearby].T)
         | {"auc": pairs.person_within @ shares},
     )
-    return outcome, shared_threshold(stairs)
+    by_person = equal_error_fields(pairs, outcome, search.query_people)
+    return replace(outcome, by_person=by_person), shared_threshold(stairs)
 
 
 def _group_counts(search: Search, group: Array, of_people: bool, limit: float) -> dict[str, Array]:
@@ -124,6 +132,10 @@ class Verification(Task[Verified]):
 
     def measures(self, ranks: Iterable[int] = ()) -> dict[str, Measure]:
         return MEASURES
+
+    def ranked_by(self, outcomes: Sequence[Verified]) -> str:
+        uneven = any(one.by_person and np.ptp(one.person_impostors) for one in outcomes)
+        return EER_BY_PERSON if uneven else self.main
 
     def run(self, setup: Setup) -> Verified:
         from bench.protocols.parts import groups_are_of_people

@@ -23,7 +23,7 @@ MANY = World(people=150, photos=6, noise=0.7).draw(np.random.default_rng(0))
 
 
 def judged(cells, seconds=(), faces=MANY, **manifest):
-    run = run_of(cells, faces, comparison="best_set", **manifest)
+    run = run_of(cells, faces, **manifest)
     for cell, time in zip(run.manifest.cells, seconds, strict=False):
         cell.trials[0].feature_seconds = cell.trials[0].query_seconds = 0
         cell.trials[0].fit_seconds = time
@@ -51,6 +51,35 @@ def test_a_cheaper_cell_needs_a_proven_margin_and_a_real_saving(blur, seconds, m
     assert results_table(run).best.tolist() == [True, False]
     assert recommended(run) == [expected]
     assert verdicts(run)[0].headline == f"Use {expected} × l2."
+
+
+@pytest.mark.parametrize(("margin", "expected"), [(None, "best"), (0.02, "cheap")])
+def test_a_saving_does_not_excuse_doubling_a_small_error(margin, expected):
+    easy = World(people=400, photos=6, noise=0.3).draw(np.random.default_rng(0))
+    run = judged({"best": easy.samples, "cheap": blurred(0.15, easy)}, (9, 1), easy, margin=margin)
+    best, cheap = results_table(run).itertuples()
+    assert 1 - cheap.map > 1.5 * (1 - best.map)
+    assert cheap.gap_high < 0.02
+    assert recommended(run) == [expected]
+
+
+def test_a_row_that_another_beats_on_score_size_and_speed_is_never_recommended():
+    cells = {"exact": MANY.samples, "small": blurred(0.02, MANY), "graph": blurred(0.06, MANY)}
+    run = judged(cells, (9, 9, 0), margin=0.05)
+    for cell, size in zip(run.manifest.cells, (64, 60, 80), strict=True):
+        cell.trials[0].bytes_per_face = size
+    assert results_table(run)["rank"].idxmax() == 2
+    assert recommended(run) != ["graph"]
+
+
+@pytest.mark.parametrize(("noise", "either"), [(0.7, True), (0.4, False)])
+def test_either_will_do_only_within_a_tenth_of_the_error(noise, either):
+    faces = World(people=150, photos=6, noise=noise).draw(np.random.default_rng(0))
+    run = judged({"a": faces.samples, "b": blurred(0.02, faces)}, (), faces)
+    table, last = results_table(run), verdicts(run)[0].reasons[-1]
+    assert table.ties_best.all()
+    assert table.gap_high.max() < 0.02
+    assert ("either will do" in last, last.startswith("In mAP")) == (either, either)
 
 
 def test_a_cheap_cell_that_merely_ties_is_not_recommended():
@@ -130,7 +159,9 @@ def test_an_effect_is_the_mean_paired_change_over_shared_partners(few_faces, tmp
 
 
 def test_kfold_says_that_it_shrinks_the_gallery_on_its_own_board_only(few_faces, tmp_path):
-    bench.run(data=few_faces, rep="raw", protocol=["kfold(folds=3)", "disjoint"], out=tmp_path)
+    bench.run(
+        data=few_faces, rep="raw", protocol=["kfold(folds=3)", "disjoint"], out=tmp_path, jobs=1
+    )
     run = read_run(tmp_path)
     assert any("about 4 of the 12 people" in text for text in map(str, cautions(run, [0])))
     assert not any("kfold" in text for text in map(str, cautions(run, [1])))
@@ -155,7 +186,7 @@ def test_photos_with_no_face_can_count_as_failures():
     run.manifest.data.failures = 100
     [row] = results_table(run).to_dict("records")
     assert row["rank1_with_failures"] == pytest.approx(row["rank1"] * 900 / 1000)
-    assert "100 of 1,000 photos that gave no face" in str(cautions(run)[0])
+    assert f"no face as errors, it scores {0.9 * row['map']:.3f}." in verdicts(run)[0].reasons[1]
 
 
 def test_the_terminal_says_which_group_fares_worse(bench_command, tmp_path):

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from bench.advice.answer import answer
 from bench.advice.verdict import verdict_of
 from bench.results.run import read_runs
 from bench.results.table import results_table
@@ -27,9 +28,9 @@ def test_it_says_which_one_and_how_sure(crossed, written):
 
 def test_a_stored_run_is_explained_by_the_test_that_it_used(written):
     (run,) = read_runs(Path(__file__).parents[1] / "released/format1/runs/tuned")
-    report = written(run)
-    assert ("Holm" in report.words, "Gap to the best" in report.words) == (True, False)
-    assert {cell["gap_high"] for cell in report.cells} == {None}
+    words = written(run).words
+    assert "Holm" in words
+    assert " ".join(answer([run]).reasons) in words
 
 
 def test_at_chance_nothing_is_called_the_best(builder, written):
@@ -70,7 +71,7 @@ def test_several_datasets_get_one_sentence_on_all(builder, written):
         toy.cell("raw", "l2", 2.0)
         toy.cell("lbp", "l2", 0.3)
         runs.append(toy.run(comparison="best_set"))
-    assert "Only lbp × l2 could be the best on both datasets" in written(*runs).words
+    assert "Use lbp × l2. It is the choice in both conditions." in written(*runs).words
 
 
 def test_a_best_that_uses_the_gallery_is_followed_by_the_best_that_does_not(builder, written):
@@ -86,7 +87,7 @@ def test_each_protocol_has_its_own_verdict(builder, written):
         toy.cell("raw", "l1", first, protocol=protocol)
         toy.cell("raw", "l2", second, protocol=protocol)
     closed, _, disjoint = written(toy.run()).words.partition("Divided by closed.")
-    assert "Use raw × l1." in closed
+    assert 0 < closed.index("The 2 conditions disagree") < closed.index("Use raw × l1.")
     assert "Use raw × l2." in disjoint
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from statistics import fmean
 
-from bench.advice.datasets import across_datasets, summary
 from bench.report.boards import Board
 from bench.report.tables import (
     Row,
@@ -59,16 +58,3 @@ def side_by_side_table(group: list[Board], measure: str, top: int | None) -> Tab
         text_column("Could be the best on all", "good_on_all", ["yes" * one for one in good]),
     ]
     return Table("Side by side", columns, ["Ranks are by the measure that orders each board."])
-
-
-def across_datasets_findings(boards: Sequence[Board]) -> list[str]:
-    """For each board, a sentence on all the datasets, if they ran the same cells."""
-    runs = list(dict.fromkeys(board.run for board in boards))
-    plans = {
-        tuple((c.protocol, c.task, c.representation, c.metric) for c in run.manifest.cells)
-        for run in runs
-    }
-    if len(plans) > 1 or not 1 < len(runs) == len({run.manifest.data.name for run in runs}):
-        return [""] * len(boards)
-    groups = across_datasets(runs).groupby(["protocol", "task"])
-    return [summary(groups.get_group((b.protocol, b.task.name)), len(runs)) for b in boards]

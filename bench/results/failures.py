@@ -1,0 +1,81 @@
+"""Attempts that a pipeline gave no answer to, and its score if each of them is an error."""
+
+import re
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from bench.arrays import Array
+from bench.results.run import Run
+from bench.statistics.estimates import Estimate
+from bench.tasks.scores import Scored
+from bench.tasks.tally import Tally
+from bench.tasks.task import Measure
+
+
+@dataclass(frozen=True, eq=False)
+class Failures:
+    """The ``share`` of attempts that failed.
+
+    Attributes:
+        influence: How each person sways that share. Empty where all pipelines fail alike.
+    """
+
+    share: float
+    influence: Array = field(default_factory=lambda: np.zeros(0))
+
+    def counted_in(self, one: Estimate, measure: Measure) -> Estimate:
+        """An estimate of this one measure, with every failure as an error."""
+        own = np.flatnonzero(self.influence)
+        # Where the units are faces, people are further units.
+        people = own + (one.units.max() + 1) * (one.resampled == "faces")
+        units, kept = np.union1d(one.units, people), 1 - self.share
+        influence, weights, photos = scattered = np.zeros((3, len(units)))
+        scattered[:, np.searchsorted(units, one.units)] = one.influence[0], one.weights, one.photos
+        merit, sign = measure.merit(one.values), 1 if measure.higher_is_better else -1
+        influence *= kept
+        influence[np.searchsorted(units, people)] -= sign * merit * self.influence[own]
+        values, rows = measure.merit(merit * kept), influence[None]
+        return replace(
+            one, values=values, influence=rows, units=units, weights=weights, photos=photos
+        )
+
+
+def failures_of(run: Run, cell: int) -> Failures:
+    outcome = run.task(cell).outcome
+    if outcome is Scored:
+        return _of_scores(*run.outcomes(cell))
+    photos = _of_photos(run, cell)
+    if not issubclass(outcome, Tally):
+        return photos
+    found = 1 - photos.share  # a pair needs both of its photos
+    return Failures(1 - found**2, 2 * found * photos.influence)
+
+
+def _of_scores(outcome: Scored) -> Failures:
+    """The mean of the two kinds of pair, which error rates weigh alike."""
+    if not outcome.failed:
+        return Failures(0.0)
+    share, influence = 0.0, np.zeros(outcome.queries.max() + 1)
+    scored = {"genuine": outcome.query_genuine, "impostors": outcome.person_impostors}
+    for (kind, counts), pairs in zip(scored.items(), outcome.pair_totals, strict=True):
+        failed = outcome.failed[kind]
+        part = failed.sum() / (failed + counts).sum()
+        share += part / 2
+        influence[outcome.queries] += (failed - part * (failed + counts)) * (1 - part) / pairs / 2
+    return Failures(share, influence)
+
+
+def _of_photos(run: Run, cell: int) -> Failures:
+    """Those that gave no face at all, or none to a model whose embeddings the cell uses."""
+    data, models = run.manifest.data, run.faces.get("failed_model")
+    if models is None:
+        return Failures(data.failures / max(1, data.faces + data.failures))
+    spec = run.manifest.cells[cell].representation_spec
+    names = "|".join(map(re.escape, sorted(data.embeddings, key=len, reverse=True)))
+    own = np.isin(models, re.findall(rf"(?<!\w)({names})(?![\w=(])", spec))
+    photos = np.unique(run.faces["failed_photos"][own | (models == "")], axis=0)
+    failed = np.bincount(photos[:, 1], minlength=data.people)
+    tried = failed + np.bincount(run.faces["person"], minlength=len(failed))
+    share = len(photos) / tried.sum()
+    return Failures(share, (failed - share * tried) / tried.sum())
