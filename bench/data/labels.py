@@ -132,11 +132,11 @@ def doubts(people: list[str]) -> list[str]:
     found = []
     spellings = defaultdict(list)
     for person in people:
-        plain = unicodedata.normalize("NFKC", person).casefold()
+        plain = unicodedata.normalize("NFKC", person).casefold().replace("\u2019", "'")
         spellings[" ".join(plain.split()).rstrip(".")].append(person)
     if alike := [person for group in spellings.values() if len(group) > 1 for person in group]:
         found.append(
-            f"{listed(alike)} differ only in case, spaces or a dot, and are different people."
+            f"{listed(alike)} differ only in case, spaces or marks, and are different people."
         )
     if unknown := [person for word in sorted(_UNKNOWN) for person in spellings.get(word, ())]:
         found.append(

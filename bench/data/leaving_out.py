@@ -84,8 +84,7 @@ def drop_listed(draft: Draft, path: Path, options: ReadOptions) -> Array:
 
 def _entries(path: Path, options: ReadOptions) -> list[dict[str, str]]:
     from bench.data.tables.cells import Column
-    from bench.data.tables.dialect import NoRowsError
-    from bench.data.tables.table_files import read_table
+    from bench.data.tables.table_files import NoRowsError, read_table
 
     try:
         table = read_table(path, ReadOptions(encoding=options.encoding))
@@ -94,7 +93,7 @@ def _entries(path: Path, options: ReadOptions) -> list[dict[str, str]]:
     columns = [Column(table, position) for position in range(len(table.columns))]
     found = {squashed(column.name): column for column in columns}
     files = [column for column in columns if column.meaning == "path"]
-    is_bare_list = len(columns) == 1 and not table.header
+    is_bare_list = len(columns) == 1 and not any(table.header)
     if files or is_bare_list:
         found.setdefault("name", (files or columns)[0])
     if not {"name", "row"} & found.keys():

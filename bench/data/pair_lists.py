@@ -1,6 +1,7 @@
 """Lists of pairs of faces: LFW's own form, or a table of two names and a flag."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -8,10 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from bench.arrays import Array
+from bench.data.formats import format_of
 from bench.data.messages import about, listed, quoted
 from bench.data.options import ReadOptions
 from bench.data.tables.lists import ListColumn, find_flags, read_list
-from bench.data.tables.table_files import TableFile, read_table
+from bench.data.tables.table_files import text_lines
 from bench.data.vocabulary import IMAGE_SUFFIX, meaning_of, squashed
 from bench.errors import InputError
 
@@ -51,13 +53,9 @@ def read_pairs(path: Path, encoding: str | None = None) -> PairList:
                 "code. If you trust it, unpack it into photos and a list: docs/pairs.md has the "
                 "few lines that do so."
             )
-        with path.open(encoding=encoding or "utf-8-sig", errors="replace") as file:
-            head = [words for line in islice(file, _HEAD_ROWS) if (words := _WORD.findall(line))]
-        if _is_lfw(head):
-            options = ReadOptions(header=False, encoding=encoding)
-            return _from_lfw(read_table(path, options, spaces=True, ragged=True))
-        counts = head and len(head[0]) < len(head[-1]) and all(map(str.isdecimal, head[0]))
-        return _from_table(read_list(path, encoding, ragged=bool(counts)))
+        if is_lfw(path, encoding):
+            return _from_lfw(text_lines(path, encoding))
+        return _from_table(read_list(path, encoding))
 
 
 def _lfw_names(cells: list[str]) -> tuple[str, str] | None:
@@ -70,27 +68,30 @@ def _lfw_names(cells: list[str]) -> tuple[str, str] | None:
     return first, second
 
 
-def _is_lfw(head: list[list[str]]) -> bool:
+def is_lfw(path: Path, encoding: str | None) -> bool:
+    """LFW's rows differ in length, so it is no table."""
+    lines = islice(text_lines(path, encoding), _HEAD_ROWS) if format_of(path) == "text" else ()
+    head = [_WORD.findall(line[:1000]) for _, line in lines]
     rows = [row for row in head if _lfw_names(row)]
     # A plain list can look alike, with its flag and its fold after each name.
     is_plain = any("0" in row or IMAGE_SUFFIX.search(row[0]) for row in rows)
     return 2 * len(rows) > len(head) and not is_plain
 
 
-def _from_lfw(table: TableFile) -> PairList:
+def _from_lfw(lines: Iterable[tuple[int, str]]) -> PairList:
     names, same, stated = [], [], []
-    for number, row in enumerate(table.rows()):
-        cells = [cell for cell in row if cell]
+    for number, line in lines:
+        cells = _WORD.findall(line)
         if pair := _lfw_names(cells):
             names.append(pair)
             same.append(len(cells) == 3 or cells[0] == cells[2])
         elif names and not cells[0].startswith("#"):
             raise InputError(
-                f"{table.place(number)} is {quoted(' '.join(cells))}, where LFW's form has a name "
+                f"Line {number} is {quoted(' '.join(cells))}, where LFW's form has a name "
                 "and two numbers, or a name, a number, a name and a number. Mend it."
             )
-        elif all(word.isdecimal() for word in " ".join(cells).split()):
-            stated = [int(word) for word in " ".join(cells).split()]
+        elif all(map(str.isdecimal, cells)):
+            stated = list(map(int, cells))
     folds, size = [1, 0, *stated][-2:] if len(stated) != 1 else [1, *stated]
     if stated and len(names) != 2 * folds * size:
         raise InputError(

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from bench.arrays import Array
+from bench.data.labels import spelled
 from bench.data.messages import Guess, about, guesses_in, listed, parsing, quoted
 from bench.data.tables.lists import ListColumn, find_flags, names_flags, read_list
 from bench.data.vocabulary import IMAGE_SUFFIX, meaning_of, squashed
@@ -190,6 +191,8 @@ def _people(
             if same is None:  # a guess at the people in file names needs flags to check it
                 continue
             texts = np.array([_person_in(text) for text in texts], object)
+        if not all(map(str.isascii, texts)):
+            texts = spelled(texts.tolist())
         labels, position = np.unique(texts, return_inverse=True)
         position = position.astype(np.int32)
         people = np.array([position[in_first], position[len(first) :][in_second]])

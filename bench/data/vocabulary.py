@@ -60,6 +60,14 @@ _ABBREVIATED = re.compile(r"([qg])(?:([flc])|_?(feat\w*|p?ids?|labels?|cam\w*|pa
 IMAGE_SUFFIX = re.compile(
     r"\.(jpe?g|jfif|jp2|png|gif|bmp|tiff?|webp|avif|hei[cf]|p[bgpn]m|pcx|tga|ras)$", re.IGNORECASE
 )
+NUMBER = re.compile(r"[-+−]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
+MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", "inf", "-inf"}
+MISSING |= {"#div/0!", "#value!", "#num!", "#ref!", "#name?"}
+# A column that is one face of a pair.
+SIDE_NAME = re.compile(
+    r"(name|im(g|age)|file(name)?|path|photo|face|id|person|template)[12ab]"
+    r"|left|right|first|second|a|b|probe|reference|query|gallery"
+)
 
 
 def _by_word(table: dict[str, str]) -> dict[str, str]:

@@ -168,7 +168,7 @@ def test_a_group_for_each_person_with_more_than_faces(tmp_path, read, refusal):
 @pytest.mark.parametrize("last", [255, 256, -1, 0.5])
 @pytest.mark.parametrize("column", [0, 20])
 def test_small_whole_numbers_are_not_cut_to_bytes(csv, read, monkeypatch, last, column):
-    monkeypatch.setattr(table_files, "_BLOCK_CHARACTERS", 100)
+    monkeypatch.setattr(table_files, "_BLOCK_BYTES", 2000)
     values = np.random.default_rng(0).integers(0, 256, (96, 40)).astype(float)
     values[-1, column] = last
     table = pd.DataFrame(values).add_prefix("e").assign(person=np.repeat(WHO, 4))

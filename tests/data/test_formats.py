@@ -211,7 +211,7 @@ def test_hugging_face_parquet_keeps_class_names_and_file_names(few, tmp_path, re
 
 
 def test_a_table_in_many_blocks(write_text, monkeypatch, read, refusal):
-    monkeypatch.setattr(table_files, "_BLOCK_CHARACTERS", 1)
+    monkeypatch.setattr(table_files, "_BLOCK_BYTES", 1000)
     wide = np.random.default_rng(0).normal(size=(100, 40)).round(3)
     lines = [",".join([f"00{row % 5}", *map(str, values)]) for row, values in enumerate(wide)]
     lines[90] = lines[90].replace("-", "−")
@@ -227,9 +227,7 @@ def test_rows_of_any_table(write_text):
         write_text("Pairs\r\n\r\nName 1;Name 2;Same\r\nann; 007 ;yes\r\n;;\r\nbo;al;no\r\n")
     )
     assert (table.header, table.place(1)) == (["Name 1", "Name 2", "Same"], "Line 6")
-    assert table.rows() == [("ann", "007", "yes"), ("bo", "al", "no")]
-    table = read_table(write_text("2 1\nann 1 2\nann 1 bo 2\n"), spaces=True, ragged=True)
-    assert table.rows() == [("2", "1", "", ""), ("ann", "1", "2", ""), ("ann", "1", "bo", "2")]
+    assert [c.to_pylist() for c in table.columns] == [["ann", "bo"], ["007", "al"], ["yes", "no"]]
 
 
 def test_paths_that_no_shell_has_expanded(write_text, tmp_path, monkeypatch, read, refusal):

@@ -13,9 +13,8 @@ from bench.data import limits
 from bench.data.labels import as_labels, is_whole, spelled
 from bench.data.messages import Guess, quoted
 from bench.data.roles.evidence import EXAMPLES, Entries, Kind, are_files
-from bench.data.tables.dialect import MISSING, NUMBER
 from bench.data.tables.table_files import TableFile
-from bench.data.vocabulary import meaning_of
+from bench.data.vocabulary import MISSING, NUMBER, meaning_of
 from bench.errors import InputError
 
 _FEWEST_IN_VECTOR = 4
@@ -49,7 +48,7 @@ def _items(text: str) -> list[str]:
 class Column(Entries):
     def __init__(self, table: TableFile, position: int) -> None:
         self.table, self.cells, self.number = table, table.columns[position], position + 1
-        self.name = table.header[position] if table.header else ""
+        self.name = table.header[position]
         self.title = quoted(self.name) if self.name else f"column {self.number}"
         # The fields of a struct are named face.embedding, face.box.x and so on.
         self.meaning = meaning_of(self.name)
@@ -124,17 +123,7 @@ class Column(Entries):
         return as_labels(np.array(plain, dtype=object))
 
     def values(self, stop: int | None = None) -> Array:
-        cells = self.cells[:stop]
-        if _is_text(cells):
-            if (parsed := _cast(cells)) is None:
-                cells = pc.replace_substring(pc.replace_substring(cells, ",", "."), "−", "-")
-                parsed = _cast(
-                    pc.if_else(pc.match_substring_regex(cells, _PLAIN_NUMBER), cells, None)
-                )
-            cells = parsed
-        elif not _is_number(cells.type):
-            return np.full(len(cells), np.nan)
-        return np.asarray(cells.to_numpy(), dtype=float)
+        return as_floats(self.cells[:stop])
 
     @cached_property
     def distinct(self) -> int:
@@ -161,6 +150,18 @@ def _cast(cells: pa.ChunkedArray) -> pa.ChunkedArray | None:
         return cells.cast(pa.float64())
     except pa.ArrowInvalid:
         return None
+
+
+def as_floats(cells: pa.ChunkedArray) -> Array:
+    """NaN for what is no number."""
+    if not (_is_text(cells) or _is_number(cells.type)):
+        return np.full(len(cells), np.nan)
+    if _is_text(cells) and (parsed := _cast(cells)) is not None:
+        cells = parsed
+    elif _is_text(cells):
+        cells = pc.replace_substring(pc.replace_substring(cells, ",", "."), "−", "-")
+        cells = _cast(pc.if_else(pc.match_substring_regex(cells, _PLAIN_NUMBER), cells, None))
+    return np.asarray(cells.to_numpy(), dtype=float)
 
 
 def _fits_bytes(values: Array) -> bool:

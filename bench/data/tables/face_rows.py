@@ -34,7 +34,7 @@ def read_face_rows(path: Path, options: ReadOptions, labelling: Labelling) -> Dr
         return any(on_disk(path.parent, name) for name in column.examples)
 
     refuse_lfw_pairs(path)
-    table = read_table(path, options, features=True)
+    table = read_table(path, options, "faces")
     columns, draft = _columns(table), Draft(reading=table.reading)
     if not options.features:
         files = [column for column in columns if column.kind == "file"]
@@ -64,8 +64,8 @@ def read_face_rows(path: Path, options: ReadOptions, labelling: Labelling) -> Dr
 def read_annotations(path: Path, options: ReadOptions) -> Draft:
     """A labels file: labels, and perhaps the files and columns that a manifest would have."""
     table = read_table(path, options)
-    if len(table.columns) > 2 and len(table) == 1 and not table.header:
-        table = TableFile([pa.chunked_array([[str(cell) for cell in table.rows()[0]]])], None)
+    if len(table.columns) > 2 and len(table) == 1 and not any(table.header):
+        table = TableFile([pa.chunked_array([[c[0].as_py() for c in table.columns]])], [""])
     columns, draft = _columns(table), Draft()
     is_list = len(columns) == 1 and columns[0].meaning not in ("split", "camera", "path", "index")
     only = str(columns[0].number) if is_list else None

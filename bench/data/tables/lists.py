@@ -12,10 +12,9 @@ import pyarrow as pa
 from bench.arrays import Array
 from bench.data.messages import listed, quoted
 from bench.data.options import ReadOptions
-from bench.data.tables.cells import Column
-from bench.data.tables.dialect import MISSING, NUMBER
-from bench.data.tables.table_files import TableFile, read_table
-from bench.data.vocabulary import IMAGE_SUFFIX, meaning_of, squashed
+from bench.data.tables.cells import Column, as_floats
+from bench.data.tables.table_files import read_table
+from bench.data.vocabulary import IMAGE_SUFFIX, MISSING, NUMBER, SIDE_NAME, squashed
 from bench.errors import InputError
 
 _SAME = "true t yes y same match matched genuine mated mate positive pos target client wahr vrai"
@@ -29,10 +28,6 @@ _FLAG_NAME = re.compile(
     r"|target|y|ytrue|(ground)?truth|gt|actual|flag|class|type"
 )
 _OPPOSITE_NAME = re.compile(r"(is)?(diff(erent)?|impost[eo]r|mismatch|non(match|mated))")
-_SIDE_NAME = re.compile(
-    r"(name|im(g|age)|file(name)?|path|photo|face|id|person|template)[12ab]"
-    r"|left|right|first|second|a|b|probe|reference|query|gallery"
-)
 _EXAMPLES = 64
 _PART_ROWS = 2**18
 
@@ -64,7 +59,7 @@ class ListColumn(Column):
     @property
     def is_side(self) -> bool:
         """Whether it is named as one face of a pair."""
-        return bool(_SIDE_NAME.fullmatch(squashed(self.name)))
+        return bool(SIDE_NAME.fullmatch(squashed(self.name)))
 
     @property
     def counts_rows(self) -> bool:
@@ -94,8 +89,7 @@ class ListColumn(Column):
         """NaN where a cell is empty or says that it has no value."""
         found = np.empty(len(self))
         for start in range(0, len(self), _PART_ROWS):
-            part = Column(TableFile([self.cells[start : start + _PART_ROWS]], None), 0)
-            found[start : start + _PART_ROWS] = part.values()
+            found[start : start + _PART_ROWS] = as_floats(self.cells[start : start + _PART_ROWS])
         lacking = np.flatnonzero(np.isnan(found))
         for row, cell in zip(lacking.tolist(), self.cells.take(lacking).to_pylist(), strict=True):
             if str(cell).lower().lstrip("+-") not in MISSING:
@@ -115,12 +109,16 @@ def names_flags(name: str) -> bool:
     return any(pattern.fullmatch(squashed(name)) for pattern in (_FLAG_NAME, _OPPOSITE_NAME))
 
 
+def _counts_on(column: ListColumn) -> bool:
+    """Whether 0 and 1 are among other numbers, as in folds or scores. Any other cell is a slip."""
+    is_plain = (re.fullmatch(r"-?[0-9]+([.,]0*)?", text) for text in column.coded[0])
+    return column.distinct > 2 and (column.has_fractions or all(is_plain))
+
+
 def find_flags(among: Iterable[ListColumn]) -> tuple[ListColumn, Array] | None:
     """The column that says which pairs are of one person, and what it says."""
     found = [c for c in among if c.mostly(lambda cell: _flag(cell) is not None)]
-    found = [column for column in found if names_flags(column.name)] or [
-        column for column in found if column.distinct <= 2 or not column.is_numeric
-    ]
+    found = [c for c in found if names_flags(c.name)] or [c for c in found if not _counts_on(c)]
     if len(found) > 1:
         raise InputError(
             f"{listed((column.title for column in found), show=str)} could each say which pairs "
@@ -144,40 +142,11 @@ def find_flags(among: Iterable[ListColumn]) -> tuple[ListColumn, Array] | None:
     return column, same[rows]
 
 
-def read_list(path: Path, encoding: str | None, ragged: bool = False) -> list[ListColumn]:
-    """The columns that hold anything. With ``ragged``, the first line is a count, and is passed."""
-    table = read_table(path, ReadOptions(encoding=encoding), spaces=True, ragged=ragged)
-    if table.header and _is_a_pair(table):
-        table = read_table(
-            path, ReadOptions(header=False, encoding=encoding), spaces=True, ragged=ragged
-        )
-    if ragged and not table.header and not table.columns[-1][0].as_py():
-        table = _below_first_row(table, None)
-    first = [str(column[0].as_py()) for column in table.columns]
-    # Where every cell is a word, only the words themselves show a header.
-    has_names = any(meaning_of(cell) or _SIDE_NAME.fullmatch(squashed(cell)) for cell in first[:2])
-    is_words = not any(NUMBER.fullmatch(cell) or IMAGE_SUFFIX.search(cell) for cell in first)
-    if not table.header and is_words and has_names and len(table) > 1:
-        table = _below_first_row(table, first)
-    elif not table.header and first == ["0", "1"] and ListColumn(table, 0).has_fractions:
-        table = _below_first_row(table, None)
+def read_list(path: Path, encoding: str | None) -> list[ListColumn]:
+    """The columns that hold anything."""
+    table = read_table(path, ReadOptions(encoding=encoding), "list")
     columns = [ListColumn(table, position) for position in range(len(table.columns))]
-    columns = [column for column in columns if column.sample or column.kind != "empty"]
-    if not columns:
+    if not (columns := [column for column in columns if column.sample or column.kind != "empty"]):
         raise InputError("It is empty.")
     pa.default_memory_pool().release_unused()
     return columns
-
-
-def _is_a_pair(table: TableFile) -> bool:
-    """Whether what looks like a header, for its word 'same', is two names and that answer."""
-    columns = [ListColumn(table, position) for position in range(len(table.columns))]
-    answers = [c for c in columns if _flag(c.name) and c.name in c.sample]
-    names = (c for c in columns if c not in answers)
-    return bool(answers) and not any(c.meaning or c.is_numeric or c.is_side for c in names)
-
-
-def _below_first_row(table: TableFile, header: list[str] | None) -> TableFile:
-    lines = None if table.lines is None else table.lines[1:]
-    reading = [f"Read {len(table) - 1:,} rows below the first."]
-    return TableFile([column[1:] for column in table.columns], header, lines, reading)
