@@ -1,9 +1,9 @@
-"""Running Python in a process whose time and memory are watched."""
+"""Running Python in a process whose memory is watched."""
 
-import math
 import os
+import subprocess
 import sys
-import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -16,45 +16,28 @@ _SAMPLE_SECONDS = 0.05
 
 
 class Finished(NamedTuple):
-    seconds: float
     peak_mb: float
     stdout: str
     stderr: str
-    status: int
-    stopped: str
 
 
-def _family(process):
+def _resident_mb(process):
+    """With its descendants. Pages that several of them share count once for each."""
     with suppress(psutil.Error):
-        return [process, *process.children(recursive=True)]
-    return []
-
-
-def _resident_mb(family):
-    """Pages that several processes share count once for each."""
-    with suppress(psutil.Error):
-        return sum(process.memory_info().rss for process in family) / 1e6
+        return sum(p.memory_info().rss for p in [process, *process.children(recursive=True)]) / 1e6
     return 0
 
 
-def watched(arguments, folder, environment, most_mb=math.inf, most_seconds=math.inf):
-    """Run Python. It is killed, with all that it started, once it passes a limit."""
+def python(*arguments, **environment):
     limits = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), THREADS)
     environment = os.environ | {name: str(v) for name, v in (limits | environment).items()}
-    command, peak, stopped = [sys.executable, *map(str, arguments)], 0, ""
-    out, errors = folder / "stdout.txt", folder / "stderr.txt"
-    with out.open("w") as stdout, errors.open("w") as stderr:
-        start = time.perf_counter()
-        process = psutil.Popen(command, stdout=stdout, stderr=stderr, cwd=ROOT, env=environment)
-        try:
-            while process.poll() is None and not stopped:
-                time.sleep(_SAMPLE_SECONDS)
-                peak = max(peak, _resident_mb(_family(process)))
-                if peak > most_mb or time.perf_counter() - start > most_seconds:
-                    stopped = f"stopped at {peak:,.0f} MB, {time.perf_counter() - start:.0f} s"
-        finally:
-            for member in _family(process):
-                with suppress(psutil.Error):
-                    member.kill()
-        seconds = time.perf_counter() - start
-    return Finished(seconds, peak, out.read_text(), errors.read_text(), process.wait(), stopped)
+    command, peak = [sys.executable, *map(str, arguments)], 0
+    pipes = dict.fromkeys(("stdout", "stderr"), subprocess.PIPE)
+    process = psutil.Popen(command, cwd=ROOT, env=environment, text=True, **pipes)
+    with ThreadPoolExecutor(1) as pool:
+        output = pool.submit(process.communicate)
+        while not wait([output], _SAMPLE_SECONDS).done:
+            peak = max(peak, _resident_mb(process))
+    done = Finished(peak, *output.result())
+    assert process.wait() == 0, done.stderr
+    return done

@@ -1,33 +1,60 @@
-"""The table of target against measured."""
+"""The tables of docs/performance.md, from a run that pytest-benchmark saved.
 
-from typing import NamedTuple
+python -m tests.benchmarks.table [FILE]     # the latest run, if no file is given
+"""
 
+import json
+import sys
+from collections import defaultdict
+from pathlib import Path
 
-class Row(NamedTuple):
-    work: str
-    target: str = ""
-    measured: str = ""
-    verdict: str = ""
-    detail: str = ""
-
-    @property
-    def fails(self):
-        return self.verdict not in ("met", "skipped")
+from tests.benchmarks.processes import ROOT
 
 
-def _figure(value):
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+def saved_runs():
+    return sorted(ROOT.glob(".benchmarks/*/*.json"), key=lambda file: file.stat().st_mtime)
 
 
-def measured(work, value, *, at_most=None, at_least=None, unit="×", detail=""):
-    met = (at_most is None or value <= at_most) and (at_least is None or value >= at_least)
-    bounds = {"≥": at_least, "≤": at_most}
-    target = ", ".join(f"{s} {bound:,g}{unit}" for s, bound in bounds.items() if bound is not None)
-    verdict = ("met" if met else "MISSED") if target else "NO TARGET"
-    return Row(work, target, f"{_figure(value)}{unit}", verdict, detail)
+def is_met(target):
+    value, least, most = (target.get(key) for key in ("value", "at_least", "at_most"))
+    return (least is None or value >= least) and (most is None or value <= most)
 
 
-def markdown(rows):
-    head = [[name.capitalize() for name in Row._fields], ["---"] * len(Row._fields)]
-    cells = ([cell.replace("|", r"\|") for cell in row] for row in [*head, *rows])
-    return "\n".join(f"| {' | '.join(row)} |" for row in cells)
+def figure(value, digits=3):
+    return f"{value:,.0f}" if abs(value) >= 10 ** (digits - 1) else f"{value:.{digits}g}"
+
+
+def in_words(target):
+    signs = {"≥": target.get("at_least"), "≤": target.get("at_most")}
+    bounds = ", ".join(f"{sign} {bound:,g}" for sign, bound in signs.items() if bound is not None)
+    digits = 3
+    while is_met(target | {"value": float(f"{target['value']:.{digits}g}")}) != is_met(target):
+        digits += 1  # rounding must not hide a miss
+    words = f"{figure(target['value'], digits)}{target['unit']} ({bounds})"
+    return words if is_met(target) else f"**{words}**"
+
+
+def markdown(file):
+    run, tables = json.loads(Path(file).read_text("utf-8")), defaultdict(list)
+    for benchmark in run["benchmarks"]:
+        info = benchmark["extra_info"]
+        seconds = figure(info.get("seconds", benchmark["stats"]["min"]), 2)
+        cells = info["work"], f"{seconds} s", "; ".join(map(in_words, info["targets"]))
+        tables[benchmark["group"]].append(" | ".join(cell.replace("|", r"\|") for cell in cells))
+    machine, whole = run["machine_info"], run["whole"]
+    parts = [
+        f"Measured in one run, on {whole['threads']} cores of an {machine['cpu']['brand_raw']}"
+        f"{' with AVX-512' * ('avx512f' in machine['cpu'].get('flags', ()))}, under Python "
+        f"{machine['python_version']}.\nIt took {' and '.join(map(in_words, whole['targets']))}."
+    ]
+    for group, rows in sorted(tables.items()):
+        head = [f"| {group} | Time | Measured (target) |", "|---|---|---|"]
+        parts.append("\n".join([*head, *(f"| {row} |" for row in rows)]))
+    if whole["unmeasured"]:
+        parts += ["Not measured:", "\n".join(f"- {line}" for line in whole["unmeasured"])]
+    return "\n\n".join(parts)
+
+
+if __name__ == "__main__":
+    files = sys.argv[1:] or saved_runs() or sys.exit("No run has been saved.")
+    print(markdown(files[-1]))

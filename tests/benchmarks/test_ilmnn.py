@@ -3,6 +3,7 @@
 import copy
 import json
 import time
+from functools import partial
 
 import numpy as np
 import pytest
@@ -15,112 +16,86 @@ from ilmnn import ILMNN, LMNN, Scaling
 from tests.benchmarks import ilmnn_problems
 from tests.ilmnn import brute, printed_sdp
 
+pytestmark = pytest.mark.benchmark(group="Learning")
+
 # metric-learn's step size is absolute, and on vectors of unit length it learns nothing.
 PEER_UNITS = 1000
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def metric_learn():
     return pytest.importorskip("metric_learn")
 
 
 @pytest.fixture
-def fit_apart(run_python):
-    """One of ``ilmnn_problems`` in a process of its own: seconds, steps and peak megabytes."""
+def fit_apart(python, timed, benchmark):
+    """One of ``ilmnn_problems`` in a process of its own: seconds and peak megabytes."""
 
-    def fit(*arguments):
-        done = run_python("-m", "tests.benchmarks.ilmnn_problems", *arguments)
+    def fit(*arguments, work=None):
+        call = partial(python, "-m", "tests.benchmarks.ilmnn_problems", *arguments)
+        done = timed(work, call)[1] if work else call()
         result = json.loads(done.stdout)
         assert result["converged"]
-        return result["seconds"], result["steps"], done.peak_mb
+        if work:
+            benchmark.extra_info["seconds"] = result["seconds"]
+        return result["seconds"], done.peak_mb
 
     return fit
 
 
-def test_lmnn_on_faces(real_data, metric_learn, threads, time_ours, time_peer, target):
+def test_lmnn_on_faces(real_data, metric_learn, timed, time_peer, target):
     faces = bench.load(real_data / "face.mat")
     train = faces.person < 32
     pixels = normalize(faces.samples[train].reshape(train.sum(), -1).astype(float))
     X, y = PEER_UNITS * PCA(112, svd_solver="full").fit_transform(pixels), faces.person[train]
     model, peer = LMNN(9), metric_learn.LMNN(n_neighbors=9, random_state=0)
-    ours, theirs = time_ours(lambda: model.fit(X, y)), time_peer(lambda: peer.fit(X, y), 1)
-    target(
-        "LMNN on faces: speed against metric-learn",
-        theirs / ours,
-        at_least=100,
-        detail=f"{ours:.3f} s against {theirs:.1f} s",
-    )
+    work = "LMNN, 320 Imperial faces, PCA to 112, k = 9"
+    ours, _ = timed(work, lambda: model.fit(X, y), rounds=5, warmup_rounds=1)
+    target(time_peer(lambda: peer.fit(X, y)) / ours, "× as fast as metric-learn", at_least=100)
     with_peer_map = copy.copy(model)
     with_peer_map._factor = peer.components_
     ours, theirs = (brute.objective(fitted, X, y) for fitted in (model, with_peer_map))
-    target(
-        "LMNN on faces: objective against metric-learn's",
-        ours / theirs,
-        at_most=1,
-        detail=f"{ours:,.0f} against {theirs:,.0f}",
-    )
+    target(ours / theirs, "× its objective", at_most=1)
 
 
-def test_lmnn_on_many_points(fit_apart, target):
-    (few, _, _), (many, _, peak) = (fit_apart("clusters", n) for n in (900, 9000))
-    target("LMNN on 9,000 × 27: memory", peak, at_most=1000, unit=" MB")
-    target(
-        "LMNN on 9,000 × 27: time over that on 900",
-        many / few,
-        at_most=19,
-        detail=f"{many:.2f} s, {few:.3f} s",
-    )
+def test_lmnn_on_many_points(sized, fit_apart, target):
+    many, peak = fit_apart("clusters", sized(9000), work="LMNN, 9,000 points × 27, k = 3")
+    target(many / fit_apart("clusters", 900)[0], "× its time on 900", at_most=19)
+    target(peak, " MB", at_most=1000)
 
 
-def test_lmnn_on_many_small_classes(fit_apart, time_product, target):
-    ours, steps, peak = fit_apart("small_classes", 50_000)
-    X = ilmnn_problems.small_classes(50_000)[0]
-    product = time_product(X, X, 1)
-    target(
-        "LMNN on 50,000 × 50: time over the product of all points",
-        ours / product,
-        at_most=40,
-        detail=f"{ours:.1f} s, {steps} steps, against {product:.2f} s",
-    )
-    target("LMNN on 50,000 × 50: memory", peak, at_most=2000, unit=" MB")
+def test_lmnn_on_many_small_classes(sized, fit_apart, time_product, target):
+    points, work = sized(50_000), "LMNN, 50,000 points × 50, ten to a class"
+    ours, peak = fit_apart("small_classes", points, work=work)
+    target(ours / time_product(points, points, 50), "× the product", at_most=40)
+    target(peak, " MB", at_most=2000)
 
 
-def test_ilmnn_on_iris(threads, time_ours, target):
+def test_ilmnn_on_iris(timed, target):
     X, y = (part[::3] for part in load_iris(return_X_y=True))
     model = ILMNN(Scaling(1.05), n_neighbors=1)
-    ours = time_ours(lambda: model.fit(X, y), rounds=20)
+    work = "ILMNN, 50 Iris points, `Scaling(1.05)`, k = 1"
+    ours, _ = timed(work, lambda: model.fit(X, y), rounds=20, warmup_rounds=1)
     sdp = printed_sdp.programme(X, y, 1.05, model.target_neighbors_[:, 0], model.rho_[:, 0])
     # SCS alone is timed, without cvxpy's modelling. It has one thread, so CPU time serves.
     data, chain, inverse = sdp.get_problem_data("SCS")
     start = time.process_time()
     solution = chain.solve_via_data(sdp, data)
-    theirs = time.process_time() - start
+    target((time.process_time() - start) / ours, "× as fast as SCS", at_least=1000)
     sdp.unpack_results(solution, chain, inverse)
-    target(
-        "ILMNN on 50 Iris points: speed against SCS",
-        theirs / ours,
-        at_least=1000,
-        detail=f"{ours:.4f} s against {theirs:.1f} s",
-    )
-    target(
-        "ILMNN on 50 Iris points: objective against SCS's",
-        model.objective_ / sdp.value,
-        at_least=0.995,
-        at_most=1.005,
-        detail=f"{model.objective_:.2f} against {sdp.value:.2f}, {sdp.status}",
-    )
+    target(model.objective_ / sdp.value, "× its objective", at_least=0.995, at_most=1.005)
 
 
-def test_ilmnn_at_the_papers_size(real_data, metric_learn, threads, fit_apart, time_peer, target):
+@pytest.fixture(scope="module")
+def peer_seconds_on_patches(real_data, metric_learn, time_peer):
     paths, y = ilmnn_problems.patches(real_data / "lfw_grey.npz")
     X = PEER_UNITS * paths.coefficients[:, 0].astype(np.float64)
-    theirs = time_peer(lambda: metric_learn.LMNN(n_neighbors=1, random_state=0).fit(X, y), 1)
-    for name, regularizer in (("diagonal", "diagonal"), ("full", "l2")):
-        ours, steps, peak = fit_apart("patches", real_data / "lfw_grey.npz", regularizer)
-        target(
-            f"ILMNN on 727 × 637, {name}: speed against metric-learn's LMNN",
-            theirs / ours,
-            at_least=3,
-            detail=f"{ours:.1f} s, {steps} steps, against {theirs:.1f} s",
-        )
-        target(f"ILMNN on 727 × 637, {name}: memory", peak, at_most=2000, unit=" MB")
+    return time_peer(lambda: metric_learn.LMNN(n_neighbors=1, random_state=0).fit(X, y))
+
+
+@pytest.mark.parametrize("kind", ["diagonal", "l2"])
+def test_ilmnn_at_the_papers_size(kind, real_data, peer_seconds_on_patches, fit_apart, target):
+    work = f'ILMNN, `"{kind}"`, 727 LFW faces × 637, degree 2 in three parameters'
+    ours, peak = fit_apart("patches", real_data / "lfw_grey.npz", kind, work=work)
+    target(peer_seconds_on_patches / ours, "× as fast as metric-learn's plain LMNN", at_least=3)
+    target(peak, " MB", at_most=2000)

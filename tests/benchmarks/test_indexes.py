@@ -1,7 +1,5 @@
 """The `index` suite on a million faces, and its speeds against faiss called directly."""
 
-import os
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,9 +9,7 @@ from bench.metrics.space import Space
 from bench.ranking.ranking import Search
 from bench.spec import parse
 
-# For trying the benchmark at a smaller size.
-GALLERY = int(os.environ.get("BENCHMARK_INDEX_FACES", 1_000_000))
-QUERIES = 2000
+pytestmark = pytest.mark.benchmark(group="Index")
 
 
 def embeddings(people):
@@ -31,22 +27,20 @@ def faiss():
     return pytest.importorskip("faiss")
 
 
-def test_the_frontier_of_a_million_faces(faiss, threads, run_python, target, tmp_path):
-    people = np.r_[np.arange(QUERIES), np.arange(GALLERY) // 5]
+@pytest.mark.slow
+def test_the_frontier_of_a_million_faces(faiss, sized, command, timed, target, tmp_path):
+    q, g = sized(2000), sized(1_000_000)
+    people, split = np.r_[np.arange(q), np.arange(g) // 5], ["query"] * q + ["gallery"] * g
     np.save(tmp_path / "X.npy", embeddings(people))
-    split = ["query"] * QUERIES + ["gallery"] * GALLERY
     pd.DataFrame({"person": people, "split": split}).to_csv(tmp_path / "labels.csv", index=False)
     data = "--data", tmp_path / "X.npy", "--labels", tmp_path / "labels.csv", "--protocol", "given"
-    options = "--suite", "index", "--jobs", threads, "--out", tmp_path / "run"
-    done = run_python("-m", "bench", "run", *data, *options)
-
-    cells = pd.read_csv(tmp_path / "run" / "results.csv")
-    assert set(cells.status) == {"ok"}
-    what = f"`--suite index`, {QUERIES:,} × {GALLERY:,} × 128"
-    target(
-        f"{what}: time", done.seconds / 60, at_most=10, unit=" min", detail=f"{len(cells)} cells"
+    seconds, done = timed(
+        "`--suite index`, 2,000 queries × 1,000,000 × 128",
+        lambda: command("run", *data, "--suite", "index", "--out", tmp_path / "run"),
     )
-    target(f"{what}: peak memory", done.peak_mb, at_most=4000, unit=" MB")
+    assert set(pd.read_csv(tmp_path / "run" / "results.csv").status) == {"ok"}
+    target(seconds / 60, " minutes", at_most=10)
+    target(done.peak_mb, " MB", at_most=4000)
 
 
 @pytest.mark.parametrize(
@@ -59,9 +53,9 @@ def test_the_frontier_of_a_million_faces(faiss, threads, run_python, target, tmp
     ids=["hnsw", "ivf", "ivf_pq"],
 )
 def test_the_reported_speed_is_faiss_own(
-    spec, factory, setting, faiss, time_peer, target, tmp_path
+    spec, factory, setting, faiss, sized, timed, benchmark, time_peer, target, tmp_path
 ):
-    q, g = 5000, 50_000
+    q, g = sized(5000), sized(50_000)
     people = np.r_[np.arange(q), np.arange(g) // 5]
     X, rows = embeddings(people), np.arange(q + g)
     X /= np.linalg.norm(X, axis=1, keepdims=True)
@@ -74,14 +68,14 @@ def test_the_reported_speed_is_faiss_own(
     step = parse(spec, "metric").steps[0]
     space = Space(Cosine(), X[:q], X[q:], rows[:q], rows[q:])
     search = Search(space, people[:q], people[q:], folder=tmp_path)
-    # By turns, so that both meet the same load on the machine.
-    times = [
-        (
-            step.component.build(step.arguments, 0).rank(search).query_seconds,
-            time_peer(lambda: index.search(X[:q], 10), 1),
-        )
-        for _ in range(5)
-    ]
+    times = []
+
+    def by_turns():
+        """So that both meet the same load on the machine."""
+        ours = step.component.build(step.arguments, 0).rank(search).query_seconds
+        times.append((ours, time_peer(lambda: index.search(X[:q], 10))))
+
+    timed(f"`{step.component.name}`, 5,000 queries × 50,000 × 128", by_turns, rounds=5)
     ours, theirs = np.min(times, axis=0)
-    what = f"`{step.component.name}`, {q:,} × {g:,} × 128: query time over faiss's own"
-    target(what, ours / theirs, at_most=1.1, detail=f"{ours:.3f} s; {theirs:.3f} s")
+    benchmark.extra_info["seconds"] = ours
+    target(ours / theirs, "× faiss's own query time", at_most=1.1)

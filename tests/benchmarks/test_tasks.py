@@ -6,68 +6,52 @@ import numpy as np
 import pytest
 
 import bench
-from bench.metrics.fixed.vectors import Cosine
-from bench.metrics.space import Space
-from bench.ranking.exact.counting import rank
-from bench.ranking.ranking import Search
-from bench.tasks.ranked import Ranked
 from bench.tasks.verification import verify
-
-FACES = 30_000
-PROTOCOLS = {"retrieval": "disjoint", "verification": "verification"}
-
-
-@pytest.fixture
-def seconds(weak_features, threads, time_ours):
-    """Of a whole `bench.run`, all against all, without a report."""
-
-    def measure(faces, photos, task="retrieval"):
-        people = np.arange(faces) // photos
-        data = weak_features(people), people
-        options = {"protocol": f"{PROTOCOLS[task]}(train=0)", "jobs": threads, "cache": False}
-
-        def run():
-            assert set(bench.run(data=data, metric="cosine", **options).status) == {"ok"}
-
-        return time_ours(run, rounds=2)
-
-    return measure
+from tests.benchmarks.processes import THREADS
+from tests.benchmarks.ranking_problems import ranked, search
 
 
+def run(X, people, protocol, metric="cosine"):
+    table = bench.run(data=(X, people), metric=metric, protocol=protocol, jobs=THREADS, cache=False)
+    assert set(table.status) == {"ok"}
+    return table
+
+
+@pytest.mark.benchmark(group="Verification")
 @pytest.mark.parametrize("photos", [10, 300])
-def test_verification_against_retrieval(photos, seconds, target):
-    ours, plain = seconds(FACES, photos, task="verification"), seconds(FACES, photos)
-    what = f"Verification, {FACES:,} × 128, {photos} photos a person: time over retrieval"
-    target(what, ours / plain, at_most=2, detail=f"{ours:.1f} s; {plain:.1f} s")
-
-
-def test_verification_stays_inside_its_memory(weak_features, threads, target):
-    rows = np.arange(FACES)
-    X = weak_features(rows // 300)
-    search = Search(Space(Cosine(), X, X, rows, rows), rows // 300, rows // 300, threads=threads)
-    ranked = Ranked(queries=rows, **vars(rank(search)))
-    tracemalloc.start()
-    verify(search, ranked)
-    peak = tracemalloc.get_traced_memory()[1] / 2**20
-    tracemalloc.stop()
-    what = f"Verification, {FACES:,} × 128, 300 photos a person: memory over `--memory`"
-    target(what, peak / search.memory_mb, at_most=1, detail=f"{peak:.0f} MB")
+def test_verification(photos, sized, weak_features, timed, time_peer, target):
+    people = np.arange(sized(30_000)) // photos
+    X, protocol = weak_features(people), "verification(train=0)"
+    run(X[: sized(3000)], np.arange(sized(3000)) // 10, protocol)  # compiles
+    work = f"All pairs of 30,000 × 128, {photos} photos a person"
+    ours, _ = timed(work, lambda: run(X, people, protocol), rounds=2)
+    plain = time_peer(lambda: run(X, people, "disjoint(train=0)"), 2)
+    target(ours / plain, "× retrieval", at_most=2)
+    if photos == 300:
+        asked, found = search(X, people), ranked(X, people)
+        tracemalloc.start()
+        verify(asked, found)
+        peak = tracemalloc.get_traced_memory()[1] / 2**20
+        tracemalloc.stop()
+        target(peak / asked.memory_mb, "× `--memory`", at_most=1)
 
 
 # Each limit is a quarter more than the searches of the gallery that it needs; `k_reciprocal` also
 # computes every pair in float64 for its last one.
+@pytest.mark.benchmark(group="Ranking")
 @pytest.mark.parametrize(
     ("reranker", "most"), [("query_expansion", 2.5), ("smoothing", 3.75), ("k_reciprocal", 10)]
 )
-def test_reranking_against_retrieval(reranker, most, weak_features, threads, target):
-    people = np.arange(13_000) // 10
-    options = {"data": (weak_features(people), people), "jobs": threads, "cache": False}
+def test_reranking(reranker, most, sized, weak_features, timed, benchmark, target):
+    people = np.arange(sized(13_000)) // 10
+    X, seconds = weak_features(people), {"cosine": [], f"cosine | {reranker}": []}
 
-    def searching(metric):
-        """The cell's own time, since only a re-ranked one also waits for a worker to start."""
-        tables = (bench.run(metric=metric, protocol="leave_one_out", **options) for _ in range(2))
-        return min(table.query_seconds[0] for table in tables)
+    def search_both():
+        """A pipeline's own time, which leaves out waiting for a worker to start."""
+        for metric, times in seconds.items():
+            times.append(run(X, people, "leave_one_out", metric).query_seconds[0])
 
-    ours, plain = searching(f"cosine | {reranker}"), searching("cosine")
-    what = f"`{reranker}`, 13,000 × 128: time over plain ranking"
-    target(what, ours / plain, at_most=most, detail=f"{ours:.1f} s; {plain:.1f} s")
+    timed(f"`{reranker}`, 13,000 × 128", search_both, rounds=2)
+    plain, ours = map(min, seconds.values())
+    benchmark.extra_info["seconds"] = ours
+    target(ours / plain, "× plain ranking", at_most=most)

@@ -1,4 +1,7 @@
-"""Do thresholds, forecasts and audits hold? Each is drawn on some people and tried on the rest."""
+"""Do thresholds, forecasts and audits hold? Each is drawn on some people and tried on the rest.
+
+pytest tests/benchmarks/advice_quality.py -s
+"""
 
 import numpy as np
 import pytest
@@ -8,6 +11,19 @@ import bench
 
 DRAWS = 200
 PEOPLE = 5749
+
+
+@pytest.fixture
+def target():
+    """Prints each figure, and fails the test at its end if any is out of bounds."""
+    missed = []
+
+    def note(what, value, at_least=-np.inf, at_most=np.inf, unit="×", detail=""):
+        print(f"{what}: {value:.3g}{unit} {detail}")
+        missed.extend([] if at_least <= value <= at_most else [what])
+
+    yield note
+    assert not missed
 
 
 class Population:
