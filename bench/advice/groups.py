@@ -1,14 +1,10 @@
 """Is it worse for some people? One cell's group rates in plain words."""
 
-import numpy as np
 import pandas as pd
 
-_ERRORS = {
-    "fmr": "False matches",
-    "fnmr": "Misses",
-    "fpir": "False alarms",
-    "fnir": "Misses",
-}
+from bench.statistics.estimates import ALPHA
+
+_ERRORS = {"fmr": "False matches", "fnmr": "Misses", "fpir": "False alarms", "fnir": "Misses"}
 
 
 def rate_columns(rows: pd.DataFrame) -> list[str]:
@@ -16,21 +12,33 @@ def rate_columns(rows: pd.DataFrame) -> list[str]:
     return [rate for rate in _ERRORS if rate in rows and rows[rate].notna().any()]
 
 
-def group_sentences(rows: pd.DataFrame) -> list[str]:
+def group_sentences(rows: pd.DataFrame, differing: bool = False) -> list[str]:
+    """One for each rate, or each ``differing`` one. Only a group shown to stand out is named."""
     sentences = []
     for rate in rate_columns(rows):
-        known = rows.dropna(subset=rate).sort_values(rate)
-        best, worst = known.iloc[0], known.iloc[-1]
-        if len(known) < 2 or not worst[rate]:
-            continue
-        ratio = worst[f"{rate}_ratio"]
-        gap = (
-            f"are {ratio:.1f} times as common for {worst['group']} as for {best['group']}"
-            if np.isfinite(ratio)
-            else f"occur for {worst['group']} and never for {best['group']}"
-        )
-        sure = (
-            "more than chance explains" if worst[f"{rate}_differs"] else "which chance can explain"
-        )
-        sentences.append(f"{_ERRORS[rate]} ({rate.upper()}) {gap}: {sure}.")
+        known = rows.dropna(subset=rate).sort_values(rate, ascending=False)
+        what, worse = f"{_ERRORS[rate]} ({rate.upper()})", known[f"{rate}_worse"].astype(bool)
+        apart = worse if worse.any() else known[f"{rate}_p_value"] < ALPHA
+        if apart.any():
+            sentences.append(
+                f"{what} are {'more' if worse.any() else 'less'} common for "
+                f"{_named(known[apart], rate)} than for {_named(known[~apart], rate, 1)}: "
+                "more than chance explains."
+            )
+        elif not differing and known[rate].nunique() > 1:
+            sentences.append(f"{what} run from {_span(known[rate])}, which chance can explain.")
     return sentences
+
+
+def _named(rows: pd.DataFrame, rate: str, most: int = 5) -> str:
+    if len(rows) > most:
+        return f"{len(rows):,} {'other ' * (most == 1)}groups ({_span(rows[rate])})"
+    return " and ".join(f"{row['group']} ({_percent(row[rate])})" for _, row in rows.iterrows())
+
+
+def _span(rates: pd.Series) -> str:
+    return " to ".join(dict.fromkeys(map(_percent, (rates.min(), rates.max()))))
+
+
+def _percent(rate: float) -> str:
+    return f"{100 * rate:.3g} %"

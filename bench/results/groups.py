@@ -1,7 +1,6 @@
 """``groups.csv``: each group's two error rates, at a threshold that all groups share."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,63 +12,59 @@ from bench.statistics.estimates import ALPHA
 from bench.statistics.group_rates import rates_by_group
 
 _CELL = ("task", "protocol", "representation", "metric")
-# Each rate's side in the stored counts, and the column of its attempts.
-_RATES = {"fmr": "impostors", "fnmr": "genuine"}
-_OPEN_SET_NAMES = {"fmr": "fpir", "fnmr": "fnir"}
+_SIDES = ("impostors", "genuine")
 
 
 def group_rates(run: Run) -> pd.DataFrame:
-    """A row for each group in each cell that has a threshold; empty if there are none.
-
-    ``fmr`` and ``fnmr`` (``fpir`` and ``fnir`` for open set) each come with ``_low``, ``_high``,
-    ``_p_value`` (this group against the others), ``_ratio`` (the cell's worst group over its
-    best) and ``_differs`` (whether any group of the cell can be told from chance).
-    """
+    """A row for each group in each cell that has a threshold. docs/groups.md has the columns."""
     return _group_rates(run).copy()
 
 
 @once_per_run
 def _group_rates(run: Run) -> pd.DataFrame:
-    cells = run.manifest.cells
-    tables = [_of_cell(run, number) for number, cell in enumerate(cells) if cell.status == "ok"]
-    found = [table for table in tables if table is not None]
-    return pd.concat(found, ignore_index=True) if found else pd.DataFrame(columns=["cell", "group"])
+    cells, counts, tables = run.manifest.cells, {}, []
+    for at in (at for at, cell in enumerate(cells) if cell.status == "ok"):
+        count = run.task(at).group_counts
+        counts[at] = [count(one, run.faces, run.manifest.threshold) for one in run.outcomes(at)]
+    counts = {at: trials for at, trials in counts.items() if all(trials)}
+    comparisons = len({(cells[at].protocol, cells[at].task) for at in counts})
+    for at, trials in counts.items():
+        names = np.concatenate([run.faces.get("group", []), *(t["names"] for t in trials)])
+        names = np.unique(names[names != ""].astype(str))
+        columns = {"cell": at} | cells[at].model_dump(include={*_CELL})
+        columns |= rate_table(trials, names, run.task(at).strangers, comparisons)
+        tables.append(pd.DataFrame(columns))
+    empty = pd.DataFrame(columns=["cell", "group"])
+    return pd.concat(tables, ignore_index=True) if tables else empty
 
 
-def _of_cell(run: Run, cell: int) -> pd.DataFrame | None:
-    task, outcomes = run.task(cell), run.outcomes(cell)
-    trials = [task.group_counts(one, run.faces, run.manifest.threshold) for one in outcomes]
-    if not all(trials):
-        return None
-    names = np.unique(
-        np.concatenate([run.faces.get("group", []), *(t["names"] for t in trials)]).astype(str)
-    )
-    names = names[names != ""]
-    columns: dict[str, Any] = {"cell": cell} | run.manifest.cells[cell].model_dump(include={*_CELL})
-    columns |= {"group": names, "threshold": np.mean([trial["threshold"] for trial in trials])}
+def rate_table(
+    trials: Sequence[dict[str, Array]], names: Array, strangers: bool, comparisons: int
+) -> dict[str, Array | float]:
+    """One cell's columns. Both rates of all the run's ``comparisons`` share the 5 % of error."""
+    columns = {"group": names, "threshold": np.mean([trial["threshold"] for trial in trials])}
     independent = bool(trials[0].get("independent", False))
-    counts: dict[str, Any] = {}
-    people = []
-    for rate, side in _RATES.items():
+    tests, members = {}, []
+    for name, side in zip(("fpir", "fnir") if strangers else ("fmr", "fnmr"), _SIDES, strict=True):
         rows, totals = _pooled(trials, side, names)
-        found = rates_by_group(rows, totals, independent, repeats=len(trials))
-        rate = _OPEN_SET_NAMES[rate] if task.strangers else rate
-        known = found.rate[~np.isnan(found.rate)]
+        members.append(rows[:, 1] * len(names) + rows[:, 0])
+        rate, low, high, p_value, worse = found = np.full((5, len(names)), np.nan)
+        if (has := totals[:, 0] > 0).any():
+            rows[:, 0] = (np.cumsum(has) - 1)[rows[:, 0]]
+            found[:, has] = rates_by_group(
+                rows, totals[has], independent, len(trials), 2 * comparisons
+            )
         with np.errstate(divide="ignore", invalid="ignore"):
-            ratio = known.max() / known.min() if len(known) > 1 else np.nan
-        # Two rates are tested, so each gets half of the error that is allowed.
-        p_value = np.minimum(2 * found.p_value, 1)
-        columns |= {rate: found.rate, f"{rate}_low": found.low, f"{rate}_high": found.high}
-        counts |= {f"{rate}_p_value": p_value, f"{rate}_ratio": ratio}
-        counts |= {f"{rate}_differs": bool((p_value < ALPHA).any())}
-        counts[side] = -(-totals[:, 0] // len(trials))
-        people.append(rows[:, 1] * len(names) + rows[:, 0])
-    members = np.unique(np.concatenate(people)) % max(len(names), 1)
-    counts["people"] = np.bincount(members, minlength=len(names)) * (not independent)
-    table = pd.DataFrame(columns | counts)
-    lacks = [table[side] == 0 for side in _RATES.values()]
+            ratio = rate[has].max() / rate[has].min() if has.sum() > 1 else np.nan
+        columns |= {name: rate, f"{name}_low": low, f"{name}_high": high}
+        tests |= {f"{name}_p_value": p_value, f"{name}_ratio": ratio}
+        tests |= {f"{name}_differs": (p_value < ALPHA).any(), f"{name}_worse": worse == 1}
+        tests[side] = -(-totals[:, 0] // len(trials))
+    group = np.unique(np.concatenate(members)) % max(len(names), 1)
+    tests["people"] = np.bincount(group, minlength=len(names)) * (not independent)
+    lacks = [tests[side] == 0 for side in _SIDES]
     notes = ["no test faces", "no impostor attempts", "no genuine attempts"]
-    return table.assign(note=np.select([lacks[0] & lacks[1], *lacks], notes, ""))
+    return columns | tests | {"note": np.select([lacks[0] & lacks[1], *lacks], notes, "")}
 
 
 def _pooled(trials: Sequence[dict[str, Array]], side: str, names: Array) -> tuple[Array, Array]:

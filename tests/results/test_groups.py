@@ -5,6 +5,7 @@ from scipy.spatial.distance import cdist
 from scipy.stats import binomtest
 
 import bench
+from bench.advice.groups import group_sentences
 from bench.data.score_files import Scores
 from bench.results.breakdown import per_group
 from bench.results.groups import group_rates
@@ -45,7 +46,7 @@ def test_verification_by_group_agrees_with_brute_force(tmp_path, group):
 
 def test_the_threshold_can_be_fixed(tmp_path):
     for threshold in (1.5, 2.5):
-        options = {"metric": "l2", "protocol": "verification", "threshold": threshold}
+        options = {"metric": "l2", "protocol": "verification(train=24)", "threshold": threshold}
         bench.run(data=(X, PERSON), group=OF_PEOPLE, out=tmp_path, jobs=1, **options)
         east = pd.read_csv(tmp_path / "groups.csv").set_index("group").loc["east"]
         own = (OF_PEOPLE == "east") & (PERSON >= 24)
@@ -101,6 +102,41 @@ def test_one_persons_errors_are_not_a_difference_between_groups():
     assert named.fnmr.tolist() == unnamed.fnmr.tolist() == [0.1, 0]
     assert unnamed.fnmr_differs.all()
     assert not named.fnmr_differs.any()
+
+
+def said_of(**misses):
+    """The sentences for groups with these (misses, genuine pairs), and no false match."""
+    group = np.repeat(np.arange(len(misses)), [pairs for _, pairs in misses.values()])
+    found = np.concatenate([np.arange(pairs) >= missed for missed, pairs in misses.values()])
+    values, same = np.append(found, 0.0 * found), np.repeat([True, False], len(group))
+    scores = Scores(values, same, [], False, None, (np.array([*misses]), np.tile(group, 2)))
+    return group_sentences(group_rates(run_of([("a", scores)], 0.5)))
+
+
+def test_the_sentence_names_every_group_that_is_worse_and_no_other():
+    assert said_of(a=(50, 500), b=(50, 500), c=(1, 500), d=(2, 500)) == [
+        "Misses (FNMR) are more common for a (10 %) and b (10 %) than for 2 other groups "
+        "(0.2 % to 0.4 %): more than chance explains."
+    ]
+    # b is below the rest until a is set aside; e is the highest, on one error.
+    [hidden] = said_of(a=(200, 500), b=(40, 500), c=(5, 500), d=(5, 500), e=(1, 2))
+    assert "for a (40 %) and b (8 %) than for 3 other groups (1 % to 50 %)" in hidden
+    [better] = said_of(**dict.fromkeys("abcdefgh", (50, 500)), i=(5, 500))
+    assert "less common for i (1 %) than for 8 other groups (10 %)" in better
+
+
+def test_two_errors_name_no_group_and_give_no_ratio():
+    assert said_of(a=(2, 500), b=(0, 500)) == [
+        "Misses (FNMR) run from 0 % to 0.4 %, which chance can explain."
+    ]
+
+
+def test_all_the_comparisons_of_a_run_share_the_allowed_error(tmp_path):
+    spread = np.linalg.norm(X - X.reshape(40, 5, 5).mean(axis=1)[PERSON], axis=1)
+    group = np.where(spread > np.median(spread), "far", "near")
+    alone = group_rates(stored(tmp_path, group, "verification")).fnmr_p_value
+    both = group_rates(stored(tmp_path, group, ["verification", "open_set"])).fnmr_p_value
+    assert 2 * alone[0] <= both[0] < 3 * alone[0] < 1
 
 
 @pytest.mark.slow
