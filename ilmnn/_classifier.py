@@ -1,22 +1,41 @@
 """Nearest neighbours under a learned metric, and the choice of its weights by their accuracy."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
+from scipy.sparse import csr_array
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.model_selection import GridSearchCV
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neighbors import NearestNeighbors
+from sklearn.preprocessing import normalize
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ilmnn._chi2_lmnn import Chi2LMNN
 from ilmnn._lmnn import LMNN
 from ilmnn._polynomials import Array
+from ilmnn._training import training_set
 
 
 def _chi2(a: Array, b: Array) -> float:
     return float(np.sum((a - b) ** 2 / np.where(a + b > 0, a + b, 1)))
+
+
+class _Vote:
+    """The nearest points vote, each with its weight."""
+
+    def __init__(self, search: NearestNeighbors, classes: Array, ballots: Array) -> None:
+        self.search, self.classes, self.ballots = search, classes, ballots
+
+    def predict_proba(self, X: Array) -> Array:
+        votes = sum(
+            self.ballots[rows] for rows in self.search.kneighbors(X, return_distance=False).T
+        )
+        return normalize(votes, "l1").toarray()
+
+    def predict(self, X: Array) -> Array:
+        return self.classes[self.predict_proba(X).argmax(axis=1)]
 
 
 class LMNNClassifier(ClassifierMixin, BaseEstimator):
@@ -36,6 +55,10 @@ class LMNNClassifier(ClassifierMixin, BaseEstimator):
         True
     """
 
+    # Under metadata routing, these need no request.
+    __metadata_request__fit: ClassVar = {"sample_weight": True, "trajectories": True}
+    __metadata_request__score: ClassVar = {"sample_weight": True}
+
     def __init__(self, learner: Any = None, n_neighbors: int | None = None) -> None:
         self.learner = learner
         self.n_neighbors = n_neighbors
@@ -46,15 +69,24 @@ class LMNNClassifier(ClassifierMixin, BaseEstimator):
             tags.input_tags.positive_only = get_tags(self.learner).input_tags.positive_only
         return tags
 
-    def fit(self, X: Any, y: Any, **fit_params: Any) -> Self:
-        """``fit_params``, such as ``trajectories``, go to the learner."""
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, trajectories: Any = None, **fit_params: Any
+    ) -> Self:
+        """All arguments go to the learner. A point also votes with its weight, unless it is 0."""
         X, y = validate_data(self, X, y)
+        given = {"sample_weight": sample_weight, "trajectories": trajectories}
+        fit_params |= {name: value for name, value in given.items() if value is not None}
         learner = LMNN() if self.learner is None else clone(self.learner)
         self.learner_ = learner.set_output(transform="default").fit(X, y, **fit_params)
-        voters = min(learner.n_neighbors, len(X)) if self.n_neighbors is None else self.n_neighbors
+        voters = training_set(X, y, sample_weight)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        count = len(voters.rows)
+        places = np.arange(count), codes[voters.rows]
+        ballots = csr_array((voters.masses, places), shape=(count, len(self.classes_)))
+        k = min(learner.n_neighbors, count) if self.n_neighbors is None else self.n_neighbors
         distance = {"metric": _chi2, "algorithm": "brute"} if isinstance(learner, Chi2LMNN) else {}
-        self._neighbours = KNeighborsClassifier(voters, **distance).fit(learner.transform(X), y)
-        self.classes_ = self._neighbours.classes_
+        search = NearestNeighbors(n_neighbors=k, **distance).fit(learner.transform(voters.X))
+        self._neighbours = _Vote(search, self.classes_, ballots)
         return self
 
     def predict(self, X: Any) -> Array:

@@ -29,6 +29,8 @@ class ILMNN(LinearLearner):
 
     Args:
         invariance: The transformations. None means ``Scaling()``.
+        regularizer: ``"logdet"`` by default, under which M cannot collapse. Under the paper's
+            choices, a wide invariance leaves M with one direction, or none.
         rho_exponent: ρ_ij is the largest distance between two target trajectories over the
             distance between their points, to this power: 1 as in the paper, 2 to compare squared
             lengths, 0 to leave the targets as in LMNN.
@@ -46,7 +48,7 @@ class ILMNN(LinearLearner):
     Examples:
         >>> from sklearn.datasets import load_iris
         >>> X, y = load_iris(return_X_y=True)
-        >>> round(ILMNN(Scaling(1.05), n_neighbors=1).fit(X[::6], y[::6]).objective_)
+        >>> round(ILMNN(Scaling(1.05), 1, regularizer=None).fit(X[::6], y[::6]).objective_)
         56
     """
 
@@ -56,7 +58,7 @@ class ILMNN(LinearLearner):
         n_neighbors: int = 3,
         *,
         hinge_weight: float = 1.0,
-        regularizer: str | None = None,
+        regularizer: str | None = "logdet",
         regularizer_weight: float | str = 1.0,
         off_diagonal_weight: float = 1.0,
         groups: Any = None,

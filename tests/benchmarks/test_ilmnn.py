@@ -73,7 +73,7 @@ def test_lmnn_on_many_small_classes(sized, fit_apart, time_product, target):
 
 def test_ilmnn_on_iris(timed, target):
     X, y = (part[::3] for part in load_iris(return_X_y=True))
-    model = ILMNN(Scaling(1.05), n_neighbors=1)
+    model = ILMNN(Scaling(1.05), n_neighbors=1, regularizer=None)
     work = "ILMNN, 50 Iris points, `Scaling(1.05)`, k = 1"
     ours, _ = timed(work, lambda: model.fit(X, y), rounds=20, warmup_rounds=1)
     sdp = printed_sdp.programme(X, y, 1.05, model.target_neighbors_[:, 0], model.rho_[:, 0])

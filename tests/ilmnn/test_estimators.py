@@ -4,11 +4,14 @@ import doctest
 import pickle
 import subprocess
 import sys
+import warnings
 from importlib import import_module
 
 import numpy as np
 import pytest
+import sklearn
 from scipy.spatial.distance import cdist
+from sklearn.datasets import load_wine
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
@@ -121,9 +124,58 @@ def test_stopping_early_warns(iris):
         assert not LMNN(max_iter=3).fit(*iris).converged_
 
 
-def test_an_invariance_that_merges_the_classes_warns(iris):
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("case", ["wide scaling", "large offset", "wine"])
+def test_a_default_ilmnn_keeps_every_direction_where_the_papers_does_not(iris, case):
+    invariance, (X, y) = {
+        "wide scaling": lambda: (Scaling(2), iris),
+        "large offset": lambda: (None, (iris[0] + 100, iris[1])),
+        "wine": lambda: (Scaling("per_class"), load_wine(return_X_y=True)),
+    }[case]()
+    train, test = np.split(np.random.default_rng(0).permutation(len(y)), [75])
+    model = ILMNN(invariance, tol=0.01).fit(X[train], y[train])
+    assert np.linalg.matrix_rank(model.components_) == X.shape[1]
+    learned, plain = (
+        KNeighborsClassifier(3).fit(Z[train], y[train]).score(Z[test], y[test])
+        for Z in (model.transform(X), X)
+    )
+    assert learned > plain - 0.03
+    with warnings.catch_warnings(action="ignore"):
+        model.set_params(regularizer=None, max_iter=200).fit(X[train], y[train])
+    assert model.collapsed_ or len(model.components_) == 1
+
+
+@pytest.mark.parametrize("learner", [LMNN(), ILMNN(Scaling(1.01)), Chi2LMNN()], ids=repr)
+def test_points_of_weight_zero_do_not_vote(iris, learner):
+    X, y = iris[0][::4], iris[1][::4]
+    decoys = np.repeat(X, 3, axis=0) + 0.001, np.repeat((y + 1) % 4, 3)
+    both = np.vstack([X, decoys[0]]), np.r_[y, decoys[1]]
+    weighted = LMNNClassifier(learner).fit(*both, sample_weight=np.arange(4 * len(y)) < len(y))
+    expected = LMNNClassifier(learner).fit(X, y).predict_proba(X)
+    np.testing.assert_allclose(weighted.predict_proba(X), np.c_[expected, np.zeros(len(y))])
+
+
+def test_a_point_votes_with_its_weight():
+    X, y, weights = [[0], [1], [2], [9], [10]], list("aabbb"), [1, 1, 6, 1, 1]
+    classifier = LMNNClassifier(LMNN(regularizer="logdet")).fit(X, y, weights)
+    np.testing.assert_allclose(classifier.predict_proba([[1]]), [[0.25, 0.75]])
+    assert classifier.predict([[1]]).tolist() == ["b"]
+
+
+@pytest.mark.parametrize("routing", [False, True])
+def test_weights_and_trajectories_reach_the_learner_through_a_search(iris, routing):
+    X, y = iris[0][::4], iris[1][::4]
+    weights = np.random.default_rng(0).integers(3, size=len(y))
+    given = {"sample_weight": weights, "trajectories": Scaling(1.2).trajectories(X)}
+    with sklearn.config_context(enable_metadata_routing=routing):
+        search = choose_weights(ILMNN(), [1.0], cv=2).fit(X, y, **given)
+    found, expected = search.best_estimator_.learner_, ILMNN().fit(X, y, **given)
+    np.testing.assert_array_equal(found.components_, expected.components_)
+
+
+def test_without_a_regularizer_an_invariance_that_merges_the_classes_warns(iris):
     with pytest.warns(UserWarning, match="M = 0"):
-        model = ILMNN(Scaling(5)).fit(iris[0][::8], iris[1][::8])
+        model = ILMNN(Scaling(5), regularizer=None).fit(iris[0][::8], iris[1][::8])
     assert model.collapsed_
     assert np.isfinite(model.transform(iris[0])).all()
 

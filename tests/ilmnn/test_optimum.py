@@ -1,5 +1,7 @@
 """The fast solver against the SDP, and both against the objective's definition."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy.optimize import linprog
@@ -18,6 +20,7 @@ from ilmnn._geometry import screening
 from ilmnn._solver import fast, objective
 from tests.ilmnn import brute, printed_sdp
 
+PaperILMNN = partial(ILMNN, regularizer=None)
 VARIANTS = {
     "plain": {},
     "l2": {"regularizer": "l2"},
@@ -52,7 +55,7 @@ def test_lmnn_reaches_the_sdp_optimum(iris, variant):
 @every_variant
 def test_ilmnn_of_degree_1_reaches_the_sdp_optimum(iris, variant):
     X, y = iris[0][::13], iris[1][::13]
-    model = ILMNN(Scaling(1.05), 2, hinge_weight=0.7, **variant)
+    model = PaperILMNN(Scaling(1.05), 2, hinge_weight=0.7, **variant)
     assert_same_optimum(model, X, y, model.invariance.trajectories(X))
 
 
@@ -70,7 +73,7 @@ def test_both_solvers_cope_with_features_in_unlike_units():
 @every_variant
 def test_degree_2_stays_under_the_sdp_bound_and_misses_no_violation(iris, variant):
     X, y = iris[0][::17], iris[1][::17]
-    model = ILMNN(Rotation(10), 1, **variant)
+    model = PaperILMNN(Rotation(10), 1, **variant)
     fast, sdp = both_solvers(model, X, y)
     mapped = model.invariance.trajectories(X).project(fast.components_)
     true = brute.objective(fast, X, y, brute.sampled(mapped, mapped, 101))
@@ -86,7 +89,7 @@ def test_bent_trajectories_with_several_minima_converge_and_miss_no_violation(bl
         a, b = theta
         return X + X @ np.tensordot([a, b, a * a, a * b, b * b], mixes, 1)
 
-    model = ILMNN(Transformation(bend, 2), 2, regularizer="logdet").fit(X, y)
+    model = PaperILMNN(Transformation(bend, 2), 2, regularizer="logdet").fit(X, y)
     mapped = model.invariance.trajectories(X).project(model.components_)
     true = brute.objective(model, X, y, brute.sampled(mapped, mapped, 17))
     assert model.converged_
@@ -95,7 +98,7 @@ def test_bent_trajectories_with_several_minima_converge_and_miss_no_violation(bl
 
 def test_ilmnn_agrees_with_the_programme_written_triplet_by_triplet(iris):
     X, y = iris[0][::19], iris[1][::19]
-    model = ILMNN(Scaling(1.05), 1).fit(X, y)
+    model = PaperILMNN(Scaling(1.05), 1).fit(X, y)
     programme = printed_sdp.programme(X, y, 1.05, model.target_neighbors_[:, 0], model.rho_[:, 0])
     assert model.objective_ == pytest.approx(programme.solve(solver="SCS"), rel=0.005)
 
@@ -113,27 +116,27 @@ def test_diagonal_lmnn_solves_its_linear_programme(blobs):
 def test_known_optima_on_iris(iris):
     X, y = iris[0][::6], iris[1][::6]
     assert LMNN(1).fit(X, y).objective_ == pytest.approx(10.86, rel=0.002)
-    assert ILMNN(Scaling(1.05), 1).fit(X, y).objective_ == pytest.approx(55.72, rel=0.002)
+    assert PaperILMNN(Scaling(1.05), 1).fit(X, y).objective_ == pytest.approx(55.72, rel=0.002)
 
 
 @every_variant
 @pytest.mark.parametrize("invariance", [Scaling(1.0), Rotation(0)], ids=["scaling", "rotation"])
 def test_a_box_of_zero_width_gives_lmnn(iris, invariance, variant):
     X, y = iris[0][::5], iris[1][::5]
-    invariant, plain = ILMNN(invariance, **variant).fit(X, y), LMNN(**variant).fit(X, y)
+    invariant, plain = PaperILMNN(invariance, **variant).fit(X, y), LMNN(**variant).fit(X, y)
     np.testing.assert_allclose(invariant.metric_, plain.metric_, rtol=1e-9)
 
 
 def test_a_vanishing_box_tends_to_lmnn(iris):
     X, y = iris[0][::5], iris[1][::5]
-    narrow = ILMNN(Scaling(1 + 1e-6)).fit(X, y)
+    narrow = PaperILMNN(Scaling(1 + 1e-6)).fit(X, y)
     assert narrow.objective_ == pytest.approx(LMNN().fit(X, y).objective_, rel=0.002)
 
 
 @pytest.mark.parametrize("exponent", [0, 1, 2])
 def test_rho_is_the_farthest_distance_over_the_plain_one(iris, exponent):
     X, y = iris[0][::13], iris[1][::13]
-    model = ILMNN(Scaling(1.05), 1, rho_exponent=exponent).fit(X, y)
+    model = PaperILMNN(Scaling(1.05), 1, rho_exponent=exponent).fit(X, y)
     paths, targets = model.invariance.trajectories(X), model.target_neighbors_[:, 0]
     farthest = np.diagonal(brute.sampled(paths, paths[targets], 2, np.max))
     ratio = np.sqrt(farthest) / np.linalg.norm(X - X[targets], axis=1)
@@ -151,7 +154,7 @@ def test_no_impostor_is_missed_when_targets_reorder(blobs, seed):
 
 
 @pytest.mark.parametrize("working_set_bytes", [2**27, 500], ids=["kept", "streamed"])
-@pytest.mark.parametrize("model", [LMNN(), ILMNN(Scaling(1.02))], ids=["lmnn", "ilmnn"])
+@pytest.mark.parametrize("model", [LMNN(), PaperILMNN(Scaling(1.02))], ids=["lmnn", "ilmnn"])
 def test_blocks_and_a_full_working_set_change_nothing(iris, monkeypatch, model, working_set_bytes):
     X, y = iris[0][::6], iris[1][::6]
     whole = clone(model).fit(X, y)
@@ -163,7 +166,9 @@ def test_blocks_and_a_full_working_set_change_nothing(iris, monkeypatch, model, 
 
 
 @pytest.mark.parametrize("rank", [2, 8, 128], ids=["too low", "enough", "not tried"])
-@pytest.mark.parametrize("model", [LMNN(), ILMNN(Rotation(3), 1, tol=0.003)], ids=["lmnn", "ilmnn"])
+@pytest.mark.parametrize(
+    "model", [LMNN(), PaperILMNN(Rotation(3), 1, tol=0.003)], ids=["lmnn", "ilmnn"]
+)
 def test_the_way_through_a_large_problem_ends_at_the_same_optimum(blobs, monkeypatch, model, rank):
     X, y = blobs(90, 14)
     small = clone(model).fit(X, y)
@@ -181,7 +186,7 @@ def test_diagonal_dominance_over_many_features_converges_within_the_suites_steps
 
 def test_the_warm_up_on_many_trajectories_ends_at_the_true_objective(blobs):
     X, y = blobs(160, 2)
-    model = ILMNN(Rotation(3), 1, regularizer="logdet", tol=0.01).fit(X, y)
+    model = PaperILMNN(Rotation(3), 1, regularizer="logdet", tol=0.01).fit(X, y)
     mapped = model.invariance.trajectories(X).project(model.components_)
     points = np.stack([mapped.at([theta]) for theta in np.linspace(-1, 1, 9)])
     closest = np.square(points[:, None, :, None] - points[:, None]).sum(axis=-1).min(axis=(0, 1))
@@ -193,8 +198,8 @@ def test_the_warm_up_on_many_trajectories_ends_at_the_true_objective(blobs):
     [
         (LMNN(), 600, 3, "triplets"),
         (LMNN(), 12, 80, "features in a full matrix"),
-        (ILMNN(), 120, 2, "semidefinite constraints"),
-        (ILMNN(Rotation(degree=3)), 9, 2, "degrees 1 and 2"),
+        (PaperILMNN(), 120, 2, "semidefinite constraints"),
+        (PaperILMNN(Rotation(degree=3)), 9, 2, "degrees 1 and 2"),
     ],
 )
 def test_the_sdp_refuses_what_it_cannot_solve(blobs, model, n, d, cause):
