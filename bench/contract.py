@@ -98,6 +98,10 @@ class LimitsTraining(Protocol):
     max_training_faces: int | None  # more are subsampled, by whole people
 
 
+class SuitsEmbeddings(Protocol):
+    on_embeddings: bool  # set before fit: whether the features were given, or made by a network
+
+
 class PrefersDistance(Protocol):
     default_distance: str  # follows this map when the spec names no distance
 

@@ -3,7 +3,9 @@
 import functools
 import glob
 import importlib
+import linecache
 import sys
+import traceback
 from collections import Counter
 from collections.abc import Iterable
 from importlib.metadata import entry_points
@@ -15,9 +17,25 @@ import cloudpickle
 from bench.errors import InputError
 
 ENTRY_POINT_GROUP = "facebench.plugins"
+_NOT_USERS = {"bench", "ilmnn", *sys.stdlib_module_names} - {"__main__"}
 
 _plugins: set[str] = set()
 _neighbours: dict[str, list[str]] = {}
+
+
+def describe(error: BaseException) -> str:
+    """The error in one line, with the last line of the user's own code that it passed through."""
+    place = ""
+    for frame, line in traceback.walk_tb(error.__traceback__):
+        package, file = frame.f_globals.get("__name__", ""), Path(frame.f_code.co_filename)
+        installed = {"site-packages", "dist-packages"} & {*file.parts} or file.suffix == ".pyx"
+        if not installed and package.partition(".")[0] not in _NOT_USERS:
+            # Code that was sent to a worker knows its file only through its globals.
+            file = file if file.is_file() else Path(frame.f_globals.get("__file__") or file)
+            code = linecache.getline(str(file), line).strip()
+            where = file.name if code else frame.f_code.co_name
+            place = f" ({where}, line {line}{code and ': '}{code})"
+    return " ".join(f"{type(error).__name__}: {error}{place}".split())
 
 
 def is_plugin(module: ModuleType) -> bool:
@@ -72,11 +90,12 @@ def _load_file(path: Path, name: str) -> None:
     imported = set(sys.modules)
     sys.path.insert(0, str(folder))
     importlib.invalidate_caches()
+    linecache.checkcache()
     try:
         # Not through the import system, whose bytecode cache misses an edit within one second.
         exec(compile(path.read_bytes(), module.__file__, "exec"), vars(module))
     except Exception as error:
-        raise InputError(f"The plug-in {path} fails: {type(error).__name__}: {error}") from error
+        raise InputError(f"The plug-in {path} fails: {describe(error)}") from error
     finally:
         sys.path.remove(str(folder))
     _adopt(module)

@@ -45,6 +45,7 @@ class Traits(TypedDict, total=False):
     keeps_layout: bool
     learned: bool
     fixed: bool
+    pretrained: bool
     non_negative: bool
     extra: tuple[str, str]
 
@@ -60,6 +61,7 @@ class Component:
         keeps_layout: Maps each feature to itself, so an image or a grid of histograms stays one.
         learned: Cannot run without training faces. The default for a class that is no distance.
         fixed: Ignores the training faces, so that all splits can share its features.
+        pretrained: Runs a network that was trained elsewhere, so its features are embeddings.
         stored: Stands for embeddings that came with the faces.
         non_negative: Is undefined on signed features.
         extra: The package extra that it needs, and a module which that extra installs.
@@ -75,6 +77,7 @@ class Component:
     keeps_layout: bool = False
     learned: bool = False
     fixed: bool = False
+    pretrained: bool = False
     stored: bool = False
     non_negative: bool = False
     extra: tuple[str, str] | None = None

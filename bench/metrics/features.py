@@ -24,6 +24,7 @@ class Features:
         segments: The lengths of the histograms that a row strings together, if it does.
         image_shape: The size of the images that the rows came from; None for embeddings.
         distance: The metric's distance, if it was fitted for these rows.
+        pretrained: A network made the rows from the images.
     """
 
     values: Array
@@ -31,6 +32,7 @@ class Features:
     image_shape: tuple[int, int] | None = None
     warped: Warped | None = None
     distance: Distance | None = None
+    pretrained: bool = False
 
     def __len__(self) -> int:
         return len(self.values)

@@ -10,14 +10,16 @@ from bench.arrays import Array
 from bench.contract import Distance, SubsampleNote, has, notes_of
 from bench.errors import UndefinedError
 from bench.metrics.features import Features
-from bench.metrics.function_distance import FunctionDistance
+from bench.metrics.own_distance import FunctionDistance, check_distance
 from bench.metrics.space import Space
 from bench.metrics.stages import Stages
 from bench.registry import Component
+from bench.representations.alone import check_alone
 from bench.spec import Spec, Step
 
 # Bounds the float64 copies that a map makes of its input.
 _BATCH_VALUES = 2**23
+_TRIED_QUERIES = 64
 
 
 @dataclass
@@ -43,9 +45,11 @@ class Learned:
 def learn(spec: Spec, train: Features, labels: Array, seed: int) -> Learned:
     """Fit samplers and maps in order, each on what the one before it gives."""
     learned = Learned()
-    synthetic = False
+    synthetic, embedded = False, train.pretrained or train.image_shape is None
     for step in spec.steps:
         instance = build(step, train, seed)
+        if has(instance, contract.SuitsEmbeddings):
+            instance.on_embeddings = embedded
         if step.component.role == "sampler":
             sample = instance.resample(train.values, labels)
             if isinstance(sample, tuple):
@@ -125,13 +129,18 @@ def feature_weights(fitted: object, features: int) -> Array | None:
 
 
 def _through(component: Component, fitted: contract.Transformer, features: Features) -> Features:
+    def transform(values: Array) -> Array:
+        return np.asarray(fitted.transform(_real(values)))
+
     def in_batches(values: Array) -> Array:
         step = max(1, _BATCH_VALUES // values.shape[1])
         for start in range(0, len(values) or 1, step):
             rows = slice(start, start + step)
-            batch = np.asarray(fitted.transform(_real(values[rows])))
+            batch = transform(values[rows])
             if len(batch) != len(values[rows]):
                 raise ValueError(f"{component.name} must give one row for each face")
+            if not (start or component.is_built_in):
+                check_alone(component.name, lambda some: transform(values[some]), batch)
             if not np.isfinite(batch).all():
                 raise ValueError(f"{component.name} gave NaN or infinite features")
             if not start:
@@ -146,8 +155,15 @@ def _through(component: Component, fitted: contract.Transformer, features: Featu
 
 def _measurable(step: Step, seed: int, *sets: Features) -> tuple[Distance, list[Array]]:
     """The distance, and each set's rows in the form that it takes."""
-    if (fitted := sets[0].distance or sets[-1].distance) is not None:
-        return fitted, [features.values for features in sets]
+    distance, rows = sets[0].distance or sets[-1].distance, [one.values for one in sets]
+    if distance is None:
+        distance, rows = _unfitted(step, seed, *sets)
+    if not step.component.is_built_in:
+        check_distance(step.component.name, distance, max(rows, key=len))
+    return distance, rows
+
+
+def _unfitted(step: Step, seed: int, *sets: Features) -> tuple[Distance, list[Array]]:
     distance = build(step, sets[0], seed)
     if not step.component.is_class:
         distance = FunctionDistance(distance)
@@ -192,6 +208,14 @@ def fit_classifier(
     if has(classifier, contract.TakesDistance) and classifier.distance is None:
         classifier.distance = distance
     classifier.fit(_real(known), labels)
+    if not stages.decision.component.is_built_in:
+        some = _real(asked[:_TRIED_QUERIES])
+        named = np.unique(labels)
+
+        def answers(rows: Array | slice) -> Array:
+            return np.asarray(decide(classifier, some[rows].copy())[0])[:, None] == named
+
+        check_alone(stages.decision.component.name, answers, answers(np.s_[:]))
     return classifier, _real(asked)
 
 

@@ -33,8 +33,7 @@ def _fit(name: str, learner: Any, X: Array, y: Array, notes: list[str], **extra:
     """Fit the learner, with its warnings as notes."""
     if not np.ptp(X, axis=0).any():
         raise UndefinedError(f"{name} needs training faces that differ from each other")
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", r"\w*LMNN (did not converge|found no|narrowed)")
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
         learner.fit(X, y, **extra)
     if not learner.converged_:
         notes.append(f"{name} had not converged after {learner.n_iter_} iterations.")
@@ -70,14 +69,15 @@ class Lmnn:
     second term of ``"diagonal_dominant"``, and ``hinge`` the push on other people. ``groups`` cuts
     the features into that many equal runs with one ``"diagonal"`` weight each.
 
-    ``weight="auto"`` is for a network's embeddings. It learns only as much as helps on held-out
-    training people, which may be nothing, and by default uses no PCA on up to 512 features.
+    ``weight="auto"`` learns only as much as helps on held-out training people, which may be
+    nothing, and by default uses no PCA on up to 512 features. It is the default on embeddings and
+    other given vectors, under ``"logdet"``. Elsewhere the default is 1.
     """
 
     dim: PositiveInt | Literal["all"] | None = None
     k: PositiveInt = 9
     regularizer: Regularizer = "logdet"
-    weight: Weight | Literal["auto"] = 1.0
+    weight: Weight | Literal["auto"] | None = None
     hinge: PositiveWeight = 1.0
     off_diagonal: Weight = 1.0
     groups: PositiveInt | None = None
@@ -85,12 +85,18 @@ class Lmnn:
     max_iter: PositiveInt = 300
 
     _name = "lmnn"
+    on_embeddings = False
 
     def __post_init__(self) -> None:
         if self.groups and self.regularizer != "diagonal":
             raise InputError(f"{self._name}(groups=...) needs regularizer='diagonal'.")
         if self.weight == "auto" and self.regularizer != "logdet":
             raise InputError(f"{self._name}(weight='auto') needs regularizer='logdet'.")
+
+    @property
+    def _weight(self) -> float | str:
+        tunes = self.on_embeddings and self.regularizer == "logdet"
+        return ("auto" if tunes else 1.0) if self.weight is None else self.weight
 
     @property
     def _uses_pca(self) -> bool:
@@ -116,13 +122,11 @@ class Lmnn:
         self.notes_: list[str] = []
         self._axes: Array | None = None
         self._mean = np.zeros(X.shape[1])
-        whole = self.weight == "auto" and self.dim is None and X.shape[1] <= _MAX_KEPT_FEATURES
+        whole = self._weight == "auto" and self.dim is None and X.shape[1] <= _MAX_KEPT_FEATURES
         if self._uses_pca and not whole:
             # Twice the usual default: nothing is whitened, and unwanted changes need room to go.
-            dim = self.dim if isinstance(self.dim, int) else default_dim(2 * len(X))
-            self._mean, self._axes, _ = leading_axes(X, dim, self._name, self.notes_)
-            if self.dim is None:
-                self.notes_ = [n for n in self.notes_ if not n.startswith(f"{self._name}: dim")]
+            dim, usual = self.dim if isinstance(self.dim, int) else None, default_dim(2 * len(X))
+            self._mean, self._axes, _ = leading_axes(X, dim, self._name, self.notes_, default=usual)
             X = project(X, self._mean, self._axes)
         if self.regularizer != "diagonal" and X.shape[1] > _MAX_FULL_FEATURES:
             raise UndefinedError(
@@ -136,7 +140,7 @@ class Lmnn:
             "n_neighbors": self.k,
             "hinge_weight": self.hinge,
             "regularizer": self.regularizer,
-            "regularizer_weight": self.weight,
+            "regularizer_weight": self._weight,
             "off_diagonal_weight": self.off_diagonal,
             "groups": _equal_groups(self._name, self.groups, points.shape[1]),
             "tol": self.tol,

@@ -18,7 +18,7 @@ from bench.metrics.stages import Stages
 from bench.pipeline.intake import UNKNOWN_LEVEL, Intake
 from bench.pipeline.threshold import Threshold
 from bench.ranking.searcher import ExactSearcher, Search
-from bench.representations.chain import Chain
+from bench.representations.chain import Chain, is_pretrained
 from bench.spec import Spec, Tune
 
 # Shorter vectors are measurements, of which all may be 0.
@@ -198,7 +198,8 @@ def features_of(
         points = None if landmarks is None else landmarks[some]
         return chain.transform(invariance.warp(images(some), theta), points)
 
-    return Features(values, chain.segments_, (shape[0], shape[1]), warped)
+    pretrained = is_pretrained(chain.spec)
+    return Features(values, chain.segments_, (shape[0], shape[1]), warped, pretrained=pretrained)
 
 
 def learns(*specs: Spec) -> bool:

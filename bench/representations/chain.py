@@ -2,15 +2,18 @@
 
 import copy
 import math
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
 from bench.arrays import Array
-from bench.contract import GivesHistograms, MovesLandmarks, has, notes_of
+from bench.contract import GivesHistograms, MovesLandmarks, SuitsEmbeddings, has, notes_of
 from bench.errors import InputError, UndefinedError
 from bench.registry import Component, representation
+from bench.representations.alone import batch_error, check_alone
 from bench.representations.selection import Selection, head_of
 from bench.representations.sizes import check_memory
 from bench.spec import Spec, Step
@@ -38,6 +41,11 @@ def as_grey(X: Array) -> Array:
         return X
     grey = X @ _LUMA / 1000
     return grey if X.dtype.kind == "f" else np.rint(grey).astype(X.dtype)
+
+
+def is_pretrained(spec: Spec) -> bool:
+    """Whether a network made the features, here or before they were given."""
+    return any(step.component.pretrained or step.component.stored for step in spec.walk())
 
 
 @dataclass(eq=False)
@@ -68,16 +76,36 @@ class _BuiltStep:
         if component.is_built_in:
             self.size = math.prod(_apply([self], *_first(1, X, landmarks))[0].shape[1:])
 
-    def apply(self, X: Array, landmarks: Array | None) -> tuple[Array, Array | None]:
+    def _run(self, X: Array, landmarks: Array | None, rows: Array | None = None) -> Array:
+        if rows is not None:
+            X, landmarks = X[rows], None if landmarks is None else landmarks[rows]
         function = self.method.transform if self.component.is_class else self.method
         out = function(self._handed(X), **self._keywords(landmarks))
-        out = np.asarray(out.toarray() if hasattr(out, "toarray") else out)
+        return np.asarray(out.toarray() if hasattr(out, "toarray") else out)
+
+    def _needs_company(self, X: Array, landmarks: Array | None) -> bool:
+        """Whether a user's step that failed on this one face takes many copies of it."""
+        with suppress(Exception):
+            if len(X) == 1 and not self.component.is_built_in:
+                copies = np.zeros(max(_SMALLEST_BATCH, min(512, 2**22 // X.size)), int)
+                return len(self._run(X, landmarks, copies)) > 0
+        return False
+
+    def apply(self, X: Array, landmarks: Array | None, check: bool) -> tuple[Array, Array | None]:
+        try:
+            out = self._run(X, landmarks)
+        except Exception as error:
+            if self._needs_company(X, landmarks):
+                raise batch_error(self.component.name) from error
+            raise
         image_or_rows = out.ndim in (2, 3) or out.shape[3:] == (3,)
         if not image_or_rows or len(out) != len(X):
             raise InputError(
                 f"{self.component.name} turned {len(X)} faces into an array of shape {out.shape}: "
                 "it must return one row or one image for each face."
             )
+        if check and (self.component.pretrained or not self.component.is_built_in):
+            check_alone(self.component.name, partial(self._run, X, landmarks), out)
         if self.component.keeps_layout:
             out = out.reshape(X.shape if self.component.colour else X.shape[:3])
         if landmarks is not None and has(self.method, MovesLandmarks):
@@ -105,7 +133,7 @@ def _apply(steps: list[_BuiltStep], X: Any, landmarks: Array | None) -> tuple[Ar
         rows = slice(start, start + size)
         batch, points = X[rows], None if landmarks is None else landmarks[rows]
         for step in steps:
-            batch, points = step.apply(batch, points)
+            batch, points = step.apply(batch, points, check=not start)
         if not start:
             if batch[0].size > given:  # data that is large in itself is no fault of the spec's
                 names = " | ".join(step.component.name for step in steps if step is not _GREY)
@@ -143,9 +171,12 @@ class Chain:
         if not any(step.component.is_class for step in self._steps):
             samples, landmarks = _first(1, samples, landmarks)
         X = self._start(samples, landmarks)
+        embedded = len(samples.shape) == 2 or is_pretrained(self.spec)
         for position, step in enumerate(self._steps):
             if step.component.images and X.ndim == 2:
                 raise UndefinedError(self._why_no_images(step))
+            if has(step.method, SuitsEmbeddings):
+                step.method.on_embeddings = embedded
             step.fit(X, labels, landmarks)
             self.notes_ += notes_of(step.method)
             if not step.component.keeps_layout:

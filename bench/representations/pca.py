@@ -69,14 +69,14 @@ def default_dim(faces: int) -> int:
 
 
 def leading_axes(
-    X: Array, dim: int | None, name: str, notes: list[str], argument: str = "dim"
+    X: Array, dim: int | None, name: str, notes: list[str], argument: str = "dim", default: int = 0
 ) -> Axes:
     """The first ``dim`` axes, for the method ``name``; what had to give is added to ``notes``."""
     sample = at_most(X, affordable_faces(X), f"The PCA of {name}", notes)
     mean, components, variances = principal_axes(sample)
     if not len(variances):
         raise UndefinedError(f"{name} needs training faces that differ from each other")
-    dim = clipped(dim, default_dim(len(X)), len(variances), f"{name}: {argument}", notes)
+    dim = clipped(dim, default or default_dim(len(X)), len(variances), f"{name}: {argument}", notes)
     return Axes(mean, components[:dim].copy(), variances[:dim])
 
 

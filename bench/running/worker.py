@@ -9,6 +9,7 @@ from threadpoolctl import ThreadpoolController
 
 from bench.errors import StorageError, UndefinedError
 from bench.metrics.fixed.base import FixedDistance
+from bench.plugins import describe
 from bench.protocols.pair_folds import PairSplit
 from bench.running.fitter import Fitter
 from bench.running.job import Job, JobResult
@@ -63,7 +64,7 @@ def perform(fitter: Fitter, job: Job) -> JobResult:
     except UndefinedError as error:
         return JobResult("skipped", str(error))
     except (Exception, SystemExit) as error:
-        return JobResult("failed", " ".join(f"{type(error).__name__}: {error}".split()))
+        return JobResult("failed", describe(error))
     assert result.trial is not None
     trial = result.trial.model_copy(update={"tuned": choice.settings, "validation": choice.score})
     return replace(result, trial=trial)

@@ -97,3 +97,44 @@ def test_the_self_tuned_weight_leaves_good_embeddings_whole():
     assert np.ptp(pdist(fitted.transform(X)) / pdist(X)) < 1e-9
     with pytest.raises(InputError, match="needs regularizer='logdet'"):
         Lmnn(weight="auto", regularizer="l2")
+
+
+@pytest.mark.parametrize(
+    ("given", "cell"),
+    [
+        ("data", {"metric": "{}"}),
+        ("data", {"rep": "l2norm | {}", "metric": "l2"}),
+        ("embeddings", {"rep": "net | l2norm", "metric": "{}"}),
+        ("embeddings", {"rep": "net | {}", "metric": "l2"}),
+        ("network", {"rep": "net", "metric": "{}"}),
+    ],
+)
+def test_on_embeddings_the_default_weight_is_self_tuned(given, cell):
+    rng = np.random.default_rng(0)
+    y = np.arange(120) // 3
+    X = rng.normal(size=(40, 36))[y] + rng.normal(size=(120, 36))
+    inputs = {"data": (X if given == "data" else X.reshape(-1, 6, 6), y)}
+    if given == "embeddings":
+        inputs["embeddings"] = {"net": X}
+    if given == "network":
+        bench.representation("net", pretrained=True)(lambda X: X)
+    metrics = ["lmnn", "lmnn(weight='auto')", "lmnn(weight=1)"]
+    cells = {key: sorted({text.format(m) for m in metrics}) for key, text in cell.items()}
+    table = bench.run(**inputs, **cells, protocol="disjoint", jobs=1)
+    bare, tuned, fixed = table.sort_values("cell")["map"]
+    assert bare == tuned > fixed
+
+
+def test_on_pixels_the_default_weight_is_1(few_faces):
+    table = bench.run(data=few_faces, rep="pca", metric=["lmnn", "lmnn(weight=1)"], jobs=1)
+    assert table["map"].nunique() == 1
+    assert not table.notes.any()
+
+
+@pytest.mark.slow
+def test_bare_lmnn_costs_a_networks_embeddings_nothing(real_data):
+    with np.load(real_data / "lfw_dlib_degraded.npz") as file:
+        data = file["clean"][:1200], file["labels"][:1200]
+    table = bench.run(data=data, metric=["l2", "lmnn", "lmnn(weight=1)"], protocol="disjoint")
+    plain, bare, fixed = table.sort_values("cell")["map"]
+    assert bare >= plain - 0.002 > fixed

@@ -39,7 +39,7 @@ def test_undefined_cells_are_skipped_and_failing_ones_stop_nothing(few_faces):
         "broken": "failed",
     }
     assert "non-negative" in by_metric(table, "reason")["chi2"]
-    assert by_metric(table, "reason")["broken"] == "RuntimeError: out of luck"
+    assert by_metric(table, "reason")["broken"].startswith("RuntimeError: out of luck (")
 
 
 def test_only_random_methods_are_repeated_over_seeds(few_faces, tmp_path):

@@ -24,7 +24,9 @@ _SEARCHED_SIDE = 220
 _FAINT = -0.5
 
 
-@representation("dlib", images=True, colour=True, fixed=True, extra=("dlib", "dlib"))
+@representation(
+    "dlib", images=True, colour=True, fixed=True, pretrained=True, extra=("dlib", "dlib")
+)
 @dataclass(eq=False)
 class DlibNetwork:
     """128 values from dlib's pretrained face network, to be compared by `l2`.

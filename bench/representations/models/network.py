@@ -17,6 +17,7 @@ from bench.representations.sizes import check_features
 
 Side = Annotated[int, Field(ge=1, le=4096)]
 PerChannel = float | tuple[float, float, float]
+_EXTRA = ("onnx", "onnxruntime")
 _BATCH_PIXELS = 2**24
 _WHITES = np.array([1.0, 255.0, 65535.0])
 
@@ -26,7 +27,7 @@ def _white_above(brightest: Array) -> Array:
     return _WHITES[np.searchsorted(1.5 * _WHITES[:-1], brightest)]
 
 
-@representation("onnx", images=True, colour=True, learned=False, extra=("onnx", "onnxruntime"))
+@representation("onnx", images=True, colour=True, learned=False, pretrained=True, extra=_EXTRA)
 @dataclass(eq=False)
 class Network:
     """Embeddings from an ONNX model: a local ``file``, or one in a Hugging Face ``repo``.
