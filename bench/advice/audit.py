@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bench.arrays import Array
 from bench.data.faces import Faces
+from bench.data.messages import counted
 from bench.errors import Caution, MethodCaution
 from bench.ranking.people import People
 
@@ -34,14 +34,14 @@ class Audit:
 
     Attributes:
         suspects: Photos that look more like another person than like their own: ``row``,
-            ``name``, ``person``, ``looks_like``, ``score``, and that person's nearest photo,
-            ``looks_like_row``.
+            ``name``, ``person``, ``looks_like``, ``score``, that person's nearest photo,
+            ``looks_like_row``, and any ``group``.
         aliases: People who may be one person: ``person``, ``other``, ``score``, and the two
             photos ``person_row`` and ``other_row``.
         duplicates: Photos that are nearly the same: ``row``, ``name``, ``person``, ``split``,
             the same for the ``other``, their ``distance``, and ``across_split``.
-        notes: What to beware of, and what could not be checked.
-        cautions: Those of the notes that put the lists themselves in doubt, as warnings.
+        notes: What was chosen for the user, what could not be checked, and the cautions as text.
+        cautions: What puts the lists themselves in doubt. They are also raised as warnings.
     """
 
     suspects: pd.DataFrame
@@ -50,24 +50,23 @@ class Audit:
     notes: list[str]
     cautions: list[Caution]
 
+    @property
+    def answer(self) -> str:
+        """What was found, in a sentence."""
+        across = int(self.duplicates["across_split"].sum())
+        return (
+            f"To look at: {counted(len(self.suspects), 'suspect label')}, "
+            f"{counted(len(self.aliases), 'possible second name')} and "
+            f"{counted(len(self.duplicates), 'near-duplicate')}"
+            + f", {across:,} of them across the split" * bool(across)
+            + "."
+        )
+
     def __repr__(self) -> str:
-        counts = (f"{len(getattr(self, n))} {n}" for n in ("suspects", "aliases", "duplicates"))
-        return f"<Audit: {', '.join(counts)}>"
+        return f"<Audit. {self.answer}>"
 
 
-def audit(faces: Faces, rows: Array, crowd: Any, notes: list[str]) -> Audit:
-    order = np.argsort(rows)
-    people = People(crowd.distance, crowd.vectors[order], crowd.person[order], 1)
-    return audit_of(faces, people, rows[order], [Caution(note) for note in notes], int)
-
-
-def audit_of(
-    faces: Faces,
-    people: People,
-    rows: Array,
-    cautions: list[Caution],
-    progress: Callable[[int], object],
-) -> Audit:
+def audit(faces: Faces, people: People, rows: Array, progress: Callable[[int], object]) -> Audit:
     """``rows`` says which of the faces each of the people's photos is."""
     photos = np.arange(len(rows))
     strangers, apart = people.strangers(photos, _NEIGHBOURS, progress)
@@ -89,6 +88,8 @@ def audit_of(
     shown = slice(max(np.sum(doubts > _LISTED * spread), _WORTH_A_LOOK))
     suspects = described(doubted[shown]) | {"looks_like": labels[rivals[shown]]}
     suspects |= {"score": doubts[shown] / spread, "looks_like_row": listed[rivals[shown]]}
+    if "group" in faces.columns:
+        suspects["group"] = faces.columns["group"][rows[doubted[shown]]]
 
     one, other, scores = _aliases(people, own, float(np.median(yardstick)), spread)
     aliases = {"person": labels[one], "other": labels[other], "score": scores}
@@ -101,21 +102,20 @@ def audit_of(
     duplicates |= {"other_split": split[original], "distance": distances}
     duplicates["across_split"] = split[copy] != split[original]
 
+    found = Audit(pd.DataFrame(suspects), pd.DataFrame(aliases), pd.DataFrame(duplicates), [], [])
     if len(doubted) > _TOO_MANY * checked.sum():
-        weak = MethodCaution(
+        weak = (
             f"This pipeline doubts the labels of {len(doubted):,} of the {len(rows):,} photos "
-            f"({len(doubted) / len(rows):.0%}). So many are seldom wrong, so expect most suspects "
-            "to be merely hard photos. A stronger pipeline, such as a face network, lists fewer."
+            f"({len(doubted) / len(rows):.0%}), so expect most suspects to be merely hard photos. "
+            "A stronger one, such as a face network, doubts fewer."
         )
-        cautions = [*cautions, weak]
-    notes = [str(caution) for caution in cautions]
+        found.cautions.append(MethodCaution(weak))
     if not checked.all():
-        notes.append(
-            f"{np.sum(~checked):,} of the {len(rows):,} photos are their person's only one, so a "
-            "wrong name on them can show only among the aliases."
+        found.notes.append(
+            f"{np.sum(~checked):,} of the {len(rows):,} photos are their person's only one. A "
+            "wrong name on one of those can show only as a second name or a duplicate."
         )
-    tables = map(pd.DataFrame, (suspects, aliases, duplicates))
-    return Audit(*tables, notes, cautions)
+    return found
 
 
 def _deviation(values: Array) -> float:

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from joblib import cpu_count
 
 from bench.advice import audit as auditing
 from bench.advice.audit import Audit
-from bench.advice.distances import Crowd
 from bench.api.advice_folders import about, check, with_page
 from bench.api.choosing import choose, recalled
 from bench.api.inputs import AuditInputs
@@ -15,9 +15,10 @@ from bench.api.twins import SILENT, Watcher, twin
 from bench.arrays import Array
 from bench.data.faces import Faces
 from bench.data.images.photos import thumbnails
-from bench.errors import InputError
+from bench.errors import Caution, DataCaution, InputError, MethodCaution
 from bench.pipeline.pipeline import Pipeline, learns
 from bench.protocols.parts import labelled_rows
+from bench.ranking.people import People
 from bench.results.table import write_csv
 from bench.running.deploying import fit_pipeline
 
@@ -31,7 +32,9 @@ def audit(inputs: AuditInputs) -> Audit:
 
     The data is never changed. Embeddings are compared in place of the photos, which the page shows.
     """
-    return audit_of(inputs)
+    found = audit_of(inputs)
+    Caution.issue(found.cautions)
+    return found
 
 
 def audit_of(inputs: AuditInputs, watcher: Watcher = SILENT) -> Audit:
@@ -48,15 +51,19 @@ def audit_of(inputs: AuditInputs, watcher: Watcher = SILENT) -> Audit:
         )
     if len(np.unique(faces.person[rows])) < 2:
         raise InputError("An audit needs at least two people.")
-    pipeline, features = fit_pipeline(
-        choice.faces, choice.specs, rows, rows, inputs.seed, choice.resources
-    )
-    space, order = pipeline.space(features, features), np.argsort(faces.person[rows], kind="stable")
-    crowd = Crowd.of(space.distance, space.gallery[order], faces.person[rows[order]])
-    notes = [*choice.notes, *faces.warnings, *pipeline.chain.notes_, *pipeline.learned.notes]
+    with watcher.working("Comparing faces") as progress:
+        pipeline, features = fit_pipeline(
+            choice.faces, choice.specs, rows, rows, inputs.seed, choice.resources
+        )
+        space, threads = pipeline.space(features, features), inputs.jobs or cpu_count()
+        people = People(space.distance, space.gallery, faces.person[rows], threads)
+        found = auditing.audit(faces, people, rows, lambda done: progress(done, 0, len(rows)))
+    found.cautions.extend(map(DataCaution, faces.warnings))
     if learns(*choice.specs):
-        notes.append("The pipeline was fitted on these faces, so it may have learned their errors.")
-    found = auditing.audit(faces, rows[order], crowd, notes)
+        fitted = "This pipeline learned from these faces, and so may hide their errors."
+        found.cautions.append(MethodCaution(f"{fitted} Prefer one that learns nothing."))
+    found.notes[:0] = *choice.notes, *pipeline.chain.notes_, *pipeline.learned.notes
+    found.notes.extend(map(str, found.cautions))
     if inputs.out is not None:
         _write(found, faces, pipeline, Path(inputs.out), inputs.thumbnails)
     return found

@@ -1,3 +1,5 @@
+import threading
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -48,14 +50,16 @@ def test_a_copy_across_the_split_comes_first_even_behind_a_closer_one(embeddings
     vectors, names = embeddings([5] * 30, size=64)
     vectors[1], vectors[2], names[1:3] = vectors[0], vectors[0] + 0.01, names[0]
     split = np.where(np.arange(150) < 2, "train", "test")
-    found = bench.audit((vectors, names), split=split).duplicates
+    audited = bench.audit((vectors, names), split=split, metric="l2")
+    assert audited.answer.endswith("3 near-duplicates, 2 of them across the split.")
+    found = audited.duplicates
     assert found.across_split.tolist() == [True, True, False]
     assert found.distance.tolist() == pytest.approx([0.08, 0.08, 0])
 
 
 @pytest.mark.parametrize("photos", [[1, 1], [3, 1], [1] * 30])
 def test_tiny_and_single_photo_data_is_audited_with_a_note(embeddings, photos):
-    found = bench.audit(embeddings(photos))
+    found = bench.audit(embeddings(photos), metric="l2")
     assert found.suspects.empty
     assert "only one" in found.notes[0]
 
@@ -90,9 +94,46 @@ def test_suspects_are_those_of_a_brute_force(embeddings):
 def test_a_weak_pipeline_is_blamed_for_its_share_of_all_photos(embeddings):
     vectors, names = embeddings([4] * 15 + [1] * 38, noise=9)
     assert len(suspects_by_brute_force(vectors, names)) == 60
-    [caution] = bench.audit((vectors, names), metric="l2").cautions
-    assert type(caution) is MethodCaution
-    assert "60 of the 98 photos (61%)" in str(caution)
+    with pytest.warns(MethodCaution, match=r"60 of the 98 photos \(61%\)") as raised:
+        found = bench.audit((vectors, names), metric="l2")
+    assert found.cautions == [warning.message for warning in raised]
+    assert raised[0].filename == __file__
+
+
+def test_a_pipeline_that_learns_is_cautioned(embeddings):
+    with pytest.warns(MethodCaution, match="may hide their errors"):
+        bench.audit(embeddings([5] * 30), metric="lda")
+
+
+def test_jobs_are_threads_and_change_nothing(flawed):
+    threads = set()
+
+    def distance(queries, gallery):
+        threads.add(threading.get_ident())
+        return cdist(queries, gallery)
+
+    alone = bench.audit(flawed, metric=distance, jobs=1)
+    assert len(threads) == 1
+    shared = bench.audit(flawed, metric=distance, jobs=3)
+    assert len(threads) > 1
+    for name in ("suspects", "aliases", "duplicates"):
+        pd.testing.assert_frame_equal(getattr(alone, name), getattr(shared, name))
+
+
+def test_suspects_keep_their_group(flawed):
+    groups = np.where(flawed[1] == "p20", "a", "b")
+    assert bench.audit(flawed, group=groups).suspects.group[0] == "a"
+
+
+def test_the_output_fits_a_screen_and_ends_with_the_answer(bench_command, flawed, tmp_path):
+    np.savez(tmp_path / "e.npz", embeddings=flawed[0], labels=flawed[1])
+    status, printed, progress = bench_command("audit", "e.npz", "--metric", "l2")
+    assert status == 0
+    assert "250/250" in progress
+    assert sum(len(line) // 80 + 1 for line in (progress + printed).splitlines()) <= 24
+    suspects = len(pd.read_csv(tmp_path / "reports" / "audit" / "suspects.csv"))
+    assert printed.splitlines()[-1].startswith(f"To look at: {suspects} suspect label")
+    assert printed.endswith("2 possible second names and 1 near-duplicate.\n")
 
 
 def test_too_many_faces_are_refused(flawed, monkeypatch):
@@ -130,7 +171,7 @@ def test_planted_and_real_errors_are_found_in_lfw(lfw):
     planted = rng.choice(np.flatnonzero(np.isin(names, people[photos >= 5])), 100, replace=False)
     for row in planted:
         names[row] = rng.choice(people[(photos >= 5) & (people != names[row])])
-    found = bench.audit((lfw["embeddings"], names), names=lfw["names"])
+    found = bench.audit((lfw["embeddings"], names), names=lfw["names"], metric="l2")
     assert found.suspects.row[:100].isin(planted).sum() >= 95
     real = found.suspects[~found.suspects.row.isin(planted)].name[:10]
     assert {"Recep_Tayyip_Erdogan_0004.jpg", "Michael_Schumacher_0008.jpg"} <= set(real)

@@ -149,6 +149,7 @@ def test_the_audit_finds_planted_errors(lfw, target):
         wrong = labels.copy()
         planted = rng.choice(np.flatnonzero(np.isin(labels, people)), 100, replace=False)
         wrong[planted] = [rng.choice(people[people != labels[row]]) for row in planted]
-        found.append(int(bench.audit((vectors, wrong)).suspects.row[:100].isin(planted).sum()))
+        suspects = bench.audit((vectors, wrong), metric="l2").suspects
+        found.append(int(suspects.row[:100].isin(planted).sum()))
     what = "Of 100 wrong labels planted in LFW, those in the audit's first 100 rows"
     target(what, float(np.median(found)), at_least=95, unit="", detail=f"five plantings: {found}")
