@@ -115,8 +115,8 @@ class Pipeline:
             raise InputError("Nobody is enrolled: use bench.fit(data, pipeline=...) to search.")
         if top < 1:
             raise InputError("--top must be at least 1.")
-        points = None if landmarks is None else [landmarks]
-        samples, points = self.intake.prepared(self.intake.read(photo)[None], points)
+        given = None if landmarks is None else [landmarks]
+        samples, points = self.intake.prepared(self.intake.read(photo)[None], given)
         if _blank(samples)[0]:
             raise InputError("The query is all zeros: no face was embedded, so it shows nobody.")
         whole = self.space(self._mapped(samples, points), self.gallery)

@@ -170,7 +170,7 @@ class Plan:
 
     def _add(self, experiment: SuiteExperiment, *specs: Sequence[Spec]) -> None:
         crossed = itertools.product(*({str(spec): spec for spec in own}.values() for own in specs))
-        series = [self._series(*one, experiment.repeats or 1) for one in crossed]
+        series = [self._series(p, r, m, experiment.repeats or 1) for p, r, m in crossed]
         self.experiments.append(
             manifest.Experiment(
                 title=experiment.title, description=experiment.description, series=series

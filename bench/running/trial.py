@@ -42,9 +42,10 @@ def fit(fitter: Fitter, job: Job, sides: list[Array], keep_features: bool = True
             )
     encoder, encoded = _encode(fitter, job, sides, keep_features)
     learned, fitting = fitter.learned(method, encoder, stages.learning, job.seed)
-    specs, faces = (str(method.representation), str(method.metric)), fitter.faces
-    parts = (Intake.of(faces), encoder.chain, learned, stages, job.seed)
-    pipeline = Pipeline(*specs, *parts, source=(faces, train))
+    specs, intake = (str(method.representation), str(method.metric)), Intake.of(fitter.faces)
+    pipeline = Pipeline(
+        *specs, intake, encoder.chain, learned, stages, job.seed, source=(fitter.faces, train)
+    )
     cost = sum((cost for _, cost in encoded), encoder.cost)
     return Fitted(pipeline, [features for features, _ in encoded], cost, fitting)
 

@@ -1,5 +1,6 @@
-"""Every name, argument, default and flag of a release is still there.
+"""Every name, argument and flag that a release's manual shows is still there.
 
+Defaults may improve: CHANGELOG.md lists each that did, and test_stored.py holds the scores.
 Run as a script with a release installed, this prints that release's ``signatures.json``.
 """
 
@@ -18,7 +19,7 @@ import pytest
 import bench
 import ilmnn
 
-RELEASED = Path(__file__).parent / "format1" / "signatures.json"
+RELEASES = sorted(Path(__file__).parent.glob("format*/signatures.json"))
 POSITIONAL = ("POSITIONAL_ONLY", "POSITIONAL_OR_KEYWORD")
 VARIADIC = ("VAR_POSITIONAL", "VAR_KEYWORD")
 REQUIRED = "required"
@@ -60,9 +61,9 @@ def spec_signatures():
     return {f"{row.role} {row.name}": row.signature for row in bench.methods().itertuples()}
 
 
-def spec_defaults(signature):
+def spec_arguments(signature):
     call = ast.parse(signature, mode="eval").body
-    return {word.arg: ast.unparse(word.value) for word in getattr(call, "keywords", [])}
+    return {word.arg for word in getattr(call, "keywords", [])}
 
 
 def flags(help_text):
@@ -71,7 +72,7 @@ def flags(help_text):
 
 
 def breaks(old, new):
-    """The ways in which a call that suited the old parameters could now fail or differ."""
+    """The ways in which a call that suited the old parameters could now fail."""
     found = []
     old_order, new_order = ([n for n in one if one[n][0] in POSITIONAL] for one in (old, new))
     if new_order[: len(old_order)] != old_order:
@@ -84,20 +85,20 @@ def breaks(old, new):
             found.append(f"{name} is gone")
         elif new[name][0] not in (kind, "POSITIONAL_OR_KEYWORD"):
             found.append(f"{name} became {new[name][0]}")
-        elif default not in (REQUIRED, new[name][1]):
-            found.append(f"the default of {name}, {default}, became {new[name][1]}")
+        elif default != REQUIRED == new[name][1]:
+            found.append(f"{name} became required")
     for name, (kind, default) in new.items():
         if name not in old and kind not in VARIADIC and default == REQUIRED:
             found.append(f"{name} is new and required")
     return found
 
 
-@pytest.fixture(scope="module")
-def released():
-    return json.loads(RELEASED.read_text("utf-8"))
+@pytest.fixture(scope="module", params=RELEASES, ids=lambda path: path.parent.name)
+def released(request):
+    return json.loads(request.param.read_text("utf-8"))
 
 
-def test_python_calls_keep_their_arguments_and_defaults(released):
+def test_python_calls_keep_their_arguments(released):
     today = python_signatures()
     found = {
         name: breaks(old, today[name]) if name in today else ["it is gone"]
@@ -106,11 +107,11 @@ def test_python_calls_keep_their_arguments_and_defaults(released):
     assert {name: problems for name, problems in found.items() if problems} == {}
 
 
-def test_specs_keep_their_roles_arguments_and_defaults(released):
+def test_specs_keep_their_roles_and_arguments(released):
     today = spec_signatures()
     assert released["specs"].keys() - today.keys() == set()
     for name, signature in released["specs"].items():
-        assert spec_defaults(signature).items() <= spec_defaults(today[name]).items(), name
+        assert spec_arguments(signature) <= spec_arguments(today[name]), name
 
 
 def test_commands_keep_their_flags(released, bench_command):
@@ -132,7 +133,8 @@ def test_no_folder_has_the_name_of_a_function():
         (lambda a, d=0, b=1, *, c=2, **rest: None, True),
         (lambda a, *, b=1, c=2, **rest: None, True),
         (lambda a, /, b=1, *, c=2, **rest: None, True),
-        (lambda a, b=1, *, c=3, **rest: None, True),
+        (lambda a, b=1, *, c=3, **rest: None, False),
+        (lambda a, b=1, *, c, **rest: None, True),
         (lambda a, b=1, *, d=2, **rest: None, True),
         (lambda a, b=1, *, c=2, d, **rest: None, True),
         (lambda a, b=1, *, c=2: None, True),
