@@ -45,7 +45,7 @@ def test_three_formats_and_orders_score_as_they_do_alone(bench_command, tmp_path
     savemat(tmp_path / "poor-v1.2.mat", variables | {"names": bare[c]})
     files = ["good.csv", "fair=b.npz", "poor-v1.2.mat"]
     flags = [word for file in files for word in ("--embeddings", file)]
-    status, out, _ = bench_command("run", *flags, "--protocol", "leave_one_out", "--out", "out")
+    status, out, _ = bench_command("run", *flags, "--metric", "l2", "--out", "out")
     table = pd.read_csv(tmp_path / "out" / "results.csv")
     assert status == 0
     assert table.representation.tolist() == ["good", "fair", "poor-v1.2"]

@@ -64,7 +64,7 @@ def test_a_bad_suite_names_its_fault(tmp_path, content, message):
 def test_a_suite_finds_its_data_beside_it(few_faces_file):
     suite = few_faces_file.with_name("mine.toml")
     suite.write_text('data = "few.npz"\nrepresentations = "raw"\nmetrics = "l1"')
-    assert bench.run(suite).queries[0] == 24
+    assert bench.run(suite).queries[0] == 72
 
 
 def test_flags_replace_a_suites_own_values_in_every_experiment(few_faces):
