@@ -32,8 +32,7 @@ Moves = list[tuple[Path, Path]]
 def check_folder(folder: Path, names: Iterable[str], inputs: Collection[Path] = ()) -> None:
     """Refuse a folder that cannot be written, or where one of ``names`` is among the inputs."""
     with locked(folder):
-        for name in names:
-            _refuse_input(folder / name, inputs)
+        refuse_inputs((folder / name for name in names), inputs)
 
 
 def check_file(
@@ -41,7 +40,7 @@ def check_file(
 ) -> None:
     """Refuse what ``write_file`` would refuse, and a file that is among the inputs."""
     with locked(path.resolve().parent, path):
-        _refuse_input(path, inputs)
+        refuse_inputs([path], inputs)
         _refuse_foreign(path, replaceable)
 
 
@@ -50,8 +49,14 @@ def write_file(path: Path, content: bytes, replaceable: Replaceable | None = Non
     target = path.resolve()
     with locked(target.parent, path) as scratch:
         _refuse_foreign(path, replaceable)
-        (scratch / _DRAFT).write_bytes(content)
-        (scratch / _DRAFT).replace(target)
+        place(content, target, scratch)
+
+
+def place(content: bytes, path: Path, scratch: Path) -> None:
+    """One whole file, for a writer that is inside ``locked`` and has its scratch folder."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    (scratch / _DRAFT).write_bytes(content)
+    (scratch / _DRAFT).replace(path)
 
 
 @contextmanager
@@ -112,11 +117,11 @@ def locked(folder: Path, shown: Path | None = None, wait: bool = True) -> Iterat
 
 
 @contextmanager
-def writing(place: Path) -> Iterator[None]:
+def writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise StorageError(f"Cannot write to {place}: {error.strerror}.") from None
+        raise StorageError(f"Cannot write to {path}: {error.strerror}.") from None
 
 
 @contextmanager
@@ -173,12 +178,20 @@ def _unused(parent: Path, dated: list[Path]) -> Path:
     return next(path for name in names if not (path := parent / name).exists())
 
 
-def _refuse_input(path: Path, inputs: Collection[Path]) -> None:
-    for given in inputs if path.exists() else ():
-        if given.exists() and (given.samefile(path) or path.resolve() in given.resolve().parents):
-            raise InputError(
-                f"The command would write {path}, which is its own input: give another --out."
-            )
+def refuse_inputs(paths: Iterable[Path], inputs: Iterable[Path]) -> None:
+    """None of the paths may be an input under any name, or a folder that holds one."""
+    if there := {_identity(path): path for path in paths if path.exists()}:
+        given = [path.resolve() for path in inputs if path.exists()]
+        for held in {*given, *(folder for path in given for folder in path.parents)}:
+            if own := there.get(_identity(held)):
+                raise InputError(
+                    f"The command would write {own}, which is its own input: give another --out."
+                )
+
+
+def _identity(path: Path) -> object:
+    status = path.stat()
+    return (status.st_dev, status.st_ino) if status.st_ino else path.resolve()
 
 
 def _refuse_foreign(path: Path, replaceable: Replaceable | None) -> None:

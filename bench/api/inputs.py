@@ -31,6 +31,7 @@ class DataInputs:
     # Those that Python takes by position, and those that are arguments on the command line.
     positional: ClassVar[tuple[str, ...]] = ("data",)
     arguments: ClassVar[tuple[str, ...]] = ()
+    reads: ClassVar[tuple[str, ...]] = tuple(f.name for f in fields(ReadOptions))
 
     data: Any = option(
         "NAME|PATH",
@@ -97,6 +98,44 @@ class InspectInputs(DataInputs):
     out: str | Path | None = option("FILE|DIR", "Where the contact sheet goes.", panel=_OUT)
 
 
+def _plugins() -> Any:
+    text = "A Python file that adds methods. Repeatable."
+    return option("FILE", text, (), _MANY, flag="--plugin")
+
+
+def _jobs() -> Any:
+    return option("N", "Cores to use. Default: all.", typed=int, panel=_HOW)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PrepareInputs(DataInputs):
+    positional, arguments = ("photos", "out"), ("photos",)
+    reads = ("labels", "label_pattern", "exclude", "group", "ignore", "header", "encoding")
+
+    data: None = None
+    photos: str | Path = option("PHOTOS", "A folder or archive, or a table of photos.", MISSING)
+    out: str | Path = option("DIR", "Where the crops and manifest.csv go.", MISSING, panel=_OUT)
+    detector: Any = option(
+        "SPEC",
+        "cascade, dlib (adds landmarks), or a plug-in's.",
+        "cascade",
+        python="Or a function from an RGB array to a list of faces.",
+    )
+    pick: str = option("RULE", "Of several faces: largest, central or surest.", "largest")
+    size: int = option("PIXELS", "The side of each crop.", 150, int)
+    margin: float = option("SHARE", "Kept on each side of the face, as a share of it.", 0.25, float)
+    plugins: Sequence[str | Path] = _plugins()
+    jobs: int | None = _jobs()
+
+    def __post_init__(self) -> None:
+        read_options(self.reading)
+        self.refuse([*{*self.reading} - {*self.reads}], "prepare only crops the photos")
+        if self.size not in range(16, 1025):
+            raise InputError("--size takes a number of pixels from 16 to 1024.")
+        if not 0 <= self.margin <= 2:
+            raise InputError("--margin takes a share of the face from 0 to 2.")
+
+
 @dataclass(frozen=True, kw_only=True)
 class Inputs(DataInputs):
     """What ``run``, ``calibrate``, ``audit`` and ``search`` all take."""
@@ -122,10 +161,8 @@ class Inputs(DataInputs):
         python="Or a transformer, or a distance function.",
     )
     seed: int = option("N", "For splits and for methods with randomness.", 0, int)
-    plugins: Sequence[str | Path] = option(
-        "FILE", "A Python file that adds methods. Repeatable.", (), _MANY, flag="--plugin"
-    )
-    jobs: int | None = option("N", "Cores to use. Default: all.", typed=int, panel=_HOW)
+    plugins: Sequence[str | Path] = _plugins()
+    jobs: int | None = _jobs()
     cache: bool = option(
         None, "Neither read nor write the cache.", True, flag="--no-cache", panel=_HOW
     )

@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import MISSING, Field, fields
 from pathlib import Path
 from typing import Annotated, Any
@@ -42,31 +42,18 @@ def with_inputs(kind: type[DataInputs]) -> Callable[[Command], Command]:
             command(kind(**own, reading={k: v for k, v in given.items() if k in _READING}))
 
         arguments = [_argument(options[name]) for name in kind.arguments]
-        flags = [_flag(field) for field in options.values() if field.default is not MISSING]
-        return _signed(with_flags, command, [*arguments, *flags, *map(_flag, _READING.values())])
+        flagged = [f for f in options.values() if f.default is None or f.name not in kind.arguments]
+        parameters = [*arguments, *map(_flag, [*flagged, *map(_READING.__getitem__, kind.reads)])]
+        functools.update_wrapper(with_flags, command)
+        with_flags.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        with_flags.__annotations__ = {p.name: p.annotation for p in parameters}
+        return with_flags
 
     return decorate
 
 
-def with_reading(command: Command, fields: Sequence[str] = tuple(_READING)) -> Command:
-    """Replace a command's ``reading: ReadOptions`` parameter by one flag per field."""
-
-    def with_flags(*args: Any, **given: Any) -> None:
-        command(*args, reading=ReadOptions(**{name: given.pop(name) for name in fields}), **given)
-
-    own = inspect.signature(command, eval_str=True).parameters.copy()
-    del own["reading"]
-    return _signed(with_flags, command, [*own.values(), *(_flag(_READING[f]) for f in fields)])
-
-
-def _signed(wrapper: Any, command: Command, parameters: list[inspect.Parameter]) -> Command:
-    functools.update_wrapper(wrapper, command)
-    wrapper.__signature__ = inspect.Signature(parameters)
-    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return wrapper
-
-
 def _parameter(name: str, default: Any, annotation: Any) -> inspect.Parameter:
+    default = inspect.Parameter.empty if default is MISSING else default
     return inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation
     )
@@ -74,8 +61,7 @@ def _parameter(name: str, default: Any, annotation: Any) -> inspect.Parameter:
 
 def _argument(field: Field[Any]) -> inspect.Parameter:
     shown = typer.Argument(metavar=field.name.upper(), help=field.metadata["help"])
-    default = inspect.Parameter.empty if field.default is MISSING else None
-    return _parameter(f"{field.name}_", default, Annotated[str | None, shown])
+    return _parameter(f"{field.name}_", field.default, Annotated[str | None, shown])
 
 
 def _flag(field: Field[Any]) -> inspect.Parameter:

@@ -1,7 +1,10 @@
 """Many photos to crops on disk and the rows of their manifest, doing only what is not yet done."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from io import FileIO
+from itertools import chain
+from pathlib import Path
 from typing import IO, Any
 
 import pandas as pd
@@ -12,8 +15,9 @@ from bench.data.faces import Draft
 from bench.data.messages import about, listed, quoted
 from bench.data.vocabulary import IMAGE_SUFFIX
 from bench.detection.cropping import BOX, Cropped, Cropper
-from bench.detection.output import Output, checksum
+from bench.detection.output import JOURNAL, Output, checksum, journal_in
 from bench.errors import InputError
+from bench.publishing import refuse_inputs, writing
 
 MANIFEST = "manifest.csv"
 CONTACT_SHEET = "contact_sheet.png"
@@ -21,8 +25,7 @@ CONTACT_SHEET = "contact_sheet.png"
 _PHOTOS_A_WORKER = 16
 
 Openers = Mapping[str, Callable[[], IO[bytes]]]
-# Called with the number of photos that are done, and the number in all.
-Progress = Callable[[int, int], None]
+Facts = dict[str, dict[str, Any]]
 
 
 def crop_names(photos: list[str]) -> dict[str, str]:
@@ -40,6 +43,28 @@ def crop_names(photos: list[str]) -> dict[str, str]:
     return names
 
 
+def refuse_overlap(
+    source: Path, out: Path, names: dict[str, str], files: Openers, named: list[Path]
+) -> None:
+    """Nothing that is read may be replaced or removed, and no crop may land among the photos."""
+    folders = {out, *((out / name).parent for name in names.values())}
+    if any(folder.resolve().is_relative_to(source.resolve()) for folder in folders):
+        raise InputError(
+            "With this --out the crops would lie among the photos, and be taken for more photos. "
+            "Name a folder outside them."
+        )
+    with writing(out):
+        ours = {MANIFEST, CONTACT_SHEET, JOURNAL, *names.values(), *journal_in(out)}
+    refuse_inputs((out / name for name in ours), chain(named, _on_disk(files)))
+
+
+def _on_disk(files: Openers) -> Iterator[Path]:
+    for photo, opener in files.items():
+        with about(quoted(photo)), opener() as file:
+            if isinstance(getattr(file, "raw", None), FileIO):  # and no member of an archive
+                yield Path(file.name)
+
+
 def content_of(photo: str, files: Openers) -> bytes:
     with about(quoted(photo)), files[photo]() as file:
         return file.read()
@@ -55,8 +80,8 @@ def crop_all(
     cropper: Cropper,
     output: Output,
     cores: int,
-    progress: Progress,
-) -> tuple[dict[str, dict[str, Any]], int]:
+    progress: Callable[[int, int, int], None],
+) -> tuple[Facts, int]:
     """The facts about each photo, and how many were known from an earlier run."""
     output.claim([MANIFEST, CONTACT_SHEET, *names.values()])
     facts, waiting = {}, []
@@ -66,7 +91,7 @@ def crop_all(
             waiting.append(photo)
         else:
             facts[photo] = known
-        progress(len(facts), len(names))
+        progress(len(facts), 0, len(names))
     reused = len(facts)
     workers = max(1, min(cores, len(waiting) // _PHOTOS_A_WORKER))
     jobs = (delayed(_crop)(cropper, photo, content_of(photo, files)) for photo in waiting)
@@ -75,13 +100,11 @@ def crop_all(
         recipe = digest(cropper.settings, content)
         output.write(names[photo], cropped.png, recipe=recipe, facts=cropped.facts)
         facts[photo] = cropped.facts
-        progress(len(facts), len(names))
+        progress(len(facts), 0, len(names))
     return facts, reused
 
 
-def manifest_of(
-    photos: Draft, names: dict[str, str], facts: dict[str, dict[str, Any]]
-) -> pd.DataFrame:
+def manifest_of(photos: Draft, names: dict[str, str], facts: Facts) -> pd.DataFrame:
     found = pd.DataFrame([facts[photo] for photo in photos.paths])
     usual = ["failure", "faces_found", "score", *BOX]
     landmarks = [column for column in found if column not in usual]

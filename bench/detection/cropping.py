@@ -13,7 +13,7 @@ from bench.data.images.conversions import standard_scale
 from bench.data.images.decoding import DamagedImageError, NotAnImageError, decode
 from bench.data.messages import about, one_line, quoted
 from bench.detection.alignment import Frame
-from bench.detection.detections import Detection, Rule, pick
+from bench.detection.detections import Detection, pick
 from bench.errors import InputError
 
 NO_FACE = "no face found"
@@ -43,7 +43,7 @@ class Cropper:
 
     detect: Callable[[Array], Any]
     identity: str
-    rule: Rule
+    rule: str
     size: int
     margin: float
 
@@ -58,6 +58,8 @@ class Cropper:
             return Cropped({"failure": UNREADABLE, "faces_found": 0})
         if not (faces := self._faces(name, photo)):
             return Cropped({"failure": NO_FACE, "faces_found": 0})
+        if self.rule == "surest" and any(face.score is None for face in faces):
+            raise InputError("--pick surest needs scores, and this detector gives none.")
         face = pick(faces, self.rule, photo.shape)
         frame = Frame.around(face, self.size, self.margin)
         facts: dict[str, Any] = {"faces_found": len(faces), "score": face.score}

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 
 Box = tuple[float, float, float, float]
-Rule = Literal["largest", "central", "surest"]
 
-RULES: dict[Rule, str] = {
+RULES = {
     "largest": "the largest",
     "central": "the one nearest the centre",
     "surest": "the one with the highest score",
@@ -55,7 +54,7 @@ class Detection:
         return cls((left, top, right, bottom), score, points)
 
 
-def pick(faces: Iterable[Detection], rule: Rule, shape: tuple[int, ...]) -> Detection:
+def pick(faces: Iterable[Detection], rule: str, shape: tuple[int, ...]) -> Detection:
     """The face that the rule prefers, whatever the order in which they were found."""
     middle = complex(shape[1] - 1, shape[0] - 1) / 2
 

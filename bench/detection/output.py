@@ -2,23 +2,32 @@
 
 import json
 import os
-import tempfile
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import xxhash
-from filelock import FileLock, Timeout
 
 from bench.data.messages import listed
-from bench.errors import InputError, StorageError
+from bench.errors import InputError
+from bench.publishing import place
 
 JOURNAL = ".prepared.jsonl"
 
 
 def checksum(content: bytes) -> str:
     return xxhash.xxh3_128_hexdigest(content)
+
+
+def journal_in(folder: Path) -> dict[str, list[dict[str, Any]]]:
+    entries: dict[str, list[dict[str, Any]]] = {}
+    with suppress(FileNotFoundError):
+        for line in (folder / JOURNAL).read_bytes().splitlines():
+            with suppress(ValueError, TypeError, KeyError):  # cut short by a crash
+                entry = json.loads(line)
+                entries.setdefault(entry["name"], []).append(entry)
+    return entries
 
 
 class Output:
@@ -29,14 +38,9 @@ class Output:
     file, so a run that is killed leaves no file of unknown origin.
     """
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self._entries: dict[str, list[dict[str, Any]]] = {}
-        with suppress(FileNotFoundError):
-            for line in (folder / JOURNAL).read_bytes().splitlines():
-                with suppress(ValueError, TypeError, KeyError):  # cut short by a crash
-                    entry = json.loads(line)
-                    self._entries.setdefault(entry["name"], []).append(entry)
+    def __init__(self, folder: Path, scratch: Path) -> None:
+        self.folder, self._scratch = folder, scratch
+        self._entries = journal_in(folder)
 
     def _found(self, name: str) -> str | None:
         path = self.folder / name
@@ -72,7 +76,7 @@ class Output:
         if content is None:
             self.remove(name)
         else:
-            self._replace(self.folder / name, content)
+            place(content, self.folder / name, self._scratch)
 
     def remove(self, name: str) -> bool:
         if not (self._found(name) and self._current(name)):
@@ -89,23 +93,5 @@ class Output:
         present = {path.relative_to(self.folder).as_posix() for path in self.folder.rglob("*.png")}
         removed = sum(self.remove(name) for name in present & (self._entries.keys() - names))
         latest = (entry for name in names for entry in self._current(name)[-1:])
-        self._replace(self.folder / JOURNAL, "\n".join(map(json.dumps, latest)).encode())
+        place("\n".join(map(json.dumps, latest)).encode(), self.folder / JOURNAL, self._scratch)
         return removed
-
-    def _replace(self, path: Path, content: bytes) -> None:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".writing-", dir=path.parent) as scratch:
-            (draft := Path(scratch, "file")).write_bytes(content)
-            draft.replace(path)
-
-
-@contextmanager
-def output_in(folder: Path) -> Iterator[Output]:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / ".prepared.lock", timeout=0):
-            yield Output(folder)
-    except Timeout:
-        raise InputError(f"Another prepare is writing to {folder}. Wait for it to end.") from None
-    except OSError as error:
-        raise StorageError(f"Cannot write to {folder}: {error.strerror}.") from None

@@ -1,13 +1,11 @@
 """Which files of a folder are a run's."""
 
-import itertools
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import datetime
 from pathlib import Path
 
 from bench.errors import InputError
-from bench.publishing import EARLIER, check_folder, writing  # noqa: F401
+from bench.publishing import check_folder
 from bench.results.run import ARRAY_FILES, checksum, read_manifest, read_runs
 
 # Every name that a run may write.
@@ -50,23 +48,3 @@ def written_by_a_run(folder: Path) -> set[str]:
             if header.startswith(b"cell,task,protocol,") and header.endswith(b",tied,notes"):
                 own.add("results.csv")
     return own
-
-
-def move_all(moves: list[tuple[Path, Path]]) -> None:
-    """All of them or, even on an interruption, none."""
-    done = []
-    try:
-        for source, target in moves:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            source.replace(target)
-            done.append((source, target))
-    except BaseException:
-        for source, target in reversed(done):
-            target.replace(source)
-        raise
-
-
-def unused(parent: Path, dated: Path) -> Path:
-    time = datetime.fromtimestamp(dated.stat().st_mtime).strftime("%Y%m%d-%H%M%S")
-    names = itertools.chain([time], (f"{time}-{n}" for n in itertools.count(2)))
-    return next(path for name in names if not (path := parent / name).exists())

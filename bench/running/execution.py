@@ -42,6 +42,10 @@ class Resources:
         if self.cell_timeout is not None and not 0 < self.cell_timeout <= MAX_TIMEOUT:
             raise InputError(f"--cell-timeout must be above 0 and at most {MAX_TIMEOUT:,} seconds.")
 
+    @property
+    def cores(self) -> int:
+        return self.jobs or cpu_count()
+
     @contextmanager
     def fitter(self, faces: Faces) -> Iterator[tuple[Fitter, Path]]:
         """A fitter on the cache, or without one on a scratch folder; and that folder."""
@@ -65,7 +69,7 @@ def execute(
         missing = _in_working_order(jobs, [n for n, found in enumerate(outcomes) if found is None])
         cached = len(jobs) - len(missing)
         progress(cached, cached, len(jobs))
-        cores, timeout = resources.jobs or cpu_count(), resources.cell_timeout
+        cores, timeout = resources.cores, resources.cell_timeout
         finishing = (
             run_on_cluster(fitter, jobs, missing, resources.scheduler, timeout)
             if resources.scheduler and missing

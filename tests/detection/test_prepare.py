@@ -5,10 +5,11 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-from filelock import FileLock
 from PIL import Image
 
 import bench
+from bench.errors import DataCaution
+from bench.publishing import locked, place
 
 PLUGIN = """
 import numpy as np
@@ -70,7 +71,8 @@ def contents(folder):
 def test_data_reads_the_manifest_as_it_is(prepare, tmp_path):
     status, out, _ = prepare("--size", 60)
     assert status == 0
-    assert "Found a face in 4 of 6 photos" in out
+    assert out.splitlines()[-1] == "Found a face in 4 of 6 photos."
+    assert len(out.splitlines()) < 10
     assert "1 photo: several faces, of which the largest was kept (--pick): '007/2.png'" in out
     assert "1 photo: no face found: '007/blank.png'" in out
     assert "1 photo: cannot be read as an image: 'Zoë/cut.jpg'" in out
@@ -122,20 +124,19 @@ def test_an_edited_detector_is_noticed(prepare, tmp_path):
 
 
 def test_an_interrupted_run_resumes(prepare, tmp_path, monkeypatch):
-    from bench.detection.output import Output
-
     prepare()
-    written, replace = [], Output._replace
+    written = []
 
-    def interrupted(self, path, content):
+    def interrupted(*arguments):
         if len(written) == 2:
             raise KeyboardInterrupt
-        written.append(replace(self, path, content))
+        written.append(place(*arguments))
 
     with monkeypatch.context() as patch:
-        patch.setattr(Output, "_replace", interrupted)
+        patch.setattr("bench.detection.output.place", interrupted)
         assert prepare("--size", 32)[0] == 130
     assert not (tmp_path / "out/manifest.csv").exists()
+    assert [path.name for path in (tmp_path / "out").rglob(".*")] == [".prepared.jsonl"]
     with (tmp_path / "out/.prepared.jsonl").open("a") as journal:
         journal.write('\n{"name": "cro')
     assert "earlier run" in prepare("--size", 32)[1]
@@ -164,9 +165,65 @@ def test_an_edited_crop_outlives_its_photo(prepare, photos, tmp_path):
 
 
 def test_two_runs_do_not_share_a_folder(prepare, tmp_path):
-    (tmp_path / "out").mkdir()
-    with FileLock(tmp_path / "out/.prepared.lock"):
-        assert "Another prepare" in prepare()[2]
+    with locked(tmp_path / "out"):
+        assert "Another command is writing" in prepare()[2]
+
+
+@pytest.mark.parametrize(
+    ("source", "flags"),
+    [
+        ("out", ()),
+        ("out/crops", ()),
+        ("out/crops/007", ("--label-pattern", r"(\d)")),
+        ("out/manifest.csv", ()),
+        ("list.csv", ()),
+        ("linked", ("--label-pattern", "(.)")),
+        ("hard", ("--label-pattern", "(.)")),
+        ("copied", ("--labels", "out/manifest.csv")),
+    ],
+)
+def test_an_earlier_output_is_not_lost_by_being_the_input(prepare, tmp_path, source, flags):
+    for failing in "007/blank.png", "Zoë/cut.jpg":
+        (tmp_path / "photos" / failing).unlink()
+    prepare()
+    (tmp_path / "list.csv").write_text("path,person\nout/crops/007/1.png,a\n")
+    for folder in "linked", "hard/a":
+        (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / "linked/a").symlink_to(tmp_path / "out/crops/007")
+    (tmp_path / "hard/a/1.png").hardlink_to(tmp_path / "out/crops/007/1.png")
+    shutil.copytree(tmp_path / "out/crops", tmp_path / "copied/crops")
+    before = contents(tmp_path / "out")
+    status, _, error = prepare("--size", 32, *flags, source=source)
+    assert (status, "its own input" in error or "among the photos" in error) == (2, True), error
+    assert contents(tmp_path / "out") == before
+
+
+@pytest.mark.parametrize("link", ["out", "out/crops", "out/crops/007"])
+def test_no_link_leads_crops_in_among_the_photos(prepare, photos, tmp_path, link):
+    (photos / "more").mkdir()
+    (tmp_path / link).parent.mkdir(parents=True, exist_ok=True)
+    (tmp_path / link).symlink_to(photos / "more")
+    assert "among the photos" in prepare()[2]
+    assert not any((photos / "more").iterdir())
+
+
+def test_photos_may_lie_beside_their_crops(prepare, photos):
+    before = contents(photos)
+    assert [prepare("--out", ".", "--size", size)[0] for size in (32, 40)] == [0, 0]
+    assert contents(photos) == before
+
+
+def test_a_script_hears_of_failures_and_of_what_it_cannot_ask_for(photos, tmp_path):
+    def box(photo):
+        return [(0, 0, 50, 60)]
+
+    with pytest.warns(DataCaution) as heard:
+        bench.prepare(photos, tmp_path / "out", detector=box)
+    assert "'Zoë/cut.jpg'" in str(heard[-1].message)
+    with pytest.raises(bench.InputError, match="--pick surest needs scores"):
+        bench.prepare(photos, tmp_path / "out", detector=box, pick="surest")
+    with pytest.raises(bench.InputError, match="--grey cannot apply"):
+        bench.prepare(photos, tmp_path / "out", grey=True)
 
 
 def test_an_archive_gives_the_same_crops(prepare, photos, tmp_path):
@@ -228,6 +285,7 @@ def test_a_bad_detector_is_named(photos, tmp_path, detector, message):
         (("--out", "photos/out"), "among the photos"),
         (("--out", "squares.py"), "Cannot write"),
         (("--size", 5000), "--size"),
+        (("--jobs", 0), "--jobs"),
         (("--margin", "nan"), "--margin"),
         (("--pick", "best"), "'largest', 'central', 'surest'"),
         (("--detector", "squares(level=255)"), "No face was found"),
