@@ -28,4 +28,4 @@ def test_figures_stand_only_beside_a_list_of_their_length(bench_command, tmp_pat
     )
     status, out, error = bench_command("run", "--suite", "mine.toml", "--pairs", "list.csv")
     assert status == 0, error
-    assert ("published figure" in out) == shown
+    assert ("Published figures reproduced, of 1" in out) == shown
