@@ -51,8 +51,7 @@ def answer(runs: Sequence[Run]) -> Answer:
         return _across(every)
     first = every[0]
     verdict = verdict_of(first.run, [row.cell for row in first.rows.values()])
-    pick = first.pick and (first.dataset, first.pick.cell)
-    return Answer(verdict.headline, verdict.reasons, pick)
+    return Answer(*verdict, first.pick and (first.dataset, first.pick.cell))
 
 
 def _across(every: list[_Condition]) -> Answer:

@@ -61,18 +61,3 @@ def _effects(run: Run, board: list[int], kind: str) -> Iterator[tuple[float, dic
         where = (run.manifest.data.name, cell.protocol, cell.task, measure)
         found = (kind, name, against, len(partners), effect, effect - half, effect + half, verdict)
         yield gain, dict(zip(COLUMNS, (*where, *found), strict=True))
-
-
-def clear_effects(table: pd.DataFrame) -> list[str]:
-    """For one board's effects, a sentence for each kind on the largest that are beyond chance."""
-    sentences = []
-    averaged = table[(table["verdict"] != "no clear difference") & (table["cells"] > 1)]
-    for (kind, against), rows in averaged.groupby(["kind", "against"], sort=False):
-        ends = [rows[rows["verdict"] == "better"].head(2), rows[rows["verdict"] == "worse"].tail(1)]
-        changes = ", ".join(
-            f"{row['name']} {row['effect']:+.3f} ± {row['effect_high'] - row['effect']:.3f}"
-            for part in ends
-            for row in part.to_dict("records")
-        )
-        sentences.append(f"On average, against the {kind} {against}: {changes}.")
-    return sentences

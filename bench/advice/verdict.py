@@ -1,7 +1,7 @@
-"""Which one, and how sure: a board's standings in plain words, for the page and the terminal."""
+"""Which one, and how sure: a board's standings in plain words, for the page and the answer."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
@@ -18,33 +18,17 @@ _SEPARATING = float(ndtri(1 - ALPHA) + ndtri(0.8))
 _MOST_PEOPLE = 1_000_000
 
 
-@dataclass(frozen=True)
-class Verdict:
-    """The advice for one board.
+class Verdict(NamedTuple):
+    """Which one; and why, and how sure."""
 
-    Attributes:
-        cells: Its scored cells, the best first.
-        recommended: None when there is no winner.
-        headline: Which one.
-        reasons: Why, and how sure.
-        people_needed: About how many would separate the two leaders, if they are not yet apart.
-    """
-
-    cells: list[int]
-    recommended: int | None
     headline: str
     reasons: list[str]
-    people_needed: int | None = None
-
-
-def verdicts(run: Run) -> list[Verdict]:
-    return [verdict_of(run, cells) for cells in boards(run)]
 
 
 def verdict_of(run: Run, cells: list[int]) -> Verdict:
     """``cells`` are all the scored cells of one protocol and task."""
     rows = standings(run, cells)
-    cells, best = [row.cell for row in rows], rows[0]
+    best = rows[0]
     pick = next((row for row in rows if row.recommended), best)
     score = f"{pick.score:.3f} ({pick.measure.label}; 95 % interval {pick.low:.3f}–{pick.high:.3f})"
     chance, remarks = f"random answers score {best.chance:.3f}", [*_on_measure(run, rows, pick)]
@@ -54,17 +38,16 @@ def verdict_of(run: Run, cells: list[int]) -> Verdict:
         remedy = (
             "Check the labels, and that each photo is cropped to its face; or test more people."
         )
-        return Verdict(cells, None, "No winner.", [reason, *remarks, remedy])
+        return Verdict("No winner.", [reason, *remarks, remedy])
     reasons = [f"Its score is {score}, where {chance}.", *remarks]
     if len(rows) == 1:
-        return Verdict(cells, pick.cell, f"{pick.pipeline} does better than chance.", reasons)
+        return Verdict(f"{pick.pipeline} does better than chance.", reasons)
     headline = f"Use {pick.pipeline}."
     if _ran_in_some(run, pick):
         headline = f"In this condition alone, the choice is {pick.pipeline}."
     if pick is not best:  # which of the leaders is first then matters little
-        return Verdict(cells, pick.cell, headline, [*reasons, *_saving(run, pick, best)])
-    needed, more = _people_needed(run, rows)
-    return Verdict(cells, pick.cell, headline, [*reasons, _sureness(run, rows), *more], needed)
+        return Verdict(headline, [*reasons, *_saving(run, pick, best)])
+    return Verdict(headline, [*reasons, _sureness(run, rows), *_people_needed(run, rows)])
 
 
 def _on_measure(run: Run, rows: list[Standing], pick: Standing) -> Iterator[str]:
@@ -148,13 +131,13 @@ def _sureness(run: Run, rows: list[Standing]) -> str:
     )
 
 
-def _people_needed(run: Run, rows: list[Standing]) -> tuple[int | None, list[str]]:
+def _people_needed(run: Run, rows: list[Standing]) -> list[str]:
     """For the best against the nearest that scores lower. Errors shrink as the root of people."""
     best, second = rows[0], next((row for row in rows if row.rank > 1 and row.ties_best), None)
     if second is None:
-        return None, []
+        return []
     if max(best.gap_high, second.gap_high) <= best.margin:
-        return None, [
+        return [
             f"In {best.measure.label}, neither it nor {second.pipeline} loses more than "
             f"{_allowance(run, best)}, so either will do."
         ]
@@ -167,4 +150,4 @@ def _people_needed(run: Run, rows: list[Standing]) -> tuple[int | None, list[str
     rounded = int(float(f"{min(needed, _MOST_PEOPLE):.2g}"))
     amount = f"{'over' if needed > _MOST_PEOPLE else 'about'} {rounded:,} {units}"
     lead = f"the lead of {_amount(gap)} over {second.pipeline}"
-    return rounded, [f"If {lead} is real, it would take {amount} to show it."]
+    return [f"If {lead} is real, it would take {amount} to show it."]

@@ -1,5 +1,7 @@
 """The command line: its commands, and how errors become exit statuses."""
 
+import atexit
+import gc
 import io
 import sys
 
@@ -34,6 +36,9 @@ for command in (prepare, inspect, report, export, compare, calibrate, audit, sea
 
 
 def main() -> None:
+    # Looking for cycles among imported modules, on the way and at exit, is a sixth of a short run.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Not every terminal's encoding has ≈, or the letters of every name.
         sys.stdout.reconfigure(errors="replace")

@@ -92,13 +92,8 @@ class Verdict:
 def verdict_of(board: Board) -> Verdict:
     scored, pick = board.having(board.main), board.recommended
     cells = [row["cell"] for row in board.scored]
-    headline, reasons = (
-        "No pipeline was scored.",
-        ["The heat map says why each was skipped or failed."],
-    )
-    if scored:
-        advised = advice.verdict_of(board.run, cells)
-        headline, reasons = advised.headline, advised.reasons
+    unscored = advice.Verdict("No pipeline was scored.", ["The heat map says why."])
+    headline, reasons = advice.verdict_of(board.run, cells) if scored else unscored
     lists = _lists(board, scored)
     listed_ties = sum(row["ties_best"] for rows in lists.values() for row in rows)
     tied = [row for row in scored if row["ties_best"]] if pick else []

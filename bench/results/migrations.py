@@ -1,17 +1,16 @@
 """Bringing a stored run from an earlier format to the current one."""
 
 import re
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bench.arrays import Array
 from bench.results.manifest import Manifest
-
-if TYPE_CHECKING:
-    from bench.results.run import Run
+from bench.tasks.task import task_named
 
 # Format 1 stacked these arrays of a verification trial, a row for each of these measures.
 _STACKED = ("pair_thresholds", "query_accepted", "person_accepted")
@@ -52,16 +51,18 @@ def migrated_manifest(manifest: Manifest) -> Manifest:
     return manifest
 
 
-def check_format_1(run: "Run", table: Path) -> None:
+def check_format_1(
+    manifest: Manifest, faces: Mapping[str, Array], outcomes: Callable[[int], Any], table: Path
+) -> None:
     """Format 1 has no checksums, so its arrays are held against what its other files say."""
-    data, person = run.manifest.data, run.faces["person"]
-    if (len(person), len(run.faces["people"])) != (data.faces, data.people):
+    data, person = manifest.data, faces["person"]
+    if (len(person), len(faces["people"])) != (data.faces, data.people):
         raise ValueError("faces.npz holds other faces than run.json describes")
     stored = _stored_table(table)
-    for number, cell in enumerate(run.manifest.cells):
-        task = run.task(number)
+    for number, cell in enumerate(manifest.cells):
+        task = task_named(cell.task)
         # Scoring also fails on arrays that are missing or do not fit these faces.
-        merits = [task.merit(outcome, person) for outcome in run.outcomes(number)]
+        merits = [task.merit(outcome, person) for outcome in outcomes(number)]
         written = stored.get((number, cell.representation, cell.metric), {}).get(task.main)
         if merits and isinstance(written, float):
             score = task.measures()[task.main].merit(np.mean(merits))

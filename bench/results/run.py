@@ -108,7 +108,7 @@ def read_runs(folder: str | Path) -> list[Run]:
             runs.append(Run(manifest, _of_dataset(faces, dataset), arrays))
             _check_whole(runs[-1])
         if first.format_version == 1:
-            check_format_1(runs[0], folder / "results.csv")
+            check_format_1(first, runs[0].faces, runs[0].outcomes, folder / "results.csv")
     return runs
 
 

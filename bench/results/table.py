@@ -66,11 +66,6 @@ def run_measures(run: Run) -> dict[str, Measure]:
     }
 
 
-def merit(task: str, value: Any) -> Any:
-    """A value of the task's main measure, turned so that higher is better."""
-    return task_named(task).measures()[task_named(task).main].merit(value)
-
-
 def results_table(run: Run) -> pd.DataFrame:
     """A row per cell, in the manifest's order. Scores are means over trials; NaN if undefined."""
     return _table(run).copy()
@@ -113,9 +108,8 @@ def _table(run: Run) -> pd.DataFrame:
         for index, value in values.items():
             rows[index][name] = value
 
-    shown = {*run_measures(run), *_ALWAYS}
-    every = Retrieval().measures(manifest.ranks) | run_measures(run)
-    measures = [name for name in every if name in shown]
+    own = run_measures(run)
+    measures = [n for n in Retrieval().measures(manifest.ranks) | own if n in own or n in _ALWAYS]
     numbers = [name + end for name in measures for end in _ENDS] + [*thresholds]
     trials = (trial for cell in manifest.cells for trial in cell.trials)
     approximates = any(t.bytes_per_face for t in trials) or any(
@@ -157,7 +151,7 @@ def joined_table(runs: Sequence[Run], *, ordered: bool = False) -> pd.DataFrame:
 
 
 def _bookkeeping(cell: Cell) -> dict[str, Any]:
-    trials = cell.trials
+    trials, task = cell.trials, task_named(cell.task)
     validations = [trial.validation for trial in trials if trial.validation is not None]
     choices = Counter(
         ", ".join(f"{name}={value}" for name, value in trial.tuned.items())
@@ -169,7 +163,7 @@ def _bookkeeping(cell: Cell) -> dict[str, Any]:
         "feature_size": max(trial.feature_size for trial in trials),
         "bytes_per_face": Cost.of(cell).bytes_per_face or np.nan,
         "trials": len(trials),
-        "validation": merit(cell.task, fmean(validations or [np.nan])),
+        "validation": task.measure(task.main).merit(fmean(validations or [np.nan])),
         "tuned": "; ".join(
             choice if len(choices) == 1 else f"{choice} ({count}×)"
             for choice, count in choices.most_common()

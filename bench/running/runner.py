@@ -129,7 +129,6 @@ class Runner:
             published=request.plan.published(request.published) if applies else [],
             published_weights=request.published.weights if applies else None,
             ranks=request.ranks,
-            comparison="best_set",
             margin=request.margin,
             threshold=request.threshold,
             versions=records.versions(),

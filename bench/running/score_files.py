@@ -57,6 +57,7 @@ def run_of(
     for name, scores in files:
         found, reading, doubts = from_scores(name, scores, jobs or cpu_count())
         data.reading += reading
+        data.guesses += [f"{name}: {sentence}" for sentence in scores.guesses]
         data.warnings += [doubt for doubt in doubts if doubt not in data.warnings]
         if (pairs := pairs_fingerprint(scores)) not in units:
             units[pairs] = sum(map(len, labels)) + np.arange(len(found.labels))

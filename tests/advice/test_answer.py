@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from bench.advice.answer import answer
-from bench.advice.verdict import verdicts
+from bench.advice.datasets import across_datasets
+from bench.advice.verdict import verdict_of
 from bench.report.notebook import with_verdict
 from bench.results.table import joined_table
 from tests.results.made_up import FACES, blurred, run_of
@@ -48,7 +49,7 @@ def test_a_pipeline_that_ran_in_only_some_conditions_is_never_the_answer():
     found = answer([run])
     assert found.pick is None
     assert "some × l2 is the choice in 1 and ran in 1" in found.reasons[0]
-    assert verdicts(run)[0].headline == "In this condition alone, the choice is some × l2."
+    assert verdict_of(run, [0, 1]).headline == "In this condition alone, the choice is some × l2."
 
 
 def test_one_that_is_behind_nowhere_beats_one_that_wins_more_often():
@@ -63,3 +64,13 @@ def test_a_condition_at_chance_has_no_vote_but_is_mentioned():
     found = answer(datasets({"a": POOR, "b": SHARP}, {"a": NOISE, "b": NOISE[::-1]}))
     assert found.headline == "Use b × l2."
     assert found.reasons[-1] == "In 1 of the 2, nothing can be told from chance."
+
+
+def test_datasets_with_their_own_protocols_and_pipelines_share_a_table():
+    first = run_of({"a": POOR, "b": SHARP}, replace(FACES, name="x"), spec="given")
+    second = run_of({"c": NOISE, "b": SHARP, "a": POOR}, replace(FACES, name="y"), spec="disjoint")
+    table = across_datasets([first, second])
+    assert table.representation.tolist() == ["b", "a", "c"]
+    assert table.protocol.tolist() == ["given / disjoint", "given / disjoint", "disjoint"]
+    np.testing.assert_array_equal(table.mean_rank, [1, 2, np.nan])
+    assert table.good_on_all.tolist() == [True, False, False]

@@ -1,3 +1,4 @@
+import re
 from itertools import combinations
 
 import numpy as np
@@ -5,8 +6,8 @@ import pytest
 from scipy.stats import norm, t, ttest_rel
 
 import bench
+from bench.advice.answer import answer
 from bench.advice.effects import effects
-from bench.advice.verdict import verdicts
 from bench.data.faces import Faces
 from bench.results.breakdown import per_person
 from bench.results.cautions import cautions
@@ -50,7 +51,7 @@ def test_a_cheaper_cell_needs_a_proven_margin_and_a_real_saving(blur, seconds, m
     run = judged({"best": MANY.samples, "cheap": blurred(blur, MANY)}, seconds, margin=margin)
     assert results_table(run).best.tolist() == [True, False]
     assert recommended(run) == [expected]
-    assert verdicts(run)[0].headline == f"Use {expected} × l2."
+    assert answer([run]).headline == f"Use {expected} × l2."
 
 
 @pytest.mark.parametrize(("margin", "expected"), [(None, "best"), (0.02, "cheap")])
@@ -76,7 +77,7 @@ def test_a_row_that_another_beats_on_score_size_and_speed_is_never_recommended()
 def test_either_will_do_only_within_a_tenth_of_the_error(noise, either):
     faces = World(people=150, photos=6, noise=noise).draw(np.random.default_rng(0))
     run = judged({"a": faces.samples, "b": blurred(0.02, faces)}, (), faces)
-    table, last = results_table(run), verdicts(run)[0].reasons[-1]
+    table, last = results_table(run), answer([run]).reasons[-1]
     assert table.ties_best.all()
     assert table.gap_high.max() < 0.02
     assert ("either will do" in last, last.startswith("In mAP")) == (either, either)
@@ -96,7 +97,7 @@ def test_shuffled_labels_have_no_winner(seed):
     columns = np.random.default_rng(seed).permuted(np.tile(np.arange(16), (20, 1)), axis=1)
     run = judged({str(k): faces.samples[:, some[:4]] for k, some in enumerate(columns)}, (), faces)
     assert recommended(run) == []
-    assert verdicts(run)[0].headline == "No winner."
+    assert answer([run]).headline == "No winner."
 
 
 def test_chance_is_the_mean_over_every_possible_ranking():
@@ -132,12 +133,13 @@ def test_noise_scores_what_chance_says(protocol, metric):
 def test_the_people_needed_give_the_paired_test_four_chances_in_five():
     faces = World(people=40, photos=8, noise=0.8).draw(np.random.default_rng(0))
     run = judged({"a": faces.samples, "b": blurred(0.12, faces)}, (), faces, margin=0)
-    [verdict] = verdicts(run)
-    found = difference(*(cell_scores(run)[cell].estimate for cell in verdict.cells), "map")
-    error = (found.high - found.value) / t.ppf(0.975, 39) * np.sqrt(40 / verdict.people_needed)
+    needed = int(
+        re.search(r"about ([\d,]+) test people", answer([run]).reasons[-1])[1].replace(",", "")
+    )
+    found = difference(*(cell_scores(run)[cell].estimate for cell in (0, 1)), "map")
+    error = (found.high - found.value) / t.ppf(0.975, 39) * np.sqrt(40 / needed)
     assert norm.cdf(found.value / error - norm.ppf(0.95)) >= 0.78
     assert norm.cdf(found.value / error - norm.ppf(0.95)) <= 0.82
-    assert f"{verdict.people_needed:,} test people" in verdict.reasons[-1]
 
 
 def test_an_effect_is_the_mean_paired_change_over_shared_partners(few_faces, tmp_path):
@@ -186,7 +188,7 @@ def test_photos_with_no_face_can_count_as_failures():
     run.manifest.data.failures = 100
     [row] = results_table(run).to_dict("records")
     assert row["rank1_with_failures"] == pytest.approx(row["rank1"] * 900 / 1000)
-    assert f"no face as errors, it scores {0.9 * row['map']:.3f}." in verdicts(run)[0].reasons[1]
+    assert f"no face as errors, it scores {0.9 * row['map']:.3f}." in answer([run]).reasons[1]
 
 
 def test_the_terminal_says_which_group_fares_worse(bench_command, tmp_path):

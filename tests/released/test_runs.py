@@ -8,6 +8,7 @@ import pytest
 
 import bench
 from bench.advice.answer import answer
+from bench.advice.datasets import across_datasets
 from bench.results.run import read_runs
 from bench.results.table import csv_text, joined_table
 
@@ -48,3 +49,9 @@ def test_blank_scores_that_a_release_only_mentioned_count_as_errors():
     lost = 3 / (run.outcomes(1)[0].pair_totals[0] + 3) / 2
     assert whole.eer_with_failures == pytest.approx(whole.eer)
     assert blank.eer_with_failures == pytest.approx(lost + (1 - lost) * blank.eer)
+
+
+def test_the_table_across_datasets_is_as_the_release_wrote_it():
+    folder = Path(__file__).parent / "format2/runs/datasets"
+    derived = pd.read_csv(io.StringIO(csv_text(across_datasets(read_runs(folder)))))
+    pd.testing.assert_frame_equal(derived, pd.read_csv(folder / "datasets.csv"), rtol=1e-9)

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -246,3 +248,18 @@ def test_a_threshold_never_parts_equal_distances():
 def test_lfw(real_data, data, metric, expected):
     row = run(str(real_data / "lfw_pairs/pairs.txt"), real_data / data, metric=metric).iloc[0]
     assert (row.accuracy, row.accuracy_se, row.auc) == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("kind", ["pairs", "scores"])
+def test_listed_pairs_load_no_slow_library(tmp_path, kind):
+    np.savez(tmp_path / "net.npz", embeddings=X, labels=PERSON, names=NAMES)
+    (tmp_path / "scores.csv").write_text("score,same\n" + "0.9,1\n0.1,0\n" * 20)
+    given = {
+        "pairs": ["--embeddings", "net.npz", "--pairs", written(tmp_path)],
+        "scores": ["--scores", "scores.csv"],
+    }
+    command = [sys.executable, "-X", "importtime", "-m", "bench", "run", *given[kind]]
+    said = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
+    loaded = {line.rpartition("|")[2].strip() for line in said.splitlines()}
+    assert "pandas" in loaded
+    assert not loaded & {"numba", "sklearn", "scipy.stats"}
