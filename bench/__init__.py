@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from bench.api.auditing import audit
     from bench.api.calibrating import calibrate
+    from bench.api.comparing import compare
     from bench.api.datasets import load
     from bench.api.exporting import export
     from bench.api.inspecting import inspect
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from bench.api.preparing import prepare
     from bench.api.runs import run
     from bench.api.searching import fit, load_pipeline, search
-    from bench.api.stored import compare, write_report
+    from bench.api.stored import write_report
     from bench.data.faces import Faces
     from bench.errors import (
         Caution,
@@ -71,7 +72,8 @@ _MODULES = {
     "api.preparing": ["prepare"],
     "api.runs": ["run"],
     "api.searching": ["fit", "load_pipeline", "search"],
-    "api.stored": ["compare", "write_report"],
+    "api.comparing": ["compare"],
+    "api.stored": ["write_report"],
     "data.faces": ["Faces"],
     "protocols.split": ["Split"],
     "registry": ["detector", "metric", "protocol", "representation"],

@@ -105,9 +105,11 @@ def describe(faces: Faces, splits: Sequence[Split], verb: str, strangers: bool) 
         among_themselves = np.array_equal(first.query, first.gallery)
         gallery = "each other" if among_themselves else f"a gallery of {size('gallery')}"
     clauses.append(f"{queries} {verb} {gallery}")
+    unknown = [int(np.sum(~_has_match(faces, split))) for split in splits]
     if strangers:
-        unknown = (int(np.sum(~_has_match(faces, split))) for split in splits)
         clauses.append(f"the people in {_counted(unknown, 'probe', 'probes')} are not enrolled")
+    elif any(unknown):
+        clauses.append(f"{_counted(unknown, 'query has', 'queries have')} no match to find")
     if first.cross_camera:
         clauses.append("matches from the query's own camera are left out")
     if any(first.misalignment):

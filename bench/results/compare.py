@@ -1,57 +1,38 @@
 """Paired differences between runs on the same data and splits."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import compress
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bench.errors import InputError, nearest
+from bench.results.deciding import deciding
 from bench.results.run import Run
 from bench.results.scores import cell_scores
-from bench.statistics.estimates import ALPHA
-from bench.statistics.paired import difference, holm
-from bench.tasks.task import task_named
+from bench.statistics.estimates import ALPHA, Estimate
+from bench.statistics.paired import difference, holm, identical
+from bench.tasks.task import WITH_FAILURES
 
 _COLUMNS = (
     *("run", "protocol", "task", "representation", "metric", "baseline_cell", "pairing"),
-    *("measure", "baseline", "score", "difference", "low", "high", "p_value", "verdict"),
+    *("measure", "baseline", "score", "difference", "low", "high", "p_value", "gain"),
 )
-
 # A protocol is known by its splits, so `disjoint` equals `disjoint(train=0.6)`.
 _Splits = tuple[str, ...]
-# By splits and task, then by representation and metric: the cell's position.
-_Contests = dict[tuple[_Splits, str], dict[tuple[str, str], int]]
-
-
-def compare_folders(
-    folders: Sequence[Sequence[Run]], names: Sequence[str], measure: str | None = None
-) -> pd.DataFrame:
-    """:func:`compare_runs` on each dataset that all the folders hold, with a ``dataset`` column."""
-    prints = [{run.manifest.data.fingerprint: run for run in runs} for runs in folders]
-    shared = [key for key in (prints[0] if prints else ()) if all(key in own for own in prints)]
-    # With none, the first datasets are compared, which says how they differ.
-    groups = [[own[key] for own in prints] for key in shared] or [[runs[0] for runs in folders]]
-    tables = [
-        compare_runs(runs, names, measure).assign(dataset=runs[0].manifest.data.name)
-        for runs in groups
-    ]
-    return pd.concat(tables, ignore_index=True)
 
 
 def compare_runs(
-    runs: Sequence[Run], names: Sequence[str] | None = None, measure: str | None = None
+    runs: Sequence[Run],
+    names: Sequence[str],
+    measure: str | None = None,
+    tolerance: float | None = None,
 ) -> pd.DataFrame:
-    """Each later run against the first, a row per cell that they share.
-
-    ``difference`` is the run's score minus the baseline's, with its own 95 % interval;
-    ``p_value`` is corrected over all the cells that changed (Holm). ``verdict`` is "better",
-    "worse", "no clear difference", "no longer runs" or "now runs". A run that shares no cell with
-    the baseline has its best cell set against the baseline's best, and ``pairing`` is "best".
-    """
-    if len(runs) < 2:
-        raise InputError("A comparison needs at least two runs; the first is the baseline.")
-    names = names or [f"run {number}" for number in range(1, len(runs) + 1)]
+    """Each later run against the first, a row per cell they share. docs/measures.md has more."""
     rows: list[dict[str, Any]] = []
     for run, name in zip(runs[1:], names[1:], strict=True):
         _check_comparable(runs[0], run, names[0], name)
@@ -59,30 +40,19 @@ def compare_runs(
         if not found:
             raise InputError(_nothing_shared(runs[0], run, f"{names[0]} and {name}", measure))
         rows += found
+    table = pd.DataFrame(rows, columns=list(_COLUMNS))
+    gain, lost = table.pop("gain"), table["score"].isna()
     # Unchanged cells cannot raise a false alarm, so they must not help to hide a regression.
-    changed = [row for row in rows if row.get("difference")]
-    for row, p_value in zip(changed, holm([row["p_value"] for row in changed]), strict=True):
-        row["p_value"] = p_value
-        if p_value < ALPHA:
-            row["verdict"] = (
-                "better" if _gain(row["task"], row["measure"], row["difference"]) > 0 else "worse"
-            )
-    return pd.DataFrame(rows, columns=list(_COLUMNS))
-
-
-def _gain(task: str, measure: str, change: float) -> float:
-    """A change in a measure, signed so that positive is an improvement."""
-    known = task_named(task).measures()
-    return -change if measure in known and not known[measure].higher_is_better else change
-
-
-def regressions(table: pd.DataFrame, tolerance: float | None = None) -> pd.DataFrame:
-    """The rows that are significantly worse, no longer run, or dropped by over ``tolerance``."""
-    failed = table["verdict"].isin(["worse", "no longer runs"])
-    if tolerance is not None:
-        gains = np.array(list(map(_gain, table["task"], table["measure"], table["difference"])))
-        failed |= np.round(-gains, 12) > tolerance
-    return table[failed]
+    changed = gain.abs() > 0
+    table.loc[changed, "p_value"] = holm(table.loc[changed, "p_value"].tolist())
+    clear = table["p_value"] < ALPHA
+    table["verdict"] = np.select(
+        [lost, table["baseline"].isna(), clear & (gain > 0), clear],
+        ["no longer runs", "now runs", "better", "worse"],
+        "no clear difference",
+    )
+    dropped = -gain.round(12) > (np.inf if tolerance is None else tolerance)
+    return table.assign(regression=lost | (clear & (gain < 0)) | dropped)
 
 
 def _splits(run: Run) -> dict[str, _Splits]:
@@ -114,86 +84,81 @@ def _check_comparable(baseline: Run, run: Run, baseline_name: str, name: str) ->
 
 
 def _nothing_shared(baseline: Run, run: Run, both: str, measure: str | None) -> str:
-    known = [
-        {name for scores in cell_scores(one).values() for name in scores.estimate.names}
-        for one in (baseline, run)
-    ]
-    if measure is None or not known[0] & known[1]:
-        return f"{both} have no task on which both ran a cell."
-    if measure in known[0] & known[1]:
+    old, new = (cell_scores(one).values() for one in (baseline, run))
+    known = {n for s in old for n in s.estimate.names} & {n for s in new for n in s.estimate.names}
+    if measure is None or not known:
+        return f"{both} have no task on which both ran a pipeline."
+    if measure in known:
         return f"The data of {both} is too small to measure {measure}."
-    return f"{both} do not both have '{measure}'. {nearest(measure, known[0] & known[1])}"
+    return f"{both} do not both have '{measure}'. {nearest(measure, known)}"
 
 
-def _contests(run: Run) -> _Contests:
-    splits = _splits(run)
-    contests: _Contests = {}
+def _contests(run: Run) -> dict[tuple[_Splits, str], list[int]]:
+    splits, contests = _splits(run), defaultdict(list)
     for index, cell in enumerate(run.manifest.cells):
-        contest = contests.setdefault((splits[cell.protocol], cell.task), {})
-        contest[cell.representation, cell.metric] = index
+        contests[splits[cell.protocol], cell.task].append(index)
     return contests
 
 
-def _score(run: Run, cell: int, measure: str) -> float:
-    scores = cell_scores(run).get(cell)
-    if scores is None or measure not in scores.estimate.names:
-        return np.nan
-    return float(scores.estimate.values[scores.estimate.names.index(measure)])
+def _measured(run: Run, cells: list[int]) -> dict[str, dict[int, Estimate]]:
+    """By measure, the estimates of the cells that have it. The verdict's measure is the first."""
+    found: dict[str, dict[int, Estimate]] = {}
+    if cells := [cell for cell in cells if cell in cell_scores(run)]:
+        fair = deciding(run, cells)
+        # Under the second name, a run with no failures can meet one that has some.
+        for name in (fair.name, fair.name.removesuffix(WITH_FAILURES) + WITH_FAILURES):
+            renamed = (replace(one, names=(name,)) for one in fair.estimates)
+            found[name] = dict(zip(cells, renamed, strict=True))
+    for cell in cells:
+        every = cell_scores(run)[cell].estimate
+        for name in compress(every.names, np.isfinite(every.values)):
+            found.setdefault(name, {})[cell] = every.of(name)
+    return found
+
+
+def _partners(baseline: Run, old: list[int], run: Run, new: list[int]) -> dict[int, int]:
+    """Cells with the same specs, whatever they are called; of the rest, those of one name."""
+    found: dict[int, int] = {}
+    for key in (attrgetter("representation_spec", "metric_spec"), attrgetter("pipeline")):
+        before = {key(baseline.manifest.cells[c]): c for c in old if c not in found}
+        after = {key(run.manifest.cells[c]): c for c in new if c not in found.values()}
+        found |= {cell: after[known] for known, cell in before.items() if known in after}
+    return found
 
 
 def _rows(baseline: Run, run: Run, measure: str | None) -> Iterator[dict[str, Any]]:
     before, after = _contests(baseline), _contests(run)
-    ranks = set(baseline.manifest.ranks) & set(run.manifest.ranks)
-    shared = [
-        (measure or task_named(task).main, before[splits, task], after[splits, task])
-        for splits, task in before
-        if (splits, task) in after
-        and (measure is None or measure in task_named(task).measures(ranks))
-    ]
-    rows = [
-        row
-        for name, old, new in shared
-        for specs in old
-        if specs in new and (row := _row(baseline, old[specs], run, new[specs], name))
-    ]
-    yield from (row | {"pairing": "same"} for row in rows)
-    if not rows:
-        for name, old, new in shared:
-            yield from _best_rows(baseline, [*old.values()], run, [*new.values()], name)
+    shared = [(before[key], after[key]) for key in before if key in after]
+    partners = [_partners(baseline, old, run, new) for old, new in shared]
+    for (old, new), pairs in zip(shared, partners, strict=True):
+        task, sides = run.task(new[0]), (_measured(baseline, old), _measured(run, new))
+        # Of two variants of a measure, the one with the longer name allows for more.
+        fair = sorted((next(iter(side)) for side in sides if side), key=len, reverse=True)
+        wanted = [measure] if measure else [*fair, task.main, *task.leading]
+        name = next((one for one in wanted if all(one in side for side in sides if side)), None)
+        if not (name and fair):
+            continue
+        known = task.measures(run.manifest.ranks + baseline.manifest.ranks).get(name)
+        sign = 1 if (known or task.measure(name)).higher_is_better else -1
+        was, now = (side.get(name, {}) for side in sides)
+        if not any(partners):
+            pairs = {_best(was, old, sign): _best(now, new, sign)}
+        for first, second in ((a, b) for a, b in pairs.items() if a in was or b in now):
+            row = run.manifest.cells[second].model_dump(include={*_COLUMNS}) | {"measure": name}
+            row["baseline_cell"] = baseline.manifest.cells[first].pipeline
+            row["baseline"] = was[first].values[0] if first in was else np.nan
+            row["score"] = now[second].values[0] if second in now else np.nan
+            if first in was and second in now:
+                change, low, high, p_value = difference(now[second], was[first], name)
+                whole = cell_scores(run)[second].estimate, cell_scores(baseline)[first].estimate
+                if not change and identical(*whole):
+                    low = high = 0.0
+                # A best cell might have been any of its run's, and have met any of the other's.
+                p_value = min(1.0, p_value * (1 if any(partners) else len(was) * len(now)))
+                row |= {"difference": change, "low": low, "high": high, "p_value": p_value}
+                row["gain"] = sign * change
+            yield row | {"pairing": "same" if any(partners) else "best"}
 
 
-def _best_rows(
-    baseline: Run, old: list[int], run: Run, new: list[int], measure: str
-) -> Iterator[dict[str, Any]]:
-    def best(of: Run, cells: list[int]) -> tuple[int, int]:
-        gains = np.array([_gain(of.task(c).name, measure, _score(of, c, measure)) for c in cells])
-        return cells[np.argmax(np.nan_to_num(gains, nan=-np.inf))], int(np.isfinite(gains).sum())
-
-    (old_best, old_count), (new_best, new_count) = best(baseline, old), best(run, new)
-    if row := _row(baseline, old_best, run, new_best, measure):
-        if "p_value" in row:
-            # Any cell of one run might have met any cell of the other.
-            row["p_value"] = min(1.0, row["p_value"] * old_count * new_count)
-        yield row | {"pairing": "best"}
-
-
-def _row(baseline: Run, old: int, run: Run, new: int, measure: str) -> dict[str, Any] | None:
-    before, after = _score(baseline, old, measure), _score(run, new, measure)
-    if np.isnan(before) and np.isnan(after):
-        return None
-    was = baseline.manifest.cells[old]
-    row = run.manifest.cells[new].model_dump(
-        include={"protocol", "task", "representation", "metric"}
-    ) | {
-        "baseline_cell": f"{was.representation} × {was.metric}",
-        "measure": measure,
-        "baseline": before,
-        "score": after,
-    }
-    if np.isnan(before) or np.isnan(after):
-        return row | {"verdict": "now runs" if np.isnan(before) else "no longer runs"}
-    change = difference(
-        cell_scores(run)[new].estimate, cell_scores(baseline)[old].estimate, measure
-    )
-    columns = dict(zip(("difference", "low", "high", "p_value"), change, strict=True))
-    return row | columns | {"verdict": "no clear difference"}
+def _best(estimates: dict[int, Estimate], cells: list[int], sign: int) -> int:
+    return max(estimates, key=lambda cell: sign * estimates[cell].values[0], default=cells[0])

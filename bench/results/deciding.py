@@ -53,10 +53,7 @@ def _estimate(run: Run, cell: int, name: str) -> Estimate:
         person, splits = run.faces["person"], [t.split for t in run.manifest.cells[cell].trials]
         trials = [person_scores(one, one.by_person, person) for one in run.outcomes(cell)]
         return estimate(trials, splits, person)
-    every = cell_scores(run)[cell].estimate
-    row = [every.names.index(name)]
-    rows = {part: getattr(every, part)[row] for part in ("values", "influence", "seed_variance")}
-    return replace(every, names=(name,), **rows)
+    return cell_scores(run)[cell].estimate.of(name)
 
 
 def _chance(run: Run, cell: int, measure: str) -> float:

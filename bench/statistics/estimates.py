@@ -1,11 +1,11 @@
 """A cell's scores with their 95 % intervals, from how much each person sways them.
 
 This is the jackknife over identities in its linear form, so it needs no random numbers.
-docs/measures.md gives the method and its simulated coverage.
+docs/measures.md gives the method, and how often it covers.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -58,6 +58,11 @@ class Estimate:
     @property
     def freedom(self) -> float:
         return max(self.effective_units - 1, 1.0)
+
+    def of(self, name: str) -> "Estimate":
+        """Of this measure alone."""
+        row, parts = [self.names.index(name)], ("values", "influence", "seed_variance")
+        return replace(self, names=(name,), **{part: getattr(self, part)[row] for part in parts})
 
     def intervals(self) -> tuple[Array, Array]:
         """Wilson's interval for as many independent queries as the variance is worth."""

@@ -21,17 +21,24 @@ class Difference(NamedTuple):
 
 def difference(first: Estimate, second: Estimate, measure: str) -> Difference:
     """``first`` minus ``second``: a t test, paired by person."""
-    i, j = first.names.index(measure), second.names.index(measure)
-    value = first.values[i] - second.values[j]
+    first, second = first.of(measure), second.of(measure)
+    value = first.values[0] - second.values[0]
     # Aligned by unit, since a method that samples the faces may have scored other people.
     unit = np.unique(np.append(first.units, second.units), return_inverse=True)[1]
-    variance = np.sum(np.bincount(unit, np.append(first.influence[i], -second.influence[j])) ** 2)
-    variance += first.seed_variance[i] + second.seed_variance[j]
+    variance = np.sum(np.bincount(unit, np.append(first.influence, -second.influence)) ** 2)
+    variance += first.seed_variance[0] + second.seed_variance[0]
     # Nothing is known more finely than one query's worth, even if all people agree.
     error = max(np.sqrt(variance), 1 / first.photos.sum())
     half = stdtrit(first.freedom, 1 - ALPHA / 2) * error
     p_value = 2 * stdtr(first.freedom, -abs(value) / error)
     return Difference(value, max(value - half, -1.0), min(value + half, 1.0), p_value)
+
+
+def identical(first: Estimate, second: Estimate) -> bool:
+    """Whether every person scores the same in every measure that both have."""
+    shared = [name for name in first.names if name in second.names]
+    own, other = ([one.of(name).influence for name in shared] for one in (first, second))
+    return np.array_equal(np.round(own, 12), np.round(other, 12), equal_nan=True)
 
 
 def holm(p_values: Sequence[float]) -> Array:

@@ -82,7 +82,6 @@ class Retrieval(Task[Ranked]):
     main = "map"
     leading = ("rank1", "rank10", "map11")
     curves = MappingProxyType({"cmc": CMC, "precision_recall": _PRECISION_RECALL})
-    unmatched = "are not scored"
     divisible = True
     with_failures = ("rank1", "map")
 

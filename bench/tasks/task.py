@@ -105,7 +105,6 @@ class Task(ABC, Generic[OutcomeT]):
         leading: The other measures that most readers look for.
         role: A metric that ends in a step of this role has this task, whatever its split says.
         strangers: Some queries must be of people who are not in the gallery.
-        unmatched: What becomes of a query with no true match, if that deserves a caution.
         divisible: Its outcome is ``Ranked``, and blocks of queries can be answered apart.
         with_failures: Measures in which a photo with no face can count as a query that scores 0.
         verb: What the queries do to the gallery, in a protocol's description.
@@ -118,7 +117,6 @@ class Task(ABC, Generic[OutcomeT]):
     curves: ClassVar[Mapping[str, Curve]] = {}
     role: ClassVar[str | None] = None
     strangers: ClassVar[bool] = False
-    unmatched: ClassVar[str] = ""
     divisible: ClassVar[bool] = False
     with_failures: ClassVar[tuple[str, ...]] = ()
     verb: ClassVar[str] = "query"

@@ -127,7 +127,6 @@ class Verification(Task[Verified]):
     main = "eer"
     leading = ("tar_at_0.01",)
     curves = MappingProxyType(CURVES | {"cmc": CMC})
-    unmatched = "count only as impostors"
     verb = "are paired with"
 
     def measures(self, ranks: Iterable[int] = ()) -> dict[str, Measure]:

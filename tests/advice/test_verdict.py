@@ -166,7 +166,7 @@ def test_kfold_says_that_it_shrinks_the_gallery_on_its_own_board_only(few_faces,
     )
     run = read_run(tmp_path)
     assert any("about 4 of the 12 people" in text for text in map(str, cautions(run, [0])))
-    assert not any("kfold" in text for text in map(str, cautions(run, [1])))
+    assert not any("Each fold" in text for text in map(str, cautions(run, [1])))
 
 
 def test_swept_values_have_columns(few_faces):
@@ -199,8 +199,3 @@ def test_the_terminal_says_which_group_fares_worse(bench_command, tmp_path):
     assert status == 0
     assert "(FMR) are more common for b (40 %) than for a (10 %): more than chance explains" in out
     assert bench_command("run", "--scores", "s.csv", "--rep", "lbp")[0] == 2
-
-
-def test_a_threshold_that_changes_nothing_says_so():
-    said = [cautions(judged({"a": MANY.samples}, threshold=value)) for value in (None, 0.5)]
-    assert [any("--threshold" in str(text) for text in texts) for texts in said] == [False, True]

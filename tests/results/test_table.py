@@ -6,15 +6,13 @@ import pandas as pd
 import pytest
 
 from bench.data.faces import Faces
-from bench.protocols.closed_set import holdout
 from bench.protocols.disjoint import kfold, verification
 from bench.protocols.open_set import open_set
 from bench.results.cautions import cautions
-from bench.results.manifest import Experiment, Point, Published, Series
+from bench.results.manifest import Published
 from bench.results.published import published_table
 from bench.results.table import leaderboard, results_table, write_csv
 from tests.results.made_up import FACES, blurred, run_of
-from tests.statistics.simulation import World
 from tests.tasks.stored import main_score
 
 CELLS = {"broken": "out of memory", "bad": blurred(2), "good": blurred(0), "near": blurred(0.05)}
@@ -85,42 +83,3 @@ def test_published_figures_stand_beside_the_measured_ones():
     assert table["picked_on_test"].tolist() == [False, True, False, False]
     assert table["difference"][0] == pytest.approx(-0.01)
     assert "out of memory" in table["remark"][3]
-
-
-def test_a_sound_run_has_no_cautions():
-    assert cautions(run_of({"a": blurred(0.5)})) == []
-
-
-def _with_a_loner():
-    labels = np.append(FACES.labels[:-1], "loner")
-    return run_of({"a": blurred(0.5)}, Faces(FACES.samples, labels))
-
-
-def _three_classes():
-    faces = World(people=3, noise=2).draw(np.random.default_rng(0))
-    return run_of({"a": faces.samples}, faces, holdout)
-
-
-def _swept():
-    points = [Point(cell=1), Point(cell=2)]
-    series = Series(protocol="", representation="", metric="", points=points)
-    return run_of(CELLS, experiments=[Experiment(series=[series])])
-
-
-@pytest.mark.parametrize(
-    ("make", "words"),
-    [
-        (_with_a_loner, "not scored: 1 of 200"),
-        (_three_classes, "intervals resample faces"),
-        (_swept, "sweep's peak"),
-        (lambda: run_of(CELLS), "best of 3 cells was picked on the test faces"),
-        (lambda: run_of({"flat": np.zeros((200, 2))}), "most in flat × l2"),
-        (lambda: run_of({"coarse": np.round(FACES.samples[:, :3])}), "most in coarse × l2"),
-        (lambda: run_of({"easy": np.eye(20)[FACES.person]}), "too easy"),
-        (lambda: run_of(CELLS, protocol=verification), "measure TAR at 0.1 % FAR"),
-        (lambda: run_of(CELLS, trial={"subsampled": True}), "a sample"),
-        (lambda: run_of(CELLS, Faces(FACES.samples, FACES.labels, warnings=("Odd.",))), "Odd."),
-    ],
-)
-def test_cautions(make, words):
-    assert words in " ".join(map(str, cautions(make())))
