@@ -8,7 +8,7 @@ import pandas as pd
 
 from bench.errors import InputError
 from bench.report.boards import Board, boards_of
-from bench.report.export.catalogue import Choices, exhibits_of
+from bench.report.exhibits.catalogue import Choices, exhibits_of
 from bench.report.export.writing import listing, write_exhibits
 from bench.results.run import read_runs
 
@@ -25,6 +25,7 @@ def export(
 ) -> pd.DataFrame:
     """Write tables and figures of a run, and return a row for each ``file``.
 
+    ``limited_to`` says what a figure shows where that is only a part; tables are always whole.
     With no views, nothing is written, and the rows list each ``view`` that the run offers.
 
     Args:
@@ -53,11 +54,13 @@ def export(
         raise InputError("--top must be at least 1.")
     exhibits = list(exhibits_of(boards, choices))
     if not views:
-        return listing(exhibit for _, exhibit in exhibits)
+        return listing(exhibits)
     folder = Path(folders[0], "exports") if out is None else Path(out)
     if folder.suffix.lower() in (".csv", ".md", ".tex", ".pdf", ".svg", ".png"):
         raise InputError(f"--out names a folder, not a file: use --format {folder.suffix[1:]}.")
-    return write_exhibits(exhibits, views, _listed(format), folder, overwrite)
+    given = {"measure": choices.measures, "cell": choices.cells, "top": top}
+    options = [name for name, value in given.items() if value]
+    return write_exhibits(exhibits, views, _listed(format), options, folder, overwrite)
 
 
 def _listed(given: Any) -> list[Any]:

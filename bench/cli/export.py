@@ -61,7 +61,10 @@ def export(
         overwrite=overwrite,
     )
     if views:
-        typer.echo("\n".join(map(str, found["file"])))
+        for file, part in zip(found["file"], found["limited_to"], strict=True):
+            typer.echo(file)
+            if part:
+                typer.echo(f"  shows {part}", err=True)
         return
     table = Table("View", "Shows", "Formats", box=None, pad_edge=False)
     for view, rows in found.groupby("view", sort=False):

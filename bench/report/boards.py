@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import isfinite
 from typing import Any
 
-from bench.report.files import file_stem
-from bench.report.short_names import protocol_names, run_names
-from bench.report.tables import Row, rows_of
+from bench.report.names import file_stem, protocol_names, run_names
+from bench.report.tables import Row, Tag, row_tags, rows_of
 from bench.report.views import View, view_of
 from bench.results.run import Run
 from bench.results.table import leaderboard, results_table
@@ -22,7 +22,8 @@ class Board:
     """One leaderboard.
 
     Attributes:
-        rows: Best first; skipped and failed cells last.
+        rows: Best first; skipped and failed cells last. Beside the columns of ``results.csv``
+            they have ``pipeline``, ``seconds``, and an ``id`` that is unique among all the runs.
         run_stem, stem: What the names of the run's exported files, and of its own, start with.
     """
 
@@ -69,6 +70,33 @@ class Board:
         named = {n: self.known[n].threshold or f"{n}_threshold" for n in self.measures}
         return {name: column for name, column in named.items() if column in self.rows[0]}
 
+    @property
+    def contested(self) -> bool:
+        """Where nothing can be told from chance, no cell is marked as the best."""
+        return bool(self.recommended) and len(self.scored) > 1
+
+    @cached_property
+    def has_costs(self) -> bool:
+        """Scores that came from another system have no times and no size."""
+        return any(row["feature_size"] for row in self.scored)
+
+    def mark(self, row: Row) -> str:
+        return ("★" if row["best"] else "●") if row["ties_best"] and self.contested else ""
+
+    def tags(self, row: Row) -> list[Tag]:
+        """Whatever a reader must know before using a cell's score."""
+        wanted = {
+            ("recommended", "strong"): row["recommended"] and self.contested,
+            ("chosen on validation", "strong"): row["selected"],
+            ("best on test" if row["best"] else "ties the best", "tied"): self.mark(row),
+        }
+        return [tag for tag, holds in wanted.items() if holds] + row_tags(row)
+
+    def thresholds_of(self, row: Row) -> dict[str, float]:
+        """By measure, the threshold at which it was read."""
+        known = {name: row[column] for name, column in self.thresholds.items()}
+        return {n: float(f"{v:.5g}") for n, v in known.items() if v is not None and isfinite(v)}
+
     def having(self, measure: str) -> list[Row]:
         return [row for row in self.scored if row[measure] is not None]
 
@@ -87,7 +115,7 @@ class Board:
     @property
     def baseline(self) -> Row | None:
         """The data as it came, under the plainest metric that was run."""
-        raw = {row["metric"]: row for row in self.scored if row["representation"] == "raw"}
+        raw = {r["metric_spec"]: r for r in self.scored if r["representation_spec"] == "raw"}
         return next((raw[metric] for metric in _PLAIN_METRICS if metric in raw), None)
 
     @property
@@ -109,20 +137,21 @@ class Board:
 
 def boards_of(runs: Sequence[Run]) -> list[Board]:
     """Run by run, in the order of their first cells."""
-    named = zip(runs, run_names(runs), strict=True)
-    return [board for run, name in named for board in _boards(run, name, alone=len(runs) == 1)]
+    named = enumerate(zip(runs, run_names(runs), strict=True))
+    return [one for at, (run, name) in named for one in _boards(run, name, at, len(runs) == 1)]
 
 
-def _boards(run: Run, name: str, *, alone: bool) -> Iterator[Board]:
+def _boards(run: Run, name: str, place: int, alone: bool) -> Iterator[Board]:
     table = leaderboard(results_table(run))
     table["seconds"] = table["feature_seconds"] + table["fit_seconds"] + table["query_seconds"]
     groups: dict[tuple[str, str], list[Row]] = {
         (cell.protocol, cell.task): [] for cell in run.manifest.cells
     }
     for row in rows_of(table):
-        groups[row["protocol"], row["task"]].append(
-            row | {"rank": row["rank"] and int(row["rank"])}
-        )
+        row["rank"] = row["rank"] and int(row["rank"])
+        row["id"] = row["cell"] if alone else f"{place}.{row['cell']}"
+        row["pipeline"] = run.manifest.cells[row["cell"]].pipeline
+        groups[row["protocol"], row["task"]].append(row)
     tasks_of = Counter(protocol for protocol, _ in groups)
     names, stem = protocol_names(run.manifest), file_stem(run.manifest.title, name) or "run"
     for (protocol, task), rows in groups.items():

@@ -1,24 +1,37 @@
-"""Everything that the page's scripts know of one run, within a number of bytes."""
+"""Everything that the page's scripts know of one run, within a number of bytes.
 
+By its id, a section of the page holds panels. A panel is some ``exhibits``, with a menu for each
+choice that they depend on, or else one ``part`` of whichever of its ``cells`` is chosen.
+"""
+
+import re
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from bench.report.boards import Board
-from bench.report.details import details_of, size_of
-from bench.report.embedding import embedded
+from bench.report.details import details_of
+from bench.report.embedding import embedded, size_of
 from bench.report.examples import faces_in
-from bench.report.exhibits import cost, curves, effects, frontier
-from bench.report.exhibits.published import published_chart, published_rows
-from bench.report.exhibits.sweeps import sweep_figures
-from bench.report.grid import grids_of
+from bench.report.exhibits import catalogue, curves
+from bench.report.exhibits.catalogue import Choices, Exhibit
+from bench.report.exhibits.cost import COSTS
+from bench.report.exhibits.side_by_side import comparisons, shared_measures
+from bench.report.names import file_stem
 from bench.report.pictures import thumbnail_sheet
-from bench.report.rows import cell_row, published_row
 from bench.report.sweeps import experiments_of
+from bench.report.tables import Row, count
+from bench.results.published import published_summary
 from bench.results.run import Run
 
 # Every score is always embedded. What room is left goes to details, then names and thumbnails.
 _DETAILS_SHARE = 0.6
 _LEAST_ROOM = 300_000
+_AS_THEY_ARE = (
+    *("id", "pipeline", "representation", "metric", "representation_spec", "metric_spec", "status"),
+    *("rank", "best", "ties_best", "recommended", "reason", "tuned", *COSTS),
+)
+_COUNTS = {"queries": "Queries", "unmatched": "Without a true match", "tied": "With tied distances"}
 
 
 @dataclass(frozen=True)
@@ -31,15 +44,17 @@ class Content:
 
 def content_of(boards: list[Board], room: int, *, thumbnails: bool) -> Content:
     run = boards[0].run
-    cells = {row["cell"]: cell_row(board, row) for board in boards for row in board.rows}
-    published = published_rows(run)
+    cells = {row["cell"]: _cell(board, row) for board in boards for row in board.rows}
+    weighted = {"cells": [cells[n]["id"] for n in sorted(cells)], "part": "weights"}
     data = {
         "cells": [cells[number] for number in range(len(cells))],
         "boards": [_board(board) for board in boards],
-        "experiments": _experiments(boards),
-        "published": [published_row(row) for row in published],
-        "published_chart": embedded(published_chart(published)),
-        "stem": boards[0].run_stem,
+        "sections": {
+            "experiments": embedded(list(_experiments(boards))),
+            "published": [{"exhibits": embedded(catalogue.published(boards))}],
+            "weights": [weighted],
+        },
+        "reproduced": published_summary(run) if run.manifest.published else None,
     }
     room = max(room - size_of(data), _LEAST_ROOM)
     details = details_of(boards, int(_DETAILS_SHARE * room), pictures=thumbnails)
@@ -52,11 +67,11 @@ def content_of(boards: list[Board], room: int, *, thumbnails: bool) -> Content:
     sheet = thumbnail_sheet(run, rows, room) if thumbnails else None
 
     scored = sum(len(board.scored) for board in boards)
-    limits = ["Every cell's scores."]
+    limits = ["Every pipeline's scores."]
     if len(details) < scored:
         limits.append(
             f"To keep it small, curves and examples for {len(details):,} of the {scored:,} scored "
-            "cells: the best of each sweep, then the highest scores."
+            "pipelines: the best of each sweep, then the highest scores."
         )
     pictured = len(sheet["tiles"]) if sheet else 0
     if not thumbnails:
@@ -71,53 +86,83 @@ def content_of(boards: list[Board], room: int, *, thumbnails: bool) -> Content:
     return Content(data | names | {"sheet": sheet}, limits)
 
 
-def _board(board: Board) -> dict[str, Any]:
-    lossy, shown = frontier.approximations(board), board.measures if board.scored else []
+def side_by_side_panels(boards: list[Board]) -> list[dict[str, Any]]:
+    return [
+        {"exhibits": embedded(catalogue.side_by_side(group, Choices(shared_measures(group))))}
+        for group in comparisons(boards)
+    ]
+
+
+def _cell(board: Board, row: Row) -> dict[str, Any]:
+    scores = {name: [row[name + end] for end in ("", "_low", "_high")] for name in board.measures}
+    facts = {label: count(row[name]) for name, label in _COUNTS.items() if row[name]}
+    if row["trials"] > 1:
+        facts["Trials"] = count(row["trials"])
+    if row["gap_high"] is None and row["p_value"] is not None and not row["best"]:
+        facts["p against the best (Holm)"] = f"{row['p_value']:.2g}"
+    trials = board.run.manifest.cells[row["cell"]].trials
     described = {
-        "curves": {kind: curves.curve_frame(board, kind) for kind in board.task.curves if shown},
-        "effects": [
-            effects.effects_table(board, rows) for rows in effects.effects_of(board).values()
-        ],
-        "costs": {
-            name: {
-                m: [cost.cost_chart(board, m, name), cost.cost_table(board, m, name)] for m in shown
-            }
-            for name in cost.costs_of(board)
-        },
-        "frontier": [
-            *(frontier.frontier_chart(board, lossy, saving) for saving in frontier.SAVINGS),
-            frontier.frontier_table(board, lossy),
-        ]
-        if lossy
-        else [],
+        **{name: row[name] for name in _AS_THEY_ARE},
+        "tags": board.tags(row),
+        "peak": row["cell"] in board.peaks,
+        "scores": {name: own for name, own in scores.items() if own[0] is not None},
+        "facts": facts,
+        "notes": dict.fromkeys(note for trial in trials for note in trial.notes).keys(),
+        "weights": list(catalogue.weights(board, row)) or None,
     }
-    return {
+    return dict(embedded(described))
+
+
+def _board(board: Board) -> dict[str, Any]:
+    sections: dict[str, list[dict[str, Any]]] = {}
+    for exhibit in catalogue.standings(board, Choices(board.measures)):
+        sections.setdefault(exhibit.view, [{"exhibits": []}])[0]["exhibits"].append(exhibit)
+    if board.scored and not board.has_costs:
+        sections.pop("heat-map", None)
+    first = sorted(board.scored, key=lambda row: not row["recommended"])
+    sections["groups"] = [{"cells": [row["id"] for row in first], "part": "groups"}]
+    every = [Choices(board.measures)] * (len(board.measures) > len(board.leading_measures))
+    frames = (
+        Exhibit(board.stem, file_stem(kind), "", None, curves.curve_frame(board, kind))
+        for kind in board.task.curves
+    )
+    described = {
         "label": board.label,
-        "stem": board.stem,
-        "protocol": board.protocol,
+        "altered": _alterations(board.protocol),
         "view": asdict(board.view),
         "measures": board.measures,
-        "leading": board.leading_measures,
-        "cells": [row["cell"] for row in board.rows],
-        "first_picks": [row["cell"] for row in curves.first_picks(board)],
-        "grids": grids_of(board),
-        **embedded(described),
+        "contested": board.contested,
+        "has_costs": board.has_costs,
+        "cells": [row["id"] for row in board.rows],
+        "first_picks": [row["id"] for row in curves.first_picks(board)],
+        "leaderboards": [
+            one for c in (Choices(), *every) for one in catalogue.leaderboard(board, c)
+        ],
+        "curves": dict(zip(board.task.curves, frames, strict=True)),
+        "sections": sections,
     }
+    return dict(embedded(described))
 
 
-def _experiments(boards: list[Board]) -> list[dict[str, Any]]:
-    rows = {row["cell"]: row for board in boards for row in board.rows}
-    known = {name: measure for board in boards for name, measure in board.known.items()}
+def _alterations(protocol: str) -> str:
+    """Thumbnails are of the faces as they came, which the protocol may then have altered."""
+    turned = re.search(r"misalign=(?!\(0, 0\))", protocol)
+    degraded = "degrade='" in protocol and not re.search(r"strength=0(\.0)?[,)]", protocol)
+    done = ["turned and shifted"] * bool(turned) + ["degraded"] * degraded
+    return f"Faces are shown as they were before being {' and '.join(done)}." * bool(done)
 
-    def drawn(part: dict[str, Any]) -> dict[str, Any]:
-        figures = {name: sweep_figures(part, rows, name, known[name]) for name in part["measures"]}
-        listed = {name: value for name, value in part.items() if name not in ("curves", "grids")}
-        return listed | {"figures": embedded(figures)}
 
-    return [
-        experiment | {"parts": [drawn(part) for part in experiment["parts"]]}
-        for experiment in experiments_of(boards[0].run.manifest, boards)
-    ]
+def _experiments(boards: list[Board]) -> Iterator[dict[str, Any]]:
+    ids = {row["cell"]: row["id"] for board in boards for row in board.rows}
+    for number, experiment in enumerate(experiments_of(boards[0].run.manifest, boards), start=1):
+        title, about = experiment["title"], {n: experiment[n] for n in ("title", "description")}
+        for part in experiment["parts"]:
+            choices = Choices(part["measures"])
+            yield about | {
+                "exhibits": catalogue.of_experiment(boards, number, title, part, choices)
+            }
+            yield {"cells": [ids[cell] for cell in part["matchings"]], "part": "confusion"}
+            about = {}
 
 
 def _names(run: Run, rows: list[int], *, every_person: bool) -> dict[str, Any]:

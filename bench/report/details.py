@@ -1,22 +1,15 @@
 """What opens with a cell, for as many cells as the page has room for."""
 
-import json
 from collections.abc import Iterator
 from typing import Any
 
 from bench.report.answers import Answers
 from bench.report.boards import Board
-from bench.report.embedding import embedded
+from bench.report.embedding import embedded, size_of
 from bench.report.examples import duel, examples, mistaken_pairs
-from bench.report.exhibits.confusion import confusion_matrices
+from bench.report.exhibits import catalogue
 from bench.report.exhibits.curves import curve_series, first_picks
-from bench.report.exhibits.groups import group_tables
-from bench.report.exhibits.learned import learned_pictures, spectrum_chart
 from bench.report.tables import Row
-
-
-def size_of(content: object) -> int:
-    return len(json.dumps(content, separators=(",", ":")))
 
 
 def details_of(boards: list[Board], room: int, *, pictures: bool) -> dict[int, dict[str, Any]]:
@@ -25,16 +18,13 @@ def details_of(boards: list[Board], room: int, *, pictures: bool) -> dict[int, d
     details = {}
     for board, row in _by_interest(boards):
         run, cell = board.run, row["cell"]
-        learned = learned_pictures(run, cell)
-        described = {
-            "detailed": True,
-            "pictures": learned if pictures else learned and "withheld",
-            "spectrum": spectrum_chart(run, cell),
-            "confusion": confusion_matrices(board, cell),
-            "curves": {kind: curve_series(board, kind, row) for kind in board.task.curves},
-            "groups": group_tables(board, cell),
-        }
-        detail = embedded({name: part for name, part in described.items() if part})
+        curves = {kind: curve_series(board, kind, row) for kind in board.task.curves}
+        detail: dict[str, Any] = {"detailed": True, "curves": embedded(curves) or None}
+        for exhibit in catalogue.details(board, row):
+            if exhibit.view == "directions" and not pictures:
+                detail["withheld"] = True
+            else:
+                detail.setdefault(exhibit.view, []).append(embedded(exhibit))
         if board.view.listed_pairs:
             detail["mistakes"] = mistaken_pairs(run.outcomes(cell)[0])
         if board.view.answers:

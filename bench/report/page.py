@@ -1,23 +1,20 @@
 """Stored results to one HTML file that needs nothing else."""
 
+import re
 from collections.abc import Sequence
 from importlib.metadata import distribution
 from pathlib import Path
 
 from bench.advice.answer import answer
+from bench.publishing import write_file
 from bench.report import shapes
 from bench.report.boards import Board, boards_of
-from bench.report.content import content_of
+from bench.report.content import content_of, side_by_side_panels
+from bench.report.embedding import size_of
 from bench.report.exhibits.cost import COSTS, LEAST_COST
-from bench.report.exhibits.side_by_side import (
-    comparisons,
-    shared_measures,
-)
-from bench.report.export.latex import RULES
-from bench.report.files import file_stem, write_page
 from bench.report.markup import template
+from bench.report.names import run_names
 from bench.report.pictures import portraits
-from bench.report.short_names import run_names
 from bench.report.verdict import verdict_of
 from bench.results.run import Run
 
@@ -28,9 +25,8 @@ _PORTRAITS = 6
 # In the order in which they build on one another. The scripts share one scope.
 _STYLES = ("base", "controls", "verdict", "tables", "figures", "cell", "phone", "print")
 _SCRIPTS = (
-    *("dom", "format", "specs", "data", "address", "latex", "export", "table", "columns", "figure"),
-    *("charts", "heattable", "heatmap", "matching", "leaderboard", "curves", "cost", "comparison"),
-    *("experiments", "published", "groups", "learned", "faces", "examples", "cell", "main"),
+    *("dom", "names", "data", "address", "save", "table", "figure", "charts", "heatmap", "panels"),
+    *("matching", "leaderboard", "curves", "faces", "examples", "cell", "main"),
 )
 # What the scripts share with the exports.
 _RULES = {
@@ -38,10 +34,11 @@ _RULES = {
     "GREY": shapes.GREY,
     "RAMPS": shapes.RAMPS,
     "LEAST_SPAN": shapes.LEAST_SPAN,
-    "COSTS": list(COSTS.items()),
+    "COSTS": COSTS,
     "LEAST_COST": LEAST_COST,
-    "LATEX": RULES,
 }
+# Every page that any version wrote has such a title near its start.
+_OUR_TITLE, _HEAD_BYTES = re.compile("<title>[^<]* · facebench</title>".encode()), 65_536
 
 
 def write_report(runs: Sequence[Run], path: Path, *, thumbnails: bool = True) -> None:
@@ -50,7 +47,14 @@ def write_report(runs: Sequence[Run], path: Path, *, thumbnails: bool = True) ->
     Args:
         thumbnails: False leaves out every face, and the learned pictures, which resemble faces.
     """
-    write_page(path, _render(runs, thumbnails=thumbnails))
+    page = _render(runs, thumbnails=thumbnails)
+    write_file(path, page.encode("utf-8", errors="replace"), _is_ours)
+
+
+def _is_ours(path: Path) -> bool:
+    with path.open("rb") as file:
+        head = file.read(_HEAD_BYTES)
+    return not head or bool(_OUR_TITLE.search(head))
 
 
 def _render(runs: Sequence[Run], *, thumbnails: bool) -> str:
@@ -61,8 +65,9 @@ def _render(runs: Sequence[Run], *, thumbnails: bool) -> str:
         "styles": _joined("styles", _STYLES, "css"),
         "scripts": _joined("scripts", _SCRIPTS, "js"),
     }
-    room = (_PAGE_BYTES - sum(map(len, assets.values()))) // len(runs)
     boards = boards_of(runs)
+    sections = {"side-by-side": side_by_side_panels(boards)}
+    room = (_PAGE_BYTES - sum(map(len, assets.values())) - size_of(sections)) // len(runs)
     contents = [
         content_of([board for board in boards if board.run is run], room, thumbnails=thumbnails)
         for run in runs
@@ -71,16 +76,9 @@ def _render(runs: Sequence[Run], *, thumbnails: bool) -> str:
     methods = {name: text for run in runs for name, text in run.manifest.methods.items()}
     results = {
         "first_board": _first_board(boards),
-        "stem": file_stem(*(run.manifest.title for run in runs)) or "runs",
         "methods": methods,
-        "measures": {
-            name: {"label": m.label, "definition": m.definition, "higher": m.higher_is_better}
-            for name, m in measures.items()
-        },
-        "comparisons": [
-            {"boards": [boards.index(board) for board in group], "measures": shared_measures(group)}
-            for group in comparisons(boards)
-        ],
+        "measures": {name: [m.label, m.definition] for name, m in measures.items()},
+        "sections": sections,
         "runs": [content.data for content in contents],
         "rules": _RULES,
     }

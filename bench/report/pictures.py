@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from bench.arrays import Array
 from bench.results.run import Run
@@ -20,6 +19,8 @@ _SAMPLE = 256
 
 
 def data_url(pixels: Array) -> str:
+    from PIL import Image
+
     file = io.BytesIO()
     Image.fromarray(pixels).save(file, "JPEG", quality=80, optimize=True)
     return f"data:image/jpeg;base64,{base64.b64encode(file.getvalue()).decode()}"
@@ -28,6 +29,8 @@ def data_url(pixels: Array) -> str:
 def shrunk(pixels: Array) -> Array:
     if max(pixels.shape[:2]) <= _LARGEST_SIDE:
         return pixels
+    from PIL import Image
+
     image = Image.fromarray(pixels)
     image.thumbnail((_LARGEST_SIDE, _LARGEST_SIDE))
     return np.asarray(image)

@@ -51,7 +51,7 @@ class Series:
         mark: A "band" is a "path" whose intervals are shaded; other marks draw them as bars.
         style: The place in the palette; None is grey.
         low, high: Each point's interval.
-        cells: The cell that each point stands for.
+        cells: The ``id`` of the row that each point stands for.
         texts: Written beside the points.
         notes: Further lines for each point's hover text.
     """
@@ -63,7 +63,7 @@ class Series:
     style: int | None = 0
     low: Sequence[Any] | None = None
     high: Sequence[Any] | None = None
-    cells: Sequence[int] | None = None
+    cells: Sequence[int | str] | None = None
     texts: Sequence[str] | None = None
     notes: Sequence[str] | None = None
 
@@ -97,7 +97,7 @@ class Matrix:
     ends: tuple[float, float]
     ramp: str = "scores"
     texts: Sequence[str] | None = None
-    cells: Sequence[int] | None = None
+    cells: Sequence[int | str] | None = None
 
 
 @dataclass(frozen=True)

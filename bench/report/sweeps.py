@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from bench.report.boards import Board
-from bench.report.grid import grid_of
-from bench.report.sweep_label import folded
+from bench.report.exhibits.heat_map import grid_of
+from bench.report.names import folded
 from bench.report.views import View
 from bench.results.manifest import Cell, Manifest, Point, Series
 

@@ -1,17 +1,22 @@
 """Tables described once, for the page and for CSV, Markdown and LaTeX."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import pandas as pd
 
 from bench.report.shapes import Chart, Matrix
+from bench.tasks.task import Measure
 
 # A row of a results table, with None where it has no value.
 Row = dict[str, Any]
 
+# A few words, and the look that the page gives them.
+Tag = tuple[str, str]
+
 MISSING = "–"
+INTERVALS = "Ranges are 95 % intervals."
 
 
 @dataclass(frozen=True)
@@ -19,10 +24,12 @@ class Column:
     """One heading, with an entry for each row.
 
     Attributes:
-        fields: For programs, by CSV header. The column sorts by the first.
-        texts: For readers; ``intervals`` go with them.
-        kind: A "drawn" column is a number whose intervals the page also draws on one scale.
-        cells: The cell that each entry opens.
+        fields: For CSV, by header. The column ``sorts_by`` one, or else by the first.
+        texts: For readers, after their ``marks`` and before their ``intervals``.
+        cells: The ``id`` of the row that each entry opens.
+        hint, tags, remarks: What the page adds to the heading and to each entry.
+        tracks: Drawn on one scale: a value, its interval, a tick, and whether the dot is filled.
+        only: For the "page" alone, or for Markdown and LaTeX "files". CSV has every field.
     """
 
     label: str
@@ -30,12 +37,25 @@ class Column:
     texts: Sequence[str]
     kind: str = "number"
     intervals: Sequence[str] | None = None
-    cells: Sequence[int | None] | None = None
+    cells: Sequence[int | str | None] | None = None
+    marks: Sequence[str] | None = None
+    sorts_by: str | None = None
+    descending: bool | None = None
+    hint: str | None = None
+    tags: Sequence[Sequence[Tag]] | None = None
+    remarks: Sequence[str] | None = None
+    tracks: Sequence[Sequence[float | None]] | None = None
+    only: Literal["page", "files"] | None = None
+
+    @property
+    def numeric(self) -> bool:
+        return self.kind in ("number", "measure", "place")
 
     @property
     def written(self) -> list[str]:
-        pairs = zip(self.texts, self.intervals or [""] * len(self.texts), strict=True)
-        return [f"{text} ({interval})" if interval else text for text, interval in pairs]
+        blank = [""] * len(self.texts)
+        entries = zip(self.marks or blank, self.texts, self.intervals or blank, strict=True)
+        return [f"{mark} {text} {ends and f'({ends})'}".strip() for mark, text, ends in entries]
 
 
 @dataclass(frozen=True)
@@ -46,6 +66,10 @@ class Table:
     columns: Sequence[Column]
     notes: Sequence[str] = ()
 
+    @property
+    def written(self) -> list[Column]:
+        return [column for column in self.columns if column.only != "page"]
+
 
 def rows_of(frame: pd.DataFrame) -> list[Row]:
     columns = frame.astype(object).where(frame.notna(), None).to_dict("list")
@@ -53,20 +77,22 @@ def rows_of(frame: pd.DataFrame) -> list[Row]:
     return [dict(zip(names, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
-def pipeline_name(row: Row) -> str:
-    return f"{row['representation']} × {row['metric']}"
-
-
 def labelled_pipeline(row: Row) -> str:
-    return pipeline_name(row) + " (uses the gallery)" * bool(row.get("uses_gallery"))
+    return str(row["pipeline"] + " (uses the gallery)" * row["uses_gallery"])
+
+
+def row_tags(row: Row) -> list[Tag]:
+    """What must be said wherever a pipeline is named."""
+    gallery, unscored = ("uses the gallery", "caution"), (row["status"], row["status"])
+    return [gallery] * row["uses_gallery"] + [unscored] * (row["status"] != "ok")
 
 
 def score(value: float) -> str:
     return f"{value:.3f}".replace("-", "−")
 
 
-def signed(value: float) -> str:
-    return f"{value:+.3f}".replace("-", "−") if round(value, 3) else "0.000"
+def signed(value: float, decimals: int = 3) -> str:
+    return f"{value:+.{decimals}f}".replace("-", "−") if round(value, decimals) else score(0)
 
 
 def rate(value: float) -> str:
@@ -90,10 +116,16 @@ def text_column(label: str, name: str, texts: Sequence[str]) -> Column:
     return Column(label, {name: texts}, texts, "text")
 
 
-def pipeline_column(rows: Sequence[Row], label: str = "Representation × metric") -> Column:
-    fields = {name: [row[name] for row in rows] for name in ("representation", "metric")}
-    texts, cells = [labelled_pipeline(row) for row in rows], [row["cell"] for row in rows]
-    return Column(label, fields, texts, "pipeline", cells=cells)
+def pipeline_column(rows: Sequence[Row], *more_fields: str) -> Column:
+    names = ("representation", "metric", *more_fields, "representation_spec", "metric_spec")
+    return Column(
+        "Representation × metric",
+        {name: [row[name] for row in rows] for name in names},
+        [labelled_pipeline(row) for row in rows],
+        "pipeline",
+        cells=[row["id"] for row in rows],
+        tags=[row_tags(row) for row in rows],
+    )
 
 
 def number_column(
@@ -102,6 +134,7 @@ def number_column(
     rows: Sequence[Row],
     write: Callable[[Any], str] = score,
     kind: str = "number",
+    **more: Any,
 ) -> Column:
     """The rows' ``name``, with an interval where they have ``name_low`` and ``name_high``."""
     bounded = any(row.get(f"{name}_low") is not None for row in rows)
@@ -113,7 +146,35 @@ def number_column(
         "" if None in bounds else joint.join(map(write, bounds))
         for _, *bounds in zip(*fields.values(), strict=True)
     ]
-    return Column(label, fields, texts, kind, intervals if bounded else None)
+    return Column(label, fields, texts, kind, intervals if bounded else None, **more)
+
+
+def measure_column(name: str, measure: Measure, rows: Sequence[Row]) -> Column:
+    column = number_column(measure.label, name, rows, kind="measure", hint=measure.definition)
+    return replace(column, descending=measure.higher_is_better)
+
+
+def track_column(
+    of: Column, filled: Sequence[bool], ticks: Sequence[float] | None = None, label: str = ""
+) -> Column:
+    """A column's numbers drawn on one scale, in per cent of its width."""
+    blank = [None] * len(filled)
+    parts = [*of.fields.values(), blank, blank][:3]
+    rows = list(zip(*parts, ticks or blank, strict=True))
+    known = [value for row in rows for value in row if value is not None] or [0]
+    least, span = min(known), max(known) - min(known) or 1
+    tracks = [
+        [*(None if v is None else round(100 * (v - least) / span, 1) for v in row), bool(dot)]
+        for row, dot in zip(rows, filled, strict=True)
+    ]
+    return Column(label, {}, [""] * len(rows), "drawn", tracks=tracks, only="page")
+
+
+def from_zero(column: Column) -> list[Column]:
+    """The column after its drawing, in which a dot is filled if its interval leaves out zero."""
+    ends = (own for _, *own in zip(*column.fields.values(), strict=True))
+    clear = [bool(own) and None not in own and own[0] * own[1] > 0 for own in ends]
+    return [track_column(column, clear, [0] * len(clear)), column]
 
 
 def table_of(figure: Chart | Matrix) -> Table:

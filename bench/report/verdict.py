@@ -7,7 +7,6 @@ from bench.advice import verdict as advice
 from bench.report.boards import Board
 from bench.report.exhibits.effects import effects_findings, effects_of
 from bench.report.exhibits.groups import group_finding
-from bench.report.rows import thresholds_of
 from bench.report.tables import Row
 from bench.results.cautions import cautions
 from bench.tasks.task import Measure
@@ -170,7 +169,7 @@ def _alternatives(board: Board, scored: list[Row], pick: Row) -> list[Alternativ
 
 def _entry(board: Board, row: Row) -> Entry:
     main, *others = board.leading_measures
-    labels, read_at = {name: m.label for name, m in board.known.items()}, thresholds_of(board, row)
+    labels, read_at = {name: m.label for name, m in board.known.items()}, board.thresholds_of(row)
     return Entry(
         cell=row["cell"],
         representation=row["representation"],

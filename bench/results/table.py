@@ -195,7 +195,7 @@ def leaderboard(table: pd.DataFrame) -> pd.DataFrame:
     ].reset_index(drop=True)
 
 
-def _as_text(value: object) -> object:
+def as_text(value: object) -> object:
     if isinstance(value, bool | np.bool_):
         return "true" if value else "false"
     if isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_STARTS):
@@ -207,9 +207,9 @@ def csv_text(table: pd.DataFrame) -> str:
     """Any table as CSV. Text that a spreadsheet would run as a formula gets a leading quote."""
     safe = table.copy()
     for column in table.select_dtypes(exclude="number"):
-        safe[column] = table[column].map(_as_text)
+        safe[column] = table[column].map(as_text)
     # With both characters ending a line, the writer quotes text that holds either.
-    return safe.rename(columns=_as_text).to_csv(index=False, lineterminator="\r\n")
+    return safe.rename(columns=as_text).to_csv(index=False, lineterminator="\r\n")
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:

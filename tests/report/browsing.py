@@ -1,5 +1,7 @@
 """Reading the page as its tests need to."""
 
+HEAT = "of every representation with every metric"
+
 
 def pipelines(page):
     return page.locator("#leaderboard td.pipeline button").all_text_contents()

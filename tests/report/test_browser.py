@@ -9,13 +9,30 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
+import bench
 from bench.results.manifest import Published, Weights
+from bench.results.published import published_summary
+from bench.results.run import write_run
 from bench.results.table import results_table, write_csv
-from tests.report.browsing import pipelines, plotted, saved
+from tests.report.browsing import HEAT, pipelines, plotted, saved
 
 pytestmark = pytest.mark.slow
 
 SCRIPT = "<script>alert(1)</script>"
+# Presses every table's buttons. Chromium refuses so many downloads at once, so they are caught.
+SAVE_EVERY_TABLE = """async () => {
+  const files = [];
+  let blob;
+  URL.createObjectURL = (made) => ((blob = made), "blob:");
+  for (const button of document.querySelectorAll("main .save button:not([aria-label$=SVG])")) {
+    const name = await new Promise((done) => {
+      HTMLAnchorElement.prototype.click = function () { done(this.download); };
+      button.click();
+    });
+    files.push([name, [...new Uint8Array(await blob.arrayBuffer())]]);
+  }
+  return files;
+}"""
 
 
 def test_figures_equal_results_csv(crossed, opened, tmp_path):
@@ -26,7 +43,7 @@ def test_figures_equal_results_csv(crossed, opened, tmp_path):
     page.get_by_label("All measures").check()
     exported = {
         (row["representation"], row["metric"]): row
-        for row in csv.DictReader(io.StringIO(saved(page, "Save leaderboard as CSV")))
+        for row in csv.DictReader(io.StringIO(saved(page, "Save Leaderboard as CSV")))
     }
     for row in stored[:4]:
         line = page.locator("#leaderboard tr", has_text="{representation} × {metric}".format(**row))
@@ -91,6 +108,22 @@ def test_a_cell_opens_from_the_keyboard_and_marks_right_and_wrong(crossed, opene
     assert "LinAlgError: singular" in page.locator("dialog").inner_text()
 
 
+def test_a_named_pipeline_has_its_spec_within_reach(builder, opened):
+    toy = builder()
+    toy.cell("texture", "l2", 0.5, representation_spec="lbp(radius=2) | sqrt")
+    toy.cell("raw", "l2", 2.0)
+    page = opened(toy.run(methods={"lbp": "Texture.", "texture": "No step of it."}))
+    assert "radius" not in page.locator("main").inner_text()
+    assert "lbp(radius=2) | sqrt" in page.locator(".heat tbody th").first.get_attribute("title")
+    page.get_by_label("Filter").fill("sqrt")
+    assert pipelines(page) == ["texture × l2"]
+    page.locator("#leaderboard td.pipeline button").click()
+    steps = page.locator("dialog .steps li").all_inner_texts()
+    assert steps == ["texture = lbp(radius=2) | sqrt", "lbp Texture."]
+    seen = page.locator("main").inner_text() + page.locator("dialog").inner_text()
+    assert re.findall(r"(?i)(?<!-)\b(?:cell|board)s?\b", seen) == []
+
+
 def test_users_text_stays_text(builder, opened):
     toy = builder(people=3, labels=[SCRIPT, "<b>bold</b>", "<img src=x>"], shape=(8,), name=SCRIPT)
     toy.faces["group"] = np.array([SCRIPT, "<i>"])[toy.rows % 2]
@@ -105,14 +138,14 @@ def test_users_text_stays_text(builder, opened):
     assert page.locator("dialog td").all_inner_texts().count(SCRIPT) == 1
     page.keyboard.press("Escape")
 
-    table = csv.DictReader(io.StringIO(saved(page, "Save leaderboard as CSV")))
+    table = csv.DictReader(io.StringIO(saved(page, "Save Leaderboard as CSV")))
     assert next(table)["representation"] == f"'{odd}"
-    assert r"=1+1 \<b\>a\_b\</b\> \| 5% \& \$x\\y ×" in saved(page, "Save leaderboard as Markdown")
+    assert r"=1+1 \<b\>a\_b\</b\> \| 5% \& \$x\\y ×" in saved(page, "Save Leaderboard as Markdown")
     assert (
         r"=1+1 \textless{}b\textgreater{}a\_b\textless{}/b\textgreater{} \textbar{} "
         r"5\% \& \$x\textbackslash{}y $\times$ l2"
-    ) in saved(page, "Save leaderboard as LaTeX")
-    for figure in ("heat map", "Precision and recall down each ranking"):
+    ) in saved(page, "Save Leaderboard as LaTeX")
+    for figure in (f"mAP {HEAT}", "Precision and recall down each ranking"):
         drawing = ElementTree.fromstring(saved(page, f"Save {figure} as SVG"))
         assert odd in "".join(drawing.itertext())
     confusion = page.locator("#experiments .plot").first
@@ -146,10 +179,30 @@ def every_figure(builder):
     )
 
 
+def test_the_save_buttons_give_the_files_of_the_command(every_figure, opened, tmp_path):
+    (tmp_path / "run").mkdir()
+    write_run(every_figure, tmp_path / "run")
+    files = bench.export(tmp_path / "run", "all", format=["csv", "md", "tex"])
+    page = opened(every_figure)
+    names = set()
+    for board in range(4):
+        page.get_by_label("Showing").select_option(index=board)
+        for name, content in page.evaluate(SAVE_EVERY_TABLE):
+            assert bytes(content) == (tmp_path / "run/exports" / name).read_bytes(), name
+            names.add(name)
+    views = {
+        view for view, file in zip(files["view"], files["file"], strict=True) if file.name in names
+    }
+    assert views >= {"leaderboard", "heat-map", "cost", "published", "thresholds", "experiment-1"}
+
+
 def test_the_suites_own_figures(every_figure, opened):
     page = opened(every_figure)
-    assert "reproduced: 1 of the 2 checked" in page.locator("#verdict").inner_text()
-    assert page.locator(".tally strong").all_inner_texts() == ["1 reproduced", "1 not reproduced"]
+    assert published_summary(every_figure) in page.locator("#verdict").inner_text()
+    assert re.findall(r"\d [a-z ]+(?=:)", page.locator("#published .note").inner_text()) == [
+        "1 not reproduced",
+        "1 reproduced",
+    ]
     row = page.locator("#published tbody tr").first.inner_text()
     assert all(words in row for words in ("far", "best on test", "+0.1000", "not reproduced"))
 
@@ -223,8 +276,7 @@ def test_runs_stand_side_by_side(crossed, builder, opened):
     first = page.locator("#side-by-side tbody tr").first
     assert [mark.strip("★● #") for mark in first.locator(".mark").all_inner_texts()] == ["4", "1"]
     assert float(first.locator(".number").last.inner_text()) == np.mean(ranks)
-    page.get_by_role("button", name="other", exact=True).first.click()
-    assert page.get_by_label("Showing").input_value() == "other"
+    page.get_by_label("Showing").select_option(label="other")
     assert pipelines(page) == ["raw × l2"]
 
 
@@ -244,11 +296,12 @@ def test_a_thousand_cells_stay_small_and_usable(builder, opened, tmp_path):
     assert "15 of 1,000 rows" in page.locator("#leaderboard").inner_text()
     page.get_by_label("Filter").fill("dim=77) k=3")
     assert pipelines(page) == ["pca(dim=77) × lmnn(k=3)"]
-    assert len(saved(page, "Save leaderboard as CSV").splitlines()) == 2
+    assert len(saved(page, "Save Leaderboard as CSV").splitlines()) == 2
 
 
 def luminance(colour):
-    channels = np.array(re.findall(r"\d+", colour)[:3], float) / 255
+    channels = np.array(re.findall(r"[\d.]+", colour)[:3], float)
+    channels /= 255 if colour.startswith("rgb") else 1
     linear = np.where(channels < 0.04045, channels / 12.92, ((channels + 0.055) / 1.055) ** 2.4)
     return linear @ [0.2126, 0.7152, 0.0722]
 
@@ -259,7 +312,8 @@ def test_the_heat_map_reads_without_colour(builder, opened):
         toy.cell(f"pca(dim={step // 6})", f"lda(dim={step % 6})", noise)
     squares = opened(toy.run()).locator(".heat td.ok")
     looks = squares.evaluate_all(
-        "all => all.map((td) => [parseFloat(td.innerText), td.style.background, td.style.color])"
+        "all => all.map((td) => "
+        "[parseFloat(td.innerText), getComputedStyle(td).backgroundColor, td.style.color])"
     )
     ground, text = np.array([[*map(luminance, colours)] for _, *colours in sorted(looks)]).T
     assert len(ground) == 60

@@ -48,7 +48,7 @@ def test_without_thumbnails_no_picture_remains(crossed, written):
     report = written(crossed.run(), thumbnails=False)
     assert "data:image" not in json.dumps(report.runs) + report.markup
     assert "No faces and no learned pictures" in report.words
-    assert report.cells[1]["spectrum"]["series"][0]["y"] == [1, 0.5, 0.25]
+    assert report.cells[1]["spectrum"][0]["figure"]["series"][0]["y"] == [1, 0.5, 0.25]
 
 
 def test_content_stays_within_its_room_and_says_what_it_leaves_out(builder):
@@ -57,13 +57,13 @@ def test_content_stays_within_its_room_and_says_what_it_leaves_out(builder):
     sweep = {toy.cell(f"pca(dim={d})", "lda", arrays=pictures): {"pca.dim": d} for d in range(24)}
     toy.experiment("Size", sweep)
     worst_but_alone = toy.cell("raw", "l2", 3.0)
-    content = content_of(boards_of([toy.run()]), room=450_000, thumbnails=True)
+    content = content_of(boards_of([toy.run()]), room=500_000, thumbnails=True)
     cells = content.data["cells"]
     detailed = sum("detailed" in cell for cell in cells)
-    assert 400_000 < len(json.dumps(content.data, separators=(",", ":"))) <= 450_000
+    assert 450_000 < len(json.dumps(content.data, separators=(",", ":"))) <= 500_000
     assert all(cell["scores"] for cell in cells)
     assert "detailed" in cells[worst_but_alone]
-    assert f"examples for {detailed} of the 25 scored cells" in content.limits[1]
+    assert f"examples for {detailed} of the 25 scored pipelines" in content.limits[1]
     assert "the others appear by name" in content.limits[2]
 
 
@@ -71,7 +71,7 @@ def test_weights_are_averaged_over_trials_at_one_scale(builder, written):
     toy = builder()
     trials = [{"group_weights": np.array(w)} for w in ([1.0, 3.0], [100.0, 100.0])]
     toy.cell("patches", "ilmnn", task="classification", arrays=trials)
-    (bars,) = written(toy.run()).cells[0]["weights"]["series"]
+    (bars,) = written(toy.run()).cells[0]["weights"][0]["figure"]["series"]
     assert (bars["y"], bars["name"].endswith("over 2 trials")) == ([0.75, 1.25], True)
     assert np.subtract(bars["high"], bars["y"]) == pytest.approx([0.354] * 2, abs=1e-3)
 
@@ -83,3 +83,4 @@ def test_the_report_imports_no_method_and_no_data():
     assert not {"sklearn", "numba", "plotly", "matplotlib", "bench.registry", "bench.data"} & {
         *modules.split()
     }
+    assert not {"scipy.stats", "PIL"} & {*modules.split()}

@@ -2,6 +2,7 @@
 
 import io
 import pickle
+import re
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -13,7 +14,10 @@ from typer.testing import CliRunner
 
 import bench
 from bench.cli.app import app
+from bench.report.boards import boards_of
+from bench.report.exhibits.side_by_side import side_by_side_table
 from bench.report.export.latex import to_latex
+from bench.report.export.text import text_of, to_csv
 from bench.report.notebook import with_verdict
 from bench.report.tables import Table, number_column, text_column
 from bench.results.run import write_run
@@ -90,6 +94,8 @@ def test_figures_come_in_three_formats_and_users_text_stays_text(builder, stored
         (["cmc", "directions"], {"format": "csv", "cell": 1}, "directions comes as pdf, svg, png"),
         (["cmc"], {"measure": "eer"}, "--measure must be one of map"),
         (["cmc"], {"cell": 6}, "--cell must be from 0 to 5"),
+        (["cmc"], {"measure": "rank1"}, "--measure changes nothing in cmc"),
+        (["heat-map", "cost"], {"top": 2}, "--top changes nothing in heat-map or cost"),
         (["cmc"], {"top": 0}, "--top must be"),
         (["cmc"], {"out": "cmc.pdf"}, "--out names a folder"),
     ],
@@ -101,6 +107,41 @@ def test_a_bad_request_writes_nothing(crossed, stored, views, options, message):
     assert not (folder / "exports").exists()
 
 
+def test_no_export_is_cut_without_a_word(builder, stored):
+    toy = builder(people=30, photos=2)
+    spectrum = np.linspace(3, 1, 200)
+    toy.cell("raw", "lda", 0.1, arrays={"spectrum": spectrum})
+    for dim in range(29):
+        toy.cell(f"pca(dim={dim})", "l2")
+    folder = stored(toy.run())
+    files = bench.export(folder, "leaderboard", "spectrum", "cmc", format=["csv", "svg"])
+    table, chart, curves, _, stretches, _ = files.itertuples()
+    assert (len(pd.read_csv(table.file)), table.limited_to) == (30, "")
+    assert chart.limited_to.startswith("25 of the 30 pipelines")
+    assert "25 of 30 pipelines" in chart.file.read_text(encoding="utf-8")
+    assert curves.limited_to.startswith("5 of the 30 pipelines")
+    assert pd.read_csv(stretches.file).iloc[:, 2].tolist() == pytest.approx(spectrum / 3)
+    printed = CliRunner().invoke(app, ["export", str(folder), "cmc", "--format", "csv"]).output
+    assert "shows 5 of the 30 pipelines; --top and --cell choose others" in printed
+    long = Table("", [text_column("Name", "name", ["x " * 300])], ["y " * 300 + "end"])
+    assert "end Entries are cut at 500 characters." in text_of(to_latex(long))
+
+
+def test_a_group_table_has_every_group(tmp_path):
+    rows = np.arange(60 * 40)
+    scores = {"score": np.random.default_rng(0).normal(size=len(rows)) + 2 * (rows % 2)}
+    pairs = pd.DataFrame(scores | {"same": rows % 2, "group": [f"site{n // 40}" for n in rows]})
+    pairs.to_csv(tmp_path / "system.csv", index=False)
+    bench.run(scores=tmp_path / "system.csv", out=tmp_path / "run")
+    files = bench.export(tmp_path / "run", "groups", format=["csv", "md", "tex", "svg"])
+    *tables, _ = (set(re.findall(r"site\d+", f.read_text("utf-8"))) for f in files["file"])
+    assert tables == [set(pairs["group"])] * 3
+    assert files["limited_to"].tolist() == ["", "", "", "the largest 50 of 60 groups"]
+    assert "largest 50 of 60 groups" in " ".join(
+        " ".join(ElementTree.parse(files["file"][3]).getroot().itertext()).split()
+    )
+
+
 def test_an_edited_file_is_replaced_only_on_request(crossed, stored):
     folder = stored(crossed.run())
     (file,) = bench.export(folder, "leaderboard", format="tex")["file"]
@@ -110,6 +151,18 @@ def test_an_edited_file_is_replaced_only_on_request(crossed, stored):
     assert file.read_text() == "my edits"
     bench.export(folder, "leaderboard", format="tex", overwrite=True)
     assert "toprule" in file.read_text(encoding="utf-8")
+
+
+def test_pipelines_go_by_name_and_are_paired_by_spec(builder):
+    named, plain = builder(name="named"), builder(name="plain")
+    named.cell("pixels", "plain", 3.0, representation_spec="raw", metric_spec="l2")
+    named.cell("lbp", "plain", 0.5, representation_spec="lbp(radius=2)", metric_spec="l2")
+    plain.cell("raw", "l2")
+    plain.cell("lbp", "l2")
+    boards = boards_of([named.run(), plain.run()])
+    assert boards[0].baseline["pipeline"] == "pixels × plain"
+    table = pd.read_csv(io.StringIO(text_of(to_csv(side_by_side_table(boards, "map", None)))))
+    assert table["representation_spec"][table["mean"].notna()].tolist() == ["raw"]
 
 
 @pytest.mark.slow
@@ -132,7 +185,8 @@ def test_latex_fits_the_page_whatever_the_table(compiled, options):
     names = [ODD, long, "W" * 300, "m_" * 90, "José Ðorđe 王小明 Иван 😀\x07", *map(str, range(70))]
     rows = [{"x": 0.5, "x_low": 0.25, "x_high": 0.75}] * len(names)
     columns = [number_column(f"{ODD} {n}", "x", rows) for n in range(9)]
-    text = to_latex(Table("", [text_column("Name", "name", names), *columns], [ODD, "W" * 200]))
+    table = Table("", [text_column("Name", "name", names), *columns], [ODD, "W" * 200])
+    text = text_of(to_latex(table))
     assert text.count("0.500 (0.250--0.750)") == 9 * len(names)
     assert r"\textbackslash{}input\{a\}" in text.replace(r"\allowbreak{}", "")
     compiled(text, options=options)
@@ -164,8 +218,8 @@ def test_the_frontier_holds_each_approximation_and_its_exact_search(builder, sto
     assert rows["bytes_per_face"].tolist() == [512, 16]
     assert rows["loss"].tolist() == pytest.approx([0, scores[0] - scores[1]])
     assert 0 < rows["loss_low"][1] < rows["loss"][1] < rows["loss_high"][1]
-    drawn = written(toy.run()).runs[0]["boards"][0]["frontier"][0]["series"]
-    points = [y for series in drawn for y in series["y"]]
+    drawn = written(toy.run()).runs[0]["boards"][0]["sections"]["frontier"][0]["exhibits"][1]
+    points = [y for series in drawn["figure"]["series"] for y in series["y"]]
     assert points == pytest.approx(pd.read_csv(by_size).iloc[:, 2].tolist(), abs=1e-6)
 
 

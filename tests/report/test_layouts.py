@@ -4,8 +4,20 @@ import itertools
 
 import pytest
 
-from bench.report.short_names import protocol_names
-from bench.report.sweep_label import folded
+from bench.report.boards import boards_of
+from bench.report.exhibits.heat_map import grids_of
+from bench.report.names import folded, protocol_names
+from bench.report.sweeps import experiments_of
+
+
+def grids(toy):
+    return grids_of(boards_of([toy.run()])[0])
+
+
+def figures(report):
+    """Those of the first experiment, by the main measure."""
+    exhibits = report.runs[0]["sections"]["experiments"][0]["exhibits"]
+    return [e["figure"] for e in exhibits if e["when"]["measure"] == "map" and "figure" in e]
 
 
 @pytest.mark.parametrize(
@@ -21,30 +33,28 @@ def test_a_sweep_folds_into_one_label(specs, label):
     assert folded(specs) == label
 
 
-def test_a_small_heat_map_has_a_square_for_each_cell(crossed, written):
-    assert written(crossed.run()).runs[0]["boards"][0]["grids"][0] == {
+def test_a_small_heat_map_has_a_square_for_each_cell(crossed):
+    assert grids(crossed)[0] == {
         "rows": ["raw", "lbp", "pca"],
         "columns": ["l2", "lda"],
         "squares": [[[0], [1]], [[2], [3]], [[4], [5]]],
     }
 
 
-def test_unrelated_pipelines_get_blocks_of_their_own(builder, written):
+def test_unrelated_pipelines_get_blocks_of_their_own(builder):
     toy = builder()
     for pair in [("raw", "l1"), ("raw", "l2"), ("lbp", "chi2"), ("pca", "l2"), ("hog", "chi2")]:
         toy.cell(*pair)
-    grids = written(toy.run()).runs[0]["boards"][0]["grids"]
-    assert [grid["squares"] for grid in grids] == [[[[0], [1]], [[], [3]]], [[[2]], [[4]]]]
+    assert [grid["squares"] for grid in grids(toy)] == [[[[0], [1]], [[], [3]]], [[[2]], [[4]]]]
 
 
 def test_a_long_sweep_is_one_square_and_one_curve(builder, written):
     toy = builder(people=6, photos=3)
     dims = range(40, 0, -1)
     toy.experiment("Size", {toy.cell(f"pca(dim={d})", "l2"): {"pca.dim": d} for d in dims})
-    run = written(toy.run()).runs[0]
-    (grid,) = run["boards"][0]["grids"]
+    (grid,) = grids(toy)
     assert (grid["rows"], grid["squares"]) == (["pca(dim=40…1)"], [[list(range(40))]])
-    (curve,) = run["experiments"][0]["parts"][0]["figures"]["map"]
+    (curve,) = figures(written(toy.run()))
     (line,) = curve["series"]
     assert list(zip(line["x"], line["cells"], strict=True)) == [(d, 40 - d) for d in range(1, 41)]
 
@@ -56,19 +66,19 @@ def test_two_swept_arguments_make_a_grid(builder, written):
         for pca, dim in itertools.product(range(10, 16), range(1, 6))
     }
     toy.experiment("PCA-LDA", sweep)
-    run = written(toy.run()).runs[0]
-    (grid,) = run["experiments"][0]["parts"][0]["figures"]["map"]
+    (grid,) = figures(written(toy.run()))
     assert (grid["x"]["title"], grid["y"]["title"]) == ("lda.pca", "lda.dim")
     at = [square[:2] for square in grid["squares"]].index([1, 4])
-    assert run["cells"][grid["cells"][at]]["metric"] == "lda(pca=14, dim=2)"
+    assert toy.cells[grid["cells"][at]].metric == "lda(pca=14, dim=2)"
 
 
-def test_an_experiment_that_sweeps_nothing_is_a_map_or_a_list(builder, written):
+def test_an_experiment_that_sweeps_nothing_is_a_map_or_a_list(builder):
     toy = builder(people=6, photos=3)
     pairs = itertools.product(["raw", "lbp"], ["l1", "l2"])
     toy.experiment("Crossed", *({toy.cell(*pair): {}} for pair in pairs))
     toy.experiment("Listed", *({toy.cell("pca", metric): {}} for metric in ("l1", "l2")))
-    (crossed,), (listed,) = (e["parts"] for e in written(toy.run()).runs[0]["experiments"])
+    run = toy.run()
+    (crossed,), (listed,) = (e["parts"] for e in experiments_of(run.manifest, boards_of([run])))
     assert (crossed["map"]["squares"], crossed["series"]) == ([[[0], [1]], [[2], [3]]], [])
     assert (listed["map"], listed["series"]) == (None, [[4], [5]])
 
@@ -85,9 +95,8 @@ def test_a_swept_protocol_is_a_curve_with_no_peak(builder, written):
     report = written(toy.run())
     assert report.words.index("Experiments") < report.words.index("Heat map")
     run = report.runs[0]
-    (part,) = run["experiments"][0]["parts"]
-    assert part["figures"]["map"][0]["x"]["labels"] == ["(0, 0)", "(5, 3)", "(10, 6)"]
-    assert part["series"] == []
+    assert figures(report)[0]["x"]["labels"] == ["(0, 0)", "(5, 3)", "(10, 6)"]
+    assert not any("table" in one for one in run["sections"]["experiments"][0]["exhibits"])
     assert [board["label"] for board in run["boards"]][1:] == [
         "misalign=(5, 3)",
         "misalign=(10, 6)",

@@ -8,13 +8,11 @@ import pandas as pd
 import pytest
 
 from bench.report.boards import boards_of
-from bench.report.exhibits.effects import effects_of, effects_table
-from bench.report.export.latex import to_latex
 from bench.report.page import write_report
 from bench.results.run import read_runs
 from bench.results.table import results_table
 from bench.running.score_files import score_run
-from tests.report.browsing import downloaded, pipelines, plotted, saved
+from tests.report.browsing import HEAT, downloaded, pipelines, plotted, saved
 from tests.report.test_export import ODD, RELEASED
 
 pytestmark = pytest.mark.slow
@@ -108,7 +106,7 @@ def test_a_link_a_reload_and_back_restore_board_measure_filter_and_cell(page):
         states.append(state(page))
     assert states[-1] == {
         "board": [1, "1"],
-        "measure": ["rank1", "Rank-1 by representation and metric"],
+        "measure": ["rank1", "Rank-1 of every representation with every metric"],
         "filter": ["pca", 1],
         "cell": "pca × l2",
     }
@@ -254,16 +252,19 @@ def test_a_long_table_keeps_its_headings_in_view(page):
 
 def test_files_are_named_after_their_run_and_view(page):
     go(page, "board=1&measure=rank1")
-    names = [
-        downloaded(page, f"Save {view} as CSV").suggested_filename
-        for view in ("leaderboard", "heat map")
-    ]
+    buttons = ("Save Leaderboard as CSV", f"Save Rank-1 {HEAT} as CSV")
+    names = [downloaded(page, button).suggested_filename for button in buttons]
     assert names == ["toy-other-leaderboard.csv", "toy-other-heat-map-rank1.csv"]
 
 
-def test_latex_from_the_page_is_that_of_the_command_and_fits(page, runs, compiled):
+def test_filtered_and_sorted_rows_are_saved_and_fit(page, compiled):
     go(page, "all=1")
-    board = boards_of(runs)[0]
-    table = effects_table(board, effects_of(board)["representation"])
-    assert saved(page, f"Save {table.title} as LaTeX") == to_latex(table)
-    compiled(*(saved(page, f"Save {view} as LaTeX") for view in ("leaderboard", "heat map")))
+    whole = saved(page, "Save Leaderboard as LaTeX")
+    page.get_by_label("Filter").fill("chi2")
+    page.locator("#leaderboard").get_by_role("button", name="Fit (s)").click()
+    rows = pd.read_csv(downloaded(page, "Save Leaderboard as CSV").path())
+    assert (set(rows["metric"]), len(rows)) == ({"chi2"}, 6)
+    assert rows["fit_seconds"].is_monotonic_increasing
+    part = saved(page, "Save Leaderboard as LaTeX")
+    assert set(part.splitlines()) < set(whole.splitlines())
+    compiled(whole, part, saved(page, f"Save mAP {HEAT} as LaTeX"))

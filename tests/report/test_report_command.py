@@ -6,7 +6,7 @@ import typer
 from typer.testing import CliRunner
 
 from bench.cli.report import report
-from bench.errors import InputError
+from bench.errors import InputError, StorageError
 from bench.results.run import write_run
 
 
@@ -46,14 +46,14 @@ def test_several_runs_need_a_file_of_their_own(folder, tmp_path):
     ("out", "message"), [("results.csv", "must name an .html"), ("run.json/a.html", "Cannot write")]
 )
 def test_a_bad_destination_is_refused(folder, out, message):
-    with pytest.raises(InputError, match=message):
+    with pytest.raises((InputError, StorageError), match=message):
         command(folder, "--out", folder / out)
 
 
 def test_a_file_that_is_not_a_report_is_never_replaced(folder, tmp_path):
     own = tmp_path / "index.html"
     own.write_text("<title>My thesis</title> It uses facebench.")
-    with pytest.raises(InputError, match="not a facebench report"):
+    with pytest.raises(InputError, match="exists already, and stays"):
         command(folder, "--out", own)
     assert own.read_text() == "<title>My thesis</title> It uses facebench."
 
@@ -68,6 +68,6 @@ def test_a_failed_write_leaves_the_old_report_and_nothing_else(folder, monkeypat
         raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(Path, "write_bytes", full_disk)
-    with pytest.raises(InputError, match="No space left"):
+    with pytest.raises(StorageError, match="No space left"):
         command(folder, "--no-thumbnails")
     assert {file: file.read_bytes() for file in folder.iterdir()} == before

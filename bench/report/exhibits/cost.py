@@ -44,7 +44,7 @@ def cost_chart(board: Board, measure: str, cost: str) -> Chart:
 
     def points(own: list[Row]) -> dict[str, Any]:
         x, y = [_cost(row, cost) for row in own], [row[measure] for row in own]
-        return {"x": x, "y": y, "cells": [row["cell"] for row in own]}
+        return {"x": x, "y": y, "cells": [row["id"] for row in own]}
 
     # Places link the points to the table beside them, where they would not overprint.
     steps = [abs(b[measure] - a[measure]) for a, b in pairwise(front)]

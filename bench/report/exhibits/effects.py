@@ -3,7 +3,16 @@
 from bench.advice.effects import effects
 from bench.report.boards import Board
 from bench.report.shapes import Axis, Chart, Series
-from bench.report.tables import Row, Table, count, number_column, rows_of, signed, text_column
+from bench.report.tables import (
+    Row,
+    Table,
+    count,
+    from_zero,
+    number_column,
+    rows_of,
+    signed,
+    text_column,
+)
 
 _OTHER = {"metric": "representation", "representation": "metric"}
 
@@ -25,7 +34,7 @@ def effects_table(board: Board, rows: list[Row]) -> Table:
     kind, label = rows[0]["kind"], board.known[board.main].label
     columns = [
         text_column(kind.capitalize(), kind, [row["name"] for row in rows]),
-        number_column(f"Change in {label}", "effect", rows, signed, "drawn"),
+        *from_zero(number_column(f"Change in {label}", "effect", rows, signed)),
         text_column("Finding", "verdict", [row["verdict"] for row in rows]),
     ]
     counts = {row["cells"] for row in rows}

@@ -8,7 +8,6 @@ from bench.report.tables import (
     count,
     number_column,
     pipeline_column,
-    pipeline_name,
     signed,
 )
 
@@ -40,14 +39,14 @@ def frontier_chart(board: Board, rows: list[Row], saving: str) -> Chart:
     x, y = ([row[name] for row in front] for name in (saving, "loss"))
     points = [
         Series(
-            pipeline_name(row),
+            row["pipeline"],
             [row[saving]],
             [row["loss"]],
             "points",
             at,
             [row["loss_low"]],
             [row["loss_high"]],
-            [row["cell"]],
+            [row["id"]],
         )
         for at, row in enumerate(rows)
     ]

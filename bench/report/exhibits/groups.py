@@ -10,6 +10,7 @@ from bench.report.tables import (
     Row,
     Table,
     count,
+    from_zero,
     number_column,
     precise,
     rate,
@@ -20,7 +21,7 @@ from bench.results.breakdown import per_group
 from bench.results.groups import group_rates
 from bench.statistics.estimates import ALPHA
 
-_MOST_GROUPS = 50
+_MOST_DRAWN = 50
 _MOST_NAMED = 10
 _RATES = {
     "fmr": "False matches (FMR)",
@@ -40,10 +41,14 @@ def group_tables(board: Board, cell: int) -> list[Table]:
     return tables
 
 
-def group_chart(board: Board, cell: int) -> Chart | None:
-    rows = _largest([row for row in _rates_of(board, cell) if row["impostors"] or row["genuine"]])
+def group_chart(board: Board, cell: int) -> tuple[Chart | None, str]:
+    """The chart, and what it is limited to if the groups are too many to read."""
+    tested = [row for row in _rates_of(board, cell) if row["impostors"] or row["genuine"]]
+    largest = {row["group"] for row in sorted(tested, key=lambda r: -r["genuine"])[:_MOST_DRAWN]}
+    rows = [row for row in tested if row["group"] in largest]
     if not rows:
-        return None
+        return None, ""
+    part = f"the largest {len(rows)} of {len(tested):,} groups" * (len(rows) < len(tested))
     series = []
     for style, name in enumerate(_rate_names(rows)):
         x, low, high = ([row[name + end] for row in rows] for end in ("", "_low", "_high"))
@@ -52,8 +57,9 @@ def group_chart(board: Board, cell: int) -> Chart | None:
     x_title = (
         f"Rate at the shared threshold {precise(rows[0]['threshold'])}, with its 95 % interval"
     )
+    x_axis = Axis(x_title + (part and f": {part}"), percent=True)
     groups = Axis("", labels=[row["group"] for row in rows])
-    return Chart("Error rates by group", Axis(x_title, percent=True), groups, series)
+    return Chart("Error rates by group", x_axis, groups, series), part
 
 
 def group_finding(board: Board, cell: int) -> list[str]:
@@ -71,12 +77,6 @@ def _rate_names(rows: list[Row]) -> list[str]:
     return [name for name in _RATES if any(row.get(name) is not None for row in rows)]
 
 
-def _largest(rows: list[Row]) -> list[Row]:
-    largest = sorted(rows, key=lambda row: -(row.get("genuine") or row.get("queries") or 0))
-    kept = {row["group"] for row in largest[:_MOST_GROUPS]}
-    return [row for row in rows if row["group"] in kept]
-
-
 def _finding(rows: list[Row], name: str) -> str:
     known = sorted((row for row in rows if row[name] is not None), key=lambda row: row[name])
     best, worst, ratio = known[0], known[-1], rows[0][f"{name}_ratio"]
@@ -90,15 +90,15 @@ def _finding(rows: list[Row], name: str) -> str:
 
 
 def _rates_table(every: list[Row]) -> Table:
-    tested = [row for row in every if row["impostors"] or row["genuine"]]
-    rows, names = _largest(tested), _rate_names(tested)
+    rows = [row for row in every if row["impostors"] or row["genuine"]]
+    names = _rate_names(rows)
     columns = [text_column("Group", "group", [row["group"] for row in rows])]
     if any(row["people"] for row in rows):
         columns.append(number_column("People", "people", rows, count))
     columns += [
         number_column("Impostor attempts", "impostors", rows, count),
         number_column("Genuine attempts", "genuine", rows, count),
-        *(number_column(_RATES[name], name, rows, rate, "drawn") for name in names),
+        *(c for name in names for c in from_zero(number_column(_RATES[name], name, rows, rate))),
     ]
     apart = [
         " and ".join(
@@ -111,15 +111,14 @@ def _rates_table(every: list[Row]) -> Table:
         columns.append(text_column("Against the rest", "differs", texts))
     notes = [
         f"All groups share the threshold {precise(every[0]['threshold'])}.",
-        *(_finding(tested, name) for name in names),
-        *_left_out(len(rows), len(tested), [r["group"] for r in every if r not in tested]),
+        *(_finding(rows, name) for name in names),
+        *_untested([row["group"] for row in every if not row["impostors"] + row["genuine"]]),
     ]
     return Table("Error rates by group", columns, notes)
 
 
 def _scores_table(board: Board, cell: int) -> Table:
-    scored = [row for row in rows_of(per_group(board.run, cell)) if row["queries"]]
-    rows = _largest(scored)
+    rows = [row for row in rows_of(per_group(board.run, cell)) if row["queries"]]
     measures = [name for name in board.leading_measures if name not in _NOT_FOR_A_GROUP]
     columns = [
         text_column("Group", "group", [row["group"] for row in rows]),
@@ -130,15 +129,12 @@ def _scores_table(board: Board, cell: int) -> Table:
     notes = ["Each group's queries search the whole gallery."]
     if any(board.known[measure].threshold for measure in measures):
         notes.append("Thresholds are those that were set on all queries.")
-    absent = np.setdiff1d(board.run.faces["group"].astype(str), [row["group"] for row in scored])
-    notes += _left_out(len(rows), len(scored), absent.tolist())
+    absent = np.setdiff1d(board.run.faces["group"].astype(str), [row["group"] for row in rows])
+    notes += _untested(absent.tolist())
     return Table("Scores by group", columns, notes)
 
 
-def _left_out(shown: int, scored: int, absent: list[str]) -> list[str]:
+def _untested(absent: list[str]) -> list[str]:
     more = f" and {len(absent) - _MOST_NAMED:,} more" * (len(absent) > _MOST_NAMED)
     named = ", ".join(group or "(blank)" for group in absent[:_MOST_NAMED]) + more
-    return [
-        *[f"Shown: the largest {shown} of {scored:,} groups."] * (shown < scored),
-        *[f"Not scored, having no test faces to match: {named}."] * bool(absent),
-    ]
+    return [f"Not scored, having no test faces to match: {named}."] * bool(absent)

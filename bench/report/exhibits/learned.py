@@ -8,8 +8,6 @@ from bench.arrays import Array
 from bench.report.shapes import Axis, Chart, Pictures, Series
 from bench.results.run import Run
 
-_DIRECTIONS = 7
-_SPECTRUM_POINTS = 40
 # A few extreme pixels would leave the rest of a picture flat.
 _CLIPPED_PERCENTILE = 99.5
 
@@ -17,7 +15,7 @@ _CLIPPED_PERCENTILE = 99.5
 def learned_pictures(run: Run, cell: int) -> Pictures | None:
     """From the first trial. They look like faces."""
     arrays = run.arrays[cell, 0]
-    directions = enumerate(arrays.get("directions", ())[:_DIRECTIONS], start=1)
+    directions = enumerate(arrays.get("directions", ()), start=1)
     images = {f"Direction {n}": _grey((1 + _scaled(image)) / 2) for n, image in directions}
     if "weight_image" in arrays:
         images["Pixel weights"] = _grey(_scaled(arrays["weight_image"]))
@@ -28,8 +26,7 @@ def spectrum_chart(run: Run, cell: int) -> Chart | None:
     spectrum = np.asarray(run.arrays[cell, 0].get("spectrum", ()), float)
     if not spectrum.any():
         return None
-    at = np.unique(np.linspace(0, len(spectrum) - 1, _SPECTRUM_POINTS).round().astype(int))
-    x, y = (at + 1).tolist(), (spectrum[at] / spectrum[0]).round(3).tolist()
+    x, y = list(range(1, len(spectrum) + 1)), (spectrum / spectrum[0]).tolist()
     return Chart(
         "How far each direction is stretched",
         Axis("Direction", ticks=x if len(x) < 10 else None),
@@ -59,9 +56,9 @@ def weights_chart(run: Run, cell: int) -> Chart | None:
     if published and len(published.values) == len(x):
         values, deviations = np.array(published.values), np.array(published.deviations)
         series.append(bars(f"Published: {published.source}", 5, values, deviations))
-    group = "Landmark" if "patches" in record.representation else "Group of features"
+    group = "Landmark" if "patches" in record.representation_spec else "Group of features"
     return Chart(
-        f"Weights of {record.representation} × {record.metric}",
+        f"Weights of {record.pipeline}",
         Axis(group, ticks=x if len(x) <= 30 else None),
         Axis("Weight, scaled to a mean of 1"),
         series,

@@ -1,74 +1,100 @@
-"""A board's scores as exports give them. The page has its own forms, which sort and filter."""
+"""A board's scores as tables: the leaderboard, thresholds, and an experiment's series."""
 
 from dataclasses import replace
 from typing import Any
 
 from bench.report.boards import Board
-from bench.report.shapes import Axis, Chart, Matrix, Series, colour_ends
+from bench.report.shapes import Axis, Chart, Series
 from bench.report.tables import (
+    INTERVALS,
     MISSING,
     Column,
     Row,
     Table,
     count,
     labelled_pipeline,
+    measure_column,
     number_column,
     pipeline_column,
     precise,
     rate,
     score,
+    seconds,
     text_column,
+    track_column,
 )
 from bench.tasks.task import Measure
 
-_MARKS = "★ is the best by {0}; ● cannot be told from it."
-_INTERVALS = "In brackets: 95 % intervals."
 _FLAGS = ("status", "reason", "best", "ties_best", "recommended", "selected", "uses_gallery")
-
-
-def _mark(board: Board, row: Row) -> str:
-    return ("★" if row["best"] else "●") if row["ties_best"] and board.recommended else ""
+_TIMES = {
+    "feature_seconds": ("Features (s)", "Fitting and applying the representation"),
+    "fit_seconds": ("Fit (s)", "Fitting the metric"),
+    "query_seconds": ("Query (s)", "Answering all queries"),
+}
+# More measures, or longer names, need the room that the drawn intervals would take.
+_MOST_BESIDE_TRACKS, _LONGEST_BESIDE_TRACKS = 3, 60
 
 
 def leaderboard_table(board: Board, measures: list[str], rows: list[Row]) -> Table:
-    pipeline = pipeline_column(rows)
-    remarks = [
-        " (recommended)" * bool(row["recommended"]) + " (chosen on validation)" * row["selected"]
-        if row["status"] == "ok"
-        else f" ({row['status']})"
-        for row in rows
-    ]
-    pipeline = replace(
-        pipeline,
-        fields={**pipeline.fields, **{n: [row[n] for row in rows] for n in ("cell", *_FLAGS)}},
-        texts=[
-            f"{text} {_mark(board, row)}".strip() + remark
-            for text, row, remark in zip(pipeline.texts, rows, remarks, strict=True)
-        ],
+    def beside(name: str, label: str, hint: str, write: Any = score, **more: Any) -> list[Column]:
+        column = number_column(label, name, rows, write, hint=hint, **more)
+        return [column] * any(row.get(name) is not None for row in rows)
+
+    main = board.known[board.main].label
+    scores = [measure_column(name, board.known[name], rows) for name in measures]
+    longest = max(len(row["pipeline"]) for row in rows[:15])
+    roomy = len(measures) <= _MOST_BESIDE_TRACKS and longest <= _LONGEST_BESIDE_TRACKS
+    tracks = track_column(scores[0], [row["ties_best"] for row in rows])
+    columns = [number_column("#", "rank", rows, count, "place", hint=f"Rank by {main}")]
+    columns += [_pipelines(board, rows), *[tracks] * (roomy and len(rows) > 1), *scores]
+    for name in measures:
+        label = f"Standard error of {board.known[name].label.lower()}"
+        columns += beside(f"{name}_se", label, "Over the folds", rate)
+    if len(board.scored) > 1 and any(row["gap_high"] is not None for row in rows):
+        columns.append(_gaps(rows, main))
+    hint = "The main measure on validation faces"
+    columns += beside("validation", "Validation", hint, descending=True, only="page")
+    if board.has_costs:
+        sizes = [{"feature_size": row["feature_size"] or None} for row in rows]
+        size = number_column("Size", "feature_size", sizes, count, hint="Numbers per face")
+        columns += [*_times(rows), replace(size, only="page")]
+    return Table("Leaderboard", columns, [marks_note(board), INTERVALS])
+
+
+def _pipelines(board: Board, rows: list[Row]) -> Column:
+    def text(row: Row) -> str:
+        words = (f"({tag})" for tag, look in board.tags(row) if look != "tied")
+        return " ".join(filter(None, [row["pipeline"], board.mark(row), *words]))
+
+    return replace(
+        pipeline_column(rows, "cell", *_FLAGS, "tuned", "notes"),
+        texts=[text(row) for row in rows],
+        tags=[board.tags(row) + [("has notes", "plain")] * bool(row["notes"]) for row in rows],
+        remarks=[row["reason"] or (row["tuned"] and f"tuned: {row['tuned']}") for row in rows],
     )
-    columns = [number_column("#", "rank", rows, count, "place"), pipeline]
-    columns += [number_column(board.known[name].label, name, rows) for name in measures]
-    if any(row.get(f"{board.main}_se") is not None for row in rows):
-        label = f"Standard error of {board.known[board.main].label.lower()}"
-        columns.append(number_column(label, f"{board.main}_se", rows, rate))
-    if any(row["gap_high"] is not None for row in rows):
-        columns.append(_gaps(rows))
-    return Table("Leaderboard", columns, [_marks(board), _INTERVALS])
 
 
-def _gaps(rows: list[Row]) -> Column:
+def _times(rows: list[Row]) -> list[Column]:
+    return [
+        number_column(label, name, rows, seconds, hint=hint, only="page")
+        for name, (label, hint) in _TIMES.items()
+    ]
+
+
+def _gaps(rows: list[Row], main: str) -> Column:
     fields = {name: [row[name] for row in rows] for name in ("gap_low", "gap_high")}
     texts = [
         MISSING if high is None else f"{score(low)}–{score(high)}"
         for low, high in zip(*fields.values(), strict=True)
     ]
-    return Column("Gap to the best", fields, texts)
+    hint = f"How far behind the truly best its {main} may be, with 95 % confidence"
+    return Column("Gap to the best", fields, texts, hint=hint, sorts_by="gap_high")
 
 
-def _marks(board: Board) -> str:
+def marks_note(board: Board) -> str:
     if not board.recommended:
         return "There is no winner: the best score cannot be told from chance."
-    return _MARKS.format(board.known[board.main].label)
+    return f"★ is the best by {board.known[board.main].label}; ● cannot be told from it."
 
 
 def leaderboard_chart(board: Board, measure: str, rows: list[Row]) -> Chart:
@@ -81,7 +107,8 @@ def leaderboard_chart(board: Board, measure: str, rows: list[Row]) -> Chart:
         look: Any = ("points", 0) if tied else ("rings", None)
         series += [Series(f"{name} by {main}", x, places, look[0], look[1], low, high)] * bool(x)
     names = Axis("", labels=[labelled_pipeline(row) for row in rows])
-    return Chart("Leaderboard", Axis(f"{label}, with its 95 % interval"), names, series)
+    part = f": {len(rows):,} of {len(board.scored):,} pipelines" * (len(rows) < len(board.scored))
+    return Chart("Leaderboard", Axis(f"{label}, with its 95 % interval{part}"), names, series)
 
 
 def threshold_table(board: Board, rows: list[Row]) -> Table | None:
@@ -101,42 +128,18 @@ def peak_of(rows: list[Row], name: str, measure: Measure) -> tuple[Row, int]:
     return max(scored, key=lambda row: measure.merit(row[name]), default=unscored), len(scored)
 
 
-def heat_map(board: Board, grid: dict[str, Any], name: str) -> tuple[Table, Matrix]:
-    measure, by_cell = board.known[name], {row["cell"]: row for row in board.rows}
-    squares, texts, folded = [], [], False
-    for down, line in enumerate(grid["squares"]):
-        for across, cells in ((at, cells) for at, cells in enumerate(line) if cells):
-            row, among = peak_of([by_cell[cell] for cell in cells], name, measure)
-            text = (
-                score(row[name]) if among else MISSING if row["status"] == "ok" else row["status"]
-            )
-            mark = _mark(board, row) if name == board.main else ""
-            squares.append((down, across, row[name]))
-            texts.append(f"{mark} {text}".strip() + f"\n(best of {among})" * (among > 1))
-            folded |= among > 1
-    notes = [_marks(board)] * (name == board.main)
-    notes += ["The best of a sweep is picked on the test faces, and so optimistic."] * folded
-    entries = {(d, a): (value, text) for (d, a, value), text in zip(squares, texts, strict=True)}
-    columns = [text_column(measure.label, name, grid["rows"])]
-    for across, label in enumerate(grid["columns"]):
-        own = [entries.get((down, across), (None, "")) for down in range(len(grid["rows"]))]
-        columns.append(Column(label, {label: [v for v, _ in own]}, [text for _, text in own]))
-    ends = colour_ends((row[name] for row in board.scored), measure.higher_is_better)
-    x, y = Axis("", labels=grid["columns"]), Axis("", labels=grid["rows"])
-    title = f"{measure.label} of every representation with every metric"
-    return Table(title, columns, notes), Matrix(
-        title, x, y, measure.label, squares, ends, texts=texts
-    )
-
-
 def series_table(title: str, series: list[list[Row]], measures: dict[str, Measure]) -> Table:
     """A row for each series of an experiment: its only cell, or its peak by the first measure."""
     peaks = [peak_of(rows, *next(iter(measures.items()))) for rows in series]
     rows = [row for row, _ in peaks]
-    columns = [pipeline_column(rows)]
+    columns = [replace(pipeline_column(rows, "status"), remarks=[row["reason"] for row in rows])]
     if len({row["protocol"] for row in rows}) > 1:
         columns.append(text_column("Protocol", "protocol", [row["protocol"] for row in rows]))
-    columns += [number_column(measure.label, name, rows) for name, measure in measures.items()]
+    scores = [measure_column(name, measure, rows) for name, measure in measures.items()]
+    columns += [track_column(scores[0], [row["ties_best"] for row in rows])] * (len(rows) > 1)
+    columns += scores
     if any(among > 1 for _, among in peaks):
         columns.append(number_column("Best on test of", "of", [{"of": n} for _, n in peaks], count))
-    return Table(title, columns, [_INTERVALS])
+    elif len(measures) == 1:
+        columns += _times(rows)
+    return Table(title or "Scores", columns, [INTERVALS])

@@ -1,16 +1,18 @@
 """The same pipelines across datasets, runs and protocols."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from statistics import fmean
+from typing import Any
 
 from bench.report.boards import Board
 from bench.report.tables import (
+    Column,
     Row,
     Table,
-    count,
+    measure_column,
     number_column,
     pipeline_column,
-    pipeline_name,
     text_column,
 )
 
@@ -22,7 +24,7 @@ def comparisons(boards: Sequence[Board]) -> list[list[Board]]:
         group = [board for board in boards if board.task.name == task]
         # Within one run, a board that shares no pipeline would only add an empty column.
         if len({board.run for board in group}) == 1:
-            names = [set(map(pipeline_name, board.rows)) for board in group]
+            names = [set(map(_specs, board.rows)) for board in group]
             group = [
                 board
                 for board, own in zip(group, names, strict=True)
@@ -32,29 +34,53 @@ def comparisons(boards: Sequence[Board]) -> list[list[Board]]:
     return found
 
 
+def _specs(row: Row) -> tuple[str, str]:
+    """Two runs may give one pipeline two names, or two pipelines one."""
+    return row["representation_spec"], row["metric_spec"]
+
+
 def shared_measures(group: list[Board]) -> list[str]:
     return [name for name in group[0].measures if all(name in b.measures for b in group)]
 
 
 def side_by_side_table(group: list[Board], measure: str, top: int | None) -> Table:
     """By mean rank, since an easy dataset's scores and a hard one's are on different scales."""
-    by_name = [{pipeline_name(row): row for row in board.rows} for board in group]
-    rows: list[Row] = []
-    for name, first in {name: row for own in by_name for name, row in own.items()}.items():
-        each = [own.get(name, {}) for own in by_name]
-        ranks = [row.get("rank") for row in each]
-        rows.append(first | {"each": each, "mean": None if None in ranks else fmean(ranks)})  # type: ignore[arg-type]
+    by_specs = [{_specs(row): row for row in board.rows} for board in group]
+    winners, rows = all(board.recommended for board in group), []
+    for specs, first in {specs: row for own in by_specs for specs, row in own.items()}.items():
+        each = [own.get(specs, {}) for own in by_specs]
+        ranks: list[Any] = [row.get("rank") for row in each]
+        good = "yes" * (winners and all(row.get("ties_best") for row in each))
+        rows.append(
+            first | {"each": each, "mean": fmean(ranks) if all(ranks) else None, "good": good}
+        )
     rows = sorted(rows, key=lambda row: row["mean"] or float("inf"))[:top]
-    columns = [pipeline_column(rows)]
-    for at, board in enumerate(group):
-        own = [{f"{board.label} {k}": v for k, v in row["each"][at].items()} for row in rows]
-        label = f"{board.label} {board.known[measure].label}"
-        columns.append(number_column(label, f"{board.label} {measure}", own))
-        columns.append(number_column("Rank", f"{board.label} rank", own, count))
-    winners = all(board.recommended for board in group)
-    good = [winners and all(one.get("ties_best") for one in row["each"]) for row in rows]
-    columns += [
+    columns = [
+        pipeline_column(rows),
+        *(_column(board, measure, [r["each"][at] for r in rows]) for at, board in enumerate(group)),
         number_column("Mean rank", "mean", rows, "{:.1f}".format),
-        text_column("Could be the best on all", "good_on_all", ["yes" * one for one in good]),
+        text_column("Could be the best on all", "good_on_all", [row["good"] for row in rows]),
     ]
-    return Table("Side by side", columns, ["Ranks are by the measure that orders each board."])
+    label, mains = group[0].known[measure].label, {b.known[b.main].label: 0 for b in group}
+    note = (
+        f"{label}, with 95 % intervals. # is the rank by {' or '.join(mains)} within a column; "
+        "★ marks its best, and ● those that cannot be told from it."
+    )
+    return Table("Side by side", columns, [note])
+
+
+def _column(board: Board, measure: str, rows: list[Row]) -> Column:
+    column = measure_column(measure, board.known[measure], rows)
+    fields = {**column.fields, "rank": [row.get("rank") for row in rows]}
+    statuses = (row.get("status", "not run") for row in rows)
+    return replace(
+        column,
+        label=board.label,
+        fields={f"{board.label} {name}": values for name, values in fields.items()},
+        texts=[
+            t if status == "ok" else status
+            for t, status in zip(column.texts, statuses, strict=True)
+        ],
+        marks=[f"{board.mark(r)} #{r['rank']}".strip() if r.get("rank") else "" for r in rows],
+        cells=[row.get("id") for row in rows],
+    )

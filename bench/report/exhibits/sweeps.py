@@ -49,7 +49,8 @@ def _chart(sweep: dict[str, Any], rows: Mapping[int, Row], name: str, label: str
         x = [sweep["values"].index(value) for value in values] if axis.labels else values
         y, low, high = ([rows[cell][name + end] for cell in cells] for end in ("", "_low", "_high"))
         if any(value is not None for value in y):
-            plain = Series(line["name"], x, y, "path", len(series), cells=cells)
+            ids = [rows[cell]["id"] for cell in cells]
+            plain = Series(line["name"], x, y, "path", len(series), cells=ids)
             bounded = banded and any(value is not None for value in low)
             series.append(replace(plain, mark="band", low=low, high=high) if bounded else plain)
     subject = sweep["subject"] and f"{sweep['subject']}: "
@@ -84,5 +85,5 @@ def _matrix(
         list(placed.values()),
         ends,
         texts=["★" * (cell == peak) for cell in placed],
-        cells=list(placed),
+        cells=[rows[cell]["id"] for cell in placed],
     )

@@ -1,32 +1,57 @@
 """A table as CSV, with its numbers in full, or as Markdown."""
 
+import csv
+import io
 import re
-
-import pandas as pd
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
 
 from bench.report.tables import Table
-from bench.results.table import csv_text
+from bench.results.table import as_text
 
 
-def to_csv(table: Table) -> str:
-    fields = [
-        pd.Series(values, name=name, dtype=object)
-        for column in table.columns
-        for name, values in column.fields.items()
-    ]
-    frame = pd.concat(fields, axis=1, ignore_index=True)
-    rows = csv_text(frame).partition("\r\n")[2]
-    # Two columns may share a name, which a frame's own header does not allow for.
-    header = csv_text(pd.DataFrame([[field.name for field in fields]])).partition("\r\n")[2]
-    return header + rows
+@dataclass(frozen=True)
+class Lines:
+    """A line for each row of a table, and what goes around every ``most`` of them."""
+
+    before: str
+    lines: list[str]
+    after: str = ""
+    most: int | None = None
+
+    def __iter__(self) -> Iterator[str]:
+        step = self.most or len(self.lines) or 1
+        for at in range(0, len(self.lines) or 1, step):
+            yield from (self.before, *self.lines[at : at + step], self.after)
 
 
-def to_markdown(table: Table) -> str:
-    rule = ["---" if column.kind in ("text", "pipeline") else "---:" for column in table.columns]
-    header, *rows = zip(*([c.label, *c.written] for c in table.columns), strict=True)
-    lines = [f"| {' | '.join(map(_escaped, row))} |" for row in (header, rule, *rows)]
-    notes = ["", " ".join(map(_escaped, table.notes))] * bool(table.notes)
-    return "\n".join([*lines, *notes]) + "\n"
+# A file with its rows kept apart, so that the page can save those that pass its filter.
+Document = list[Lines | str]
+
+
+def text_of(document: Document) -> str:
+    return "".join(text for part in document for text in part)
+
+
+def to_csv(table: Table) -> Document:
+    fields = [(name, *values) for c in table.columns for name, values in c.fields.items()]
+    header, *lines = map(_csv_line, zip(*fields, strict=True))
+    return [Lines(header, lines)]
+
+
+def _csv_line(values: Iterable[Any]) -> str:
+    line = io.StringIO()
+    csv.writer(line).writerow(as_text(value) if value == value else None for value in values)
+    return line.getvalue()
+
+
+def to_markdown(table: Table) -> Document:
+    rule = ["---:" if column.numeric else "---" for column in table.written]
+    rows = zip(*([c.label, *c.written] for c in table.written), strict=True)
+    header, *lines = (f"| {' | '.join(map(_escaped, row))} |\n" for row in rows)
+    notes = _escaped(" ".join(table.notes))
+    return [Lines(f"{header}| {' | '.join(rule)} |\n", lines), notes and f"\n{notes}\n"]
 
 
 def _escaped(text: str) -> str:

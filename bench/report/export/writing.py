@@ -7,14 +7,14 @@ from pathlib import Path
 import pandas as pd
 
 from bench.errors import InputError
-from bench.report.export.catalogue import Exhibit
+from bench.publishing import publishing
+from bench.report.exhibits.catalogue import Exhibit
 from bench.report.export.latex import to_latex
-from bench.report.export.text import to_csv, to_markdown
-from bench.report.files import write_whole
+from bench.report.export.text import text_of, to_csv, to_markdown
 from bench.report.shapes import Pictures
 from bench.report.tables import table_of
 
-_WRITERS = {"csv": to_csv, "md": to_markdown, "tex": to_latex}
+WRITERS = {"csv": to_csv, "md": to_markdown, "tex": to_latex}
 _PICTURES = ("pdf", "svg", "png")
 # In bytes; file systems allow 255.
 _LONGEST_NAME = 200
@@ -24,7 +24,7 @@ _SPELLED_OUT = {"markdown": "md", "latex": "tex"}
 def formats_of(exhibit: Exhibit) -> list[str]:
     """Any figure but a picture can also be had as the table of its numbers."""
     numbers = not isinstance(exhibit.figure, Pictures)
-    return [*_WRITERS] * numbers + [*_PICTURES] * bool(exhibit.figure)
+    return [*WRITERS] * numbers + [*_PICTURES] * bool(exhibit.figure)
 
 
 def listing(exhibits: Iterable[Exhibit]) -> pd.DataFrame:
@@ -33,52 +33,62 @@ def listing(exhibits: Iterable[Exhibit]) -> pd.DataFrame:
 
 
 def write_exhibits(
-    exhibits: list[tuple[str, Exhibit]],
+    exhibits: list[Exhibit],
     views: Sequence[str],
     formats: Sequence[str],
+    options: Sequence[str],
     folder: Path,
     overwrite: bool,
 ) -> pd.DataFrame:
-    """Nothing is written unless everything can be."""
+    """Nothing is written unless everything can be, and each of the given ``options`` counts."""
     extensions = list(dict.fromkeys(map(_extension, formats)))
-    offered = dict.fromkeys(exhibit.view for _, exhibit in exhibits)
+    offered = dict.fromkeys(exhibit.view for exhibit in exhibits)
     views = [view.lower().replace("_", "-") for view in views]
     if unknown := [view for view in views if view not in (*offered, "all")]:
         raise InputError(
             f"There is no view '{unknown[0]}' here. Choose from: {', '.join(offered)}."
         )
-    files: dict[Path, tuple[Exhibit, bytes]] = {}
+    files: dict[str, tuple[Exhibit, str]] = {}
     taken: Counter[str] = Counter()
-    for stem, exhibit in exhibits:
-        stem = stem.encode()[:_LONGEST_NAME].decode(errors="ignore")
+    for exhibit in (one for one in exhibits if {one.view, "all"} & {*views}):
+        stem = exhibit.name.encode()[:_LONGEST_NAME].decode(errors="ignore")
         taken[stem] += 1
         name = stem if taken[stem] == 1 else f"{stem}-{taken[stem]}"
-        if exhibit.view in views or "all" in views:
-            usual = ["csv"] * bool(exhibit.table) + ["pdf"] * bool(exhibit.figure)
-            for extension in (one for one in extensions or usual if one in formats_of(exhibit)):
-                files[folder / f"{name}.{extension}"] = exhibit, _content(exhibit, extension)
+        usual = ["csv"] * bool(exhibit.table) + ["pdf"] * bool(exhibit.figure)
+        for extension in (one for one in extensions or usual if one in formats_of(exhibit)):
+            files[f"{name}.{extension}"] = exhibit, extension
     for view in views:
         if not any(view in ("all", exhibit.view) for exhibit, _ in files.values()):
-            own = {
-                f: 0 for _, one in exhibits if view in ("all", one.view) for f in formats_of(one)
-            }
+            own = {f: 0 for one in exhibits if view in ("all", one.view) for f in formats_of(one)}
             raise InputError(f"{view} comes as {', '.join(own)}, not as {' or '.join(extensions)}.")
-    for path, (_, content) in files.items():
-        if not overwrite and path.is_file() and path.read_bytes() != content:
-            raise InputError(
-                f"{path} exists and differs. Replace it with --overwrite, or use --out."
-            )
-    for path, (_, content) in files.items():
-        write_whole(path, content)
-    rows = [(exhibit.view, exhibit.title, path) for path, (exhibit, _) in files.items()]
-    return pd.DataFrame(rows, columns=["view", "title", "file"])
+    if idle := [o for o in options if not any(o in one.heeds for one, _ in files.values())]:
+        raise InputError(f"--{idle[0]} changes nothing in {' or '.join(views)}: leave it out.")
+    _publish({name: _content(*file) for name, file in files.items()}, folder, overwrite)
+    rows = [
+        (one.view, one.title, folder / name, one.part * (form in _PICTURES or not one.table))
+        for name, (one, form) in files.items()
+    ]
+    return pd.DataFrame(rows, columns=["view", "title", "file", "limited_to"])
+
+
+def _publish(contents: dict[str, bytes], folder: Path, overwrite: bool) -> None:
+    there: list[str] = []
+    with publishing(folder, lambda: there, overwrite=True) as draft:
+        for name, content in contents.items():
+            (draft / name).write_bytes(content)
+            if (path := folder / name).exists():
+                if not path.is_file() or not (overwrite or path.read_bytes() == content):
+                    raise InputError(
+                        f"{path} exists and differs. Replace it with --overwrite, or use --out."
+                    )
+                there.append(name)
 
 
 def _extension(name: str) -> str:
     bare = name.lower().lstrip(".")
-    if (extension := _SPELLED_OUT.get(bare, bare)) not in (*_WRITERS, *_PICTURES):
+    if (extension := _SPELLED_OUT.get(bare, bare)) not in (*WRITERS, *_PICTURES):
         raise InputError(
-            f"--format must be one of {', '.join((*_WRITERS, *_PICTURES))}, not '{name}'."
+            f"--format must be one of {', '.join((*WRITERS, *_PICTURES))}, not '{name}'."
         )
     return extension
 
@@ -90,4 +100,4 @@ def _content(exhibit: Exhibit, extension: str) -> bytes:
 
         return drawn(figure, extension)
     table = exhibit.table or table_of(figure)  # type: ignore[arg-type]
-    return _WRITERS[extension](table).encode("utf-8", errors="replace")
+    return text_of(WRITERS[extension](table)).encode("utf-8", errors="replace")

@@ -27,6 +27,7 @@ const address = {
 
 // A labelled drop-down list of [name, text] pairs.
 function chooser(label, key, options, show) {
+  if (options.length === 1) return (show(`${options[0][0]}`), el("strong", {}, options[0][1]));
   const change = () => (address.set({ [key]: list.value }), show(list.value));
   const list = el(
     "select",
@@ -37,18 +38,6 @@ function chooser(label, key, options, show) {
   );
   show(list.value);
   return el("label.control", {}, el("span", {}, label), list);
-}
-
-function measureChooser(key, names, show) {
-  const options = names.map((name) => [name, measures[name].label]);
-  if (names.length > 1) return chooser("Measure", key, options, show);
-  show(names[0]);
-  return el("strong.control", {}, options[0][1]);
-}
-
-function cellChooser(label, key, cells, show, describe = rankedName) {
-  const options = cells.map((cell) => [cell.number, describe(cell)]);
-  return chooser(label, key, options, (number) => show(cells[0].board.run.cells[number]));
 }
 
 function checkbox(label, key, show) {

@@ -9,14 +9,6 @@ const lineStyle = (index) => ({
   width: 2,
 });
 
-const colouring = ([light, dark], ramp = "scores") => ({
-  colorscale: RAMPS[ramp],
-  reversescale: light > dark,
-  zmin: Math.min(light, dark),
-  zmax: Math.max(light, dark),
-  colorbar: { thickness: 10, outlinewidth: 0 },
-});
-
 // Plotly has no such scale. This is Abramowitz and Stegun's 26.2.23, exact to under a pixel.
 function normalDeviate(share) {
   const t = Math.sqrt(-2 * Math.log(Math.min(share, 1 - share)));
@@ -31,7 +23,7 @@ const positionOn = ({ scale }, value) =>
   scale === "deviate" && value != null ? normalDeviate(value) : value;
 
 function valueOn({ labels, percent }, value) {
-  if (value == null) return MISSING;
+  if (value == null) return "–";
   if (labels) return labels[value];
   const rounded = (number) => number.toLocaleString("en", { maximumSignificantDigits: 4 });
   return percent ? `${rounded(100 * value)} %` : rounded(value);
@@ -66,13 +58,12 @@ function plottedAxis(described, values) {
   });
 }
 
-// A series with its cells, and with the values that were left for the page to look up in them.
-function completed(series, { x, y }, run) {
-  const cells = series.cells?.map((number) => run.cells[number]);
+// A series with the values that were left for the page to look up in its cells.
+function completed(series, { x, y }) {
+  const cells = series.cells?.map(cellAt);
   const part = (at) => cells.map((cell) => cell.scores[y.field]?.[at] ?? null);
   return {
     ...series,
-    cells,
     ...(cells && x.field && { x: cells.map((cell) => Math.max(cell[x.field], LEAST_COST)) }),
     ...(cells &&
       y.field && { y: part(0), low: series.low && part(1), high: series.high && part(2) }),
@@ -80,12 +71,11 @@ function completed(series, { x, y }, run) {
 }
 
 function pointText(chart, series, at) {
-  const cell = series.cells?.[at];
   const [low, high] = [series.low?.[at], series.high?.[at]];
   const spread = series.mark === "bars" ? "Give or take one deviation" : "95 % interval";
   const written = (value) => (chart.y.field ? formatScore(value) : valueOn(chart.y, value));
   return hoverText(
-    cell ? pipelineName(cell) : series.name,
+    cellAt(series.cells?.[at])?.pipeline ?? series.name,
     `${chart.x.title}: ${valueOn(chart.x, series.x[at])}`,
     `${chart.y.title}: ${written(series.y[at])}`,
     low != null && `${spread}: ${written(low)} to ${written(high)}`,
@@ -140,8 +130,8 @@ function errorBars({ y, low, high, mark, style }) {
   return { array: lengths(high), arrayminus: lengths(low), color, thickness: 1, width: 2 };
 }
 
-function plottedChart(chart, run) {
-  const all = chart.series.map((series) => completed(series, chart, run));
+function plottedChart(chart) {
+  const all = chart.series.map((series) => completed(series, chart));
   const traces = all.map((series) => ({
     name: series.name,
     cells: series.cells,
@@ -158,7 +148,7 @@ function plottedChart(chart, run) {
   };
 }
 
-function plottedMatrix({ x, y, unit, squares, ends, ramp, texts, cells }, run) {
+function plottedMatrix({ x, y, unit, squares, ends, ramp, texts, cells }) {
   const counts = ramp === "counts";
   const grid = (empty, entry) => {
     const rows = y.labels.map(() => x.labels.map(() => empty));
@@ -166,10 +156,10 @@ function plottedMatrix({ x, y, unit, squares, ends, ramp, texts, cells }, run) {
     return rows;
   };
   const z = grid(counts ? 0 : null, (at) => squares[at][2]);
-  const own = grid(null, (at) => run.cells[cells?.[at]]);
+  const own = grid(null, (at) => cells?.[at]);
   const describe = (value, row, column) =>
     hoverText(
-      own[row][column] && pipelineName(own[row][column]),
+      cellAt(own[row][column])?.pipeline,
       `${y.title}: ${y.labels[row]}`,
       `${x.title}: ${x.labels[column]}`,
       `${unit}: ${(counts ? formatCount : formatScore)(value)}`,
@@ -180,27 +170,24 @@ function plottedMatrix({ x, y, unit, squares, ends, ramp, texts, cells }, run) {
     cells: own,
     hovertext: z.map((values, row) => values.map((value, column) => describe(value, row, column))),
     hoverongaps: false,
-    ...(texts && { text: grid("", (at) => texts[at]), texttemplate: "%{text}" }),
-    ...(!counts && { xgap: 1, ygap: 1, textfont: { size: 14 } }),
-    ...colouring(ends, ramp),
+    ...(texts && {
+      text: grid("", (at) => texts[at].replace("\n", "<br>")),
+      texttemplate: "%{text}",
+    }),
+    ...(!counts && { xgap: 1, ygap: 1 }),
+    colorscale: RAMPS[ramp],
+    reversescale: ends[0] > ends[1],
+    zmin: Math.min(...ends),
+    zmax: Math.max(...ends),
+    colorbar: { thickness: 10, outlinewidth: 0 },
   };
-  const side = ({ title, labels }, more) =>
-    labelledAxis(
-      title,
-      labels.map((label) => shortened(label, 14)),
-      more,
-    );
-  const yaxis = side(y, { nticks: counts ? 16 : 10, autorange: "reversed" });
-  return { traces: [trace], layout: { xaxis: side(x, { nticks: 11 }), yaxis } };
+  // An axis with no title has names, each of which must be read.
+  function side({ title, labels }, nticks, more) {
+    const short = labels.map((label) => shortened(label, 14));
+    return labelledAxis(title, title ? short : labels, { ...(title && { nticks }), ...more });
+  }
+  const yaxis = side(y, counts ? 16 : 10, { autorange: "reversed" });
+  return { traces: [trace], layout: { xaxis: side(x, 11), yaxis } };
 }
 
-// Any described chart, matrix or table. `owner` is the board or the run that it belongs to.
-function exhibit(shape, owner, { detail = "", ...options } = {}) {
-  const file = fileName(owner, shape.title, detail);
-  if (shape.columns) return describedTable(shape, owner.run, file, options);
-  const plotted = (shape.squares ? plottedMatrix : plottedChart)(shape, owner.run);
-  return figure(shape.title, file, plotted, {
-    shape: shape.ramp === "counts" ? "tall" : "wide",
-    ...options,
-  });
-}
+const plotted = (shape) => (shape.squares ? plottedMatrix : plottedChart)(shape);

@@ -23,47 +23,33 @@ function pickBox(cell) {
     type: "checkbox",
     autocomplete: "off",
     checked: picks.has(cell),
-    "aria-label": `Draw the curves of ${pipelineName(cell)}`,
+    "aria-label": `Draw the curves of ${cell.pipeline}`,
     change: () => setPicked(cell, box.checked),
   });
   pickBoxes.set(cell, box);
   return box;
 }
 
-function curveFigure(board, kind) {
-  const series = [...picks].map(([cell, style]) => ({ ...cell.curves[kind], style }));
-  return exhibit({ ...board.curves[kind], series }, board, { legend: false });
-}
-
 function drawCurves(board) {
-  const chip = ([cell, style]) =>
-    el(
+  function chart([kind, { name, figure }]) {
+    const series = [...picks].map(([cell, style]) => ({ ...cell.curves[kind], style }));
+    return chartFigure(name, { ...figure, series }, { legend: false });
+  }
+  function chip([cell, style]) {
+    const click = () => (
+      slot("curve-adder").querySelector("select").focus(),
+      setPicked(cell, false)
+    );
+    return el(
       "li",
       {},
       swatch({ mode: "lines", line: lineStyle(style) }),
-      el("span", {}, pipelineNodes(cell), " ", galleryTag(cell)),
-      el(
-        "button.remove",
-        {
-          click: () => (
-            slot("curve-adder").querySelector("select").focus(),
-            setPicked(cell, false)
-          ),
-          "aria-label": `Remove ${pipelineName(cell)}`,
-        },
-        "×",
-      ),
+      el("span", {}, specNodes(Object.values(cell.curves)[0].name)),
+      el("button.remove", { click, "aria-label": `Remove ${cell.pipeline}` }, "×"),
     );
-  refill(
-    slot("curves"),
-    el("ul.legend.picks", {}, [...picks].map(chip)),
-    picks.size > 0 &&
-      el(
-        "div.figures",
-        {},
-        Object.keys(board.curves).map((kind) => curveFigure(board, kind)),
-      ),
-  );
+  }
+  const charts = picks.size > 0 && el("div.figures", {}, Object.entries(board.curves).map(chart));
+  refill(slot("curves"), el("ul.legend.picks", {}, [...picks].map(chip)), charts);
 }
 
 // What the reader picked on this board, or else the same pipelines as on another, or the usual.
@@ -73,9 +59,9 @@ function pickedCells(board, cells) {
       .get(picksKey(one))
       ?.split(".")
       .flatMap((n) => one.run.cells[n] ?? []);
-  const elsewhere = new Set(boards.flatMap((other) => named(other) ?? []).map(pipelineName));
-  const same = cells.filter((cell) => elsewhere.has(pipelineName(cell)));
-  const usual = board.first_picks.map((number) => board.run.cells[number]);
+  const elsewhere = boards.flatMap((other) => named(other) ?? []).map((cell) => cell.pipeline);
+  const same = cells.filter((cell) => elsewhere.includes(cell.pipeline));
+  const usual = board.first_picks.map(cellAt);
   return (named(board) ?? (same.length > 0 ? same : usual)).filter((cell) => cells.includes(cell));
 }
 
@@ -83,15 +69,9 @@ function showCurves(board) {
   const cells = board.scored.filter((cell) => cell.curves);
   picks.clear();
   pickedCells(board, cells).forEach((cell, style) => picks.set(cell, style));
-  const list = el(
-    "select",
-    { "aria-label": "Pipeline to add" },
-    cells.map((cell) => el("option", {}, rankedName(cell))),
-  );
-  list.selectedIndex = Math.max(
-    0,
-    cells.findIndex((cell) => !picks.has(cell)),
-  );
+  const next = cells.find((cell) => !picks.has(cell));
+  const options = cells.map((cell) => el("option", { selected: cell === next }, rankedName(cell)));
+  const list = el("select", { "aria-label": "Pipeline to add" }, options);
   const add = () =>
     picks.has(cells[list.selectedIndex]) || setPicked(cells[list.selectedIndex], true);
   fill(slot("curve-adder"), el("label.control", {}, list), el("button", { click: add }, "Add"));

@@ -21,6 +21,7 @@ const slot = (name) => document.querySelector(`[data-slot="${name}"]`);
 // A sentence whose `words in backticks` are set as code.
 const prose = (text) =>
   text.split(/``?([^`]+)``?/).map((part, at) => (at % 2 ? el("code", {}, part) : part));
+const note = (text) => text && el("p.note", {}, typeof text === "string" ? prose(text) : text);
 const withoutBackticks = (text) => text.replaceAll("`", "");
 
 // A table that fits keeps its headings under the page's bar; a wider one scrolls in its own box.
@@ -38,6 +39,5 @@ function scrolling(table) {
   return box;
 }
 
-function block(title, note, ...content) {
-  return el("section.block", {}, el("h3", {}, title), note && el("p.note", {}, note), content);
-}
+const block = (title, about, ...content) =>
+  el("section.block", {}, el("h3", {}, title), note(about), content);

@@ -30,17 +30,10 @@ function strip({ run, view }, example, who) {
 
 function queryBlocks({ examples, board }) {
   const ranked = board.view.answers === "faces";
-  const strips = (title, note, list) =>
-    list.length > 0 &&
-    block(
-      title,
-      note,
-      el(
-        "div.strips",
-        {},
-        list.map((example) => strip(board, example)),
-      ),
-    );
+  function strips(title, about, list) {
+    const shown = list.map((example) => strip(board, example));
+    return list.length > 0 && block(title, about, el("div.strips", {}, shown));
+  }
   return [
     strips(
       ranked ? "Worst queries" : "Surest mistakes",
@@ -71,7 +64,7 @@ function duelBlock({ duel, board }) {
     `Against ${name.toLowerCase()}`,
     [
       `${name} is `,
-      cellButton(rival, pipelineName(rival)),
+      cellButton(rival, rival.pipeline),
       `. By ${board.view.query_score}, this pipeline wins ${counted(duel.won, "query", "queries")}, loses ${formatCount(duel.lost)} and draws ${formatCount(duel.drawn)}.`,
     ],
     pairs("Largest wins", duel.wins),

@@ -1,5 +1,11 @@
 // Charts: one look, drawn when they come into view, saved as SVG.
 
+// The library is large, so it is run only when a chart needs it.
+function plotly() {
+  if (!window.Plotly) document.body.append(el("script", {}, document.scripts.plotly.text));
+  return window.Plotly;
+}
+
 // Plotly reads tags in every label.
 const plain = (text) =>
   String(text).replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
@@ -50,33 +56,36 @@ function fullLayout(layout) {
   };
 }
 
-async function toSvg(title, { traces, layout }, width = 760, height = 440) {
+async function toSvg(shape, width = 760, height = 440) {
+  const { traces, layout } = plotted(shape);
   const named = traces.filter((trace) => trace.name);
-  const data = traces.map((trace) => ({
+  const data = traces.map(({ cells, ...trace }) => ({
     ...trace,
     name: wrapped(trace.name ?? "", 90),
     showlegend: Boolean(trace.name),
   }));
   const legend = { x: 0, y: 0, yref: "container", yanchor: "bottom" };
   const lines = data.reduce((sum, { name }) => sum + (name ? name.split("<br>").length : 0), 0);
-  const text = wrapped(title, Math.floor(width / 8));
+  const text = wrapped(shape.title, Math.floor(width / 8));
   const top = 20 * text.split("<br>").length + 14;
   const heading = { text, x: 0.01, y: 1, yanchor: "top", pad: { t: 20 }, font: { size: 14 } };
-  const margin = { l: 10, r: 20, t: top + (layout.xaxis.side === "top" ? 60 : 6), b: 10 };
+  const margin = { l: 10, r: 20, t: top + 6, b: 10 };
   const framed = { ...layout, title: heading, margin, showlegend: named.length > 0, legend };
   const image = { data, layout: fullLayout(framed) };
   const size = { width, height: height + top + 20 * lines };
-  return Plotly.toImage(image, { format: "svg", imageDataOnly: true, ...size });
+  return plotly().toImage(image, { format: "svg", imageDataOnly: true, ...size });
 }
 
+const svgButton = (name, shape, ...size) =>
+  saveButton(shape.title, "SVG", `${name}.svg`, async () => [await toSvg(shape, ...size)]);
+
 function swatch({ mode, line, marker }) {
-  if (!mode?.includes("lines")) {
-    const open = marker.symbol?.endsWith("open") ? ".open" : "";
-    const shape = marker.symbol?.replace("-open", "") ?? "square";
-    return el(`span.swatch.${shape}${open}`, { style: `color: ${marker.color}` });
+  if (mode?.includes("lines")) {
+    const style = { solid: "solid", dash: "dashed", dot: "dotted" }[line.dash];
+    return el("span.swatch", { style: `border-top: 3px ${style} ${line.color}` });
   }
-  const style = { solid: "solid", dash: "dashed", dot: "dotted" }[line.dash];
-  return el("span.swatch.line", { style: `border-top: 3px ${style} ${line.color}` });
+  const sign = marker.symbol === "circle-open" ? "○" : "●■◆▲▼"[SYMBOLS.indexOf(marker.symbol)];
+  return el("span", { style: `color: ${marker.color}`, "aria-hidden": "true" }, sign ?? "■");
 }
 
 const undrawn = new Map();
@@ -85,45 +94,31 @@ const sighting = new IntersectionObserver(
   { rootMargin: "400px" },
 );
 
-// A chart is { traces, layout }. A trace's `name` is plain text for the legend, which is HTML so
-// that long specs wrap; its `cells` are what a click on each point opens.
-function figure(title, file, { traces, layout }, { legend = true, shape = "wide" } = {}) {
-  const plot = el(`div.plot.${shape}`, { role: "img", "aria-label": title });
+// The legend is HTML, so that long specs wrap. A trace's `cells` are what its points open.
+function chartFigure(name, shape, { legend = true } = {}) {
+  const { traces, layout } = plotted(shape);
+  const kind = shape.ramp === "counts" ? "div.plot.tall" : "div.plot";
+  const plot = el(kind, { role: "img", "aria-label": shape.title });
   undrawn.set(plot, async () => {
     undrawn.delete(plot);
     sighting.unobserve(plot);
     if (!plot.isConnected) return;
     const data = traces.map(({ cells, name, ...trace }) => ({ hoverinfo: "text", ...trace }));
-    await Plotly.newPlot(plot, data, fullLayout(layout), {
-      displayModeBar: false,
-      responsive: true,
-    });
+    const options = { displayModeBar: false, responsive: true };
+    await plotly().newPlot(plot, data, fullLayout(layout), options);
     plot.on("plotly_click", ({ points: [{ curveNumber, pointNumber }] }) => {
-      const cell = [pointNumber]
-        .flat()
-        .reduce((cells, at) => cells?.[at], traces[curveNumber].cells);
-      if (cell) openCell(cell);
+      const id = [pointNumber].flat().reduce((ids, at) => ids?.[at], traces[curveNumber].cells);
+      if (cellAt(id)) openCell(cellAt(id));
     });
   });
   sighting.observe(plot);
-  const entries = traces.filter((trace) => legend && trace.name);
-  const drawn = { traces: traces.map(({ cells, ...trace }) => trace), layout };
+  const key = (trace) => el("li", {}, swatch(trace), el("span", {}, specNodes(trace.name)));
   return el(
     "figure",
     {},
-    el(
-      "figcaption",
-      {},
-      el("span", {}, title),
-      saveButtons(title, file, { SVG: ["svg", () => toSvg(title, drawn)] }),
-    ),
+    el("figcaption", {}, el("span", {}, shape.title), saveAs(svgButton(name, shape))),
     plot,
-    entries.length > 0 &&
-      el(
-        "ul.legend",
-        {},
-        entries.map((trace) => el("li", {}, swatch(trace), el("span", {}, specNodes(trace.name)))),
-      ),
+    legend && el("ul.legend", {}, traces.filter((trace) => trace.name).map(key)),
   );
 }
 

@@ -1,140 +1,101 @@
-// Representations against metrics, in blocks that share one scale of colour.
+// One block of the heat map. It is a table, so that keyboards and screen readers can use it.
 
-function heatMapFormats(grid, squares, measure, ends) {
-  const rows = (entry) => [
-    [measures[measure].label, ...grid.columns],
-    ...squares.map((row, index) => [grid.rows[index], ...row.map(entry)]),
-  ];
-  const trace = {
-    type: "heatmap",
-    z: squares.map((row) => row.map((square) => square.value)),
-    text: squares.map((row) => row.map((square) => squareText(square).replace(" (", "<br>("))),
-    texttemplate: "%{text}",
-    textfont: { size: 10 },
-    ...colouring(ends),
-    xgap: 2,
-    ygap: 2,
-  };
-  const layout = {
-    xaxis: labelledAxis("", grid.columns, { side: "top" }),
-    yaxis: labelledAxis("", grid.rows, { autorange: "reversed" }),
-  };
-  const size = [
-    380 + (squares.flat().some(({ among }) => among > 1) ? 120 : 70) * grid.columns.length,
-    160 + 36 * grid.rows.length,
-  ];
-  const exact = (square) => (square.among === 1 ? square.value : squareText(square));
-  return {
-    ...tableFormats(
-      () => rows(exact),
-      () => rows(squareText),
-    ),
-    SVG: ["svg", () => toSvg(measures[measure].label, { traces: [trace], layout }, ...size)],
-  };
+// Where on the ramp white text gains more contrast than black.
+const WHITE_FROM = 0.865;
+
+function shade(share) {
+  const next = 1 + RAMPS.scores.slice(0, -1).findLastIndex(([stop]) => stop <= share);
+  const [[start, from], [end, to]] = RAMPS.scores.slice(next - 1, next + 1);
+  const mixed = `color-mix(in srgb, ${from}, ${to} ${(100 * (share - start)) / (end - start)}%)`;
+  return `background: ${mixed}; color: ${share > WHITE_FROM ? "#fff" : "#000"}`;
 }
 
-// The scores at the light and the dark end of the colours.
-function colourRange(cells, measure) {
-  const values = cells.flatMap((cell) => scoreOf(cell, measure) ?? []);
-  const low = Math.max(0, Math.min(...values, Math.max(...values) - LEAST_SPAN));
-  const high = Math.max(...values, low + LEAST_SPAN);
-  return measures[measure].higher ? [low, high] : [high, low];
+function heatSquare({ cells, values, texts, marks, intervals }, row, [worst, best]) {
+  const cell = cellAt(cells[row]);
+  if (!cell) return el("td");
+  const facts = [texts[row], intervals[row], ...cell.tags.map(([words]) => words), cell.reason];
+  const words = `${cell.pipeline}: ${[...new Set(facts)].filter(Boolean).join(", ")}`;
+  const button = el(
+    "button",
+    { click: () => openCell(cell), title: words, "aria-label": words, tabindex: -1 },
+    texts[row],
+    marks[row] && el("span.mark", {}, marks[row]),
+    intervals[row] && el("small", {}, intervals[row]),
+  );
+  const share = Math.min(1, Math.max(0, (values[row] - worst) / (best - worst)));
+  return el(`td.${cell.status}`, { style: values[row] !== null && shade(share) }, button);
 }
 
-// All of a board's maps share one scale, so that a colour means the same in each.
-function heatMaps(board, grids, measure, name) {
-  const [worst, best] = colourRange(board.scored, measure);
-  const style = (value) => shade((value - worst) / (best - worst));
-  const marksTies = measure === board.measures[0] && contested(board);
-  const stops = RAMP.map(([stop, colour]) => `${colour} ${100 * stop}%`);
-  const blocks = grids.map((grid) => heatSquares(board, grid, measure));
-  const marked = blocks.flat(2).flatMap(({ cell }) => (marksTies && cell?.ties_best ? cell : []));
-  return grids.map((grid, index) => {
-    const squares = blocks[index];
-    const key = index === 0 && [
-      Number.isFinite(worst + best) &&
-        el(
-          "span",
-          {},
-          `worse ${formatScore(worst)}`,
-          el("span.ramp", { style: `background: linear-gradient(90deg, ${stops})` }),
-          `${formatScore(best)} better`,
-        ),
-      marked.some(({ best }) => best) && el("span", {}, "★ the best"),
-      marked.some(({ best }) => !best) && el("span", {}, "● cannot be told from the best"),
-    ];
-    return el(
-      "div.map",
-      {},
-      heatTable(grid, squares, measures[measure].label, style, marksTies),
-      el(
-        "div.footer",
-        {},
-        el("div.key", {}, key),
-        saveButtons(
-          name,
-          fileName(board, name, measure),
-          heatMapFormats(grid, squares, measure, [worst, best]),
-        ),
-      ),
-    );
-  });
+// The map is one stop for Tab; arrow keys move within it.
+function moveInHeatMap(event) {
+  const steps = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
+  const step = steps[event.key];
+  if (!step) return;
+  event.preventDefault();
+  const from = event.target.closest("td");
+  const squares = (row) => event.currentTarget.rows[row]?.cells;
+  const [row, column] = [from.parentNode.rowIndex, from.cellIndex];
+  for (let n = 1, to; (to = squares(row + n * step[0])?.[column + n * step[1]]); n++) {
+    const button = to.querySelector("button");
+    if (!button) continue;
+    [event.target.tabIndex, button.tabIndex] = [-1, 0];
+    return button.focus();
+  }
 }
 
-// A low score marked as a tie, beside a higher one that is not, looks like a mistake.
-function tieNote({ scored, hasWinner, measures: [main] }, measure) {
-  const firstBehind = scored.findIndex((cell) => !cell.ties_best);
-  const uneven = firstBehind > 0 && scored.slice(firstBehind).some((cell) => cell.ties_best);
-  const note =
-    "A lower score can keep its ● where a higher one loses it: its gap to the best varies more from person to person.";
-  return uneven && hasWinner && measure === main && el("p.note", {}, note);
+function heatTable({ title, columns: [{ texts: names }, ...columns] }, ends) {
+  function heading(scope, name, ids) {
+    const cell = ids.map(cellAt).find(Boolean);
+    const parts = ["representation", "metric"].filter((part) => cell[part] === name);
+    const title = tooltip(explained(cell, parts));
+    return el("th", { scope, title }, el("span", {}, specNodes(name)));
+  }
+  function line(name, row) {
+    const ids = columns.map(({ cells }) => cells[row]);
+    const squares = columns.map((column) => heatSquare(column, row, ends));
+    return el("tr", {}, heading("row", name, ids), squares);
+  }
+  const headings = columns.map(({ label, cells }) => heading("col", label, cells));
+  const style = `--columns: ${columns.length}; --label: ${Math.max(...names.map((n) => n.length))}`;
+  const table = el(
+    columns.length > 4 ? "table.heat.crowded" : "table.heat",
+    { keydown: moveInHeatMap, style, "aria-label": title },
+    el("thead", {}, el("tr", {}, el("td"), headings)),
+    el("tbody", {}, names.map(line)),
+  );
+  table.querySelector("button").tabIndex = 0;
+  return scrolling(table);
+}
+
+function heatMap({ name, table, figure }) {
+  const [worst, best] = figure.ends.map(formatScore);
+  const stops = RAMPS.scores.map(([stop, colour]) => `${colour} ${100 * stop}%`);
+  const ramp = el("span.ramp", { style: `background: linear-gradient(90deg, ${stops})` });
+  const size = [380 + 100 * figure.x.labels.length, 160 + 36 * figure.y.labels.length];
+  const buttons = saveAs(tableButtons(table, name), svgButton(name, figure, ...size));
+  const key = el("div.key", {}, `worse ${worst}`, ramp, `${best} better`);
+  return el(
+    "div.map",
+    {},
+    heatTable(table, figure.ends),
+    el("div.footer", {}, key, buttons),
+    note(table.notes.join(" ")),
+  );
 }
 
 function unscoredCells(board) {
-  const reasons = new Map();
-  for (const cell of board.cells.filter(({ status }) => status !== "ok")) {
-    const key = `${cell.status}: ${cell.reason}`;
-    reasons.set(key, [...(reasons.get(key) ?? []), cell]);
-  }
-  const item = (cells) =>
-    el(
-      "li",
+  const unscored = board.cells.filter(({ status }) => status !== "ok");
+  const alike = Map.groupBy(unscored, ({ status, reason }) => status + reason);
+  function item(cells) {
+    const [{ status, reason }] = cells;
+    const summary = el(
+      "summary",
       {},
-      el(
-        "details",
-        {},
-        el(
-          "summary",
-          {},
-          tag(`${formatCount(cells.length)} ${cells[0].status}`, cells[0].status),
-          " ",
-          prose(cells[0].reason),
-        ),
-        el("p.note", {}, cells.map(pipelineName).join("; ")),
-      ),
+      tag([`${cells.length} ${status}`, status]),
+      " ",
+      prose(reason),
     );
-  return reasons.size > 0 && el("ul.unscored", {}, [...reasons.values()].map(item));
-}
-
-function showHeatMap(board) {
-  const [map, definition] = [el("div"), el("span.note")];
-  const folded = board.grids.some((grid) => grid.squares.flat().some((cells) => cells.length > 1));
-  function draw(measure) {
-    fill(definition, prose(measures[measure].definition));
-    fill(map, heatMaps(board, board.grids, measure, "heat map"), tieNote(board, measure));
+    return el("details", {}, summary, note(cells.map((cell) => cell.pipeline).join("; ")));
   }
-  fill(
-    slot("heat-map"),
-    folded &&
-      el(
-        "p.note",
-        {},
-        "Each sweep is one square, which shows its best score on the test faces and is therefore " +
-          "optimistic. The whole sweeps are under Experiments.",
-      ),
-    el("div.controls", {}, measureChooser("measure", board.measures, draw), definition),
-    map,
-    unscoredCells(board),
-  );
-  return (board.cells.length > 1 && hasCosts(board)) || board.scored.length === 0;
+  return el("div.unscored", {}, [...alike.values()].map(item));
 }

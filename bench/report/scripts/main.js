@@ -1,16 +1,8 @@
 // Fills the page as its address says.
 
-const MOST_TABS = 8;
-
 function showSection(id, shown) {
   document.getElementById(id).hidden = !shown;
   document.querySelector(`nav a[href="#${id}"]`).hidden = !shown;
-}
-
-function showExhibits(id, shapes, board) {
-  const exhibits = shapes.map((shape) => exhibit(shape, board));
-  refill(slot(id), el("div.figures", {}, exhibits));
-  showSection(id, shapes.length > 0);
 }
 
 function showBoard(board) {
@@ -19,32 +11,17 @@ function showBoard(board) {
   }
   for (const node of document.querySelectorAll("[data-board-label]"))
     node.textContent = board.label;
-  slot("tabs").childNodes.forEach((tab, at) =>
-    tab.setAttribute("aria-pressed", boards[at] === board),
-  );
-  slot("boards")
-    .querySelectorAll("select")
-    .forEach((list) => (list.selectedIndex = boards.indexOf(board)));
-  showSection("heat-map", showHeatMap(board));
+  const sections = { ...results.sections, ...board.run.sections, ...board.sections };
+  for (const { id } of document.querySelectorAll("section[data-panels]")) {
+    showSection(id, showPanels(id, sections[id]));
+  }
+  slot("heat-map").append(unscoredCells(board));
   showSection("curves", showCurves(board));
   showLeaderboard(board);
-  showSection("thresholds", showThresholds(board));
-  showSection("groups", showGroups(board));
-  showSection("cost", showCost(board));
-  showExhibits("effects", board.effects, board);
-  showExhibits("frontier", board.frontier, board);
-  showSection("side-by-side", showComparisons());
-  showSection("experiments", showExperiments(board.run));
-  showSection("published", showPublished(board.run));
-  showSection("weights", showWeights(board.run));
+  boardMenu.selectedIndex = boards.indexOf(board);
 }
 
 const namedBoard = () => boards[Number(address.get("board") ?? NaN)] ?? boards[results.first_board];
-
-function chooseBoard(index) {
-  address.set({ board: index });
-  showBoard(namedBoard());
-}
 
 function followAddress() {
   if (address.controls() !== address.shown) showBoard(namedBoard());
@@ -67,11 +44,10 @@ document.addEventListener("click", (event) => {
 // The verdicts come as plain markup, so that they read without scripts.
 for (const verdict of document.querySelectorAll("article[data-board]")) {
   const { run } = boards[verdict.dataset.board];
-  const summary = publishedSummary(run);
-  fill(verdict.querySelector("[data-published]"), summary).hidden = !summary;
+  fill(verdict.querySelector("[data-published]"), run.reproduced).hidden = !run.reproduced;
   for (const button of verdict.querySelectorAll("[data-cell]")) {
     const cell = run.cells[button.dataset.cell];
-    button.replaceWith(cellButton(cell, button.dataset.words ?? pipelineNodes(cell)));
+    button.replaceWith(cellButton(cell, button.dataset.words));
   }
 }
 
@@ -82,16 +58,11 @@ addEventListener("beforeprint", () => {
 });
 
 document.body.classList.remove("static");
-if (boards.length > 1) {
-  const change = (event) => chooseBoard(event.target.selectedIndex);
-  const options = boards.map((board) => el("option", {}, board.label));
-  const list = el("select", { "aria-label": "Showing", autocomplete: "off", change }, options);
-  fill(slot("boards"), el("label.control", {}, el("span", {}, "Showing"), list));
-}
-if (boards.length > 1 && boards.length <= MOST_TABS) {
-  const tab = (board, index) => el("button", { click: () => chooseBoard(index) }, board.label);
-  fill(slot("tabs"), boards.map(tab));
-}
+const boardMenu = slot("boards");
+boardMenu.addEventListener("change", () => {
+  address.set({ board: boardMenu.selectedIndex });
+  showBoard(namedBoard());
+});
 // Headings stick, and sections scroll to, just under the bar, whose height varies.
 const bar = document.querySelector(".bar");
 const measureBar = () =>

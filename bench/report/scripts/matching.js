@@ -23,8 +23,8 @@ function matcher(typed) {
     .map(wordsIn)
     .filter((term, at) => term && !(at > 0 && ["x", "with", "and"].includes(term)));
   return (cell) => {
-    const labels = cellLabels(cell).map(([label]) => label);
-    cell.words ??= wordsIn(simplified([pipelineName(cell), cell.tuned, ...labels].join(" ")));
+    const texts = [cell.pipeline, cell.representation_spec, cell.metric_spec, cell.tuned];
+    cell.words ??= wordsIn(simplified([...texts, ...cell.tags.map(([words]) => words)].join(" ")));
     return terms.every((term) => cell.words.includes(term));
   };
 }

@@ -1,12 +1,27 @@
-"""The shortest names that tell runs, and a run's protocols, apart."""
+"""Short names for runs, protocols, sweeps and files."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from bench.results.manifest import Manifest
 from bench.results.run import Run
 
-_SETTING = re.compile(r"""\w+=(?:'[^']*'|"[^"]*"|\([^()]*\)|[^,()]+)""")
+_VALUE = r"""(?:'[^']*'|"[^"]*"|\([^()]*\)|[^,()]+)"""
+_SETTING, _SET_VALUE = re.compile(rf"\w+={_VALUE}"), re.compile(f"(?<==)({_VALUE})")
+_LONGEST_PART = 60
+
+
+def file_stem(*parts: str) -> str:
+    """``("Faces", "ORL", "heat map")`` as ``faces-orl-heat-map``, without repeating a part."""
+    slugs = (re.sub(r"[\W_]+", "-", part.lower())[:_LONGEST_PART].strip("-") for part in parts)
+    return "-".join(dict.fromkeys(filter(None, slugs)))
+
+
+def folded(names: Iterable[str]) -> str:
+    """``pca(dim=8)``, ``pca(dim=16)`` and ``pca(dim=32)`` as ``pca(dim=8…32)``."""
+    pieces = zip(*map(_SET_VALUE.split, dict.fromkeys(names)), strict=False)
+    distinct = (list(dict.fromkeys(alternatives)) for alternatives in pieces)
+    return "".join(f"{d[0]}…{d[-1]}" if len(d) > 1 else d[0] for d in distinct)
 
 
 def run_names(runs: Sequence[Run]) -> list[str]:

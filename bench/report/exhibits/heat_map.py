@@ -1,11 +1,14 @@
-"""Where a board's cells lie in the heat map."""
+"""Representations against metrics: where the cells lie, and what each square says."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 from bench.report.boards import Board
-from bench.report.sweep_label import folded
+from bench.report.exhibits.scores import marks_note, peak_of
+from bench.report.names import folded
+from bench.report.shapes import Axis, Matrix, colour_ends
+from bench.report.tables import MISSING, Column, Row, Table, score, text_column
 from bench.results.manifest import Cell
 
 # A map larger than this gives each sweep one row or column, not one for each value.
@@ -15,6 +18,39 @@ _LEAST_OVERLAP = 0.25
 _WIDEST_HEADING = 80
 
 _Squares = dict[tuple[str, str], list[int]]
+
+
+def heat_map(board: Board, grid: dict[str, Any], name: str) -> tuple[Table, Matrix]:
+    """A square that stands for a sweep shows its best cell. A board's maps share one scale."""
+    measure, by_cell = board.known[name], {row["cell"]: row for row in board.rows}
+    columns = [text_column(measure.label, name, grid["rows"])]
+    for label, squares in zip(grid["columns"], zip(*grid["squares"], strict=True), strict=True):
+        entries = (_square(board, [by_cell[cell] for cell in cells], name) for cells in squares)
+        values, texts, among, ids, marks = zip(*entries, strict=True)
+        columns.append(Column(label, {label: values}, texts, "number", among, ids, marks))
+    marked, swept = (any(any(getattr(c, of)) for c in columns[1:]) for of in ("marks", "intervals"))
+    notes = [marks_note(board)] * marked
+    notes += ["The best of a sweep is picked on the test faces, and so optimistic."] * swept
+    filled = {
+        (down, across, value): text.replace(" (", "\n(")
+        for across, c in enumerate(columns[1:])
+        for down, (value, text) in enumerate(zip(c.fields[c.label], c.written, strict=True))
+        if text
+    }
+    ends = colour_ends((row[name] for row in board.scored), measure.higher_is_better)
+    axes = Axis("", labels=grid["columns"]), Axis("", labels=grid["rows"])
+    title = f"{measure.label} of every representation with every metric"
+    matrix = Matrix(title, *axes, measure.label, [*filled], ends, texts=[*filled.values()])
+    return Table(title, columns, notes), matrix
+
+
+def _square(board: Board, rows: list[Row], name: str) -> tuple[Any, str, str, Any, str]:
+    if not rows:
+        return None, "", "", None, ""
+    row, among = peak_of(rows, name, board.known[name])
+    text = score(row[name]) if among else MISSING if row["status"] == "ok" else row["status"]
+    mark = board.mark(row) if name == board.main else ""
+    return row[name], text, f"best of {among}" * (among > 1), row["id"], mark
 
 
 def grids_of(board: Board) -> list[dict[str, Any]]:

@@ -1,0 +1,35 @@
+// The Save buttons. A table's files come ready from Python: the page only picks their rows.
+
+function saveButton(title, label, file, make) {
+  async function click() {
+    const href = URL.createObjectURL(new Blob(await make()));
+    el("a", { href, download: file }).click();
+    URL.revokeObjectURL(href);
+  }
+  return el("button", { click, "aria-label": `Save ${title} as ${label}` }, label);
+}
+
+async function unpacked(text) {
+  const bytes = new Blob([Uint8Array.from(atob(text), (sign) => sign.charCodeAt(0))]);
+  return new Response(bytes.stream().pipeThrough(new DecompressionStream("deflate"))).json();
+}
+
+// The text of a `Document` of export/text.py, with these rows in this order.
+function* withRows(parts, rows) {
+  for (const part of parts) {
+    if (typeof part === "string") yield part;
+    const lines = part.lines && (rows?.map((row) => part.lines[row]) ?? part.lines);
+    for (let at = 0; lines && (at === 0 || at < lines.length); at += part.most ?? Infinity) {
+      yield part.before + lines.slice(at, at + (part.most ?? Infinity)).join("") + part.after;
+    }
+  }
+}
+
+function tableButtons({ title, files }, name, rows = () => null) {
+  return Object.entries({ csv: "CSV", md: "Markdown", tex: "LaTeX" }).map(([form, label]) => {
+    const make = async () => [...withRows((await unpacked(files))[form], rows())];
+    return saveButton(title, label, `${name}.${form}`, make);
+  });
+}
+
+const saveAs = (...buttons) => el("div.save", {}, "Save as", buttons);
