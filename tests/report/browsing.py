@@ -3,6 +3,16 @@
 HEAT = "of every representation with every metric"
 
 
+def go(page, address="", width=1280):
+    """Bring a shared page to a known state."""
+    page.set_viewport_size({"width": width, "height": 800})
+    page.evaluate(
+        "(to) => (history.pushState(0, '', '#' + to), dispatchEvent(new Event('popstate')))",
+        address,
+    )
+    return page
+
+
 def pipelines(page):
     return page.locator("#leaderboard td.pipeline button").all_text_contents()
 

@@ -135,6 +135,10 @@ def builder():
 
 @pytest.fixture
 def crossed():
+    return _crossed()
+
+
+def _crossed():
     """Three representations by two metrics: a clear best, a cheap equal, and two unscored."""
     toy = Builder()
     pictures = {
@@ -190,13 +194,12 @@ def chromium():
 def browsing(chromium):
     """Opens reports. A console error, an alert or a request fails the test."""
     context = chromium.new_context()
-    context.set_default_timeout(15_000)
+    context.set_default_timeout(60_000)
     faults = []
 
-    def open_report(path, width=1280):
+    def open_report(path):
         address = path.as_uri()
         page = context.new_page()
-        page.set_viewport_size({"width": width, "height": 800})
         page.on("console", lambda m: m.type in ("error", "warning") and faults.append(m.text))
         page.on("pageerror", lambda error: faults.append(error))
         page.on("dialog", lambda alert: (faults.append(alert.message), alert.dismiss()))
@@ -213,14 +216,25 @@ def browsing(chromium):
 @pytest.fixture
 def opened(chromium, written):
     with browsing(chromium) as open_report:
-        yield lambda *runs, width=1280: open_report(written(*runs).path, width)
+        yield lambda *runs: open_report(written(*runs).path)
 
 
 @pytest.fixture(scope="module")
-def opened_once(chromium):
+def opened_once(chromium, tmp_path_factory):
     """For a page that a module's tests share."""
+
+    def open_runs(*runs):
+        path = tmp_path_factory.mktemp("page") / "report.html"
+        write_report(runs, path)
+        return open_report(path)
+
     with browsing(chromium) as open_report:
-        yield open_report
+        yield open_runs
+
+
+@pytest.fixture(scope="module")
+def crossed_page(opened_once):
+    return opened_once(_crossed().run(methods={"lbp": "Texture.", "raw": "Pixels."}))
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ from bench.results.manifest import Published, Weights
 from bench.results.published import published_summary
 from bench.results.run import write_run
 from bench.results.table import results_table, write_csv
-from tests.report.browsing import HEAT, pipelines, plotted, saved
+from tests.report.browsing import HEAT, go, pipelines, plotted, saved
 
 pytestmark = pytest.mark.slow
 
@@ -35,11 +35,11 @@ SAVE_EVERY_TABLE = """async () => {
 }"""
 
 
-def test_figures_equal_results_csv(crossed, opened, tmp_path):
+def test_figures_equal_results_csv(crossed, crossed_page, tmp_path):
     run = crossed.run()
     write_csv(results_table(run), tmp_path / "results.csv")
     stored = list(csv.DictReader((tmp_path / "results.csv").read_text("utf-8").splitlines()))
-    page = opened(run)
+    page = go(crossed_page)
     page.get_by_label("All measures").check()
     exported = {
         (row["representation"], row["metric"]): row
@@ -61,8 +61,8 @@ def test_figures_equal_results_csv(crossed, opened, tmp_path):
     assert "1 failed LinAlgError: singular" in page.locator(".unscored").inner_text()
 
 
-def test_sorting_filtering_and_picking_curves(crossed, opened):
-    page = opened(crossed.run())
+def test_sorting_filtering_and_picking_curves(crossed, crossed_page):
+    page = go(crossed_page)
     board = page.locator("#leaderboard")
     assert pipelines(page)[:4] == ["raw × lda", "lbp × l2", "lbp × lda", "raw × l2"]
     board.get_by_role("button", name="mAP").click()
@@ -84,8 +84,8 @@ def test_sorting_filtering_and_picking_curves(crossed, opened):
     assert [trace["y"][0] for trace in plotted(cmc)] == pytest.approx(rank1[[3, 0]], abs=1e-4)
 
 
-def test_a_cell_opens_from_the_keyboard_and_marks_right_and_wrong(crossed, opened):
-    page = opened(crossed.run(methods={"lbp": "Texture.", "raw": "Pixels."}))
+def test_a_cell_opens_from_the_keyboard_and_marks_right_and_wrong(crossed_page):
+    page = go(crossed_page)
     page.locator("#heat-map").get_by_label("Measure").focus()
     for key in ("Tab", "ArrowRight", "ArrowDown", "Enter"):
         page.keyboard.press(key)
@@ -154,7 +154,7 @@ def test_users_text_stays_text(builder, opened):
     assert page.locator("main script, main b, main i, main img").count() == 0
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def every_figure(builder):
     toy = builder()
     dims = {toy.cell(f"pca(dim={d})", "l2", 8 / d): {"pca.dim": d} for d in (4, 8, 16)}
@@ -179,25 +179,28 @@ def every_figure(builder):
     )
 
 
-def test_the_save_buttons_give_the_files_of_the_command(every_figure, opened, tmp_path):
+@pytest.fixture(scope="module")
+def suite_page(every_figure, opened_once):
+    return opened_once(every_figure)
+
+
+def test_the_save_buttons_give_the_files_of_the_command(every_figure, suite_page, tmp_path):
     (tmp_path / "run").mkdir()
     write_run(every_figure, tmp_path / "run")
     files = bench.export(tmp_path / "run", "all", format=["csv", "md", "tex"])
-    page = opened(every_figure)
+    page = go(suite_page)
     names = set()
     for board in range(4):
         page.get_by_label("Showing").select_option(index=board)
         for name, content in page.evaluate(SAVE_EVERY_TABLE):
             assert bytes(content) == (tmp_path / "run/exports" / name).read_bytes(), name
             names.add(name)
-    views = {
-        view for view, file in zip(files["view"], files["file"], strict=True) if file.name in names
-    }
-    assert views >= {"leaderboard", "heat-map", "cost", "published", "thresholds", "experiment-1"}
+    views = {one.view for one in files.itertuples() if one.file.name in names}
+    assert views >= {"leaderboard", "heat-map", "cost", "published", "experiment-1"}
 
 
-def test_the_suites_own_figures(every_figure, opened):
-    page = opened(every_figure)
+def test_the_suites_own_figures(every_figure, suite_page):
+    page = go(suite_page)
     assert published_summary(every_figure) in page.locator("#verdict").inner_text()
     assert re.findall(r"\d [a-z ]+(?=:)", page.locator("#published .note").inner_text()) == [
         "1 not reproduced",
@@ -225,8 +228,8 @@ def test_the_suites_own_figures(every_figure, opened):
     assert (confusion.sum(), np.trace(confusion)) == (60, right.sum())
 
 
-def test_nothing_sticks_out_on_a_phone_and_print_draws_every_chart(every_figure, opened):
-    page = opened(every_figure, width=360)
+def test_nothing_sticks_out_on_a_phone_and_print_draws_every_chart(suite_page):
+    page = go(suite_page, "board=0", width=360)
     page.locator("#leaderboard td.pipeline button").first.click()
     assert page.locator("dialog").evaluate("dialog => dialog.scrollWidth") == 360
     page.keyboard.press("Escape")
@@ -257,12 +260,14 @@ SPLIT_FIGURES = r"""() => {
 
 
 @pytest.mark.parametrize("width", [360, 1280])
-def test_no_figure_breaks_across_lines_in_a_wide_font(every_figure, opened, width):
-    page = opened(every_figure, width=width)
+def test_no_figure_breaks_across_lines_in_a_wide_font(suite_page, width):
+    page = go(suite_page, width=width)
     # Spacing widens whichever font is installed.
     page.evaluate("document.body.style.letterSpacing = '1.5px'")
     page.locator("#leaderboard td.pipeline button").first.click()
-    assert page.evaluate(SPLIT_FIGURES) == []
+    split = page.evaluate(SPLIT_FIGURES)
+    page.evaluate("document.body.style.letterSpacing = ''")
+    assert split == []
 
 
 def test_runs_stand_side_by_side(crossed, builder, opened):

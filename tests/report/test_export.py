@@ -66,7 +66,7 @@ def test_measures_and_pipelines_can_be_chosen(crossed, stored):
     folder, results = stored(run), results_table(run)
     (file,) = bench.export(folder, "leaderboard", format="Markdown", measure="mINP", top=2)["file"]
     header, _, first, _, blank, _ = file.read_text(encoding="utf-8").splitlines()
-    assert (header, blank) == ("| # | Representation × metric | mINP |", "")
+    assert (header, blank) == ("| # | Representation × metric | mINP | Gap to the best |", "")
     assert f"| {results['minp'][1]:.3f} ({results['minp_low'][1]:.3f}–" in first
     (file,) = bench.export(folder, "cmc", format="csv", cell=[0, 3])["file"]
     assert set(pd.read_csv(file)["series"]) == {"raw × l2", "lbp × lda"}

@@ -8,11 +8,10 @@ import pandas as pd
 import pytest
 
 from bench.report.boards import boards_of
-from bench.report.page import write_report
 from bench.results.run import read_runs
 from bench.results.table import results_table
 from bench.running.score_files import score_run
-from tests.report.browsing import HEAT, downloaded, pipelines, plotted, saved
+from tests.report.browsing import HEAT, downloaded, go, pipelines, plotted, saved
 from tests.report.test_export import ODD, RELEASED
 
 pytestmark = pytest.mark.slow
@@ -38,7 +37,7 @@ def toy(builder):
     worse = better | {"ranks": np.append(better["ranks"][:-1], better["ranks"][-1] + 1)}
     sweep = [toy.cell(f"zca(dim={d})", "l2", arrays=a) for d, a in enumerate([worse, better])]
     toy.experiment("Size", {cell: {"zca.dim": cell} for cell in sweep})
-    notes = {"notes": ["Fitted on 30 of the 60 training faces."]}
+    notes = {"notes": ["Fitted on 30 of the 60 training faces."], "subsampled": True}
     for representation in ("raw", "pca", "daisy"):
         toy.cell(representation, "l2", protocol="other", trial=notes)
     toy.cell("raw", "emd", protocol="other", status="skipped", reason="try `sqrt` first")
@@ -58,23 +57,13 @@ def runs(toy, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def shared(runs, opened_once, tmp_path_factory):
-    path = tmp_path_factory.mktemp("page") / "report.html"
-    write_report(runs, path)
-    return opened_once(path)
+def shared(runs, opened_once):
+    return opened_once(*runs)
 
 
 @pytest.fixture
 def page(shared):
-    go(shared, "")
-    return shared
-
-
-def go(page, address):
-    page.evaluate(
-        "(to) => (history.pushState(0, '', '#' + to), dispatchEvent(new Event('popstate')))",
-        address,
-    )
+    return go(shared)
 
 
 def show(page, runs, task):
@@ -191,7 +180,7 @@ def test_a_sweeps_peak_is_picked_from_exact_scores(page, toy):
 
 def test_the_cost_legend_names_the_measure_that_it_is_about(page):
     page.locator("#cost").get_by_label("Measure").select_option(label="Rank-1")
-    assert page.locator("#cost .legend li").all_inner_texts() == [
+    assert page.locator("#cost .legend li > :last-child").all_inner_texts() == [
         "Nothing cheaper matches its Rank-1; # is the rank by mAP",
         "Behind the best by mAP",
         "Cannot be told from the best by mAP",
