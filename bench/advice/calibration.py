@@ -1,71 +1,26 @@
 """A threshold that keeps its promise on new people, and what it costs."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from bench.advice.distances import Crowd
-from bench.advice.gallery import FURTHEST, Check, Gallery
-from bench.advice.thresholds import FalseMatches, Misses, just_under
-from bench.errors import InputError
+from bench.advice.gallery import Check, Gallery
+from bench.advice.target import Target
+from bench.advice.thresholds import errors_of, just_under
+from bench.comparisons.from_faces import Crowd
+from bench.comparisons.listed import Comparisons
+from bench.errors import Caution, DataCaution, InputError, MethodCaution, SampleCaution
 from bench.pipeline.pipeline import Pipeline
 from bench.pipeline.threshold import Threshold
-from bench.statistics import nearest, pair_rates
 from bench.statistics.nearest import Band
 
-DEFAULT_FMR = 0.001
 _CURVE_POINTS = 60
-
-
-@dataclass(frozen=True)
-class Target:
-    """What a threshold must hold to: a false match rate, false alarms in a gallery, or both."""
-
-    fmr: float | None
-    confidence: float
-    gallery_size: int | None
-    fpir: float | None
-
-    def __post_init__(self) -> None:
-        for flag, rate in (("--fmr", self.fmr), ("--fpir", self.fpir)):
-            if rate is not None and not 1e-15 < rate <= 0.5:
-                raise InputError(f"{flag} is a share above 0 and up to 0.5: 0.001 is one in 1,000.")
-        if not 0.5 <= self.confidence < 1:
-            raise InputError("--confidence is a share from 0.5 up to but not 1, such as 0.95.")
-        if self.fpir is not None and self.gallery_size is None:
-            raise InputError("--fpir needs --gallery-size: the number of people to be enrolled.")
-        if self.gallery_size is not None and not self.gallery_size >= 1:
-            raise InputError("--gallery-size must be at least 1.")
-
-    def __str__(self) -> str:
-        goals = [] if self.fmr is None else [f"a false match rate of at most {self.fmr:g}"]
-        if self.fpir is not None:
-            enrolled = f"a gallery of {self.gallery_size:,}"
-            goals.append(f"a false alarm rate of at most {self.fpir:g} in {enrolled}")
-        return f"{' and '.join(goals)}, at {self.confidence * 100:g} % confidence"
-
-    @property
-    def pair_rate(self) -> float:
-        """About the false match rate that matters."""
-        return self.fmr or max(DEFAULT_FMR, (self.fpir or 0) / (self.gallery_size or 1))
-
-    @property
-    def fewest_people(self) -> int:
-        """Enough to meet the target if no two of them match."""
-        needed = [2]
-        if self.fmr is not None:
-            needed.append(pair_rates.people_needed(self.fmr, self.confidence))
-        if self.fpir is not None and self.gallery_size is not None:
-            size = self.gallery_size
-            forecast = max(nearest.FEWEST_TO_FORECAST, math.ceil(size / FURTHEST))
-            needed += (
-                nearest.people_needed(self.fpir, size, self.confidence),
-                min(size + 1, forecast),
-            )
-        return max(needed)
+_ROUND_SIZES = [digit * 10**power for power in range(10) for digit in (1, 2, 3, 5, 7)]
+# A forecast can be checked on the data up to this multiple of what was measured.
+_CHECKED = 10
 
 
 class Calibration:
@@ -74,36 +29,38 @@ class Calibration:
     Rates are means over people, so someone with many photos counts no more than anyone else.
 
     Attributes:
-        threshold: A distance at or under it is a match.
+        threshold: A distance at or under it is a match; so is a similarity at or over it.
+        set_by: The target that set it: ``"fmr"`` or ``"fpir"``.
         fmr: The false match rate there, on the people measured.
         fmr_high: The bound on that rate for new people.
         fnmr: The share of a person's own pairs of photos that it misses; NaN if there are none.
         fnmr_low: With ``fnmr_high``, its interval.
-        people: How many people it was measured on.
-        pipeline: The fitted pipeline with this threshold; ``pipeline.save(path)`` stores it.
+        people: How many people it was measured on; 0 for scores that name nobody.
+        pipeline: The fitted pipeline with this threshold, or None for scores.
         notes: Who was used for what, and what to beware of.
+        cautions: The latter, as the warnings that ``bench.calibrate`` raises.
     """
 
     def __init__(
-        self, matcher: Pipeline, crowd: Crowd, target: Target, seed: int, notes: list[str]
+        self, source: Crowd | Comparisons, target: Target, pipeline: Pipeline | None, seed: int
     ) -> None:
-        self.target, self.people, self.faces = target, crowd.people, len(crowd.person)
-        self._gallery = Gallery(crowd, target.confidence, seed)
-        if target.gallery_size is not None:
-            self._gallery.check_size(target.gallery_size)
-        self._false_matches = FalseMatches.of(crowd, target.pair_rate, target.confidence)
-        self._misses = Misses.of(crowd, target.confidence)
-        self.threshold = self._largest_threshold()
-        self.fmr, self.fmr_high = self._false_matches.rate(self.threshold)
-        self.fnmr, self.fnmr_low, self.fnmr_high = self._misses.rate(self.threshold)
-        sized = (
-            ((target.gallery_size, 1, self.threshold),)
-            if target.fpir and target.gallery_size
-            else ()
-        )
-        limit = Threshold(self.threshold, str(target), sized)
-        self.pipeline = replace(matcher, limit=limit)
-        self.notes = [*notes, *self._cautions()]
+        self.target, self._gallery, self.faces = target, None, 0
+        if isinstance(source, Crowd):
+            self._gallery = Gallery(source, target.photos_enrolled, target.level, seed)
+            self.faces = len(source.person)
+        self._errors, self._groups = errors_of(source, target.pair_rate, target.level)
+        pairs = self._errors.pairs
+        self.people, self.sign = 0 if pairs.independent else len(pairs.labels), pairs.sign
+        passing = "distance at or under" if self.sign > 0 else "score at or over"
+        self.direction = f"a {passing} the threshold is a match"
+        limit, self.set_by = self._largest_threshold()
+        self.threshold = self.sign * limit
+        self.fmr, _, self.fmr_high = self._errors.fmr(limit)
+        self.fnmr, self.fnmr_low, self.fnmr_high = self._errors.fnmr(limit)
+        self.limit = self._with_galleries(limit)
+        self.pipeline = pipeline and replace(pipeline, limit=self.limit)
+        self.notes: list[str] = []
+        self.cautions = self._cautions()
 
     def __repr__(self) -> str:
         return f"<Calibration: threshold {self.threshold} for {self.target}; FNMR {self.fnmr:.3g}>"
@@ -111,72 +68,144 @@ class Calibration:
     def fpir(self, threshold: float | None = None, gallery_size: int | None = None) -> Band:
         """``(estimate, low, high)``: the share of strangers who match someone in a gallery.
 
-        One photo of each person is enrolled. From ``people`` on, this is a forecast. The defaults
-        are the calibrated threshold, and the gallery that was asked for or else the one measured.
+        The defaults are the calibrated threshold, and the gallery that was asked for or else the
+        largest that was measured. Past that one, this is a forecast.
         """
-        threshold = self.threshold if threshold is None else threshold
-        if math.isnan(threshold):
-            raise InputError("The threshold must be a number.")
-        return self._gallery.fpir(threshold, self._size(gallery_size))
+        return self.gallery.fpir(self._threshold(threshold), self._size(gallery_size))
+
+    def fnir(self, threshold: float | None = None, gallery_size: int | None = None) -> Band:
+        """Likewise, the share of searches for an enrolled person that do not name them."""
+        return self.gallery.fnir(self._threshold(threshold), self._size(gallery_size))
 
     def rank1(self, gallery_size: int | None = None) -> Band:
-        """``(estimate, low, high)``: how often an enrolled person's own photo comes first."""
-        return self._gallery.rank1(self._size(gallery_size))
+        """Likewise, how often an enrolled person comes first, were there no threshold."""
+        return self.gallery.rank1(self._size(gallery_size))
 
     @cached_property
     def checks(self) -> dict[str, Check]:
         """For ``fpir`` and ``rank1``, forecasts from each tenth of the people against them all."""
-        return self._gallery.checks(self.threshold)
+        return self._gallery.checks(self.threshold) if self._gallery else {}
 
     def by_threshold(self) -> pd.DataFrame:
         """Both error rates, for thresholds around the calibrated one."""
-        close = self._false_matches.distances
-        around = np.linspace(min(close[0], self.threshold), close[-1], _CURVE_POINTS)[:-1]
+        errors, own = self._errors, self.sign * self.threshold
+        around = np.linspace(errors.close.min(initial=own), errors.reach, _CURVE_POINTS)[1:-1]
         rows = [
-            (threshold, *self._false_matches.rate(threshold), *self._misses.rate(threshold))
-            for threshold in np.union1d(around, [self.threshold])
+            (self.sign * limit, *errors.fmr(limit)[::2], *errors.fnmr(limit))
+            for limit in np.union1d(around, [own])
         ]
-        columns = ["threshold", "fmr", "fmr_high", "fnmr", "fnmr_low", "fnmr_high"]
-        return pd.DataFrame(rows, columns=columns)
+        return pd.DataFrame(rows, columns=["threshold", "fmr", "fmr_high", *_banded("fnmr")])
 
     def by_gallery_size(self) -> pd.DataFrame:
-        """False alarms at the threshold, and rank-1, from one person to a hundredfold forecast."""
-        measured, asked = self._gallery.measured_up_to, self._size(None)
-        largest = min(max(100 * self.people, asked), self._gallery.largest)
-        rounded = [digit * 10**power for power in range(10) for digit in (1, 2, 3, 5, 7)]
-        sizes = sorted({measured, asked, *(size for size in rounded if size <= largest)})
-        rows = [(n, n > measured, *self.fpir(gallery_size=n), *self.rank1(n)) for n in sizes]
-        rates = [name + end for name in ("fpir", "rank1") for end in ("", "_low", "_high")]
-        return pd.DataFrame(rows, columns=["gallery_size", "forecast", *rates])
+        """The three rates above, and the threshold at which ``search`` names people there."""
+        measured, each = self.gallery.measured_up_to, self.target.photos_enrolled
+        rows = []
+        for size in sorted({*self._sizes(100), self._size(None)}):
+            rates = *self.fpir(None, size), *self.rank1(size), *self.fnir(None, size)
+            naming = self.limit.covering(size, size * each)
+            rows.append((size, size > measured, *rates, naming.value if naming else np.nan))
+        columns = _banded("fpir", "rank1", "fnir")
+        return pd.DataFrame(rows, columns=["gallery_size", "forecast", *columns, "naming"])
+
+    def by_group(self) -> pd.DataFrame:
+        """Both error rates at the threshold, among the pairs within each group."""
+        limit, rows = self.sign * self.threshold, []
+        for name, errors in self._groups.items():
+            false_matches = errors.fmr(limit, (1 + errors.confidence) / 2)
+            rows.append((name, *false_matches, *errors.fnmr(limit)))
+        return pd.DataFrame(rows, columns=["group", *_banded("fmr", "fnmr")])
+
+    @property
+    def gallery(self) -> Gallery:
+        if self._gallery is None:
+            raise InputError("Listed pairs and scores hold no searches: calibrate on the faces.")
+        return self._gallery
+
+    def _threshold(self, given: float | None) -> float:
+        if given is not None and math.isnan(given):
+            raise InputError("The threshold must be a number.")
+        return self.threshold if given is None else given
 
     def _size(self, size: int | None) -> int:
-        return self.target.gallery_size or self._gallery.measured_up_to if size is None else size
+        return self.target.gallery_size or self.gallery.measured_up_to if size is None else size
 
-    def _largest_threshold(self) -> float:
-        target, close = self.target, self._false_matches.distances
-        limits = [] if target.fmr is None else [self._false_matches.first_beyond(target.fmr)]
+    def _sizes(self, multiple: int) -> list[int]:
+        measured = self.gallery.measured_up_to
+        most = min(multiple * (measured + 1), self.gallery.largest)
+        return sorted(size for size in {measured, *_ROUND_SIZES} if size <= most)
+
+    def _largest_threshold(self) -> tuple[float, str]:
+        target, errors, limits = self.target, self._errors, {}
+        if target.fmr is not None:
+            target.check_pairs(errors.running.pairs)
+            limits["fmr"] = errors.first_beyond(target.fmr)
+        if target.gallery_size is not None:
+            self.gallery.others(target.gallery_size)
         if target.fpir is not None:
-            limits.append(self._gallery.first_beyond(target.fpir, self._size(None)))
-        limit = min(limits)
-        if limit <= 0 <= close[0]:
+            limits["fpir"] = self.gallery.first_beyond(target.fpir, self._size(None))
+        name = min(limits, key=limits.__getitem__)
+        if (limit := self._short_of(limits[name])) is None:
             raise InputError(
-                f"No threshold gives {target}: the pipeline cannot tell some of these people "
-                "apart at all. `bench audit` lists photos that are filed under two names."
+                f"No threshold gives {target}: some of these people cannot be told apart at all. "
+                "`bench audit` lists photos that are filed under two names."
             )
-        return just_under(limit, min(close[-1] - close[0], abs(limit)) or abs(limit))
+        return limit, name
 
-    def _cautions(self) -> list[str]:
-        cautions = []
+    def _short_of(self, limit: float) -> float | None:
+        """None if not even equal faces would match."""
+        nearest = self._errors.close.min(initial=self._errors.reach)
+        if limit == -np.inf or (limit <= 0 <= nearest and self._gallery):
+            return None
+        return just_under(limit, min(self._errors.reach - nearest, abs(limit)) or abs(limit))
+
+    def _with_galleries(self, limit: float) -> Threshold:
+        """With the stricter thresholds at which larger galleries name few enough strangers."""
+        target = self.target
+        asked = (target.gallery_size or 0, target.photos_enrolled)
+        found = Threshold.set_for(
+            limit, str(target), target.confidence, target.fmr, target.fpir, asked
+        )
+        rows, each = list(found.galleries), target.photos_enrolled
+        sizes = self._sizes(_CHECKED) if self._gallery else []
+        for size in (size for size in sizes if not found.covering(size, size * each)):
+            stricter = self._short_of(self.gallery.first_beyond(found.fpir, size))
+            if stricter is None:
+                break
+            rows.append((size, each, min(limit, stricter)))
+        return replace(found, galleries=tuple(rows))
+
+    def _cautions(self) -> list[Caution]:
+        cautions: list[Caution] = []
+        target, limit = self.target, self.sign * self.threshold
         if math.isnan(self.fnmr):
-            cautions.append("Nobody has a second photo, so the misses could not be measured.")
+            text = "Nobody has two different photos, so the misses are unknown. Add second photos."
+            cautions.append(SampleCaution(text))
         elif self.fnmr > 0.5:
-            cautions.append(
-                "This threshold misses most true matches. A better pipeline, more people or a "
-                "looser target would help; so would `bench audit`, if someone has two names."
+            text = (
+                "This threshold misses most pairs of one person's photos. Try a better pipeline, "
+                "more people or a looser target, and `bench audit` for people with two names."
             )
-        if self._size(None) > 10 * self.people:
-            cautions.append(
-                f"A gallery of {self._size(None):,} is over ten times the people measured, which "
-                "is further than the forecast can be checked on this data."
+            cautions.append(MethodCaution(text))
+        if target.gallery_size and target.gallery_size > self.gallery.measured_up_to:
+            checked = "fpir" in self.checks and target.gallery_size <= self._sizes(_CHECKED)[-1]
+            if not (checked and self.checks["fpir"].passed):
+                text = (
+                    f"The figures for a gallery of {target.gallery_size:,} are a forecast, which "
+                    f"{'fails its check' if checked else 'cannot be checked'} on these "
+                    f"{self.people:,} people. Calibrate on more people before relying on them."
+                )
+                cautions.append(SampleCaution(text))
+        level = 1 - (1 - target.level) / max(len(self._groups), 1)
+        promised = max(target.fmr or 0, self.fmr_high)
+        if over := [n for n, one in self._groups.items() if one.fmr(limit, level).low > promised]:
+            text = (
+                f"Within {', '.join(over[:5])}{' and others' * (len(over) > 5)}, false matches "
+                f"exceed {promised:.2g} by more than chance explains. For a threshold that holds "
+                "within a group, calibrate on that group alone."
             )
+            cautions.append(DataCaution(text))
         return cautions
+
+
+def _banded(*names: str) -> list[str]:
+    return [name + end for name in names for end in ("", "_low", "_high")]

@@ -1,107 +1,110 @@
 """False matches and misses at any threshold. Every person counts alike, whatever their photos."""
 
 import bisect
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 
-from bench.advice.distances import Crowd, blocks
 from bench.arrays import Array
-from bench.statistics.nearest import Band, mean_and_band
+from bench.comparisons.from_faces import ClosePairs, Crowd
+from bench.comparisons.listed import Comparisons, Side
+from bench.statistics.nearest import UNKNOWN, Band, mean_and_band
 from bench.statistics.pair_rates import RunningRate
 
-MAX_FACES = 20_000
-MAX_PHOTOS = 100
-MAX_CLOSE_PAIRS = 1_000_000
-# How far past the target the false match rate is followed, for its curve.
-_REACH = 5
+# For its curve, the false match rate is followed so many times past the target, or so many pairs.
+_REACH, _FEWEST_PAIRS = 3, 40
 
 
-@dataclass(frozen=True, eq=False)
-class FalseMatches:
-    """The closest pairs of photos of two different people.
+class Errors:
+    """Both error rates of some comparisons, at the thresholds under ``reach``.
 
     Attributes:
-        distances: Ascending. Every pair that is closer than the last one is here.
+        close: The distances of the impostor pairs under ``reach``, ascending.
     """
 
-    distances: Array
-    running: RunningRate
-    confidence: float
+    def __init__(self, pairs: Comparisons, reach: float, confidence: float) -> None:
+        self.pairs, self.reach, self.confidence = pairs, reach, confidence
+        distances = pairs.impostors.distances
+        near = np.flatnonzero(distances < reach)
+        near = near[np.argsort(distances[near])]
+        self.close = distances[near]
+        self.running = RunningRate.of(*_weighed(pairs, near))
+        # A pair of one person that could not be compared is a miss.
+        sides = [pairs.genuine, *(pairs.failed or ())[:1]]
+        self._genuine = np.concatenate([side.distances for side in sides])
+        owners = np.concatenate([side.owners[0] for side in sides])
+        owners = np.arange(len(owners)) if pairs.independent else owners
+        _, self._owner, self._attempts = np.unique(owners, return_inverse=True, return_counts=True)
 
-    @classmethod
-    def of(cls, crowd: Crowd, target: float, confidence: float) -> "FalseMatches":
-        budget = _REACH * target * crowd.people * (crowd.people - 1) / 2
-        person, weight = crowd.person, 1 / crowd.photos[crowd.person]
-        close, limit, most = np.empty((3, 0)), np.inf, 0
-        for rows in blocks(len(person), len(person)):
-            later = slice(rows.start, None)
-            block = crowd.between(crowd.vectors[rows], crowd.vectors[later])
-            block[person[rows, None] >= person[later]] = np.inf
-            a, b = np.nonzero(block < limit)
-            close = np.hstack([close, [block[a, b], a + rows.start, b + rows.start]])
-            if close.shape[1] > most or rows.stop == len(person):
-                close = close[:, np.argsort(close[0])]
-                first, second = close[1:].astype(int)
-                total = np.cumsum(weight[first] * weight[second])
-                kept = min(int(np.searchsorted(total, budget)) + 1, MAX_CLOSE_PAIRS)
-                if kept <= close.shape[1]:
-                    close, limit = close[:, :kept], close[0, kept - 1]
-                most = 2 * close.shape[1]
-        first, second = close[1:].astype(int)
-        weights = weight[first] * weight[second]
-        running = RunningRate.of(person[first], person[second], weights, crowd.people)
-        return cls(close[0], running, confidence)
-
-    def first_beyond(self, target: float) -> float:
-        """The distance of the first false match that takes the bound past ``target``."""
-        events = np.arange(1, len(self.distances) + 1)
-        plain = bisect.bisect(self.running.rates, target)
-        beyond = self.running.upper(self.confidence, events[:plain]) > target
-        return float(self.distances[np.argmax(beyond) if beyond.any() else -1])
-
-    def rate(self, threshold: float) -> tuple[float, float]:
-        """As measured, and its upper bound. NaN past the pairs that were kept."""
-        events = np.searchsorted(self.distances, [threshold], side="right")
-        if events[0] == len(self.distances):
-            return np.nan, np.nan
-        return float(self.running.rates[events][0]), float(
-            self.running.upper(self.confidence, events)[0]
+    def fmr(self, threshold: float, confidence: float | None = None) -> Band:
+        """With a bound on either side, each at the confidence."""
+        if threshold >= self.reach or not self.running.pairs:
+            return UNKNOWN
+        return self.running.band(
+            confidence or self.confidence, bisect.bisect(self.close, threshold)
         )
 
+    def fnmr(self, threshold: float) -> Band:
+        if not len(self._owner):
+            return UNKNOWN
+        shares = np.bincount(self._owner, ~(self._genuine <= threshold)) / self._attempts
+        return Band(*mean_and_band(shares, self.confidence).tolist())
 
-@dataclass(frozen=True, eq=False)
-class Misses:
-    """The distances between each person's own photos, for those who have several."""
+    def first_beyond(self, fmr: float) -> float:
+        """The distance of the false match that takes the bound past ``fmr``."""
+        events, band = range(1, len(self.close) + 1), self.running.band
+        allowed = bisect.bisect(events, fmr, key=lambda count: band(self.confidence, count).high)
+        return float(np.append(self.close, self.reach)[allowed])
 
-    distances: Array
-    owner: Array
-    confidence: float
 
-    @classmethod
-    def of(cls, crowd: Crowd, confidence: float) -> "Misses":
-        distances, owners = [np.empty(0)], [np.arange(0)]
-        several = np.flatnonzero(crowd.photos[crowd.person] > 1)
-        person = crowd.person[several]
-        for rows in blocks(len(several), len(several)):
-            near = slice(rows.start, np.searchsorted(person, person[rows.stop - 1], side="right"))
-            block = crowd.between(crowd.vectors[several[rows]], crowd.vectors[several[near]])
-            a, b = np.nonzero(np.triu(person[rows, None] == person[near], 1))
-            distances.append(block[a, b])
-            owners.append(person[rows][a])
-        owner = np.unique(np.concatenate(owners), return_inverse=True)[1]
-        return cls(np.concatenate(distances), owner, confidence)
+def errors_of(
+    source: Crowd | Comparisons, rate: float, confidence: float
+) -> tuple[Errors, dict[str, Errors]]:
+    """Around this false match rate: of all pairs, and by group of the pairs within it."""
+    some = source.sample() if isinstance(source, Crowd) else source.impostors.distances
+    place = min(max(int(_REACH * rate * len(some)), _FEWEST_PAIRS), len(some) - 1)
+    reach = limit = float(np.partition(some, place)[place])
+    parts: dict[str, Comparisons]
+    if isinstance(source, Crowd):
+        whole: Comparisons = source.all_pairs(limit)
+        reach, names = float(source.finish(np.array(limit))), np.unique(source.group)
+        parts = {n: source.only(source.group == n).all_pairs(limit) for n in names if n}
+    else:
+        whole, names = source, np.array([]) if source.groups is None else source.groups
+        parts = {name: _in_group(source, code) for code, name in enumerate(names) if name}
+    groups = {str(name): Errors(part, reach, confidence) for name, part in parts.items()}
+    return Errors(whole, reach, confidence), groups
 
-    def rate(self, threshold: float) -> Band:
-        if not len(self.owner):
-            return Band(np.nan, np.nan, np.nan)
-        shares = np.bincount(self.owner, self.distances > threshold) / np.bincount(self.owner)
-        return Band(*mean_and_band(shares, self.confidence, inflation=1, unseen=1).tolist())
+
+def _in_group(pairs: Comparisons, code: int) -> Comparisons:
+    def part(side: Side) -> Side:
+        kept = side.group == code
+        return Side(side.distances[kept], tuple(owner[kept] for owner in side.owners))
+
+    failed = pairs.failed and (part(pairs.failed[0]), part(pairs.failed[1]))
+    genuine, impostors = part(pairs.genuine), part(pairs.impostors)
+    return replace(pairs, genuine=genuine, impostors=impostors, failed=failed)
+
+
+def _weighed(pairs: Comparisons, near: Array) -> tuple[Array, Array, Array, Array]:
+    """The two people of these impostor pairs; each pair's share of all the pairs between those
+    two; and for every person, with how many others they are compared."""
+    owners, people = pairs.impostors.owners, len(pairs.labels)
+    if pairs.independent:
+        return 2 * near, 2 * near + 1, np.ones(len(near)), np.ones(2 * len(owners[0]), np.int8)
+    first, second = np.minimum(*owners), np.maximum(*owners)
+    if isinstance(pairs, ClosePairs):
+        counts, met = pairs.photos[first] * pairs.photos[second], np.full(people, people - 1)
+    else:
+        couples, couple = np.unique(first.astype(np.int64) * people + second, return_inverse=True)
+        counts = np.bincount(couple)[couple]
+        met = np.bincount(np.concatenate(np.divmod(couples, people)))
+    return first[near], second[near], 1 / counts[near], met
 
 
 def just_under(distance: float, spread: float) -> float:
     """A short number a little below ``distance``: what is printed is what is stored."""
-    if spread <= 0:
+    if not 0 < spread < np.inf:
         return float(np.nextafter(distance, -np.inf))
     digits = 3 - int(np.floor(np.log10(spread)))
     step = 10.0**-digits

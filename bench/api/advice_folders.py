@@ -28,9 +28,11 @@ def check(folder: Path, names: tuple[str, ...], inputs: Collection[Path]) -> Non
 
 
 @contextmanager
-def with_page(stem: Path, summary: dict[str, Any], page: str) -> Iterator[Path]:
+def with_page(
+    stem: Path, summary: dict[str, Any], page: str, own: Collection[str] = ()
+) -> Iterator[Path]:
     """A place for the further files of the folder that holds ``stem``.json and .html."""
-    with publishing(stem.parent) as draft:
+    with publishing(stem.parent, lambda: own) as draft:
         yield draft
         text = json.dumps(summary, indent=1, default=np.generic.item)
         (draft / f"{stem.name}.json").write_text(text, encoding="utf-8")

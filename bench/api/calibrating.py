@@ -1,83 +1,195 @@
 """Calibrating a threshold, and the folder that holds it."""
 
 import math
-from dataclasses import asdict
+from contextlib import suppress
+from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
+from joblib import cpu_count
 
-from bench.advice.calibration import DEFAULT_FMR, Calibration, Target
-from bench.advice.choosing_people import divide
-from bench.advice.distances import Crowd
+from bench.advice.calibration import Calibration
+from bench.advice.choosing_people import affordable, divide
+from bench.advice.target import DEFAULT_FMR, Target
 from bench.api.advice_folders import about, check, with_page
 from bench.api.choosing import choose, recalled
+from bench.api.datasets import load_datasets, score_files
 from bench.api.inputs import CalibrateInputs
 from bench.api.twins import SILENT, Watcher, twin
+from bench.api.winners import Winner
+from bench.arrays import Array
+from bench.comparisons.from_faces import Crowd
+from bench.comparisons.from_scores import from_scores
+from bench.comparisons.listed import Comparisons, pair_distances
 from bench.data.faces import Faces
+from bench.data.messages import counted
+from bench.data.score_files import read_scores
+from bench.errors import Caution, DataCaution, InputError
 from bench.pipeline import saving
 from bench.pipeline.pipeline import learns
+from bench.protocols.pair_folds import PairSplit
+from bench.protocols.pairs import pairs
+from bench.protocols.parts import labelled_rows
+from bench.protocols.templates import pool
 from bench.results.table import write_csv
 from bench.running.deploying import fit_pipeline
 
 _FILES = (
     *("calibration.json", "calibration.html", "thresholds.csv", "gallery_sizes.csv"),
-    saving.FILE_NAME,
+    *("group_rates.csv", saving.FILE_NAME),
 )
+_MEASURES = ("threshold", "set_by", "fmr", "fmr_high", "fnmr", "fnmr_low", "fnmr_high")
 
 
 @twin(CalibrateInputs)
 def calibrate(inputs: CalibrateInputs) -> Calibration:
-    """The largest threshold that keeps false matches under a target for new people.
+    """The loosest threshold that keeps false matches under a target for new people.
 
     The data should be of people like those who will be met.
     """
-    return calibration_of(inputs)
-
-
-def calibration_of(inputs: CalibrateInputs, watcher: Watcher = SILENT) -> Calibration:
-    fmr = DEFAULT_FMR if inputs.fmr is None and inputs.fpir is None else inputs.fmr
-    target = Target(fmr, inputs.confidence, inputs.gallery_size, inputs.fpir)
-    inputs, winner = recalled(inputs)
-    if inputs.out is not None:
-        check(Path(inputs.out), _FILES, inputs.paths())
-    choice = choose(inputs, winner, watcher, pairwise=True)
-    faces, choosers = choice.faces, choice.choosers if winner else choice.choosers[:0]
-    division = divide(faces, learns(*choice.specs), choosers, target, inputs.seed)
-    rows = division.measured
-    pipeline, features = fit_pipeline(
-        faces, choice.specs, division.fit, rows, inputs.seed, choice.resources
-    )
-    space, order = pipeline.space(features, features), np.argsort(faces.person[rows], kind="stable")
-    crowd = Crowd.of(space.distance, space.gallery[order], faces.person[rows[order]])
-    notes = [*division.notes, *choice.notes, *faces.warnings, *pipeline.chain.notes_]
-    found = Calibration(pipeline, crowd, target, inputs.seed, [*notes, *pipeline.learned.notes])
-    if inputs.out is not None:
-        _write(found, faces, Path(inputs.out))
+    found = calibration_of(inputs)
+    Caution.issue(found.cautions)
     return found
 
 
-def _write(found: Calibration, faces: Faces, folder: Path) -> None:
+def calibration_of(typed: CalibrateInputs, watcher: Watcher = SILENT) -> Calibration:
+    fmr = DEFAULT_FMR if typed.fmr is None and typed.fpir is None else typed.fmr
+    target = Target(fmr, typed.confidence, typed.gallery_size, typed.fpir, typed.photos_enrolled)
+    inputs, winner = recalled(typed)
+    if inputs.out is not None:
+        check(Path(inputs.out), _FILES, inputs.paths())
+    notes: list[str] = []
+    if inputs.pairs and not typed.pairs:
+        with suppress(InputError):  # only the list says who is who
+            if "template" not in load_datasets(inputs)[0].columns:
+                inputs = replace(inputs, pairs=None, skip_missing=False)
+                notes.append(
+                    "All pairs of faces are used. --pairs keeps to a list, as the run did."
+                )
+    if inputs.scores or inputs.pairs:
+        reason = "Listed pairs hold no searches (an --fmr of R/N bounds false alarms among N by R)"
+        inputs.refuse(["fpir", "gallery_size", "photos_enrolled"], reason)
+    if inputs.scores:
+        found, summary = _of_scores(inputs, replace(target, rivals=winner.rivals if winner else 1))
+    else:
+        found, summary = _of_faces(inputs, winner, target, watcher)
+    if (rivals := found.target.rivals) > 1:
+        notes.append(
+            f"These people also chose it among {rivals:,}, so the confidence is shared among those."
+        )
+    found.notes += [*notes, *map(str, found.cautions)]
+    if inputs.out is not None:
+        _write(found, summary, Path(inputs.out))
+    return found
+
+
+def _of_scores(inputs: CalibrateInputs, target: Target) -> tuple[Calibration, dict[str, Any]]:
+    inputs.refuse(["seed"], "Nothing is drawn at random from scores")
+    files, impostors = score_files(inputs.scores, inputs.impostors)
+    if len(files) > 1 or len(impostors) > 1:
+        raise InputError("This takes one system's scores. `bench run` compares several.")
+    [(name, path)] = files.items()
+    options = (inputs.reading.get(option) for option in ("group", "encoding"))
+    scores = read_scores(path, impostors[0] if impostors else None, *options)
+    compared, reading, doubts = from_scores(name, scores, inputs.jobs or cpu_count())
+    if compared.independent and scores.people:
+        raise InputError(f"{name} has {len(scores.people[0])} people: too few for a threshold.")
+    found = Calibration(compared, target, None, inputs.seed)
+    found.notes += [*scores.guesses, reading[-1]]
+    found.cautions += map(DataCaution, doubts)
+    summary = {"facebench": 1, "data": path.name, "credit": ""}
+    return found, summary | {"representation": name, "metric": "scores"}
+
+
+def _of_faces(
+    inputs: CalibrateInputs, winner: Winner | None, target: Target, watcher: Watcher
+) -> tuple[Calibration, dict[str, Any]]:
+    choice = choose(inputs, winner, watcher, pairwise=True)
+    faces, notes, seed = choice.faces, [*choice.notes], inputs.seed
+    listed = _listed(inputs, faces) if inputs.pairs else None
+    if winner is None or np.isin(faces.people, winner.run.faces["people"]).any():
+        target = replace(target, rivals=choice.rivals)
+    train, rows = divide(faces, labelled_rows(faces), learns(*choice.specs), target, seed, notes)
+    rows = (
+        np.intersect1d(rows, listed.query)
+        if listed
+        else affordable(faces, rows, target, seed, notes)
+    )
+    pipeline, features = fit_pipeline(faces, choice.specs, train, rows, seed, choice.resources)
+    if listed and listed.templates:
+        rows, values = pool(faces, rows, features.values)
+        features = replace(features, values=values, image_shape=None, warped=None)
+    person = np.unique((listed.identity if listed else faces.person)[rows], return_inverse=True)[1]
+    space, order = pipeline.space(features, features), np.argsort(person, kind="stable")
+    rows, group = rows[order], faces.columns.get("group", np.full(len(faces), ""))
+    threads = inputs.jobs or cpu_count()
+    crowd = Crowd(space.distance, space.gallery[order], person[order], group[rows], threads)
+    source: Crowd | Comparisons
+    if listed:
+        source, copies = _compared(crowd, rows, listed)
+        notes += listed.remarks
+    else:
+        source = crowd.without_copies()
+        copies = len(rows) - len(source.person)
+    if copies:
+        notes.append(
+            f"Left out, as copies of a photo: {counted(copies, 'pair' if listed else 'face')}."
+        )
+    found = Calibration(source, target, pipeline, seed)
+    if listed and listed.templates:  # a search compares photos
+        found.pipeline = replace(pipeline, limit=replace(found.limit, galleries=()))
+    found.notes += [*notes, *pipeline.chain.notes_, *pipeline.learned.notes]
+    found.cautions += map(DataCaution, faces.warnings)
+    return found, about(faces, pipeline)
+
+
+def _listed(inputs: CalibrateInputs, faces: Faces) -> PairSplit:
+    file, skip, encoding = str(inputs.pairs), inputs.skip_missing, inputs.reading.get("encoding")
+    [split] = pairs(faces, file=file, missing="skip" if skip else "error", encoding=encoding)
+    return cast(PairSplit, split)
+
+
+def _compared(crowd: Crowd, rows: Array, listed: PairSplit) -> tuple[Comparisons, int]:
+    """The listed pairs among these rows, and how many were left out as a photo and its copy."""
+    place = np.full(len(listed.identity), -1)
+    place[rows] = np.arange(len(rows))
+    sides = place[listed.sides]
+    kept = sides.min(axis=0) >= 0
+    own = kept & listed.same
+    kept[own] = ~crowd.are_copies(*sides[:, own])
+    sides, group = sides[:, kept], None if listed.group is None else listed.group[kept]
+    if listed.same[kept].all():
+        raise InputError("No listed pair of two people is left for the threshold: give more pairs.")
+    distances = pair_distances(crowd.distance, crowd.vectors, sides)
+    found = Comparisons.of_pairs(distances, listed.same[kept], crowd.person[sides], group)
+    return found, int(np.sum(own & ~kept))
+
+
+def _write(found: Calibration, summary: dict[str, Any], folder: Path) -> None:
     from bench.report.calibration_page import calibration_page
 
-    stored = saving.contents(found.pipeline)
+    stored = saving.contents(found.pipeline) if found.pipeline else {}
     if "pickle" in stored:
         found.notes.append(
             f"{saving.FILE_NAME} holds a pickle, because plain arrays cannot express this "
             "pipeline. It loads only with --allow-pickle, and with the same library versions."
         )
-    measures = ("threshold", "fmr", "fmr_high", "fnmr", "fnmr_low", "fnmr_high", "people", "faces")
-    summary = {
-        **about(faces, found.pipeline),
-        "direction": stored["direction"],
+    measures = {name: getattr(found, name) for name in (*_MEASURES, "people", "faces", "notes")}
+    summary |= {
+        "direction": found.direction,
         "target": asdict(found.target),
-        **{name: None if math.isnan(v := getattr(found, name)) else v for name in measures},
+        **{k: None if isinstance(v, float) and math.isnan(v) else v for k, v in measures.items()},
         "checks": {name: asdict(check) for name, check in found.checks.items()},
         "pickle": "pickle" in stored,
-        "notes": found.notes,
     }
-    thresholds, sizes = found.by_threshold(), found.by_gallery_size()
-    page = calibration_page(found, thresholds, sizes, summary)
-    with with_page(folder / "calibration", summary, page) as draft:
-        np.savez(draft / saving.FILE_NAME, **stored)
-        write_csv(thresholds, draft / "thresholds.csv")
-        write_csv(sizes, draft / "gallery_sizes.csv")
+    tables = {"thresholds": found.by_threshold(), "group_rates": found.by_group()}
+    if found.faces:
+        tables["gallery_sizes"] = found.by_gallery_size()
+    page = calibration_page(found, tables, summary)
+    with with_page(folder / "calibration", summary, page, _FILES) as draft:
+        if stored:
+            np.savez(draft / saving.FILE_NAME, **stored)
+        for name, table in tables.items():
+            if len(table):
+                write_csv(table, draft / f"{name}.csv")

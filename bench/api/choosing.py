@@ -1,7 +1,7 @@
 """Inputs to one dataset and one pipeline, for the commands that use a pipeline and compare none."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,6 @@ from bench.api.datasets import load_datasets, models_of
 from bench.api.inputs import Inputs
 from bench.api.twins import Watcher
 from bench.api.winners import Winner
-from bench.arrays import Array
 from bench.data.faces import Faces
 from bench.data.messages import listed
 from bench.errors import InputError
@@ -37,7 +36,6 @@ class Choice:
         inputs: With the data of ``run``, where they named none.
         shown: The same faces with their photos, if embeddings are compared in their place.
         rivals: Among how many pipelines it was chosen, itself included.
-        choosers: By name, the people whose scores chose it.
         notes: What was chosen for the user, and why.
     """
 
@@ -46,7 +44,6 @@ class Choice:
     shown: Faces
     specs: Specs
     rivals: int = 1
-    choosers: Array = field(default_factory=lambda: np.array([], str))
     notes: tuple[str, ...] = ()
 
     @property
@@ -146,6 +143,9 @@ def _of_run(inputs: Inputs, winner: Winner, shown: Faces, pairwise: bool) -> Cho
         winner.specs(cell),
         [f"From {winner.folder}: {cell.pipeline}."],
     )
+    if pairwise and (reranks := Stages.of(metric).reranks):
+        metric = Spec(tuple(step for step in metric.steps if step not in reranks))
+        notes.append("Its re-ranking is left out, since that depends on who else is enrolled.")
     _check((representation, metric), pairwise)
     if cell is not first:
         notes.append(
@@ -162,8 +162,7 @@ def _of_run(inputs: Inputs, winner: Winner, shown: Faces, pairwise: bool) -> Cho
         notes.append(f"{shown.name} must hold the embeddings of {used[0]}.")
     check_models(representation, faces.embeddings)
     faces, representation = as_taken(faces, representation)
-    chosen = (winner.rivals, winner.choosers(number), tuple(notes))
-    return Choice(inputs, faces, shown, (representation, metric), *chosen)
+    return Choice(inputs, faces, shown, (representation, metric), winner.rivals, tuple(notes))
 
 
 def check_models(winner: Spec, given: Collection[str]) -> None:
@@ -189,6 +188,4 @@ def _with_distance(choice: Choice) -> Choice:
     note = f"The distance is {rivals[best][1]}; --metric names another."
     if not np.isnan(scores).any():
         note += f" On the labels, cosine has mAP {scores[0]:.3f} and l2 {scores[1]:.3f}."
-    return replace(
-        choice, specs=rivals[best], rivals=2, choosers=faces.people[people], notes=(note,)
-    )
+    return replace(choice, specs=rivals[best], rivals=2, notes=(note,))

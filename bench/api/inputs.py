@@ -301,6 +301,7 @@ class CalibrateInputs(ScoredInputs):
     )
     confidence: float = option("SHARE", "How sure to be that the target is kept.", 0.95, float)
     gallery_size: int | None = option("N", "How many people will be enrolled.", typed=int)
+    photos_enrolled: int = option("N", "How many photos of each of them.", 1, int)
     fpir: float | None = option(
         "RATE", "The share of strangers who may match one of those.", typed=float
     )

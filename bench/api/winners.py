@@ -7,12 +7,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numpy as np
-
 from bench.advice.answer import answer
 from bench.api.datasets import by_name, models_of, several
 from bench.api.inputs import Inputs, RunInputs, ScoredInputs
-from bench.arrays import Array
 from bench.data.faces import Faces
 from bench.data.formats import path_meant
 from bench.data.known_datasets import NAMED
@@ -143,25 +140,6 @@ class Winner:
         if not isinstance(inputs, ScoredInputs) or "pairs" in given:
             named = {name: named[name] for name in _SOURCES if name in named}
         return replace(inputs, **named, reading=reading | inputs.reading)
-
-    def choosers(self, cell: int) -> Array:
-        """By name, the people who may have been scored in choosing it; nobody, without rivals."""
-        run, people, person = self.run, self.run.faces["people"], self.run.faces["person"]
-        if self.rivals == 1:
-            return people[:0]
-        tested = np.zeros(len(people), bool)
-        for arrays in (arrays for (own, _), arrays in run.arrays.items() if own == cell):
-            if "neighbours" not in arrays:  # nothing shows who was left out
-                return people
-            rows = np.append(arrays["queries"], arrays["neighbours"])
-            tested[person[rows[rows >= 0]]] = True
-        winner = run.manifest.cells[cell]
-        if not winner.selected:
-            return people[tested]
-        # Validation scores the training people: the untested ones, if no split mixes the two.
-        splits = next(p.splits for p in run.manifest.protocols if p.spec == winner.protocol)
-        apart = len(splits) == 1 and splits[0].train_people <= np.sum(~tested)
-        return people[~tested] if apart else people
 
 
 def _located(value: Any, start: Path) -> Any:

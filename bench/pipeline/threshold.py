@@ -1,11 +1,15 @@
 """A threshold, with what it was set for: one that suits a pair names strangers in a gallery."""
 
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+
+# The share of strangers that a search may name, unless the user set another.
+DEFAULT_FPIR = 0.01
 
 
 @dataclass(frozen=True)
@@ -15,32 +19,56 @@ class Threshold:
     Attributes:
         promise: What it was calibrated for, in a sentence. Empty if the user set it by hand.
         galleries: Rows of (people, photos of each, threshold): up to that size, that threshold
-            names few enough strangers.
+            names at most the share ``fpir`` of strangers, with this ``confidence``.
     """
 
     value: float
     promise: str = ""
     galleries: tuple[tuple[float, float, float], ...] = ()
+    fpir: float = math.nan
+    confidence: float = math.nan
+
+    @classmethod
+    def set_for(
+        cls, value: float, promise: str, confidence: float, fmr: float | None, fpir: float | None,
+        gallery: tuple[int, int],
+    ) -> "Threshold":  # fmt: skip
+        """With the galleries that its targets cover as they stand."""
+        rows = [(*gallery, value)] if fpir else []
+        fpir = fpir or max(DEFAULT_FPIR, fmr or 0)
+        if fmr:  # a search is at worst as many separate chances as there are photos
+            rows.append((int(fpir / fmr + 1e-9), 1, value))
+        return cls(value, promise, tuple(rows), fpir, confidence)
 
     def covering(self, people: int, photos: int) -> "Threshold | None":
         """The one to name people by in a gallery of so many people and photos in all, if any."""
-        if not self.promise or people == photos == 1:
+        if not self.promise:
             return self
-        fitting = [
-            t for most, each, t in self.galleries if people <= most and photos <= most * each
-        ]
-        return Threshold(max(fitting), self.promise) if fitting else None
+        promise = (
+            f"a false alarm rate of at most {self.fpir:g} in this gallery, "
+            f"at {self.confidence * 100:g} % confidence"
+        )
+        fitting = (t for size, each, t in self.galleries if max(people, photos / each) <= size)
+        return next((Threshold(value, promise) for value in fitting), None)
 
     def stored(self) -> dict[str, Any]:
         """Its entries in a saved pipeline."""
         galleries = np.reshape(self.galleries, (-1, 3))
-        return {"threshold": self.value, "promise": self.promise, "galleries": galleries}
+        rates = {"galleries": galleries, "fpir": self.fpir, "confidence": self.confidence}
+        return {"threshold": self.value, "promise": self.promise, **rates}
 
     @classmethod
     def of(cls, stored: Mapping[str, Any]) -> "Threshold":
         value, promise = float(stored["threshold"]), str(stored["promise"])
         if stored["facebench_pipeline"] > 1:
-            return cls(value, promise, tuple(map(tuple, stored["galleries"].tolist())))
-        # Format 1 kept its gallery's size only in the sentence.
-        sizes = re.findall(r"gallery of ([\d,]*\d)", promise)
-        return cls(value, promise, tuple((int(n.replace(",", "")), 1, value) for n in sizes))
+            rows = tuple(map(tuple, stored["galleries"].tolist()))
+            return cls(value, promise, rows, float(stored["fpir"]), float(stored["confidence"]))
+
+        def after(words: str) -> float:
+            """Format 1 kept its targets only in the sentence."""
+            found = re.search(rf"{words} (\d[\d,.e-]*)", promise)
+            return float(found[1].replace(",", "")) if found else 0
+
+        rates = after("match rate of at most"), after("alarm rate of at most")
+        gallery = int(after("gallery of")), 1
+        return cls.set_for(value, promise, after(", at") / 100, *rates, gallery)

@@ -11,73 +11,91 @@ from bench.advice.calibration import Calibration
 from bench.report.advice_page import rendered
 from bench.report.export.drawing import drawn
 from bench.report.shapes import Axis, Chart, Series
-from bench.statistics.nearest import Band
 
-_MEASURES = {"fpir": "False alarms", "rank1": "Rank-1"}
-# Of ten bands, fewer than this would hardly ever cover if the forecast were sound.
-_PASS = 8
+_BY_SIZE = {
+    "fpir": ("False alarms", "Strangers who match someone (FPIR)"),
+    "fnir": ("Missed searches", "Searches that miss an enrolled person (FNIR)"),
+}
+
+
+def meaning(found: Calibration) -> str:
+    """Which side is a match, what is promised, and which target set the threshold."""
+    goals = found.target.goals
+    stricter = f" The stricter, which sets it, is --{found.set_by}." * (len(goals) > 1)
+    return (
+        f"{found.direction.capitalize()}. It is set for {found.target}, "
+        f"for people and photos like these.{stricter}"
+    )
 
 
 def findings(found: Calibration) -> dict[str, str]:
     """By topic, what the threshold gives and costs."""
     said = {}
     if not math.isnan(found.fmr):
+        among = f"among these {found.people:,} people" if found.people else "of two people"
         said["False matches"] = (
-            f"{_rate(found.fmr)} of the pairs among these {found.people:,} people; "
-            f"at most {_rate(found.fmr_high)} for new people."
+            f"{_rate(found.fmr)} of the pairs {among}; at most {_rate(found.fmr_high)} in new ones."
         )
-    if not math.isnan(found.fnmr):
-        missed = Band(found.fnmr, found.fnmr_low, found.fnmr_high)
-        said["Misses"] = f"{_band(missed)} of the pairs of one person's photos do not match."
-    for size in sorted({found.people - 1, found.target.gallery_size or found.people - 1}):
-        rank1 = found.rank1(size)
-        said[f"Gallery of {size:,} ({'forecast' if size >= found.people else 'measured'})"] = (
-            f"{_band(found.fpir(gallery_size=size))} of strangers match someone"
-            + ("." if math.isnan(rank1.estimate) else f"; rank-1 is {_band(rank1)}.")
+    if missed := _band(found.fnmr, found.fnmr_low, found.fnmr_high):
+        said["Misses"] = f"{missed} of the pairs of one person's photos."
+    if len(groups := found.by_group()):
+        said["Highest by group"] = "; ".join(
+            f"{name} {_band(*worst[[rate, f'{rate}_low', f'{rate}_high']])} in {worst['group']}"
+            for rate, name in (("fmr", "false matches"), ("fnmr", "misses"))
+            for _, worst in groups.dropna(subset=rate).nlargest(1, rate).iterrows()
         )
-    for name, check in found.checks.items():
-        said[f"Forecast check, {_MEASURES[name].lower()}"] = (
-            f"From {check.people:,} people at a time, the median forecast for a gallery of "
-            f"{check.gallery_size:,} was {_band(check.forecast)}. Measured: "
-            f"{_rate(check.measured)}, inside {check.covered} of the 10 bands."
-            + " That fails the check: do not rely on the forecast."
-            * (check.covered < _PASS)
-        )
-    if not found.checks:
-        said["Forecast check"] = (
-            "Not possible, as a tenth of these people is too few to forecast from."
-        )
-    return said
+    return said | (_searching(found) if found.faces else {})
+
+
+def _searching(found: Calibration) -> dict[str, str]:
+    target, limit, measured = found.target, found.limit, found.gallery.measured_up_to
+    size = target.gallery_size or measured
+    missed = _band(*found.fnir())
+    topic = (
+        f"{target.enrolled(size).capitalize()} ({'forecast' if size > measured else 'measured'})"
+    )
+    rates = f"{_band(*found.fpir())} of strangers match someone" + (
+        f"; {missed} of searches for someone enrolled miss them."
+        if missed
+        else f". Misses there take people with {target.photos_enrolled + 1} photos."
+    )
+    most = max(people * each for people, each, _ in limit.galleries)
+    search = f"It names at most {limit.fpir:g} of strangers, among up to {most:,} enrolled photos."
+    naming = limit.covering(size, size * target.photos_enrolled)
+    if naming is None:
+        search += " Among more it names nobody: give more people, or --gallery-size and --fpir."
+    elif naming.value < found.threshold:
+        missed = _band(*found.fnir(naming.value))
+        search += f" In the gallery above that takes a threshold of {naming.value}"
+        search += f", which misses {missed}." if missed else "."
+    return {topic: rates, "Naming with search": search}
 
 
 def calibration_page(
-    found: Calibration, thresholds: pd.DataFrame, sizes: pd.DataFrame, summary: dict[str, Any]
+    found: Calibration, tables: dict[str, pd.DataFrame], summary: dict[str, Any]
 ) -> str:
+    thresholds, sizes = tables["thresholds"], tables.get("gallery_sizes")
     at_threshold = [_false_matches(found, thresholds)]
     if not math.isnan(found.fnmr):
         misses = _banded("Measured", thresholds, "threshold", "fnmr", style=0)
         marked = Series("The threshold", [found.threshold], [found.fnmr], "points", style=4)
         y = Axis("Pairs of one person that are missed (FNMR)")
         at_threshold.append(Chart("Misses", Axis("Threshold"), y, [misses, marked]))
-    titles = {"fpir": "Strangers who match someone (FPIR)", "rank1": "Rank-1"}
     by_size = [
-        _growth(_MEASURES[name], title, sizes.dropna(subset=name), name)
-        for name, title in titles.items()
-        if sizes[name].notna().any()
-    ]
-    shown = [
-        (size, forecast, _band(Band(*rates[:3])), _band(Band(*rates[3:])))
-        for size, forecast, *rates in sizes.itertuples(index=False)
-        if size in (found.people - 1, found.target.gallery_size) or math.log10(size).is_integer()
+        _growth(*titles, sizes.dropna(subset=name), name)
+        for name, titles in _BY_SIZE.items()
+        if sizes is not None and sizes[name].notna().any()
     ]
     return rendered(
         "calibration.html",
         found=found,
         summary=summary,
+        meaning=meaning(found),
         findings=findings(found),
         at_threshold=list(map(_figure, at_threshold)),
         by_size=list(map(_figure, by_size)),
-        sizes=shown,
+        rows={name: table.to_dict("records") for name, table in tables.items()},
+        band=_band,
     )
 
 
@@ -117,6 +135,5 @@ def _rate(rate: float) -> str:
     return np.format_float_positional(round(rate, 10), 2, fractional=False, trim="-")
 
 
-def _band(band: Band) -> str:
-    estimate, low, high = map(_rate, band)
-    return "" if math.isnan(band.estimate) else f"{estimate} ({low} to {high})"
+def _band(estimate: float, low: float, high: float) -> str:
+    return "" if math.isnan(estimate) else f"{_rate(estimate)} ({_rate(low)} to {_rate(high)})"

@@ -8,11 +8,13 @@ Two laws bracket how a tail thins out: a power of the distance, and a normal cur
 lies midway between them, and the band spans both as well as the sampling error.
 """
 
+import bisect
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import betaincinv, expit, ndtri
 
 from bench.arrays import Array
@@ -32,6 +34,9 @@ class Band(NamedTuple):
     estimate: float
     low: float
     high: float
+
+
+UNKNOWN = Band(np.nan, np.nan, np.nan)
 
 
 def kept_ranks(others: int) -> Array:
@@ -56,7 +61,7 @@ class Nearest:
 
     def rate(self, threshold: float, size: int) -> Band:
         if size <= self.others:
-            return Band(*self._measured(self._counts(np.array([threshold])), size)[:, 0].tolist())
+            return Band(*self._measured([threshold], size)[:, 0].tolist())
         estimate, low, high = (
             float(np.interp(threshold, quantiles, _LEVELS, left=0, right=1))
             for quantiles in self._forecast(size)
@@ -72,35 +77,32 @@ class Nearest:
         """The lowest threshold at which the band passes ``rate``; -inf if it always does."""
         if self.rate(-np.inf, size).high > rate:
             return -np.inf
-        within = min(size, self.others)
-        candidates = np.unique(self.distances)
-        low, high = 0, len(candidates) - 1
-        while low < high:
-            middle = (low + high) // 2
-            if self.rate(candidates[middle], within).high > rate:
-                high = middle
-            else:
-                low = middle + 1
+        within, ascending = min(size, self.others), self._ascending[0]
+
+        def high(threshold: float) -> float:
+            return self.rate(threshold, within).high
+
+        # The answer is nearly always among the first few, which are also the quickest to count.
+        stop = min(self.others, len(ascending))
+        stop = stop if high(ascending[stop - 1]) > rate else len(ascending)
+        place = bisect.bisect(ascending, rate, hi=stop, key=high)
+        found = float(ascending[min(place, len(ascending) - 1)])
         if size == within:
-            return float(candidates[low])
-        return float(min(candidates[low], np.interp(rate, _LEVELS, self._forecast(size)[2])))
+            return found
+        return min(found, float(np.interp(rate, _LEVELS, self._forecast(size)[2])))
 
-    def _counts(self, thresholds: Array) -> Array:
-        """``(rounds, people, thresholds)``: how many kept ranks lie within each threshold."""
-        rounds, people, _ = self.distances.shape
-        width = len(thresholds) + 1
-        cells = np.searchsorted(thresholds, self.distances).reshape(rounds * people, -1)
-        cells += width * np.arange(rounds * people)[:, None]
-        counts = np.bincount(cells.ravel(), minlength=rounds * people * width)
-        return counts.reshape(rounds, people, width).cumsum(axis=2, dtype=np.int16)[..., :-1]
+    @cached_property
+    def _ascending(self) -> tuple[Array, Array]:
+        """All the distances, and the search that each belongs to."""
+        order = np.argsort(self.distances, axis=None)
+        return self.distances.take(order), np.floor_divide(order, self.distances.shape[2], order)
 
-    def _measured(self, counts: Array, size: int) -> Array:
-        """``(3, thresholds)``: the estimate, and the low and high edges of its band."""
-        missed = np.cumprod(np.maximum(1 - size / np.arange(self.others, 0, -1), 0))
-        ranks = kept_ranks(self.others)
-        matches = (ranks + np.append(ranks[1:] - 1, self.others)) // 2
-        chance = np.append(0, 1 - missed[matches - 1])
-        by_person = chance[counts].mean(axis=0)
+    def _measured(self, thresholds: ArrayLike, size: int) -> Array:
+        """At each of some ascending thresholds: the estimate, and its band's low and high edge."""
+        (rounds, people, _), (ascending, search) = self.distances.shape, self._ascending
+        steps = np.split(search, np.searchsorted(ascending, thresholds, "right"))[:-1]
+        counts = np.cumsum([np.bincount(step, minlength=rounds * people) for step in steps], axis=0)
+        by_person = _chances(self.others, size)[counts].reshape(-1, rounds, people).mean(axis=1)
         share = size / self.others
         # A person sways the rate twice, as seeker and as sought. In a small crowd the two effects
         # are one, which doubles the deviation; in the whole crowd, matches come in mutual pairs.
@@ -113,8 +115,11 @@ class Nearest:
         shares = expit(np.linspace(-10, 7, _GRID_POINTS))
         columns = np.minimum(np.searchsorted(ranks, [1, _GROWTH, 8 * _GROWTH]), len(ranks) - 1)
         grid = np.unique(np.quantile(self.distances[..., columns], shares, axis=(0, 1)))
-        counts = self._counts(grid)
-        whole, part = (self._measured(counts, size) for size in (self.others, self._part))
+        pieces = np.array_split(grid, len(grid) * self.distances[..., 0].size // 2**16 + 1)
+        whole, part = (
+            np.hstack([self._measured(piece, size) for piece in pieces if len(piece)])
+            for size in (self.others, self._part)
+        )
         curves = [np.interp(_LEVELS, np.maximum.accumulate(c), grid) for c in (*whole, part[0])]
         estimate, low, high, start = curves
         # Levels that fewer than a handful of people reach are continued, not read off.
@@ -144,15 +149,24 @@ class Nearest:
         return np.array([np.sort(estimate), *outwards])
 
 
-def mean_and_band(values: Array, confidence: float, inflation: float, unseen: float) -> Array:
+@lru_cache(maxsize=64)
+def _chances(others: int, size: int) -> Array:
+    """By how many of the kept ranks match: that ``size`` of the others hold a match."""
+    missed = np.cumprod(np.maximum(1 - size / np.arange(others, 0, -1), 0))
+    ranks = kept_ranks(others)
+    return np.append(0, 1 - missed[(ranks + np.append(ranks[1:] - 1, others)) // 2 - 1])
+
+
+def mean_and_band(
+    values: Array, confidence: float, inflation: float = 1, unseen: float = 1
+) -> Array:
     """The mean of each person's share in [0, 1], with Clopper and Pearson's interval.
 
     The number of trials is as many as the variance between people, times ``inflation``, is worth.
     ``unseen`` is how many people's worth of errors one event that the sample missed would bring.
     """
-    people = len(values)
-    mean = np.clip(values.mean(axis=0), 0, 1)
-    variance = inflation * values.var(axis=0) * people + unseen**2
+    people, mean = values.shape[-1], np.minimum(values.mean(axis=-1), 1)
+    variance = inflation * values.var(axis=-1) * people + unseen**2
     trials = people * (people * mean * (1 - mean) + unseen) / variance
     events, tail = mean * trials, (1 - confidence) / 2
     low = betaincinv(np.maximum(events, 1e-9), trials - events + 1, tail)

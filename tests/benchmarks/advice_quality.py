@@ -51,7 +51,9 @@ class Population:
         """A calibration on some people, and who is left."""
         rest = rng.permutation(len(self.photos)) >= people
         drawn = ~rest[self.person]
-        return bench.calibrate((self.vectors[drawn], self.person[drawn]), **target), rest
+        return bench.calibrate(
+            (self.vectors[drawn], self.person[drawn]), metric="l2", **target
+        ), rest
 
     def matches(self, threshold, among):
         assert threshold < self.reach
