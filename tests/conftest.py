@@ -30,7 +30,7 @@ def _private_registry(monkeypatch):
 @pytest.fixture
 def no_workers(monkeypatch):
     """For a test that patches what a run computes with: a worker would not see the patch."""
-    monkeypatch.setattr("bench.running.local.staying_here", lambda jobs, _: [True] * len(jobs))
+    monkeypatch.setattr("bench.running.execution.staying_here", lambda jobs, _: [True] * len(jobs))
 
 
 @pytest.fixture(scope="session")

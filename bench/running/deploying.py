@@ -1,6 +1,5 @@
 """One pipeline fitted to be used, by the very steps that fit it to be scored."""
 
-from contextlib import AbstractContextManager
 from dataclasses import replace
 
 import numpy as np
@@ -17,7 +16,7 @@ from bench.running.execution import Resources
 from bench.running.job import Job, Method
 from bench.running.trial import fit
 from bench.running.tuning import choose
-from bench.running.worker import is_plain, one_thread
+from bench.running.worker import one_thread
 from bench.spec import Spec, Sweep
 from bench.tasks.task import task_of
 
@@ -37,7 +36,7 @@ def fit_pipeline(
     """Tune and fit on the faces ``train``. Also gives the mapped features of the faces ``rows``."""
     job = _job(specs, train, seed)
     try:
-        with resources.fitter(faces) as (fitter, _), _threads(job):
+        with resources.fitter(faces) as (fitter, _), one_thread(job):
             fitted = fit(fitter, replace(job, method=choose(fitter, job).method), [rows])
             return fitted.pipeline, fitted.pipeline.learned.apply(fitted.features[0])
     except UndefinedError as error:
@@ -48,14 +47,10 @@ def validated(faces: Faces, specs: Specs, rows: Array, seed: int, resources: Res
     """Its mAP on some of these faces' people, fitted on the others; NaN if that is undefined."""
     job = replace(_job(specs, rows, seed), validate=True)
     try:
-        with resources.fitter(faces) as (fitter, _), _threads(job):
+        with resources.fitter(faces) as (fitter, _), one_thread(job):
             return choose(fitter, job).score or 0.0
     except UndefinedError:
         return np.nan
-
-
-def _threads(job: Job) -> AbstractContextManager[object]:
-    return one_thread(()) if is_plain(job) else one_thread()
 
 
 def _job(specs: Specs, train: Array, seed: int) -> Job:

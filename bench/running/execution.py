@@ -1,20 +1,23 @@
 """Getting every job's outcome: from the cache if it is there, else from the chosen machines."""
 
+import inspect
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from joblib import cpu_count
 
 from bench.data.faces import Faces
 from bench.errors import InputError
+from bench.plugins import is_plugin
 from bench.running.cache import Cache, cache_folder, cache_limit
 from bench.running.cluster import run_on_cluster
 from bench.running.fitter import Fitter
 from bench.running.job import Job, JobResult
-from bench.running.local import run_locally
+from bench.running.worker import is_plain, perform
+from bench.running.worker_pool import WorkerPool
 from bench.signals import unwinding_on_signals
 
 # Called with the jobs done, how many of those came from the cache, and the jobs in all.
@@ -22,6 +25,7 @@ Progress = Callable[[int, int, int], None]
 
 MIN_MEMORY_MB = 16
 MAX_TIMEOUT = 10**6
+_UNTIMED = "It cannot be sent to a worker process, so --cell-timeout could not stop it."
 
 
 @dataclass(frozen=True)
@@ -83,6 +87,43 @@ def execute(
                     fitter.cache.put("cells", keys[position], outcome)
                 progress(done, cached, len(jobs))
         return outcomes
+
+
+def staying_here(jobs: Sequence[Job], cores: int) -> list[bool]:
+    """Jobs go to workers, unless all are plain, or they are the caller's own code on one core."""
+    all_plain, one_core = all(map(is_plain, jobs)), min(cores, len(jobs)) == 1
+    return [all_plain or (one_core and _is_callers_own(job)) for job in jobs]
+
+
+def _is_callers_own(job: Job) -> bool:
+    steps = (*job.method.representation.walk(), *job.method.metric.walk())
+    modules = [inspect.getmodule(s.component.factory) for s in steps if not s.component.is_built_in]
+    return bool(modules) and not any(module and is_plugin(module) for module in modules)
+
+
+def run_locally(
+    fitter: Fitter,
+    jobs: Sequence[Job],
+    positions: list[int],
+    cores: int,
+    scratch: Path,
+    timeout: float | None,
+) -> Generator[tuple[int, JobResult], None, None]:
+    """The position and outcome of each job at ``positions``, as they finish."""
+    stays = [False] * len(jobs) if timeout else staying_here(jobs, cores)
+    here = [n for n in positions if stays[n]]
+    if apart := {n: jobs[n] for n in positions if not stays[n]}:
+        workers = min(cores, len(apart))
+        pool = WorkerPool(replace(fitter, threads=cores // workers), scratch, timeout)
+        with closing(pool.perform_all(apart, workers)) as finishing:
+            for position, outcome in finishing:
+                if outcome is None:
+                    here.append(position)
+                else:
+                    yield position, outcome
+    fitter = replace(fitter, threads=cores)
+    for n in here:
+        yield n, JobResult("failed", _UNTIMED) if timeout else perform(fitter, jobs[n])
 
 
 def _in_working_order(jobs: Sequence[Job], positions: list[int]) -> list[int]:

@@ -1,15 +1,18 @@
 """Timing a method fairly, and keeping what it warns of."""
 
+import builtins
 import sys
 import time
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field
+from typing import Any
 
 from bench.arrays import seconds_saved_by_sharing
 
 _ABOUT_LIBRARIES = (DeprecationWarning, PendingDeprecationWarning, FutureWarning, ResourceWarning)
+_IMPORTING = "facebench:import"
 
 
 @dataclass
@@ -25,16 +28,29 @@ class Timing:
 def stopwatch() -> Iterator[Timing]:
     """What the work would cost alone: compiling is left out, and shared work is counted in."""
     timing = Timing()
-    compiling: list[float] = []
+    paused = None
     with warnings.catch_warnings(record=True) as caught, ExitStack() as stack:
         # Work that needs numba loads it beforehand, so as not to be charged for that either.
         if events := sys.modules.get("numba.core.event"):
-            stack.enter_context(events.install_timer("numba:compiler_lock", compiling.append))
+            paused = events.TimingListener()
+            for kind in "numba:compiler_lock", _IMPORTING:
+                stack.enter_context(events.install_listener(kind, paused))
         warnings.simplefilter("always")
         start = time.perf_counter()
         saved = seconds_saved_by_sharing()
         yield timing
         elapsed = time.perf_counter() - start + seconds_saved_by_sharing() - saved
-    timing.seconds = max(0.0, elapsed - sum(compiling))
+    timing.seconds = max(0.0, elapsed - (paused.duration if paused and paused.done else 0))
     messages = (str(w.message) for w in caught if not issubclass(w.category, _ABOUT_LIBRARIES))
     timing.warnings = list(dict.fromkeys(" ".join(message.split()) for message in messages))
+
+
+def leave_out_imports() -> None:
+    """For a worker: no pipeline is charged for being the first there to need a library."""
+    from numba.core.event import trigger_event
+
+    def marked(name: str, *others: Any, load: Any = builtins.__import__, **more: Any) -> Any:
+        with nullcontext() if name in sys.modules else trigger_event(_IMPORTING):
+            return load(name, *others, **more)
+
+    builtins.__import__ = marked

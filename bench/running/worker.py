@@ -16,11 +16,8 @@ from bench.running.job import Job, JobResult
 from bench.running.trial import run_trial
 from bench.running.tuning import choose
 
-# Loaded on first use, their thread pools would be missed, and one cell charged for the loading.
-_LOADED_FIRST = (
-    *("numba", "scipy.cluster.hierarchy"),
-    *("sklearn.cluster", "sklearn.mixture", "sklearn.svm"),
-)
+_NUMERICAL = ("numba", "scipy.cluster.hierarchy")
+_LEARNING = ("sklearn.cluster", "sklearn.mixture", "sklearn.svm")
 
 
 @functools.cache
@@ -30,8 +27,16 @@ def _thread_pools(libraries: tuple[str, ...]) -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def one_thread(libraries: tuple[str, ...] = _LOADED_FIRST) -> AbstractContextManager[object]:
-    """Holds BLAS and OpenMP to one thread, so that no score depends on the number of cores."""
+def one_thread(job: Job, load_all: bool = True) -> AbstractContextManager[object]:
+    """Holds BLAS and OpenMP to one thread, so that no score depends on the number of cores.
+
+    It loads what the job may need, whose threads would be missed and whose loading would be timed.
+    A worker sees to both in other ways, so it need not ``load_all``.
+    """
+    if is_plain(job):
+        libraries: tuple[str, ...] = () if isinstance(job.split, PairSplit) else ("numba",)
+    else:
+        libraries = _NUMERICAL + _LEARNING * bool(load_all or job.task.role)
     return _thread_pools(libraries).limit(limits=1)
 
 
@@ -47,16 +52,10 @@ def is_plain(job: Job) -> bool:
     )
 
 
-def libraries_for(job: Job) -> tuple[str, ...]:
-    if not is_plain(job):
-        return _LOADED_FIRST
-    return () if isinstance(job.split, PairSplit) else ("numba",)
-
-
-def perform(fitter: Fitter, job: Job) -> JobResult:
+def perform(fitter: Fitter, job: Job, load_all: bool = True) -> JobResult:
     """Whatever a method raises ends its own cell only."""
     try:
-        with one_thread(libraries_for(job)):
+        with one_thread(job, load_all):
             choice = choose(fitter, job)
             result = run_trial(fitter, replace(job, method=choice.method))
     except StorageError:

@@ -20,7 +20,8 @@ from bench.running.cache import Cache, read_entry
 from bench.running.code_hashes import is_users
 from bench.running.fitter import Fitter
 from bench.running.job import JobResult
-from bench.running.worker import libraries_for, one_thread, perform
+from bench.running.stopwatch import leave_out_imports
+from bench.running.worker import one_thread, perform
 from bench.running.worker_pool import KEPT_SECONDS, CannotLoadError, Workplace
 
 Requests = SimpleQueue[tuple[Workplace | None, bytes]]
@@ -32,6 +33,7 @@ def serve(request_pipe: int, reply_pipe: int) -> None:
     replies = os.fdopen(reply_pipe, "wb")
     if hasattr(os, "register_at_fork"):  # a method's own processes would hide that this one died
         os.register_at_fork(after_in_child=replies.close)
+    leave_out_imports()
     fitter = None
     while True:
         try:
@@ -84,9 +86,9 @@ def _perform(fitter: Fitter, packed: bytes, timeout: float | None, replies: Bina
     if distance:
         adopt(distance)
     if timeout is None:
-        return perform(fitter, job)
+        return perform(fitter, job, load_all=False)
     # one_thread loads the libraries, which is not the cell's time.
-    with one_thread(libraries_for(job)), _Deadline(timeout, replies).running():
+    with one_thread(job), _Deadline(timeout, replies).running():
         return perform(fitter, job)
 
 

@@ -13,7 +13,10 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import ExitStack, suppress
+from collections import deque
+from collections.abc import Generator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -155,6 +158,33 @@ class WorkerPool:
         if isinstance(reply, Exception):
             raise reply
         return reply
+
+    def perform_all(
+        self, jobs: dict[int, Job], workers: int
+    ) -> Generator[tuple[int, JobResult | None], None, None]:
+        """Each job's outcome as it finishes, or None if it cannot travel. Closes the pool."""
+        waiting, died = deque(jobs), deque[int]()
+        running: dict[Future[JobResult], int] = {}
+        with ThreadPoolExecutor(workers) as threads, closing(self):
+            while waiting or running or died:
+                if not (waiting or running):  # the memory may have run out because of the others
+                    waiting, died, workers = died, waiting, 1
+                while waiting and len(running) < workers:
+                    if (packed := pack(jobs[position := waiting.popleft()])) is None:
+                        yield position, None
+                    else:
+                        running[threads.submit(self.perform, packed)] = position
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    position = running.pop(future)
+                    try:
+                        yield position, future.result()
+                    except CannotLoadError:
+                        yield position, None
+                    except WorkerDiedError as error:
+                        if workers > 1:
+                            died.append(position)
+                        else:
+                            yield position, JobResult("failed", str(error))
 
     def close(self) -> None:
         with self._lock:

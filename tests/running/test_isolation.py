@@ -11,7 +11,8 @@ import pytest
 from scipy.spatial.distance import cdist, cityblock
 
 import bench
-from bench.running import local
+from bench.running import execution
+from bench.running.stopwatch import leave_out_imports, stopwatch
 
 COLUMNS = 1
 
@@ -119,8 +120,8 @@ def test_a_timeout_must_be_a_time(few_faces, outcomes, seconds):
 def test_only_plain_runs_and_own_objects_on_one_core_stay_here(
     few_faces, monkeypatch, metrics, options, here
 ):
-    ran, perform = [], local.perform
-    monkeypatch.setattr(local, "perform", lambda *given: ran.append(1) or perform(*given))
+    ran, perform = [], execution.perform
+    monkeypatch.setattr(execution, "perform", lambda *given: ran.append(1) or perform(*given))
     assert set(bench.run(data=few_faces, metric=metrics, **options).status) == {"ok"}
     assert len(ran) == here
 
@@ -141,3 +142,18 @@ def test_a_file_that_cannot_be_pickled_with_its_values_is_imported_by_the_worker
     monkeypatch.syspath_prepend(tmp_path)
     crash = importlib.import_module("with_a_lock").crash
     assert "died" in bench.run(data=few_faces, rep=crash, cell_timeout=60).reason[0]
+
+
+def test_a_worker_does_not_time_the_loading_of_a_library(tmp_path, monkeypatch):
+    now = [0.0]
+    for clock in "time.perf_counter", "numba.core.event.timer":
+        monkeypatch.setattr(clock, lambda: now[0])
+    monkeypatch.setattr("time.now", now, raising=False)
+    monkeypatch.setattr("builtins.__import__", __import__)  # to have it put back
+    (tmp_path / "slow_library.py").write_text("import time\ntime.now[0] += 60")
+    monkeypatch.syspath_prepend(tmp_path)
+    leave_out_imports()
+    with stopwatch() as timing:
+        __import__("slow_library")
+        now[0] += 2
+    assert (now[0], timing.seconds) == (62, 2)

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -70,6 +71,20 @@ def test_a_run_from_the_cache_loads_no_library_that_computes(few_faces_file):
     bench.run(data=few_faces_file, rep="pca", metric="lda")
     code = f"import sys, bench; {call}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert {"pandas", "numba", "sklearn"}.intersection(loaded) == {"pandas"}
+
+
+def test_a_plain_run_on_pairs_needs_no_worker_and_no_library_that_compiles_or_learns(tmp_path):
+    names = [f"p{n // 2}/{n}.jpg" for n in range(80)]
+    vectors = np.random.default_rng(0).normal(size=(80, 8))
+    np.savez(tmp_path / "faces.npz", embeddings=vectors, labels=np.arange(80) // 2, names=names)
+    rows = [f"{names[n]},{names[n + 1]},{1 - n % 2}" for n in range(79)]
+    (tmp_path / "pairs.csv").write_text("\n".join(["first,second,same", *rows]))
+    code = (
+        "import sys, bench; from bench.running import execution; del execution.WorkerPool;"
+        "bench.run(data='faces.npz', pairs='pairs.csv', out='run', jobs=2); print(*sys.modules)"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True, cwd=tmp_path).split()
     assert {"pandas", "numba", "sklearn"}.intersection(loaded) == {"pandas"}
 
 
