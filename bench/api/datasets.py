@@ -17,6 +17,7 @@ from bench.data.joining import has_labels, with_embeddings
 from bench.data.load import from_arrays
 from bench.data.load import load as read
 from bench.data.messages import about
+from bench.data.options import refuse_idle
 from bench.errors import InputError
 from bench.protocols.pairs import labelled_by_list
 
@@ -40,12 +41,14 @@ def load(data: Data = DEFAULT_DATA, **reading: Any) -> Faces:
     return _load(data, reading, needs_labels=True)
 
 
-def _load(source: Any, reading: dict[str, Any], needs_labels: bool) -> Faces:
+def _load(
+    source: Any, reading: dict[str, Any], needs_labels: bool, heeded: set[str] | None = None
+) -> Faces:
     if isinstance(source, tuple) and len(source) == 2:
         return from_arrays(*source, **reading)
     options = read_options(reading)
     if isinstance(source, str | Path):
-        return read(source, options, needs_labels=needs_labels)
+        return read(source, options, needs_labels=needs_labels, heeded=heeded)
     if not isinstance(source, Faces):
         raise InputError("data takes a dataset's name, a path, or the pair (samples, labels).")
     if options != read_options({}):
@@ -104,7 +107,9 @@ def load_datasets(inputs: Inputs, pairs: str | Path | None = None) -> list[Faces
     models = models_of(inputs)
     if inputs.data is None and not models:
         raise InputError("Name the faces with --data or --embeddings. The bundled ones are 'orl'.")
-    datasets = _datasets(inputs.data, models, inputs.reading, needs_labels=pairs is None)
+    heeded = set() if pairs is None else {"--encoding"}  # a flag must mean something to one file
+    datasets = _datasets(inputs.data, models, inputs.reading, pairs is None, heeded)
+    refuse_idle(inputs.reading, heeded)
     encoding = inputs.reading.get("encoding")
     return [one if pairs is None else labelled_by_list(one, pairs, encoding) for one in datasets]
 
@@ -124,7 +129,11 @@ def score_files(scores: Any, impostors: Any) -> tuple[dict[str, Path], list[Path
 
 
 def _datasets(
-    data: Any, embeddings: dict[str, Any], reading: dict[str, Any], needs_labels: bool
+    data: Any,
+    embeddings: dict[str, Any],
+    reading: dict[str, Any],
+    needs_labels: bool,
+    heeded: set[str],
 ) -> list[Faces]:
     sources = several(data)
     if sources is None:
@@ -135,13 +144,13 @@ def _datasets(
         if len(sources) > 1:
             raise InputError("--embeddings are of one set of faces: give --data at most once.")
         [source] = sources.values() if isinstance(sources, dict) else sources
-        return [_joined(source, embeddings, reading, needs_labels)]
+        return [_joined(source, embeddings, reading, needs_labels, heeded)]
     if isinstance(sources, dict):
         return [
-            replace(_load(one, reading, needs_labels), name=str(name))
+            replace(_load(one, reading, needs_labels, heeded), name=str(name))
             for name, one in sources.items()
         ]
-    return _told_apart([_load(one, reading, needs_labels) for one in sources], sources)
+    return _told_apart([_load(one, reading, needs_labels, heeded) for one in sources], sources)
 
 
 def _told_apart(datasets: list[Faces], sources: list[Any]) -> list[Faces]:
@@ -156,7 +165,11 @@ def _told_apart(datasets: list[Faces], sources: list[Any]) -> list[Faces]:
 
 
 def _joined(
-    data: Any, embeddings: dict[str, Any], reading: dict[str, Any], needs_labels: bool
+    data: Any,
+    embeddings: dict[str, Any],
+    reading: dict[str, Any],
+    needs_labels: bool,
+    heeded: set[str],
 ) -> Faces:
     """The reading options are for ``data`` if there is any, and else for every embeddings file."""
     sources = dict(embeddings)
@@ -164,18 +177,18 @@ def _joined(
     if data is None and not isinstance(reading.get("labels"), str | Path | int | None):
         reading = dict(reading)
         sources[first] = (_vectors(first, sources[first]), reading.pop("labels"))
-    faces = None if data is None else _load(data, reading, needs_labels)
+    faces = None if data is None else _load(data, reading, needs_labels, heeded)
     own = reading if data is None else {k: reading[k] for k in _FOR_EVERY_FILE if k in reading}
-    models = {name: _model(name, source, own) for name, source in sources.items()}
+    models = {name: _model(name, source, own, heeded) for name, source in sources.items()}
     joined = with_embeddings(faces, models)
     if needs_labels and not has_labels(joined):
         _load(sources[first], own | {"vectors": True}, needs_labels)  # says how to give them
     return joined
 
 
-def _model(name: str, source: Any, reading: dict[str, Any]) -> Faces | Array:
+def _model(name: str, source: Any, reading: dict[str, Any], heeded: set[str]) -> Faces | Array:
     if isinstance(source, str | Path):
-        faces = _load(source, reading | {"vectors": True}, needs_labels=False)
+        faces = _load(source, reading | {"vectors": True}, needs_labels=False, heeded=heeded)
     elif isinstance(source, tuple) and len(source) == 2:
         with about(name):
             faces = load((_vectors(name, source[0]), source[1]), **reading)
@@ -195,7 +208,10 @@ def _vectors(name: str, source: Any) -> Array:
             f"The embeddings '{name}' must be numbers, a row for each face, "
             f"not {vectors.dtype} of shape {vectors.shape}."
         )
-    if len(bad := np.flatnonzero(~np.isfinite(vectors).all(axis=1))):
+    # A whole row of NaN is a face that the model failed on.
+    if len(
+        bad := np.flatnonzero(~np.isfinite(vectors).all(axis=1) & ~np.isnan(vectors).all(axis=1))
+    ):
         raise InputError(
             f"The embeddings '{name}' hold NaN or infinity, first in row {bad[0] + 1}."
         )

@@ -10,7 +10,7 @@ import numpy as np
 from bench.data.excluding import exclude_rows
 from bench.data.faces import Draft
 from bench.data.images.conversions import to_colour, to_grey
-from bench.data.leaving_out import drop_incomplete, failed_vectors
+from bench.data.leaving_out import drop_incomplete, drop_zeros
 from bench.data.messages import counted, sized
 from bench.data.options import ReadOptions
 from bench.data.roles.by_shape import OutsideFacts
@@ -28,14 +28,16 @@ def add_distractors(
     )
     extra = read_source(origin, options, OutsideFacts("elsewhere", values_per_face=values_per_face))
     exclude_rows(extra, options.exclude)
-    if options.skip_incomplete:
-        drop_incomplete(extra)
+    drop_incomplete(extra, options.skip_incomplete)
     # They become vectors or images, as the faces are.
     size = None if draft.source_sizes is None else tuple(draft.source_sizes[0].tolist())
     fits = size and extra.samples.shape[1:] in ((math.prod(size),), (3 * math.prod(size),))
-    standardise(extra, replace(options, vectors=not size, image_size=size if fits else None))
-    if not size and extra.samples.ndim == 2 and not draft.are_pixels:
-        extra.skip(failed_vectors(extra.samples), "all zeros")
+    are_rows = not size and extra.samples.ndim == 2
+    standardise(extra, replace(options, vectors=are_rows, image_size=size if fits else None))
+    extra.are_pixels = draft.are_pixels
+    drop_zeros(extra)
+    extra.skipped += [(failure.name, failure.reason) for failure in extra.failures]
+    draft.heeded |= extra.heeded - {"--variable", "--faces-in"}
     own, count = len(draft.samples), len(extra.samples)
     samples = extra.samples
     if {samples.ndim, draft.samples.ndim} == {3, 4}:
@@ -57,10 +59,13 @@ def add_distractors(
     numbers = np.arange(1, count + 1).astype(f"U{len(str(count))}")
     draft.labels = np.concatenate([labels, np.char.add(f"{prefix}distractor ", numbers)])
     if draft.names is not None or extra.names is not None:
-        rows = np.char.add("row ", np.arange(1, own + 1).astype(str))
+        rows = [draft.name_of(row) for row in range(own)] if draft.names is None else draft.names
         theirs = np.char.add(f"{source}/", numbers if extra.names is None else extra.names)
-        draft.names = np.concatenate([rows if draft.names is None else draft.names, theirs])
+        draft.names = np.concatenate([rows, theirs])
 
+    if draft.source_rows is not None:
+        first = max([draft.source_rows[-1], *draft.failed_rows]) + 1
+        draft.source_rows = np.append(draft.source_rows, first + np.arange(count))
     draft.columns.setdefault("split", np.full(own, ""))
     fillers: dict[str, Any] = {"split": "distractor", "camera": "distractor", "group": ""}
     fillers |= {

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
 
 from bench.data.faces import Draft
-from bench.data.messages import quoted, shell_word
+from bench.data.messages import shell_word
 from bench.errors import InputError
 
 _SYSTEM_FILES = {"__macosx", "thumbs.db", "desktop.ini", "@eadir"}
@@ -27,22 +27,18 @@ def excluded(names: Collection[str], globs: Sequence[str], draft: Draft) -> set[
     for glob in globs:
         hits = _matching(names, glob)
         gone = _matching([failure.name for failure in draft.failures], glob)
-        if not (hits or gone):
-            draft.warnings.append(f"--exclude {quoted(glob)} matches no file.")
+        if hits or gone:
+            draft.heeded.add(f"--exclude {glob}")
         draft.failures = [failure for failure in draft.failures if failure.name not in gone]
         found |= hits
     draft.skipped += [(name, "excluded") for name in sorted(found)]
-    draft.heeded.add("--exclude")
     return found
 
 
 def exclude_rows(draft: Draft, globs: Sequence[str]) -> None:
-    """--exclude for named rows, unless the reader has seen to it."""
-    if (
-        globs
-        and "--exclude" not in draft.heeded
-        and (unwanted := excluded(draft.paths, globs, draft))
-    ):
+    """--exclude for named rows, with the patterns that the reader has not seen to."""
+    globs = [glob for glob in globs if f"--exclude {glob}" not in draft.heeded]
+    if globs and (unwanted := excluded(draft.paths, globs, draft)):
         if len(unwanted) == len(set(draft.paths)):
             raise InputError("--exclude leaves no face.")
         draft.keep([row for row, name in enumerate(draft.paths) if name not in unwanted])

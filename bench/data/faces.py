@@ -2,15 +2,16 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from itertools import count
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 import xxhash
 
 from bench.arrays import Array, digest, take_rows
 from bench.data.labels import natural_key
+from bench.data.messages import guesses_in
 from bench.data.vocabulary import meaning_of
 
 
@@ -57,9 +58,9 @@ class Faces:
         warnings: What the user should know before trusting a score.
         failures: The photos in which no face was found, and so are not among the samples.
         embeddings: Further vectors of the same faces, by the name of the model that made them.
-        source_rows: Each face's row before ``leave_out``, zero vectors or a model's gaps took
-            some away; None if nothing did.
-        zero_rows: The rows, counted alike, whose vectors were all zeros: the first ``failures``.
+        source_rows: Each face's row before ``leave_out`` or failed vectors took some away; None if
+            nothing did.
+        failed_rows: The rows, counted alike, of the vectors that failed: the last ``failures``.
         framing: The crop, size and pixel scale that reading gave the images.
     """
 
@@ -79,7 +80,7 @@ class Faces:
     source_rows: Array | None = None
     framing: Framing = field(default_factory=Framing)
     guesses: tuple[str, ...] = ()
-    zero_rows: tuple[int, ...] = ()
+    failed_rows: tuple[int, ...] = ()
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -123,9 +124,7 @@ class Faces:
         return np.arange(len(self)) if self.source_rows is None else self.source_rows
 
     def name_of(self, row: int) -> str:
-        if self.names is not None:
-            return str(self.names[row])
-        return f"row {(row if self.source_rows is None else self.source_rows[row]) + 1}"
+        return _name_of(self, row)
 
     def take(self, rows: Array) -> "Faces":
         """The faces in these rows, which rise."""
@@ -153,7 +152,7 @@ class Draft:
         files: A way to open each image that is yet to be decoded.
         ids: Columns that tell the rows apart, by their names without case or punctuation.
         parts: The names of the columns or variables that were seen.
-        heeded: The flags that have found what they name.
+        heeded: The flags that have meant something, as ``--grey`` or ``--ignore age``.
         why_unlabelled: The message for the user, if no labels turn up.
     """
 
@@ -172,6 +171,8 @@ class Draft:
     source_sizes: Array | None = None
     files: dict[str, Callable[[], IO[bytes]]] = field(default_factory=dict)
     failures: list[Failure] = field(default_factory=list)
+    source_rows: Array | None = None
+    failed_rows: list[int] = field(default_factory=list)
     ids: dict[str, Array] = field(default_factory=dict)
     parts: list[str] = field(default_factory=list)
     heeded: set[str] = field(default_factory=set)
@@ -185,7 +186,7 @@ class Draft:
         )
 
     def name_of(self, row: int) -> str:
-        return f"row {row + 1}" if self.names is None else str(self.names[row])
+        return _name_of(self, row)
 
     @property
     def paths(self) -> list[str]:
@@ -193,7 +194,7 @@ class Draft:
 
     def keep(self, rows: Array | list[int]) -> None:
         """Reduce or reorder everything that has an entry per face."""
-        for name in ("samples", "labels", "names", "landmarks", "source_sizes"):
+        for name in ("samples", "labels", "names", "landmarks", "source_sizes", "source_rows"):
             if (values := getattr(self, name)) is not None and len(values):
                 setattr(self, name, values[rows])
         self.columns = {name: values[rows] for name, values in self.columns.items()}
@@ -205,6 +206,11 @@ class Draft:
         if unwanted.any():
             self.keep(np.flatnonzero(~unwanted))
 
+    def number_rows(self) -> Array:
+        """From now on, remember which row each face was."""
+        self.source_rows = np.arange(len(self)) if self.source_rows is None else self.source_rows
+        return self.source_rows
+
     def fail(self, failed: Array, reasons: Array, names: Array | None = None) -> None:
         """Move the rows that are marked as ``failed`` to the failures."""
         for row in np.flatnonzero(failed).tolist():
@@ -213,6 +219,19 @@ class Draft:
             self.failures.append(Failure(name, person, str(reasons[row])))
         if failed.any():
             self.keep(np.flatnonzero(~failed))
+
+    def finished(self, **about: Any) -> Faces:
+        """``about`` has the fields that readers do not fill in, such as the ``name``."""
+        shared = {f.name: getattr(self, f.name) for f in fields(Faces) if hasattr(self, f.name)}
+        fixed = {name: tuple(value) for name, value in shared.items() if isinstance(value, list)}
+        notes = {"reading": tuple(map(str, self.reading)), "guesses": guesses_in(self.reading)}
+        return Faces(**shared | fixed | notes | about)
+
+
+def _name_of(faces: Faces | Draft, row: int) -> str:
+    if faces.names is not None:
+        return str(faces.names[row])
+    return f"row {(row if faces.source_rows is None else faces.source_rows[row]) + 1}"
 
 
 def is_row_number(column: str, ids: list[str]) -> bool:

@@ -86,11 +86,10 @@ def format_of(path: Path) -> str:
         raise InputError(f"It is one file compressed with {packing}. Unpack it first.")
     if re.match(rb"\x80[\2-\5]", start):
         raise InputError(f"It is a pickle. {_PICKLE}")
-    if path.suffix.lower() not in (*_SUFFIXES, ".csv", ".tsv", ".txt"):
-        import h5py
-
-        # An HDF5 file may start with a block of its user's own bytes.
-        return "hdf5" if h5py.is_hdf5(path) else "text"
+    with path.open("rb") as file:
+        # An HDF5 file may start with 512, 1,024, 2,048... of its user's own bytes.
+        if any(file.seek(512 << n) and file.read(4) == b"\x89HDF" for n in range(16)):
+            return "hdf5"
     return _SUFFIXES.get(path.suffix.lower(), "text")
 
 

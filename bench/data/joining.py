@@ -7,9 +7,9 @@ from posixpath import basename
 import numpy as np
 
 from bench.arrays import Array, take_rows
-from bench.data.faces import Faces, Failure
-from bench.data.leaving_out import without_zero_vectors
-from bench.data.messages import counted, listed, quoted
+from bench.data.faces import Draft, Faces, Failure
+from bench.data.leaving_out import drop_incomplete, drop_zeros
+from bench.data.messages import about, counted, listed, quoted
 from bench.data.name_matching import paired, told_apart
 from bench.errors import InputError
 
@@ -44,7 +44,7 @@ def with_embeddings(data: Faces | None, models: Mapping[str, Faces | Array]) -> 
 
     Without ``data``, the first labelled model gives the faces' order, labels and columns. A bare
     array has no labels or names, so its rows are taken in that order. A face that a model lacks,
-    or gives as zeros, becomes a failure of that model.
+    or gives as zeros or NaN, becomes a failure of that model.
     """
     read = [name for name, model in models.items() if isinstance(model, Faces)]
     if data is None and not read:
@@ -102,22 +102,26 @@ def with_embeddings(data: Faces | None, models: Mapping[str, Faces | Array]) -> 
         guesses=tuple(guesses),
         warnings=tuple(warnings),
         failures=tuple(failures),
-        zero_rows=(),
+        failed_rows=(),
     )
 
 
 def _photos(source: str, faces: Faces | Array) -> _Photos:
     if not isinstance(faces, Faces):
-        faces = without_zero_vectors(Faces(faces, np.full(len(faces), "")))
-    count, zeros = len(faces), len(faces.zero_rows)
-    failed = np.array([failure[:3] for failure in faces.failures], object).reshape(-1, 3)
+        draft = Draft(faces, np.full(len(faces), ""))
+        with about(source):
+            drop_incomplete(draft, every=False)
+            drop_zeros(draft)
+        faces = draft.finished()
+    count, in_file = len(faces), len(faces) + len(faces.failed_rows)
+    failed = np.array([failure[:3] for failure in faces.failures[::-1]], object).reshape(-1, 3)
     order = np.arange(count + len(failed))
-    order[: count + zeros] = np.argsort(np.append(faces.rows_in_file, faces.zero_rows))
+    order[:in_file] = np.argsort(np.append(faces.rows_in_file, faces.failed_rows[::-1]))
     names = np.array(list(map(faces.name_of, range(count)))) if faces.names is None else faces.names
     return _Photos(
         source,
         faces,
-        count + zeros,
+        in_file,
         np.append(names, failed[:, 0].astype(str))[order],
         np.append(faces.labels, failed[:, 1].astype(str))[order],
         np.where(order < count, order, -1),

@@ -3,13 +3,12 @@
 import functools
 import hashlib
 import tomllib
-from http.client import HTTPException
+from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel
 
 from bench.data.faces import Draft
 from bench.data.labels import as_text
@@ -19,7 +18,8 @@ from bench.errors import InputError
 BUNDLE = "facebench_data"
 
 
-class Card(BaseModel, frozen=True, extra="forbid"):
+@dataclass(frozen=True)
+class Card:
     name: str
     title: str
     credit: str
@@ -28,9 +28,9 @@ class Card(BaseModel, frozen=True, extra="forbid"):
     notes: str = ""
     sha256: str | None = None
     bytes: int | None = None
-    image_size: tuple[int, int] | None = None
+    image_size: Any = None
     # What to say for "faces" and "people", where the data is something else.
-    words: dict[str, str] = {}
+    words: dict[str, str] = field(default_factory=dict)
 
 
 @functools.cache
@@ -73,6 +73,8 @@ def _iris() -> Draft:
 
 
 def _fetched(fetcher: str) -> Any:
+    from http.client import HTTPException
+
     from sklearn import datasets
 
     try:

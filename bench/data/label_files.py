@@ -4,14 +4,12 @@ from collections import Counter
 from pathlib import Path
 from posixpath import basename
 
-import numpy as np
-
 from bench.arrays import Array
 from bench.data.arrays.array_files import read_arrays
 from bench.data.excluding import exclusion_for
 from bench.data.faces import Draft, is_row_number
 from bench.data.formats import format_of
-from bench.data.labels import as_labels
+from bench.data.labels import as_labels, natural_key
 from bench.data.messages import Guess, about, counted, listed, quoted
 from bench.data.name_matching import paired
 from bench.data.options import ReadOptions
@@ -134,22 +132,19 @@ def _check_order(draft: Draft, annotations: Draft) -> None:
                 "The faces and the labels file number their rows in different orders. To match "
                 "rows by those numbers, call both columns 'id'; to match in order, delete one."
             )
-        if _is_shuffled_count(np.array(ids)) and (name or own):
+        numbers = sorted(ids, key=natural_key)
+        is_shuffled = ids != numbers and is_row_number("", numbers)
+        if is_shuffled and (name or own):
             raise InputError(
                 "The labels file numbers its rows out of order, and the faces have no such "
                 "numbers. If those are the faces' rows, sort the file by them; if it is in the "
-                "faces' order already, delete that column."
+                "faces' order already, leave that column out with --ignore."
             )
-        if _is_shuffled_count(np.array(ids)) or (own and not is_row_number(name, ids)):
-            draft.warnings.append("The labels file has ids that the faces lack, so goes by order.")
-
-
-def _is_shuffled_count(ids: Array) -> bool:
-    if not np.char.isdecimal(ids).all() or ids.dtype.itemsize > 4 * 18:
-        return False
-    numbers = ids.astype(np.int64)
-    is_count = numbers.min() <= 1 and np.ptp(numbers) + 1 == len(numbers)
-    return bool(is_count and np.any(np.diff(numbers) < 0))
+        if not is_row_number(name, ids) and not all(map(is_row_number, own, own.values())):
+            raise InputError(
+                f"The labels file has ids, such as {quoted(ids[0])}, and the faces have others. "
+                "Give both the same or, to match rows in order, leave those out with --ignore."
+            )
 
 
 def _rows_by_path(names: list[str], labelled: list[str]) -> Array:

@@ -12,9 +12,9 @@ from bench.data.faces import Draft, Faces, is_row_number
 from bench.data.formats import path_meant
 from bench.data.known_datasets import NAMED, Card, card_for, cards
 from bench.data.labels import as_column, as_labels, as_text, doubts
-from bench.data.leaving_out import drop_incomplete, drop_junk, drop_listed, without_zero_vectors
-from bench.data.messages import about, counted, guesses_in, listed, one_line, quoted
-from bench.data.options import AS_FOUND, ReadOptions
+from bench.data.leaving_out import drop_incomplete, drop_junk, drop_listed, drop_zeros
+from bench.data.messages import Guess, about, counted, listed, one_line, quoted
+from bench.data.options import AS_FOUND, ReadOptions, refuse_idle
 from bench.data.roles.ledger import PER_FACE
 from bench.data.sources import read_labelled
 from bench.data.standard_form import standardise
@@ -22,11 +22,17 @@ from bench.errors import InputError, nearest
 
 
 def load(
-    source: str | Path, options: ReadOptions = AS_FOUND, *, needs_labels: bool = True
+    source: str | Path,
+    options: ReadOptions = AS_FOUND,
+    *,
+    needs_labels: bool = True,
+    heeded: set[str] | None = None,
 ) -> Faces:
     """Read a named dataset, a folder or archive of images, a file of arrays, or a table.
 
     Without ``needs_labels``, data that has none is read too, and every label is the empty text.
+    A flag that means nothing is an error, unless other files share the flags: then ``heeded``
+    gathers those that did, for ``refuse_idle``.
     """
     origin = _located(source)
     extra = _located(options.distractors) if options.distractors else None
@@ -39,8 +45,7 @@ def load(
             sized = replace(options, image_size=card.image_size)
         draft = read_labelled(origin, sized, needs_labels)
         _name_by_ids(draft)
-        if options.skip_incomplete:
-            drop_incomplete(draft)
+        drop_incomplete(draft, options.skip_incomplete)
         drop_junk(draft)
         values_per_face = draft.samples[:1].size
         standardise(draft, sized)
@@ -48,7 +53,12 @@ def load(
     if extra is not None:
         with about(_name_of(extra)):
             add_distractors(draft, extra, _name_of(extra), values_per_face, options)
-    return _finished(draft, name, card, listing, options)
+    faces = _finished(draft, name, card, listing, options)
+    if heeded is None:
+        refuse_idle(vars(options), draft.heeded)
+    else:
+        heeded |= draft.heeded
+    return faces
 
 
 def from_arrays(
@@ -92,6 +102,7 @@ def from_arrays(
     draft.labels, draft.landmarks = arrays["labels"], arrays.get("landmarks")
     draft.names = as_text(arrays["names"]) if "names" in arrays else None
     draft.columns = {role: as_column(role, arrays[role]) for role in PER_FACE if role in arrays}
+    drop_incomplete(draft, every=False)
     standardise(draft, ReadOptions(image_size=image_size))  # type: ignore[arg-type]
     _check_labels(draft, needed=True)
     return _finished(draft, "arrays", None, _existing(leave_out) if leave_out else None, AS_FOUND)
@@ -146,31 +157,12 @@ def _check_labels(draft: Draft, needed: bool) -> None:
 def _finished(
     draft: Draft, name: str, card: Card | None, listing: Path | None, options: ReadOptions
 ) -> Faces:
-    source_rows = None
     if listing:
         with about(listing.name):
-            source_rows = drop_listed(draft, listing, options)
-    assert draft.labels is not None
-    faces = Faces(
-        draft.samples,
-        draft.labels,
-        draft.names,
-        draft.columns,
-        draft.landmarks,
-        name=name,
-        card=card.name if card else None,
-        credit=card.credit if card else "",
-        reading=tuple(map(str, draft.reading)),
-        guesses=guesses_in(draft.reading),
-        skipped=tuple(draft.skipped),
-        warnings=tuple(draft.warnings),
-        failures=tuple(draft.failures),
-        source_rows=source_rows,
-        framing=draft.framing,
-    )
+            drop_listed(draft, listing, options)
     with about(name):
-        faces = faces if draft.are_pixels else without_zero_vectors(faces)
-    if not (failed := [failure.name for failure in faces.failures]):
-        return faces
-    note = f"Set aside {counted(len(failed), 'photo')} without a face: {listed(failed)}."
-    return replace(faces, reading=(*faces.reading, note))
+        drop_zeros(draft)
+    if failed := [failure.name for failure in draft.failures]:
+        note = f"Set aside {counted(len(failed), 'photo')} without a face: {listed(failed)}."
+        draft.reading.append(Guess(note) if draft.failed_rows else note)
+    return draft.finished(name=name, card=card and card.name, credit=card.credit if card else "")

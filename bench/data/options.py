@@ -3,12 +3,24 @@
 import operator
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from bench.data.limits import IMAGE_PIXELS
 from bench.errors import InputError
+
+# What the flags are for that only some data has a use for.
+_USES = {
+    "variable": "files of arrays, such as .mat and .npz",
+    "faces_in": "files of arrays, such as .mat and .npz",
+    "features": "the columns of a table. In a file of arrays, use --variable NAME",
+    "header": "text tables of faces or labels, as --no-header is",
+    "encoding": "text files",
+    "skip_incomplete": "the rows of tables and arrays. To leave out files, use --exclude",
+    "pixel_order": "rows of pixels, which may need --image-size HxW",
+    "grey": "images. Rows of pixels may need --image-size HxW",
+}
 
 
 def _flag(metavar: str | None, text: str, default: Any = None) -> Any:
@@ -88,6 +100,18 @@ class ReadOptions:
             raise InputError(
                 f"--encoding {self.encoding} is unknown. Common ones are cp1252 and utf-16."
             ) from None
+
+
+def refuse_idle(given: Mapping[str, Any], heeded: Collection[str]) -> None:
+    """So that no option that is ``given`` is ignored in silence: readers note what they heed."""
+    for name, use in _USES.items():
+        flag, default = "--" + name.replace("_", "-"), getattr(AS_FOUND, name)
+        if given.get(name, default) not in (None, default, []) and flag not in heeded:
+            raise InputError(f"{flag} means nothing for this data: it is for {use}.")
+    for name, what in ("exclude", "file"), ("ignore", "column or variable"):
+        for text in _texts(given.get(name)):
+            if f"--{name} {text}" not in heeded:
+                raise InputError(f"--{name} {text!r} matches no {what}. Mend or drop it.")
 
 
 def _texts(value: str | int | Sequence[str | int] | None) -> tuple[str, ...]:

@@ -10,11 +10,10 @@ from bench.data.excluding import exclude_rows
 from bench.data.faces import Draft
 from bench.data.formats import format_of, path_meant
 from bench.data.images.archives import Opener
-from bench.data.images.collection import decode_files, list_collection
 from bench.data.known_datasets import NAMED
 from bench.data.label_files import attach, is_matched, read_labels
 from bench.data.messages import about, listed, quoted, shell_word
-from bench.data.options import AS_FOUND, ReadOptions
+from bench.data.options import AS_FOUND, ReadOptions, refuse_idle
 from bench.data.roles.by_shape import OutsideFacts
 from bench.data.roles.folders import folder_roles
 from bench.data.roles.paths import camera_by_name, label_by_path
@@ -23,6 +22,12 @@ from bench.errors import InputError, nearest
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".parquet")
 _MANIFEST = "manifest.csv"
+# The flags that a kind of file has a use for, if it is no file of arrays.
+_FLAGS_FOR = {
+    "images": set(),
+    "parquet": {"--features", "--skip-incomplete"},
+    "text": {"--features", "--skip-incomplete", "--header", "--encoding"},
+}
 
 
 @contextmanager
@@ -35,6 +40,7 @@ def list_photos(
             draft = read_labelled(path, options, keep_open=keep_open)
             if not draft.files:
                 raise InputError("It holds no photos. Pass a folder, an archive or a list of them.")
+            refuse_idle(vars(options), draft.heeded)
         wanted = set(draft.paths)
         yield draft, {name: opener for name, opener in draft.files.items() if name in wanted}
 
@@ -50,9 +56,8 @@ def read_labelled(
         raise InputError("--labels and --label-pattern both say who is who: give one.")
     origin = _manifest_in(origin) or origin
     kind = "named" if isinstance(origin, str) else format_of(origin)
-    _check_flags(kind, options)
     annotations, outside = None, OutsideFacts("here" if needs_labels else "here, if any")
-    if options.labels and (path := _labels_file(options.labels, kind)):
+    if path := _labels_file(options.labels, kind) if options.labels else None:
         options = replace(options, labels=None)
         annotations = read_labels(path, options)
         outside = OutsideFacts("elsewhere", count=len(annotations))
@@ -62,14 +67,15 @@ def read_labelled(
     # Labels that go by position count all the rows that the file has.
     if not annotations or is_matched(draft, annotations):
         exclude_rows(draft, options.exclude)
-    if annotations:
+    if annotations and path:
         attach(draft, annotations)
+        draft.heeded |= _FLAGS_FOR.get(format_of(path), set()) - {"--features"}
         exclude_rows(draft, options.exclude)
         folder_roles(draft, needs_person=False)
     elif options.label_pattern or (draft.labels is None and draft.names is not None):
         _label_by_path(draft, origin, options.label_pattern, needs_labels)
     camera_by_name(draft)
-    _check_heeded(draft, options)
+    _group_by_role(draft, options)
     return draft
 
 
@@ -84,18 +90,23 @@ def read_source(
         return NAMED[origin]()
     origin = _manifest_in(origin) or origin
     kind = format_of(origin)
-    if kind in FORMATS:
-        return read_variables(read_arrays(origin, kind), options, outside)
     with ExitStack() as stack:
-        if kind == "images":
+        # Pillow and Arrow are slow to import, and a file of arrays needs neither.
+        if kind in FORMATS:
+            draft = read_variables(read_arrays(origin, kind), options, outside)
+        elif kind == "images":
+            from bench.data.images.collection import list_collection
+
             draft = list_collection(origin, options, keep_open or stack)
         else:
-            # pyarrow is slow to import, and only tables need it.
             from bench.data.tables.face_rows import read_face_rows
 
             draft = read_face_rows(origin, options, outside.labelling)
         if draft.files and keep_open is None:
+            from bench.data.images.collection import decode_files
+
             decode_files(draft, options)
+    draft.heeded |= _FLAGS_FOR.get(kind, {"--variable", "--faces-in", "--skip-incomplete"})
     return draft
 
 
@@ -119,21 +130,7 @@ def _labels_file(labels: str, kind: str) -> Path | None:
     return None
 
 
-def _check_flags(kind: str, options: ReadOptions) -> None:
-    for flag, value in ("--variable", options.variable), ("--faces-in", options.faces_in):
-        if value and kind not in FORMATS:
-            raise InputError(f"{flag} is for files of arrays, such as .mat and .npz. Leave it out.")
-    if options.features and kind not in ("text", "parquet"):
-        way_out = "Use --variable NAME" if kind in FORMATS else "Leave it out"
-        raise InputError(f"--features is for the columns of a table. {way_out}.")
-
-
-def _check_heeded(draft: Draft, options: ReadOptions) -> None:
-    draft.warnings += [
-        f"--ignore {quoted(name)} matches no column."
-        for name in options.ignore
-        if f"--ignore {name}" not in draft.heeded
-    ]
+def _group_by_role(draft: Draft, options: ReadOptions) -> None:
     if options.group and "--group" not in draft.heeded:
         if options.group in draft.columns:
             draft.columns["group"] = draft.columns[options.group].astype(str)

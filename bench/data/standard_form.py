@@ -25,6 +25,8 @@ def standardise(draft: Draft, options: ReadOptions) -> None:
     draft.samples = _checked(draft.samples, draft.names)
     if draft.samples.ndim == 2:
         unflatten(draft, options)
+    elif options.vectors:
+        raise InputError("It holds images, not embeddings: give it as --data, without --vectors.")
     if draft.samples.ndim > 2:
         _shape_images(draft, options)
     elif options.crop or options.resize:
@@ -67,6 +69,7 @@ def _checked(samples: Array, names: Array | None) -> Array:
 
 def _shape_images(draft: Draft, options: ReadOptions) -> None:
     images, factor, note = standard_scale(_channels_last(draft.samples))
+    draft.heeded.add("--grey")
     draft.framing = Framing(options.crop, options.resize, factor)
     draft.reading += [note] if note else []
     if images.ndim == 4 and not has_colour(images):

@@ -128,11 +128,14 @@ def _rows(faces: Faces, found: PairList) -> tuple[Array, bool]:
     if faces.names is not None:
         return rows, False
     if found.same is not None and all(name.isdecimal() for name in found.names.tolist()):
+        row_of = dict(zip(faces.rows_in_file.tolist(), range(len(faces)), strict=True))
+        last = max([*row_of, *faces.failed_rows])
         for numbers in (found.names.astype(np.int64) - start for start in (0, 1)):
-            if 0 <= numbers.min() <= numbers.max() < len(faces):
-                first, second = faces.person[numbers[found.sides]]
-                if np.array_equal(first == second, found.same):
-                    return numbers, False
+            rows = np.array([row_of.get(number, -1) for number in numbers.tolist()])
+            first, second = faces.person[rows[found.sides]]
+            agree = ((first == second) == found.same) | (rows[found.sides].min(axis=0) < 0)
+            if 0 <= numbers.min() <= numbers.max() <= last and agree.all():
+                return rows, False
     raise InputError(
         "The data's faces have no file names, and the list does not hold row numbers that agree "
         "with their labels. Save the names with the data, as 'names' or in a 'path' column."

@@ -112,9 +112,9 @@ def test_a_weak_claim_to_be_the_person_yields_to_a_rival(csv, read, refusal, col
 
 
 def test_free_features_are_all_listed_and_strangers_stand_out(csv, read, refusal):
-    faces = read(csv(FREE.assign(iso=900 * RANDOM.random(24))))
-    assert "'h_gap', 'iso' (" in " ".join(faces.reading)
-    assert "--ignore iso" in faces.warnings[0]
+    assert "'g_gap', 'h_gap' (" in read(csv(FREE)).guesses[0]
+    path = csv(FREE.assign(iso=900 * RANDOM.random(24)))
+    assert is_right(read(path, ignore=offered(refusal(path), "--ignore")), X[:, :8])
     assert not read(csv(FREE)).warnings
     assert "--ignore blur_score" in refusal(csv(FREE.assign(blur_score=RANDOM.random(24))))
     stamped = FREE.assign(capture_time=1_700_000_000 + RANDOM.permutation(9999)[:24])
@@ -195,10 +195,42 @@ def test_a_name_typed_almost_alike_is_pointed_out(csv, read, slip):
     assert slip in faces.warnings[0]
 
 
-def test_landmarks_in_pixels_beside_free_features(csv, read):
+def test_landmarks_in_pixels_beside_free_features(csv, read, refusal):
     points = {
         f"{part}_{axis}": 20 + 60 * RANDOM.random(24) for part in ("lip", "chin") for axis in "xy"
     }
-    faces = read(path := csv(FREE.assign(**points)))
-    assert is_right(faces, X[:, :8])
-    assert read(path, features=offered(faces.warnings[0], "--features")).samples.shape == (24, 12)
+    message = refusal(path := csv(FREE.assign(**points)))
+    assert is_right(read(path, ignore=offered(message, "--ignore")), X[:, :8])
+    assert read(path, features=offered(message, "--features")).samples.shape == (24, 12)
+
+
+def test_a_lone_yes_or_no_is_not_taken_for_the_person(csv, read, refusal):
+    path = csv(SERIES.assign(shift=np.array(list("ab"))[SHOT % 2]))
+    assert read(path, labels=offered(refusal(path), "--labels")[0]).people.tolist() == ["a", "b"]
+
+
+def test_two_series_are_not_scored_as_one_unasked(csv, read, refusal):
+    path = csv(SERIES.join(pd.DataFrame(2 * X).add_prefix("hog")).assign(person=WHO))
+    message = refusal(path)
+    assert is_right(read(path, ignore=offered(message, "--ignore")))
+    assert is_right(read(path, features=offered(message, "--features")), np.c_[X, 2 * X])
+
+
+def test_ids_that_match_nothing_do_not_go_by_order(csv, read, refusal):
+    path = csv(SERIES.assign(image_id=np.arange(100, 124)))
+    labels = csv(pd.DataFrame({"uid": np.arange(500, 524), "person": WHO}), "labels.csv")
+    assert "--ignore" in refusal(path, labels=labels)
+    assert is_right(read(path, labels=labels, ignore="uid"))
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {"x": X, "y": WHO, "train_idx": [0, 1, 2], "test_idx": [2, 3]},
+        {"qf": X[:9], "ql": WHO[:9], "qc": SHOT[:9], "gf": X[9:], "gl": WHO[9:]},
+    ],
+)
+def test_a_split_or_camera_that_does_not_fit_is_not_passed_over(tmp_path, read, refusal, variables):
+    np.savez(tmp_path / "x.npz", **variables)
+    assert "--ignore" in refusal(tmp_path / "x.npz")
+    assert is_right(read(tmp_path / "x.npz", ignore="qc" if "qc" in variables else "*_idx"))

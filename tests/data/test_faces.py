@@ -36,7 +36,7 @@ def test_from_arrays(few):
         ({"labels": Y[:3]}, "4 faces"),
         ({"labels": ["a", None, "b", "b"]}, "row 2 is empty"),
         ({"labels": [1] * 4}, "single person"),
-        ({"samples": X * np.inf}, "NaN or infinity"),
+        ({"samples": np.add(X, [0, np.inf, 0])}, "NaN or infinity"),
         ({"samples": [[1], [2], [3], [4, 5]]}, "differ in length"),
         ({"samples": list("abcd")}, "must be numbers"),
         ({"samples": [], "labels": []}, "must be numbers"),

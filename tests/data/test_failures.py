@@ -4,9 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import bench
 from bench.data.joining import with_embeddings
 from bench.data.load import from_arrays
 from bench.errors import InputError
+from bench.protocols.pairs import pairs
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(12, 32))
@@ -47,7 +49,7 @@ def test_a_black_image_among_rows_of_pixels_is_a_face(few):
 
 
 def test_nothing_but_zeros_is_refused():
-    with pytest.raises(InputError, match="Every vector is all zeros"):
+    with pytest.raises(InputError, match=r"Every vector fails \(all zeros"):
         from_arrays(0 * X, WHO)
 
 
@@ -101,3 +103,43 @@ def test_a_model_cannot_drop_its_hard_faces():
         ("b/3.jpg", "q"),
         ("b/5.jpg", "q"),
     ]
+
+
+@pytest.mark.parametrize("form", ["npz", "columns", "lists", "parquet"])
+def test_a_row_of_nan_is_a_failure_and_one_nan_is_damage(tmp_path, read, refusal, form):
+    def saved(samples):
+        table = pd.DataFrame(samples).add_prefix("e")
+        table = pd.DataFrame({"v": samples.tolist()}) if form == "lists" else table
+        if form == "npz":
+            np.savez(path := tmp_path / "x.npz", samples, WHO)
+        elif form == "parquet":
+            pd.DataFrame({"v": list(samples), "who": WHO}).to_parquet(path := tmp_path / "x.pq")
+        else:
+            table.assign(who=WHO).to_csv(path := tmp_path / "x.csv", index=False, na_rep="nan")
+        return path
+
+    samples = zeroed(7)
+    samples[2] = np.nan
+    faces = read(saved(samples))
+    np.testing.assert_array_equal(faces.samples, np.delete(X, [2, 7], axis=0))
+    assert faces.failures == (("row 3", "a", "no features", ""), ("row 8", "c", "all zeros", ""))
+    samples[4, 5] = np.nan
+    assert "--skip-incomplete" in refusal(saved(samples))
+
+
+def test_nan_counts_against_its_model_in_rows_that_go_by_order():
+    first, second = zeroed(8), 2 * X
+    first[1], second[4] = np.nan, np.nan
+    faces = with_embeddings(None, {"p": from_arrays(first, WHO), "q": second})
+    np.testing.assert_array_equal(faces.embeddings["q"], 2 * np.delete(X, [1, 4, 8], axis=0))
+    np.testing.assert_array_equal(faces.embeddings["q"], 2 * faces.embeddings["p"])
+    found = [(failure.name, failure.model) for failure in faces.failures]
+    assert found == [("row 2", "p"), ("row 5", "q"), ("row 9", "p")]
+
+
+def test_a_pair_list_counts_the_rows_of_the_file(write_text):
+    listed = np.array([(0, 2, 1), (1, 2, 1), (2, 3, 0), (3, 4, 1), (5, 11, 0), (9, 11, 1)])
+    file = write_text("".join(f"{a},{b},{same}\n" for a, b, same in listed))
+    faces = bench.load((zeroed(1), WHO))
+    [split] = pairs(faces, file=str(file), missing="skip", folds=2)
+    np.testing.assert_array_equal(faces.samples[split.sides], X[np.delete(listed, 1, 0).T[:2]])

@@ -131,15 +131,15 @@ def test_label_pattern(write_images, read, refusal):
     assert "'colour'" in refusal(folder, label_pattern=r"(?P<colour>\w)")
 
 
-def test_clutter_is_counted(write_images, read):
+def test_clutter_is_counted(write_images, read, refusal):
     extra = ["__MACOSX/a/._1.png", "a/.thumb.png", "a/3.png.bad", "b/odd.png"]
     folder = write_images(FOUR + extra)
     (folder / "README").write_text("Photos")
     (folder / "a" / "loop").symlink_to(folder)
-    faces = read(folder, exclude=["odd.*", "absent"])
+    faces = read(folder, exclude="odd.*")
     assert faces.names.tolist() == FOUR
     assert sorted(name for name, _ in faces.skipped) == sorted([*extra, "README"])
-    assert faces.warnings == ("--exclude 'absent' matches no file.",)
+    assert "--exclude 'absent' matches no file" in refusal(folder, exclude=["odd.*", "absent"])
 
 
 def test_mixed_sizes_name_the_files_and_the_ways_out(few, write_images, read, refusal):

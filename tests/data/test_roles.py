@@ -179,7 +179,7 @@ def test_two_readings_stop_and_the_advice_settles_it(csv, read, refusal, table, 
     assert is_right(read(path, **{flag[2:]: values[0] if flag == "--labels" else values}))
 
 
-@pytest.mark.parametrize("cell", ["", "[]", "None", "nan", str([np.nan] * 12)])
+@pytest.mark.parametrize("cell", ["", "[]", "None", "nan", str([np.nan] * 11 + [1])])
 def test_a_row_without_a_face_is_named_and_can_be_left_out(csv, read, refusal, cell):
     table = LISTS.assign(file=PATHS, person=WHO)
     table.loc[7, "embedding"] = cell

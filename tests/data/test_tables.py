@@ -90,7 +90,7 @@ def test_pixels_without_labels_are_refused(tmp_path, orl, refusal):
 def test_other_numbers_never_become_features_silently(write_text, read, refusal):
     faces = read(write_text(TABLE.assign(age=[30, 30, 41, 41, 25, 26]).to_csv(index=False)))
     np.testing.assert_array_equal(faces.samples, X)
-    assert "'age'" in faces.warnings[0]
+    assert faces.reading[-1].startswith("Not used: 'age'")
     table = FEATURES.assign(a=[1, 2] * 3)
     table.insert(0, "b", IDS)
     path = write_text(table.to_csv(index=False, header=False))
@@ -101,9 +101,8 @@ def test_other_numbers_never_become_features_silently(write_text, read, refusal)
 
 def test_named_features_are_all_kept(write_text, read, refusal):
     table = pd.DataFrame(X, columns=["x", "y", "z", "sample"]).assign(label=PEOPLE)
-    faces = read(write_text(table.set_axis([0, 1, 2] * 2).to_csv()), ignore="agee")
+    faces = read(write_text(table.set_axis([0, 1, 2] * 2).to_csv()))
     np.testing.assert_array_equal(faces.samples, X)
-    assert faces.warnings == ("--ignore 'agee' matches no column.",)
     points = table.set_axis(["x1", "y1", "x2", "y2", "label"], axis=1)
     np.testing.assert_array_equal(read(write_text(points.to_csv())).samples, X)
     broken = table.assign(z=["1", "2", "3", "4", "lost", "lost"])

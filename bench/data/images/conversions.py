@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
-from PIL import Image
 
 from bench.arrays import Array
 from bench.data.messages import Guess, sized
@@ -84,6 +83,8 @@ def cropped_and_resized(image: Array, options: ReadOptions) -> Array:
 
 
 def resized(image: Array, size: tuple[int, int]) -> Array:
+    from PIL import Image
+
     if image.shape[:2] == size:
         return image
     if image.ndim == 3 and image.dtype != np.uint8:

@@ -44,6 +44,7 @@ def unflatten(draft: Draft, options: ReadOptions) -> None:
             f"The pixels seem to run in lines of {line}, which --image-size {sized(size)} "
             "does not match. Look at the images with the inspect command."
         )
+    draft.heeded.add("--pixel-order")
     order, planar = _layout(examples, size, options.pixel_order, draft.from_matlab)
     draft.samples = _as_images(draft.samples, size, order, planar)
     note = f"Each face is a {sized(size)} image, stored by {order}"

@@ -8,7 +8,7 @@ from bench.data.labels import natural_key
 from bench.data.messages import Guess, quoted
 from bench.data.roles import evidence
 from bench.data.roles.evidence import Entries, flags_for, titles
-from bench.data.roles.ledger import DESCRIBING, FEWEST_PIXELS, Roles
+from bench.data.roles.ledger import DESCRIBING, FEWEST_PIXELS, UNUSED, Roles
 from bench.data.vocabulary import words_of
 from bench.errors import InputError
 
@@ -43,11 +43,8 @@ def images_or_list(
             raise _two_readings(lists, numbers)
     if rivals:
         why = "image files inside the table" if stored else "a list of numbers in each cell"
-        roles.give(
-            "images" if stored else "features",
-            rivals,
-            why if stored or rivals[0].meaning else Guess(why),
-        )
+        is_plain = stored or rivals[0].meaning
+        roles.give("images" if stored else "features", rivals, why if is_plain else Guess(why))
         return
     if (files := roles.one("names")) is None:
         return
@@ -56,14 +53,8 @@ def images_or_list(
     is_nameless = all(column.is_nameless for column in numbers)
     are_places = evidence.could_be_places(numbers)
     if not files_exist(files):
-        if (
-            series
-            or depths
-            or (len(numbers) >= _FEWEST_FEATURES and not (are_places and is_nameless))
-        ):
-            roles.draft.reading.append(
-                Guess(f"The files in {files.title} are not beside the table.")
-            )
+        are_enough = len(numbers) >= _FEWEST_FEATURES and not (are_places and is_nameless)
+        if series or depths or are_enough:
             return
     elif series or (is_nameless and len(numbers) >= _FEWEST_NAMELESS_FEATURES):
         are_marks = "person" not in roles.given and evidence.bits_of(numbers[0]) is not None
@@ -108,14 +99,7 @@ def features_in_columns(
         roles.give("features", points + depths, Guess("coordinates, and there is nothing else"))
         return []
     if points and len(series) <= min(len(points + depths), FEWEST_PIXELS - 1):
-        # x1, y1, x2... could as well be a series of features; lip_x and chin_x are places.
-        is_beside = len(numbers) > len(points) and evidence.could_be_places(points)
-        if series or depths or evidence.series_in(points) or not is_beside:
-            raise roles.feature_or_not(points + depths, "they are named as landmarks")
-        roles.draft.warnings.append(
-            f"Left out of the features, as landmarks in pixels: {titles(points)}. "
-            f"To score them too, pass {flags_for('--features', numbers + points)}."
-        )
+        raise roles.feature_or_not(points + depths, "they are named as landmarks")
     if series:
         _features_in_series(roles, series, numbers)
     elif numbers:
@@ -131,8 +115,9 @@ def features_in_columns(
 
 def _features_in_series(roles: Roles, series: list[Entries], numbers: list[Entries]) -> None:
     first, *others = sorted(evidence.series_in(series), key=len, reverse=True)
-    if shorter := [c for other in others if len(other) < len(first) for c in other]:
-        raise roles.feature_or_not(shorter, f"they are another series than {first[0].title}")
+    if others:
+        rest = [column for other in others for column in other]
+        raise roles.feature_or_not(rest, f"they are another series than {first[0].title}")
     members = set(series)
     strays = [column for column in numbers if column not in members]
     if len(fractions := [c for c in strays if not c.is_whole]) > _MOST_STRAY_NUMBERS:
@@ -141,13 +126,8 @@ def _features_in_series(roles: Roles, series: list[Entries], numbers: list[Entri
         _refuse_odd_ends(roles, series)
     # Sorting by name puts pixel10 back after pixel9, if a tool has moved it.
     roles.give("features", sorted(series, key=lambda c: natural_key(c.name)), "a numbered series")
-    if others:
-        starts = titles([group[0] for group in (first, *others)])
-        roles.draft.warnings.append(f"The series that start at {starts} are scored as one.")
-    if left := [c for c in roles.of_kind("number") if c.meaning not in ("box", "label")]:
-        roles.draft.warnings.append(
-            f"Left out of the features, being named unlike the rest: {titles(left)}."
-        )
+    if left := [c for c in strays if not c.forms_groups]:
+        roles.give(UNUSED, left, Guess("numbers that are named unlike the features"))
 
 
 def _features_in_the_rest(roles: Roles, numbers: list[Entries]) -> None:
@@ -161,17 +141,14 @@ def _features_in_the_rest(roles: Roles, numbers: list[Entries]) -> None:
     damaged += [c for c in roles.undescribed("text") if np.isfinite(c.values()).mean() > 0.5]
     _refuse_odd_ends(roles, numbers)
     features = sorted({*numbers, *damaged}, key=lambda column: column.number or 0)
-    # Nothing but the reader's eye can tell a freely named feature from another measurement.
-    shown = _MOST_NAMES_SHOWN if features[0].name else 5
-    roles.give("features", features, Guess("numbers with no other role"), shown)
     with np.errstate(invalid="ignore"):
         variances = np.array([column.values(_ROWS_FOR_SPREAD).var() for column in features])
     if len(features) > _FEWEST_FEATURES and variances.max() > 0.9 * variances.sum():
-        widest = features[variances.argmax()]
-        roles.draft.warnings.append(
-            f"{widest.title} varies far more than the other features, so it decides most "
-            f"distances. If it is no feature, pass --ignore {widest.argument}."
-        )
+        widest = [features[variances.argmax()]]
+        raise roles.feature_or_not(widest, "it varies so much more that it decides most distances")
+    # Nothing but the reader's eye can tell a freely named feature from another measurement.
+    shown = _MOST_NAMES_SHOWN if features[0].name else 5
+    roles.give("features", features, Guess("numbers with no other role"), shown)
 
 
 def _refuse_odd_ends(roles: Roles, features: list[Entries]) -> None:

@@ -25,7 +25,6 @@ def label_by_path(draft: Draft, pattern: str | None) -> None:
         folder_roles(draft, needs_person=False)
         _by_pattern(draft, pattern)
         return
-    _drop_loose_images(draft)
     levels = folder_roles(draft, needs_person=True)
     names = [unicodedata.normalize("NFC", name) for name in draft.paths]
     labels, why = matched(REIDENTIFICATION, names), "as re-identification sets name them"
@@ -61,15 +60,6 @@ def _are_in_folders(labels: list[str], names: list[str], level: int) -> bool:
     return len(set(folders)) >= len(set(labels)) and len(
         set(zip(folders, labels, strict=True))
     ) == len(set(folders))
-
-
-def _drop_loose_images(draft: Draft) -> None:
-    """A preview or a logo beside the people's folders is nobody's photo."""
-    names = draft.paths
-    loose = [name for name in names if "/" not in name]
-    if 0 < len(loose) <= min(3, len(names) // 10):
-        draft.skip(np.isin(names, loose), "outside the people's folders")
-        draft.warnings.append(f"Left out, as outside the people's folders: {listed(loose)}.")
 
 
 def _by_pattern(draft: Draft, text: str) -> None:

@@ -63,9 +63,12 @@ def person_by_values(roles: Roles, among: list[Entries], one_hot: Entries | None
     _choose_person(roles, found, Guess(why) if len(roles.every) > 1 else why)
     if person := roles.one("person"):
         _check_against_paths(roles, person)
-        if roles.labelling == "here" and person.distinct == 2 and len(person) >= MOST_GROUPS:
-            roles.draft.warnings.append(
-                f"{person.title} is taken for the person, though it has only two values."
+        is_binary = person.distinct == 2 and len(person) >= MOST_GROUPS and len(roles.every) > 1
+        if is_binary and roles.labelling == "here" and not roles.is_labels_file:
+            raise InputError(
+                f"Only {person.title} could be the person, but it has just two values, as a yes or "
+                f"no does. Pass --labels {person.argument} if there are two people, or else give "
+                "the people with --labels FILE."
             )
 
 

@@ -130,9 +130,11 @@ def _joined(drafts: dict[str, Draft]) -> Draft:
             setattr(joined, field, np.concatenate(values))
     for role in dict.fromkeys(role for part in parts for role in part.columns):
         if lacking := [key for key, part in drafts.items() if role not in part.columns]:
-            joined.warnings.append(f"The {role} is not used, since {listed(lacking)} has none.")
-        else:
-            joined.columns[role] = np.concatenate([part.columns[role] for part in parts])
+            raise InputError(
+                f"Only some of its splits have a {role}, and not {listed(lacking)}. Save it for "
+                "all, or leave it out with --ignore NAME."
+            )
+        joined.columns[role] = np.concatenate([part.columns[role] for part in parts])
     for part in parts:
         joined.reading += part.reading
         joined.warnings += part.warnings
@@ -145,10 +147,8 @@ def _joined(drafts: dict[str, Draft]) -> Draft:
         joined.columns["split"] = np.repeat(list(drafts), [len(part.samples) for part in parts])
         note(joined, "split", ", ".join(drafts), "the variables' names")
     else:
-        joined.warnings.append(
-            f"{listed(drafts)} have no names, and are joined as different photos, with no split. "
-            "To score one alone, pass --variable and --labels."
-        )
+        why = Guess("to score one alone, pass --variable and --labels")
+        note(joined, "joined as different photos, with no split", listed(drafts), why)
     return joined
 
 
@@ -166,8 +166,10 @@ def _split_by_indices(draft: Draft, arrays: dict[str, Array]) -> set[str]:
     every = np.concatenate(list(lists.values()))
     first = _first_number(every, count, draft.from_matlab)
     if first is None or len(np.unique(every)) < len(every):
-        draft.warnings.append(f"{listed(lists)} overlap or are not rows, so give no split.")
-        return set()
+        raise InputError(
+            f"{listed(lists)} could give the split, but they overlap or are not rows. Mend them, "
+            f"or pass {' '.join(f'--ignore {shell_word(name)}' for name in lists)}."
+        )
     split = np.full(count, "", dtype=object)
     for name, rows in lists.items():
         split[rows - first] = split_within(name)[0]

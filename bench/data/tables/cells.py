@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -12,8 +13,9 @@ from bench.arrays import Array
 from bench.data import limits
 from bench.data.labels import as_labels, is_whole, spelled
 from bench.data.messages import Guess, quoted
+from bench.data.options import ReadOptions
 from bench.data.roles.evidence import EXAMPLES, Entries, Kind, are_files
-from bench.data.tables.table_files import TableFile
+from bench.data.tables.table_files import Holds, TableFile, read_table
 from bench.data.vocabulary import MISSING, NUMBER, meaning_of
 from bench.errors import InputError
 
@@ -145,6 +147,14 @@ class Column(Entries):
         return int(np.size(self.cells.drop_null()[0].as_py()))
 
 
+def read_columns(path: Path, options: ReadOptions, holds: Holds = None) -> list[Column]:
+    """Without the empty columns that a spreadsheet leaves at either side."""
+    table = read_table(path, options, holds)
+    columns = [Column(table, position) for position in range(len(table.columns))]
+    used = [n for n, column in enumerate(columns) if column.name or column.kind != "empty"]
+    return columns[used[0] : used[-1] + 1] if used else columns
+
+
 def _cast(cells: pa.ChunkedArray) -> pa.ChunkedArray | None:
     try:
         return cells.cast(pa.float64())
@@ -178,20 +188,23 @@ def numbers(columns: Sequence[Column], may_lack: bool = False) -> Array:
     if not is_typed and np.uint8 in plain and all(map(_fits_bytes, wider)):
         dtype = np.dtype(np.uint8)
     matrix = np.empty((len(columns[0]), len(columns)), dtype)
+    # Where a model found no face, the whole row is NaN.
+    failed = [
+        row
+        for row in np.flatnonzero(np.isnan(columns[0].values())).tolist()
+        if all(str(column.cells[row].as_py()).lower() == "nan" for column in columns)
+    ]
     for position, column in enumerate(columns):
         values = column.cells.to_numpy() if is_typed else column.values()
-        for row in np.flatnonzero(~np.isfinite(values)).tolist():
+        for row in np.setdiff1d(np.flatnonzero(~np.isfinite(values)), failed).tolist():
             cell = column.cells[row].as_py()
             is_missing = cell is None or str(cell).lower() in MISSING
             if not (is_missing and may_lack):
                 held = "is empty or NaN" if cell in (None, "") else f"holds {quoted(cell)}"
+                can_skip = is_missing and column.kind != "empty"
                 raise InputError(
                     f"{column.place(row)} {held}, where a finite number is needed. Mend it, or "
-                    + (
-                        f"{_SKIP}."
-                        if is_missing and column.kind != "empty"
-                        else f"pass --ignore {column.argument}."
-                    )
+                    + (f"{_SKIP}." if can_skip else f"pass --ignore {column.argument}.")
                 )
         matrix[:, position] = values
     _check_decimal_commas([column for column in columns if _is_text(column.cells)], columns)

@@ -21,9 +21,9 @@ from bench.data.roles.columns import for_labels_file, for_table
 from bench.data.roles.evidence import Entries, flags_for, titles
 from bench.data.roles.ledger import UNUSED, Labelling, Roles
 from bench.data.roles.per_face import fill
-from bench.data.tables.cells import Column, numbers, vectors
+from bench.data.tables.cells import Column, numbers, read_columns, vectors
 from bench.data.tables.lookalikes import refuse_lfw_pairs, refuse_pairs_and_scores
-from bench.data.tables.table_files import TableFile, read_table
+from bench.data.tables.table_files import TableFile
 from bench.errors import InputError
 
 
@@ -34,8 +34,8 @@ def read_face_rows(path: Path, options: ReadOptions, labelling: Labelling) -> Dr
         return any(on_disk(path.parent, name) for name in column.examples)
 
     refuse_lfw_pairs(path)
-    table = read_table(path, options, "faces")
-    columns, draft = _columns(table), Draft(reading=table.reading)
+    columns = read_columns(path, options, "faces")
+    draft = Draft(reading=columns[0].table.reading)
     if not options.features:
         files = [column for column in columns if column.kind == "file"]
         refuse_pairs_and_scores(columns, has_images=any(map(files_exist, files[:1])))
@@ -63,10 +63,10 @@ def read_face_rows(path: Path, options: ReadOptions, labelling: Labelling) -> Dr
 
 def read_annotations(path: Path, options: ReadOptions) -> Draft:
     """A labels file: labels, and perhaps the files and columns that a manifest would have."""
-    table = read_table(path, options)
-    if len(table.columns) > 2 and len(table) == 1 and not any(table.header):
-        table = TableFile([pa.chunked_array([[c[0].as_py() for c in table.columns]])], [""])
-    columns, draft = _columns(table), Draft()
+    columns, draft = read_columns(path, options), Draft()
+    if len(columns) > 2 and len(columns[0]) == 1 and not any(c.name for c in columns):
+        labels = pa.chunked_array([[column.cells[0].as_py() for column in columns]])
+        columns = [Column(TableFile([labels], [""]), 0)]
     is_list = len(columns) == 1 and columns[0].meaning not in ("split", "camera", "path", "index")
     only = str(columns[0].number) if is_list else None
     roles = Roles(columns, replace(options, labels=only, features=()), draft, "here")
@@ -78,13 +78,6 @@ def read_annotations(path: Path, options: ReadOptions) -> Draft:
         draft.landmarks = _matrix(points, may_lack=False)
     draft.reading = [] if is_list else draft.reading
     return draft
-
-
-def _columns(table: TableFile) -> list[Column]:
-    """Without the empty columns that a spreadsheet leaves at either side."""
-    columns = [Column(table, position) for position in range(len(table.columns))]
-    used = [n for n, column in enumerate(columns) if column.name or column.kind != "empty"]
-    return columns[used[0] : used[-1] + 1] if used else columns
 
 
 def _matrix(chosen: list[Entries], may_lack: bool) -> Array:

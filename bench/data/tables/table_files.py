@@ -30,6 +30,8 @@ _LONG_SERIES = 32
 # A comma in a number that cannot be marking thousands.
 _DECIMAL_COMMA = re.compile(r"\b0,\d|\d,(\d\d?|\d{4,})(?!\d)")
 
+Holds = Literal["faces", "list"] | None
+
 
 class NoRowsError(InputError):
     """The table has a header and nothing under it."""
@@ -76,9 +78,7 @@ def text_lines(path: Path, encoding: str | None) -> Iterator[tuple[int, str]]:
         ) from None
 
 
-def read_table(
-    path: Path, options: ReadOptions = AS_FOUND, holds: Literal["faces", "list"] | None = None
-) -> TableFile:
+def read_table(path: Path, options: ReadOptions = AS_FOUND, holds: Holds = None) -> TableFile:
     """Past any title lines and empty rows. A ``list`` is of pairs or scores."""
     if (kind := format_of(path)) == "parquet":
         from bench.data.tables.parquet import read_parquet
