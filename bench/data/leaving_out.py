@@ -50,7 +50,7 @@ def drop_zeros(draft: Draft) -> None:
 
 def _fail(draft: Draft, failed: Array, reason: str) -> None:
     if failed.all():
-        raise InputError(f"Every vector fails ({reason}), as when a model finds no face.")
+        raise InputError("Every vector is zeros or NaN, as when a model finds no face.")
     if failed.any():
         draft.failed_rows += draft.number_rows()[failed].tolist()
         draft.fail(failed, np.full(len(failed), reason))

@@ -49,7 +49,7 @@ def test_a_black_image_among_rows_of_pixels_is_a_face(few):
 
 
 def test_nothing_but_zeros_is_refused():
-    with pytest.raises(InputError, match=r"Every vector fails \(all zeros"):
+    with pytest.raises(InputError, match="Every vector is zeros"):
         from_arrays(0 * X, WHO)
 
 
