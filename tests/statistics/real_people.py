@@ -30,6 +30,7 @@ from bench.tasks.task import task_named
 from bench.tasks.verification import verify
 
 NETWORKS = ("dlib", "mobilefacenet")
+TASKS, VERIFICATION = ("verification", "pairs", "open_set"), ("verification",)
 MEASURES = {
     "retrieval": ("rank1", "map"),
     "verification": ("eer", "tar_at_0.01"),
@@ -164,7 +165,7 @@ class Counts:
         counts = side_counts("genuine", own[same], who[:1, same], wrong[same])
         return counts | side_counts("impostors", own[others], who[:, others], wrong[others])
 
-    def tables(self, group, tasks=("verification", "pairs", "open_set")):
+    def tables(self, group, tasks=TASKS):
         """By task, its rows of groups.csv in a run of these tasks."""
         names = np.char.zfill(np.arange(group.max() + 1).astype(str), 2)
         faces = {"group": names[group[self.person]], "person": self.person}
@@ -180,10 +181,10 @@ class Counts:
             found[task] = pd.DataFrame(rate_table([counts], names, task == "open_set", len(tasks)))
         return found
 
-    def dealt(self, groups, draws, seed=0, **options):
+    def dealt(self, groups, draws, seed=0, tasks=TASKS):
         rng = np.random.default_rng(seed)
         deals = (rng.integers(groups, size=len(self.photos)) for _ in range(draws))
-        return [self.tables(group, **options) for group in deals]
+        return [self.tables(group, tasks) for group in deals]
 
 
 def differing(dealt):
@@ -221,22 +222,24 @@ def noisier_named(folder, groups, draws, noise, bad=1):
 
 
 def main(folder):
+    person, features = lfw(folder)
+    few = person < 300
+    for name, counts in {
+        "dlib": counts_of(folder, "dlib", 128),
+        "MobileFaceNet": counts_of(folder, "mobilefacenet", 128),
+        "dlib, 16 dimensions": counts_of(folder, "dlib", 16),
+        "dlib, 16 dimensions, 300 people": Counts(person[few], features["dlib"][few, :16]),
+    }.items():
+        for groups in (4, 10, 20):
+            dealt, alone = counts.dealt(groups, 200, 1), counts.dealt(groups, 200, 1, VERIFICATION)
+            held = [groups_covered(dealt, t, r) for t in TASKS for r in rate_columns(dealt[0][t])]
+            shares = differing(dealt), differing(alone), min(held), max(held)
+            print(f"| {name} | {groups} |", *(f"{share:.1%} |" for share in shares), flush=True)
+    for noise, groups in product((0.2, 0.3, 0.4), (4, 10, 20)):
+        print("noise", noise, groups, *noisier_named(folder, groups, 100, noise), flush=True)
     for dim, people in product((128, 16), (60, 200, 600)):
         for (task, name), shares in covered(folder, people, 400, dim, seed=1).items():
             print(dim, people, task, name, *(f"{share:.1%}" for share in shares), flush=True)
-    for network, dim in (("dlib", 128), ("mobilefacenet", 128), ("dlib", 16)):
-        for groups in (4, 10, 20):
-            dealt = counts_of(folder, network, dim).dealt(groups, 200, seed=1)
-            alone = counts_of(folder, network, dim).dealt(groups, 200, 1, tasks=["verification"])
-            held = [
-                f"{groups_covered(dealt, task, rate):.1%}"
-                for task, rows in dealt[0].items()
-                for rate in rate_columns(rows)
-            ]
-            differ = (f"{differing(deals):.1%}" for deals in (dealt, alone))
-            print(network, dim, groups, "differ", *differ, "covered", *held, flush=True)
-    for noise, groups in product((0.2, 0.3, 0.4), (4, 10, 20)):
-        print("noise", noise, groups, *noisier_named(folder, groups, 100, noise), flush=True)
 
 
 if __name__ == "__main__":
