@@ -43,7 +43,7 @@ def compare(
         console.print(f"{run} against {runs[0]}: {name} on {dataset}, {protocol}", soft_wrap=True)
         headings = ("baseline", "score", "change", "95 % interval", "p (Holm)")
         numbers = (Column(heading, justify="right", no_wrap=True) for heading in headings)
-        columns = Column("pipeline", overflow="fold"), *numbers, "verdict"
+        columns = Column("pipeline", overflow="fold"), *numbers, Column("verdict")
         grid = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, collapse_padding=True)
         for row in rows.to_dict("records"):
             grid.add_row(*_shown(row))

@@ -13,7 +13,7 @@ from bench.statistics.false_alarms import MIN_FALSE_ALARMS
 from bench.tasks.task import BY_PERSON, task_named
 
 _FEW_PEOPLE = 10
-_SATURATED = 0.98
+_FEW_ERRORS = 0.02
 _TIED_SHARE = 0.05
 _Cautions = Iterator[errors.Caution]
 
@@ -66,10 +66,11 @@ def _of_people(run: Run, rows: pd.DataFrame) -> _Cautions:
 
 def _of_measures(rows: pd.DataFrame) -> _Cautions:
     task, name = task_named(rows["task"].iloc[0]), rows["ranked_by"].iloc[0]
-    perfect = task.measure(name).merit(rows[name]) >= _SATURATED
-    if len(rows) > 1 and (perfect & rows["ties_best"]).all():
+    error = 1 - task.measure(name).merit(rows[name])
+    # Errors are so few that one pipeline might make twice another's, unseen.
+    if (rows["ties_best"] & (error <= _FEW_ERRORS)).all() and rows["gap_high"].max() > error.min():
         yield errors.SampleCaution(
-            f"All the pipelines tie within {1 - _SATURATED:.2f} of perfect: this data is too easy "
+            f"All the pipelines tie within {_FEW_ERRORS} of perfect: this data is too easy "
             "to rank them. Try harder photos."
         )
     for name in task.leading:

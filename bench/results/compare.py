@@ -63,24 +63,17 @@ def _check_comparable(baseline: Run, run: Run, baseline_name: str, name: str) ->
     refusal = f"{baseline_name} and {name} cannot be compared:"
     old, new = baseline.manifest, run.manifest
     if old.data.fingerprint != new.data.fingerprint:
-        facts = [
-            f"{label} {getattr(old.data, field)} against {getattr(new.data, field)}"
-            for field, label in (("faces", "faces"), ("people", "people"), ("shape", "face size"))
-            if getattr(old.data, field) != getattr(new.data, field)
-        ]
-        what = "; ".join(facts) or "same sizes, but other values, labels, columns or order"
-        raise InputError(
-            f"{refusal} their data differ ({old.data.name} and {new.data.name}: {what})."
-        )
+        was, now = (f"{d.name}, {d.faces:,} faces of size {d.shape}" for d in (old.data, new.data))
+        what = f"{was}, against {now}" if was != now else "other values, labels, columns or order"
+        raise InputError(f"{refusal} their data differ ({what}).")
     before, after = _splits(baseline), _splits(run)
     changed = [spec for spec in before if after.get(spec, before[spec]) != before[spec]]
     if changed:
         why = f" (seed {old.seed} against {new.seed})" if old.seed != new.seed else ""
         raise InputError(f"{refusal} their splits under {changed[0]} differ{why}.")
     if not set(before.values()) & set(after.values()):
-        raise InputError(
-            f"{refusal} their splits differ ({', '.join(before)} against {', '.join(after)})."
-        )
+        specs = f"{', '.join(before)} against {', '.join(after)}"
+        raise InputError(f"{refusal} their splits differ ({specs}). Give both the same --protocol.")
 
 
 def _nothing_shared(baseline: Run, run: Run, both: str, measure: str | None) -> str:

@@ -1,6 +1,7 @@
 """``groups.csv``: each group's two error rates, at a threshold that all groups share."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,13 +16,9 @@ _CELL = ("task", "protocol", "representation", "metric")
 _SIDES = ("impostors", "genuine")
 
 
+@once_per_run
 def group_rates(run: Run) -> pd.DataFrame:
     """A row for each group in each cell that has a threshold. docs/groups.md has the columns."""
-    return _group_rates(run).copy()
-
-
-@once_per_run
-def _group_rates(run: Run) -> pd.DataFrame:
     cells, counts, tables = run.manifest.cells, {}, []
     for at in (at for at, cell in enumerate(cells) if cell.status == "ok"):
         count = run.task(at).group_counts
@@ -40,11 +37,12 @@ def _group_rates(run: Run) -> pd.DataFrame:
 
 def rate_table(
     trials: Sequence[dict[str, Array]], names: Array, strangers: bool, comparisons: int
-) -> dict[str, Array | float]:
+) -> dict[str, Any]:
     """One cell's columns. Both rates of all the run's ``comparisons`` share the 5 % of error."""
-    columns = {"group": names, "threshold": np.mean([trial["threshold"] for trial in trials])}
+    columns = {"group": names, "threshold": np.array([t["threshold"] for t in trials]).mean()}
     independent = bool(trials[0].get("independent", False))
-    tests, members = {}, []
+    tests: dict[str, Any] = {}
+    members = []
     for name, side in zip(("fpir", "fnir") if strangers else ("fmr", "fnmr"), _SIDES, strict=True):
         rows, totals = _pooled(trials, side, names)
         members.append(rows[:, 1] * len(names) + rows[:, 0])

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 from scipy.special import stdtrit
 
 from bench.arrays import Array
@@ -111,7 +112,7 @@ def estimate(
     elif rivals:
         rival = np.concatenate(rivals)
         # Confusion is mostly mutual, so the query's own person stands in for an unknown rival.
-        culprit = np.where(rival < 0, unit, _positions(units, rival))
+        culprit = np.where(rival < 0, unit, pd.Index(units).get_indexer(rival))
         harm = _deviations((1 - query_values) * weights, culprit, shares)
         influence -= _BLAME * values[:, None] * harm
     if alarms:
@@ -136,8 +137,8 @@ def estimate(
 
 
 def _deviations(amounts: Array, unit: Array, shares: Array) -> Array:
-    """For each row of ``amounts``, how far each unit's total lies from its share of the whole."""
-    totals = np.array([np.bincount(unit, row, len(shares) + 1)[:-1] for row in amounts])
+    """For each row, how far each unit's total lies from its share of the whole; -1 is no unit."""
+    totals = np.array([np.bincount(unit + 1, row, len(shares) + 1)[1:] for row in amounts])
     # A unit pulls the mean towards itself, which hides that much of its own deviation.
     visible = np.sqrt(np.maximum(1 - shares, 1e-9))
     return (totals - totals.sum(axis=1, keepdims=True) * shares) / visible
@@ -150,12 +151,6 @@ def _with_threshold(influence: Array, alarms: Sequence[FalseAlarms], unit: Array
     raised = _deviations(rates * attempts, unit, np.bincount(unit, attempts) / attempts.sum())
     own_gain, gain = np.mean([(side.own_gain, side.gain) for side in alarms], axis=0)
     return own_gain[:, None] * influence + gain[:, None] * raised
-
-
-def _positions(units: Array, wanted: Array) -> Array:
-    """Where each is among ``units``, or one past the end."""
-    position = np.searchsorted(units, wanted)
-    return np.where(np.append(units, -1)[position] == wanted, position, len(units))
 
 
 def _seed_variance(means: Array, splits: Array) -> Array:

@@ -15,6 +15,7 @@ from tests.statistics.simulation import World
 ONE, APART = {"a": blurred(0.5)}, {"bad": blurred(2), "poor": blurred(1), "good": blurred(0)}
 PERFECT = np.eye(20)[FACES.person]
 LONER = Faces(FACES.samples, np.append(FACES.labels[:-1], "loner"))
+MANY = World(people=100, noise=0.45).draw(np.random.default_rng(0))
 FEW = World(people=3, noise=2).draw(np.random.default_rng(0))
 
 
@@ -59,6 +60,9 @@ SILENT = {
     "a clear winner": lambda: run_of(APART),
     "two perfect among others": lambda: run_of(APART | {"a": PERFECT, "b": PERFECT}),
     "one perfect, with nothing to rank": lambda: run_of({"a": PERFECT}),
+    "level, on errors enough to show it": lambda: run_of(
+        {"a": MANY.samples, "b": MANY.samples}, MANY
+    ),
     "a rate that is not shown": lambda: run_of(ONE, protocol=verification),
     "a distractor": lambda: run_of(ONE, LONER),
 }

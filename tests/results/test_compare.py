@@ -95,7 +95,7 @@ def test_runs_without_a_shared_cell_pair_their_best():
     ("other", "measure", "message"),
     [
         ({"faces": Faces(FACES.samples + 1, FACES.labels)}, None, "data differ.*other values"),
-        ({"faces": Faces(FACES.samples[:, :3], FACES.labels)}, None, r"\(16,\) against \(3,\)"),
+        ({"faces": Faces(FACES.samples[:, :3], FACES.labels)}, None, r"\(16,\), against .*\(3,\)"),
         ({"protocol": partial(kfold, random_state=1), "seed": 1}, None, "seed 0 against 1"),
         ({"protocol": disjoint, "spec": "disjoint"}, None, "protocol against disjoint"),
         ({}, "mAP", "Did you mean 'map'"),
