@@ -1,14 +1,16 @@
 """The tables of docs/performance.md, from a run that pytest-benchmark saved.
 
-python -m tests.benchmarks.table [FILE]     # the latest run, if no file is given
+python -m tests.benchmarks.table [FILE] [--write]
 """
 
+import argparse
 import json
-import sys
 from collections import defaultdict
 from pathlib import Path
 
 from tests.benchmarks.processes import ROOT
+
+_START, _END = "<!-- python -m tests.benchmarks.table --write -->\n", "\n<!-- end of the tables -->"
 
 
 def saved_runs():
@@ -56,5 +58,12 @@ def markdown(file):
 
 
 if __name__ == "__main__":
-    files = sys.argv[1:] or saved_runs() or sys.exit("No run has been saved.")
-    print(markdown(files[-1]))
+    parser = argparse.ArgumentParser()
+    parser.add_argument("file", nargs="?", help="a saved run; by default the latest")
+    parser.add_argument("--write", action="store_true", help="put the tables in the page")
+    asked, page = parser.parse_args(), ROOT / "docs" / "performance.md"
+    tables = markdown(asked.file or (saved_runs() or parser.error("no run has been saved"))[-1])
+    if asked.write:
+        before, rest = page.read_text("utf-8").split(_START)
+        page.write_text(before + _START + tables + rest[rest.index(_END) :], "utf-8")
+    print(tables)
