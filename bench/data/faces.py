@@ -2,17 +2,19 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from itertools import count
 from typing import IO, Any, NamedTuple
 
 import numpy as np
 import xxhash
 
-from bench.arrays import Array, digest, take_rows
+from bench.arrays import Array, digest
 from bench.data.labels import natural_key
 from bench.data.messages import guesses_in
 from bench.data.vocabulary import meaning_of
+
+Opener = Callable[[], IO[bytes]]
 
 
 class Failure(NamedTuple):
@@ -126,19 +128,6 @@ class Faces:
     def name_of(self, row: int) -> str:
         return _name_of(self, row)
 
-    def take(self, rows: Array) -> "Faces":
-        """The faces in these rows, which rise."""
-        return replace(
-            self,
-            samples=take_rows(self.samples, rows),
-            labels=self.labels[rows],
-            names=None if self.names is None else self.names[rows],
-            columns={name: column[rows] for name, column in self.columns.items()},
-            landmarks=None if self.landmarks is None else self.landmarks[rows],
-            embeddings={name: take_rows(model, rows) for name, model in self.embeddings.items()},
-            source_rows=self.source_rows if len(rows) == len(self) else self.rows_in_file[rows],
-        )
-
 
 @dataclass
 class Draft:
@@ -169,7 +158,7 @@ class Draft:
     are_pixels: bool = False
     from_text: bool = False
     source_sizes: Array | None = None
-    files: dict[str, Callable[[], IO[bytes]]] = field(default_factory=dict)
+    files: dict[str, Opener] = field(default_factory=dict)
     failures: list[Failure] = field(default_factory=list)
     source_rows: Array | None = None
     failed_rows: list[int] = field(default_factory=list)
@@ -181,9 +170,7 @@ class Draft:
     )
 
     def __len__(self) -> int:
-        return max(
-            len(part) for part in (self.samples, self.labels, self.names) if part is not None
-        )
+        return max(len(one) for one in (self.samples, self.labels, self.names) if one is not None)
 
     def name_of(self, row: int) -> str:
         return _name_of(self, row)

@@ -92,10 +92,15 @@ def with_embeddings(data: Faces | None, models: Mapping[str, Faces | Array]) -> 
         name, person = str(every.names[photo]), str(every.labels[photo])
         failures += [Failure(name, person, reason, model) for model, reason in why.items()]
     vectors = {name: take_rows(each[name].faces.samples, rows[name][is_kept]) for name in models}
-    joined = faces.take(every.rows[is_kept])
+    kept = every.rows[is_kept]
     return replace(
-        joined,
-        samples=vectors[first] if data is None else joined.samples,
+        faces,
+        samples=vectors[first] if data is None else take_rows(faces.samples, kept),
+        labels=faces.labels[kept],
+        names=None if faces.names is None else faces.names[kept],
+        columns={name: column[kept] for name, column in faces.columns.items()},
+        landmarks=None if faces.landmarks is None else faces.landmarks[kept],
+        source_rows=faces.source_rows if len(kept) == len(faces) else faces.rows_in_file[kept],
         embeddings=vectors,
         name=", ".join(models) if data is None and len(models) > 1 else faces.name,
         reading=tuple(reading),

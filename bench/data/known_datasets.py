@@ -35,12 +35,8 @@ class Card:
 
 @functools.cache
 def cards() -> dict[str, Card]:
-    found = {
-        file.name.removesuffix(".toml"): tomllib.loads(file.read_text(encoding="utf-8"))
-        for file in files(BUNDLE).iterdir()
-        if file.name.endswith(".toml")
-    }
-    return {name: Card(name=name, **found[name]) for name in sorted(found)}
+    found = {Path(f.name).stem: f for f in files(BUNDLE).iterdir() if f.name.endswith(".toml")}
+    return {n: Card(n, **tomllib.loads(found[n].read_text("utf-8"))) for n in sorted(found)}
 
 
 def card_for(path: Path) -> Card | None:

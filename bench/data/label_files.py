@@ -5,7 +5,7 @@ from pathlib import Path
 from posixpath import basename
 
 from bench.arrays import Array
-from bench.data.arrays.array_files import read_arrays
+from bench.data.array_files import read_arrays
 from bench.data.excluding import exclusion_for
 from bench.data.faces import Draft, is_row_number
 from bench.data.formats import format_of
@@ -36,9 +36,8 @@ def read_labels(path: Path, options: ReadOptions) -> Draft:
             for reason in variables.unread.values():
                 raise InputError(f"It {reason}.")
             draft = Draft(labels=as_labels(variables.arrays[path.stem]))
-    source = quoted(path.name)
-    draft.reading = [type(s)(f" of {source} (".join(s.rsplit(" (", 1))) for s in draft.reading]
-    note(draft, "labels", source, "--labels")
+    draft.reading = [type(line)(f"{path.name}: {line}") for line in draft.reading]
+    note(draft, "labels", quoted(path.name), "--labels")
     return draft
 
 
@@ -57,9 +56,7 @@ def attach(draft: Draft, annotations: Draft) -> None:
         how = "by the ids that both have"
         annotations.keep(_rows_by_id(_keys(draft)[key[0]], _keys(annotations)[key[1]]))
     else:
-        how = (
-            Guess(f"in order, starting at {quoted(draft.paths[0])}") if draft.paths else "in order"
-        )
+        how = Guess(f"in order, from {quoted(draft.paths[0])}") if draft.paths else "in order"
         _check_order(draft, annotations)
     draft.reading += annotations.reading
     draft.reading.append(type(how)(f"Labels go to faces {how}."))
@@ -81,14 +78,10 @@ def _keys(draft: Draft) -> dict[str, list[str]]:
     keys = {name: values.tolist() for name, values in draft.ids.items()}
     if draft.names is not None:
         keys[_FILE_NAMES] = [IMAGE_SUFFIX.sub("", basename(name)) for name in draft.paths]
-    plain = {
-        name: [text.lstrip("0") or "0" if text.isdecimal() else text for text in texts]
-        for name, texts in keys.items()
-    }
-    return {
-        name: plain[name] if len(set(plain[name])) == len(keys[name]) else keys[name]
-        for name in keys
-    }
+    for name, texts in keys.items():
+        plain = [text.lstrip("0") or "0" if text.isdecimal() else text for text in texts]
+        keys[name] = plain if len(set(plain)) == len(texts) else texts
+    return keys
 
 
 def _shared_key(draft: Draft, annotations: Draft) -> tuple[str, str] | None:
@@ -120,8 +113,7 @@ def _check_order(draft: Draft, annotations: Draft) -> None:
         raise InputError(
             f"The labels file has {counted(len(annotations), 'label')}, but there are "
             f"{counted(len(draft), 'face')}. Give one label per face."
-            + heading
-            * (len(annotations) == len(draft) + 1)
+            + (heading if len(annotations) == len(draft) + 1 else "")
         )
     own = _keys(draft)
     for name, ids in _keys(annotations).items():

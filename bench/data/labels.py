@@ -86,9 +86,7 @@ def as_labels(values: Array) -> Array:
         raise InputError(
             f"Labels must be one value per face, or one-hot rows; these have shape {values.shape}."
         )
-    if values.dtype.kind == "f" and np.any(
-        np.abs(values) > 2.0 ** (np.finfo(values.dtype).nmant + 1)
-    ):
+    if values.dtype.kind == "f" and np.any(np.abs(values) > 2 / np.finfo(values.dtype).eps):
         raise InputError(
             f"The labels are too large for {values.dtype}, which rounds different ids to one. "
             "Save them as integers or text."

@@ -1,7 +1,6 @@
 """Every choice that a user can make about how files are read."""
 
 import operator
-import os
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -71,18 +70,12 @@ class ReadOptions:
     def __post_init__(self) -> None:
         if not isinstance(self.group, str | int | None):
             raise InputError("With a file, group takes the name of a column or a variable.")
-        plain = {
-            "image_size": _size("--image-size", self.image_size),
-            "resize": _size("--resize", self.resize),
-            "crop": _crop(self.crop),
-            "labels": None if self.labels is None else str(self.labels),
-            "distractors": None if self.distractors is None else os.fspath(self.distractors),
-            "exclude": _texts(self.exclude),
-            "ignore": _texts(self.ignore),
-            "features": _texts(self.features),
-            "group": None if self.group is None else str(self.group),
-            "leave_out": None if self.leave_out is None else os.fspath(self.leave_out),
-        }
+        plain: dict[str, Any] = {"crop": _crop(self.crop)}
+        plain["image_size"] = _size("--image-size", self.image_size)
+        plain["resize"] = _size("--resize", self.resize)
+        plain |= {name: _texts(getattr(self, name)) for name in ("exclude", "ignore", "features")}
+        for name in ("labels", "group", "distractors", "leave_out"):
+            plain[name] = None if getattr(self, name) is None else str(getattr(self, name))
         for name, value in plain.items():
             object.__setattr__(self, name, value)
         for flag, axis in ("--pixel-order", self.pixel_order), ("--faces-in", self.faces_in):

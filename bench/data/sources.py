@@ -5,18 +5,16 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from bench.data.arrays.array_files import FORMATS, read_arrays
+from bench.data.array_files import FORMATS, read_arrays
 from bench.data.excluding import exclude_rows
-from bench.data.faces import Draft
+from bench.data.faces import Draft, Opener
 from bench.data.formats import format_of, path_meant
-from bench.data.images.archives import Opener
 from bench.data.known_datasets import NAMED
 from bench.data.label_files import attach, is_matched, read_labels
-from bench.data.messages import about, listed, quoted, shell_word
+from bench.data.messages import Guess, about, quoted, shell_word
 from bench.data.options import AS_FOUND, ReadOptions, refuse_idle
 from bench.data.roles.by_shape import OutsideFacts
-from bench.data.roles.folders import folder_roles
-from bench.data.roles.paths import camera_by_name, label_by_path
+from bench.data.roles.paths import camera_by_name, folder_roles, label_by_path
 from bench.data.roles.variables import read_variables
 from bench.errors import InputError, nearest
 
@@ -143,20 +141,15 @@ def _group_by_role(draft: Draft, options: ReadOptions) -> None:
 
 
 def _label_by_path(draft: Draft, origin: str | Path, pattern: str | None, needed: bool) -> None:
-    tables = [
-        name
-        for name, reason in draft.skipped
-        if reason == "not an image" and name.lower().endswith(_TABLE_SUFFIXES)
-    ]
-    hint = ""
-    if tables and Path(origin).is_dir():
+    tables = [name for name, why in draft.skipped if why == "not an image"]
+    tables, hint = [name for name in tables if name.lower().endswith(_TABLE_SUFFIXES)], ""
+    if tables:
         flag = f"--labels {shell_word(str(Path(origin, tables[0])))}"
-        hint = f"If {listed(tables[:1])} holds the labels, pass {flag}."
-    elif tables:
-        hint = f"If {listed(tables[:1])} holds the labels, unpack it and pass it as --labels."
+        way = f"pass {flag}" if Path(origin).is_dir() else "unpack it and pass it as --labels"
+        hint = f"If {quoted(tables[0])} holds the labels, {way}."
     try:
         label_by_path(draft, pattern)
     except InputError as error:
         if needed or pattern:
             raise InputError(f"{error} {hint}".strip()) from None
-    draft.reading += [f"Tables among the images are not read. {hint}"] if tables else []
+    draft.reading += [Guess(f"Tables among the images are not read. {hint}")] if tables else []

@@ -8,7 +8,6 @@ from bench.data.faces import Draft, Framing
 from bench.data.images.conversions import (
     blocks,
     cropped_and_resized,
-    has_colour,
     moved_landmarks,
     standard_scale,
     to_grey,
@@ -72,7 +71,7 @@ def _shape_images(draft: Draft, options: ReadOptions) -> None:
     draft.heeded.add("--grey")
     draft.framing = Framing(options.crop, options.resize, factor)
     draft.reading += [note] if note else []
-    if images.ndim == 4 and not has_colour(images):
+    if images.ndim == 4 and all((b[..., 1:] == b[..., :1]).all() for _, b in blocks(images)):
         images = images[..., 0]
     if draft.source_sizes is None:
         if options.image_size not in (None, images.shape[1:3]):

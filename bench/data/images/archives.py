@@ -5,18 +5,19 @@ import os
 import tarfile
 import unicodedata
 import zipfile
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
 from bench.data import limits
+from bench.data.faces import Opener
 from bench.data.messages import parsing, quoted
 from bench.errors import InputError
 
-Opener = Callable[[], IO[bytes]]
 _UTF8_FLAG = 0x800
+_UNPACK = "Unpack it yourself."
 
 
 @contextmanager
@@ -27,11 +28,8 @@ def files_in(path: Path) -> Iterator[dict[str, Opener]]:
             files = _folder(path)
         else:
             with parsing("an archive"):
-                kind: Any = (
-                    tarfile.open
-                    if tarfile.is_tarfile(path) or not zipfile.is_zipfile(path)
-                    else zipfile.ZipFile
-                )
+                is_zip = zipfile.is_zipfile(path) and not tarfile.is_tarfile(path)
+                kind: Any = zipfile.ZipFile if is_zip else tarfile.open
                 files = _members(stack.enter_context(kind(path)))
         yield _spelled(files)
 
@@ -49,14 +47,10 @@ def _spelled(files: dict[str, Opener]) -> dict[str, Opener]:
 
 def _zip_name(member: zipfile.ZipInfo) -> str:
     """macOS and Linux write UTF-8 without the flag that says so, and zipfile then assumes cp437."""
-    try:
-        return (
-            member.filename
-            if member.flag_bits & _UTF8_FLAG
-            else member.filename.encode("cp437").decode()
-        )
-    except UnicodeError:
-        return member.filename
+    with suppress(UnicodeError):
+        if not member.flag_bits & _UTF8_FLAG:
+            return member.filename.encode("cp437").decode()
+    return member.filename
 
 
 def _folder(root: Path) -> dict[str, Opener]:
@@ -89,14 +83,10 @@ def _members(archive: tarfile.TarFile | zipfile.ZipFile) -> dict[str, Opener]:
     total = 0
     for count, (stored_name, size, member) in enumerate(members, start=1):
         total += size
-        limits.refuse_past(limits.ARCHIVE_BYTES, total, "Unpacked, it", "Unpack it yourself.")
-        limits.refuse_past(
-            limits.IMAGE_FILE_BYTES, size, f"Its file {quoted(stored_name)}", "Unpack it yourself."
-        )
+        limits.refuse_past(limits.ARCHIVE_BYTES, total, "Unpacked, it", _UNPACK)
+        limits.refuse_past(limits.IMAGE_FILE_BYTES, size, quoted(stored_name), _UNPACK)
         if count > limits.ARCHIVE_MEMBERS:
-            raise InputError(
-                f"It is past the limit of {limits.ARCHIVE_MEMBERS:,} files. Unpack it yourself."
-            )
+            raise InputError(f"It is past the limit of {limits.ARCHIVE_MEMBERS:,} files. {_UNPACK}")
         *folders, name = stored_name.replace("\\", "/").split("/")
         if name:
             kept = [folder for folder in folders if folder not in ("", ".", "..")]

@@ -10,15 +10,10 @@ import numpy as np
 from bench.arrays import Array
 from bench.data import limits
 from bench.data.excluding import clutter, excluded, exclusion_for
-from bench.data.faces import Draft
-from bench.data.images.archives import Opener, files_in
+from bench.data.faces import Draft, Opener
+from bench.data.images.archives import files_in
 from bench.data.images.conversions import cropped_and_resized, standard_scale, to_grey
-from bench.data.images.decoding import (
-    DamagedImageError,
-    NotAnImageError,
-    decode_with_scale,
-    is_image,
-)
+from bench.data.images.decoding import DamagedImageError, decode_with_scale, is_image
 from bench.data.labels import path_key
 from bench.data.messages import about, counted, listed, quoted, sized
 from bench.data.options import ReadOptions
@@ -76,7 +71,7 @@ def decode_files(draft: Draft, options: ReadOptions) -> None:
             with about(quoted(name)), opener() as file:
                 whole, is_scaled = decode_with_scale(file)
                 image = cropped_and_resized(whole, options)
-        except (NotAnImageError, DamagedImageError) as error:
+        except DamagedImageError as error:
             unreadable[name] = str(error)
             continue
         image = to_grey(image) if options.grey and image.ndim == 3 else image

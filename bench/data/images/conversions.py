@@ -51,11 +51,6 @@ def standard_scale(images: Array) -> tuple[Array, float, str | None]:
     return scaled, factor, note
 
 
-def has_colour(images: Array) -> bool:
-    """Whether the channels, on the last axis, differ anywhere."""
-    return any((block[..., 1:] != block[..., :1]).any() for _, block in blocks(images))
-
-
 def to_grey(images: Array) -> Array:
     grey = np.empty(images.shape[:-1], images.dtype)
     for start, block in blocks(images):

@@ -24,12 +24,12 @@ _WHITE_IS_ZERO = 0
 _UPRIGHT = {2: (1, 0), 3: (0, 2), 4: (1, 2), 5: (1, 1), 6: (0, 3), 7: (1, 3), 8: (0, 1)}
 
 
-class NotAnImageError(Exception):
-    """The file does not start as any image does."""
-
-
 class DamagedImageError(Exception):
-    """The file starts as an image, but gives no single picture. The message says why."""
+    """The file gives no single picture. The message says why."""
+
+
+class NotAnImageError(DamagedImageError):
+    """The file does not even start as an image does."""
 
 
 @functools.cache
@@ -56,7 +56,7 @@ def decode_with_scale(file: IO[bytes]) -> tuple[Array, bool]:
             _refuse_pages(_pages(image))
             image.load()
             return _upright(_pixels(image), _orientation(image)), image.mode != "F"
-        except (InputError, NotAnImageError, DamagedImageError):
+        except (InputError, DamagedImageError):
             raise
         except Exception as error:
             raise DamagedImageError(f"it is damaged: {one_line(error)}") from error

@@ -47,12 +47,10 @@ def unflatten(draft: Draft, options: ReadOptions) -> None:
     draft.heeded.add("--pixel-order")
     order, planar = _layout(examples, size, options.pixel_order, draft.from_matlab)
     draft.samples = _as_images(draft.samples, size, order, planar)
-    note = f"Each face is a {sized(size)} image, stored by {order}"
-    if not options.image_size:
-        draft.reading.append(Guess(f"{note} (--pixel-order and --vectors say otherwise)."))
-    else:
-        is_usual = options.pixel_order or (order == "columns") == draft.from_matlab
-        draft.reading.append(f"{note}." if is_usual else Guess(f"{note}."))
+    note = f"Each face is a {sized(size)} image, stored by {order}."
+    is_stated = options.pixel_order or (order == "columns") == draft.from_matlab
+    guess = Guess(f"{note[:-1]} (--pixel-order and --vectors say otherwise).")
+    draft.reading.append(note if options.image_size and is_stated else guess)
 
 
 def are_images(matrices: Array) -> bool:
@@ -117,10 +115,6 @@ def _layout(
     layouts = [(order, planar) for order in orders for planar in (from_matlab, not from_matlab)]
     best = min(layouts, key=roughness)
     order, planar = best if roughness(best) < 0.9 * roughness(layouts[0]) else layouts[0]
-    if (
-        not given
-        and size[0] == size[1]
-        and lies_sideways(_as_images(examples, size, order, planar))
-    ):
+    if len(orders) == 1 and not given and lies_sideways(_as_images(examples, size, order, planar)):
         order = other
     return order, planar

@@ -14,9 +14,11 @@ from bench.data.options import ReadOptions
 from bench.data.roles.columns import for_variables
 from bench.data.roles.evidence import Entries
 from bench.data.roles.ledger import Labelling, Roles, note
-from bench.data.roles.per_face import fill
 from bench.data.vocabulary import meaning_of, split_within
 from bench.errors import InputError
+
+AXES = {"rows": [0], "columns": [-1], None: [0, -1]}
+NOT_FACES = ("landmarks", "box", "description", "score")
 
 
 @dataclass(frozen=True)
@@ -35,8 +37,7 @@ def meaning_within(name: str) -> str | None:
 
 def may_be_faces(name: str, array: Array) -> bool:
     is_numbers = array.ndim in (2, 3, 4) and array.dtype.kind in "biuf"
-    is_other = meaning_within(name) in ("landmarks", "box", "description", "score")
-    return is_numbers and not is_other and label_count(array) is None
+    return is_numbers and meaning_within(name) not in NOT_FACES and label_count(array) is None
 
 
 def label_count(array: Array) -> int | None:
@@ -84,7 +85,6 @@ def match_shapes(
         raise InputError(f"--labels {described(lists)} does not fit {described({name: array})}.")
     roles = Roles(every, replace(options, ignore=()), draft, outside.labelling)
     for_variables(roles)
-    fill(draft, roles)
     if points := roles.one("landmarks"):
         draft.landmarks = points.array
     held = f"; {described(lists)} cannot be one per face" if lists and not every else ""
@@ -124,7 +124,7 @@ def _face_axis(
     from_matlab: bool,
 ) -> int:
     (array,) = faces.values()
-    axes = {"rows": [0], "columns": [-1], None: [0, -1]}[options.faces_in]
+    axes = AXES[options.faces_in]
     fitting = [axis for axis in axes if array.shape[axis] in counts]
     if outside.values_per_face:
         alike = [a for a in axes if array.size // array.shape[a] == outside.values_per_face]
@@ -133,12 +133,16 @@ def _face_axis(
         fitting = fitting or [axis for axis in axes if array.shape[axis] == outside.count]
     # numpy's habit is a face per row; MATLAB has none.
     if from_matlab and len(fitting or axes) > 1:
-        raise InputError(
-            f"{described(faces)} could hold a face per row or per column"
-            + ("" if fitting else ", and no labels fit either (--labels FILE gives them)")
-            + ". Say which with --faces-in rows (the first axis) or --faces-in columns (the last)."
-        )
+        unfit = ", and no labels fit either (--labels FILE gives them)"
+        raise which_axis(faces, "" if fitting else unfit)
     return (fitting or axes)[0]
+
+
+def which_axis(faces: dict[str, Array], remark: str = "") -> InputError:
+    return InputError(
+        f"{described(faces)} could hold a face per row or per column{remark}. Say which with "
+        "--faces-in rows (the first axis) or --faces-in columns (the last)."
+    )
 
 
 def _entries(name: str, values: Array, count: int) -> Entries | None:

@@ -37,15 +37,6 @@ def _finer(others: list[Entries], chosen: Entries) -> list[Entries]:
     return [e for e in others if e.forms_groups and chosen.distinct < e.distinct <= len(e) / 2]
 
 
-def merged_one_hot(roles: Roles) -> Entries | None:
-    series = evidence.one_hot_in(roles.undescribed("number", "text"))
-    if series is None:
-        return None
-    roles.hold(series[0])
-    roles.free[series[1]] = None
-    return series[1]
-
-
 def person_by_values(roles: Roles, among: list[Entries], one_hot: Entries | None = None) -> None:
     if "person" in roles.given or roles.options.label_pattern:
         return

@@ -2,28 +2,35 @@
 
 import re
 from fnmatch import fnmatchcase
+from posixpath import basename, dirname
 
 import numpy as np
 
 from bench.arrays import Array
-from bench.data.arrays.array_files import Variables
+from bench.data.array_files import Variables
 from bench.data.faces import Draft
-from bench.data.labels import is_whole
+from bench.data.images.flattened import are_images
+from bench.data.labels import as_text, is_whole, path_key
 from bench.data.messages import Guess, listed, quoted, shell_word
 from bench.data.options import ReadOptions
-from bench.data.roles.by_key import by_key
 from bench.data.roles.by_shape import (
+    AXES,
+    NOT_FACES,
     OutsideFacts,
+    described,
     label_count,
     match_shapes,
     may_be_faces,
     meaning_within,
+    which_axis,
 )
-from bench.data.roles.ledger import UNUSED, note
-from bench.data.vocabulary import SPLITS, split_within, squashed
+from bench.data.roles.ledger import BY_NAME, UNUSED, note
+from bench.data.vocabulary import IMAGE_SUFFIX, SPLITS, split_within, squashed
 from bench.errors import InputError, nearest
 
 _INDEX_WORDS = {"", "idx", "idxs", "ind", "inds", "index", "indices", "indexes", "rows"}
+# A few matrices with the same, much larger, number of rows are rather models of the same faces.
+_MOST_PHOTOS_PER_ARRAY = 10
 
 
 def read_variables(variables: Variables, options: ReadOptions, outside: OutsideFacts) -> Draft:
@@ -56,25 +63,18 @@ def read_variables(variables: Variables, options: ReadOptions, outside: OutsideF
 
 
 def _arranged(
-    stored: dict[str, Array],
-    variables: Variables,
-    options: ReadOptions,
-    outside: OutsideFacts,
+    stored: dict[str, Array], variables: Variables, options: ReadOptions, outside: OutsideFacts
 ) -> tuple[Draft, set[str]]:
     """One matrix of faces, one for each split, or an array for each person or photo."""
     arrays = {name: array.squeeze() for name, array in stored.items()}
     is_chosen = options.variable or options.labels or outside.count
     parts = {} if is_chosen else _by_split(arrays) or _by_position(arrays)
-    if parts:
-        found = {
-            key: match_shapes(part, options, outside, variables.from_matlab)
-            for key, part in parts.items()
-        }
+    found = {k: match_shapes(p, options, outside, variables.from_matlab) for k, p in parts.items()}
+    if found:
         used = {name for _, names in found.values() for name in names}
         return _joined({key: draft for key, (draft, _) in found.items()}), used
-    if not (options.variable or options.labels) and (
-        keyed := by_key(stored, variables, options, outside)
-    ):
+    is_named = options.variable or options.labels
+    if not is_named and (keyed := _by_key(stored, variables, options, outside)):
         return keyed, set(stored)
     draft, used = match_shapes(arrays, options, outside, variables.from_matlab)
     return draft, used | _split_by_indices(draft, arrays)
@@ -139,9 +139,8 @@ def _joined(drafts: dict[str, Draft]) -> Draft:
         joined.reading += part.reading
         joined.warnings += part.warnings
         joined.parts += part.parts
-        joined.why_unlabelled = (
-            part.why_unlabelled if part.labels is None else joined.why_unlabelled
-        )
+        if part.labels is None:
+            joined.why_unlabelled = part.why_unlabelled
     joined.heeded = set.intersection(*(part.heeded for part in parts))
     if set(drafts) <= set(SPLITS):
         joined.columns["split"] = np.repeat(list(drafts), [len(part.samples) for part in parts])
@@ -206,3 +205,74 @@ def _name_people(draft: Draft, unused: dict[str, Array]) -> set[str]:
     draft.labels = table[numbers - first]
     note(draft, "people's names", quoted(name), Guess(f"one for each label, counting from {first}"))
     return {name}
+
+
+def _by_key(
+    stored: dict[str, Array], variables: Variables, options: ReadOptions, outside: OutsideFacts
+) -> Draft | None:
+    """If the variables are named after people or photos, and hold nothing but their faces."""
+    keys = {variables.stored_as.get(name, name): array for name, array in stored.items()}
+    # A group for each person or photo may hold boxes and the like beside the faces.
+    beside = [k for k in keys if "/" in k and meaning_within(basename(k)) in NOT_FACES]
+    keys = {key: keys[key] for key in sorted(keys.keys() - set(beside), key=path_key)}
+    leaves = {basename(key) for key in keys}
+    is_grouped = all("/" in key for key in keys)
+    if is_grouped and len(leaves) == 1:
+        keys = {dirname(key): array for key, array in keys.items()}
+    arrays = list(keys.values())
+    if len(arrays) < 2 or any(array.dtype.kind not in "iuf" for array in arrays):
+        return None
+    is_meant = [meaning_within(key) or split_within(key)[0] for key in keys if "/" not in key]
+    if 2 * sum(map(bool, is_meant)) >= len(keys):
+        return None
+    draft = Draft(from_matlab=variables.from_matlab)
+    if beside:
+        note(draft, UNUSED, listed(beside), BY_NAME)
+    if _are_photos(keys):
+        draft.samples = np.stack([array.squeeze() for array in arrays])
+        draft.names = as_text(np.array(list(keys)))
+        note(draft, "faces", listed(keys), Guess("each variable is one face, under its name"))
+        return draft
+    lengths = {size for array in arrays if array.squeeze().ndim > 1 for size in array.shape}
+    lists = [label_count(array.squeeze()) for array in arrays]
+    if outside.count or set(lists) & lengths or any(key.startswith("arr_") for key in keys):
+        return None
+    if is_grouped and 1 < len(leaves) < len(keys):
+        raise InputError(
+            f"Each group holds {listed(sorted(leaves))}. Keep only the faces, by passing each "
+            f"other one as in --ignore {shell_word('*.' + max(leaves))}."
+        )
+    if (stacks := _stacks(keys, options, variables.from_matlab)) is None:
+        return None
+    photos = [len(stack) for stack in stacks]
+    if len(set(photos)) == 1 and photos[0] > _MOST_PHOTOS_PER_ARRAY * len(stacks) / 2:
+        raise InputError(
+            f"{described(keys)} could be one person each, or the same faces several times. For "
+            "people, save one matrix and its labels; else pass --labels FILE and --variable, as "
+            f"in --variable {shell_word(next(iter(stored)))}."
+        )
+    draft.samples = np.concatenate(stacks)
+    draft.labels = as_text(np.repeat(list(keys), photos))
+    note(draft, "person", f"the variables {listed(keys)}", Guess("each holds faces"))
+    return draft
+
+
+def _are_photos(keys: dict[str, Array]) -> bool:
+    arrays = [array.squeeze() for array in keys.values()]
+    if len({array.shape for array in arrays}) > 1 or len(arrays) < 3:
+        return False
+    folders = [dirname(key) for key in keys]
+    is_filed = 1 < len(set(folders)) < len(folders) or all(map(IMAGE_SUFFIX.search, keys))
+    if arrays[0].ndim == 2 and not is_filed:
+        return are_images(np.stack(arrays[:50]))
+    return is_filed or arrays[0].ndim == 1 or arrays[0].shape[2:] == (3,)
+
+
+def _stacks(keys: dict[str, Array], options: ReadOptions, from_matlab: bool) -> list[Array] | None:
+    """Each person's faces along the first axis, if there is one way to have them all alike."""
+    arrays = [np.atleast_2d(array) for array in keys.values()]
+    ways = [[np.moveaxis(a, axis, 0) for a in arrays] for axis in AXES[options.faces_in]]
+    ways = [way for way in ways if len({stack.shape[1:] for stack in way}) == 1]
+    if len(ways) > 1 and from_matlab:
+        raise which_axis(keys)
+    return ways[0] if ways else None

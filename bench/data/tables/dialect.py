@@ -29,8 +29,8 @@ Rows = list[list[str]]
 
 def find_separator(lines: list[str], folder: Path, is_list: bool) -> str:
     """In a list of pairs or scores, spaces separate even words if nothing else does."""
-    # The sniffer's search for quoted cells takes quadratic time, and O'Neil misleads it.
-    plain = re.sub(r'"[^"]*"|\'', "_", "\n".join(lines)).split("\n")
+    # It sees only the marks: its search for quoted cells is quadratic, and O'Neil misleads it.
+    plain = re.sub(r'"[^"]*"?|[^"\t|;,\n]+', "_", "\n".join(lines)).split("\n")
     sniffer = csv.Sniffer()
     sniffer.preferred = list(SEPARATORS)
     for titles in range(min(_MOST_TITLE_LINES, len(plain) // 2) + 1):

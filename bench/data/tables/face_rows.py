@@ -1,6 +1,8 @@
 """A table to faces: rows of features or pixels, a manifest of image files, or only labels."""
 
 import io
+import re
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,19 +14,32 @@ import pyarrow as pa
 
 from bench.arrays import Array
 from bench.data.excluding import exclude_rows, exclusion_for
-from bench.data.faces import Draft
+from bench.data.faces import Draft, Opener
 from bench.data.formats import format_of, on_disk
-from bench.data.images.archives import Opener, open_file
+from bench.data.images.archives import open_file
 from bench.data.messages import counted, listed
 from bench.data.options import ReadOptions
 from bench.data.roles.columns import for_labels_file, for_table
-from bench.data.roles.evidence import Entries, flags_for, titles
+from bench.data.roles.evidence import Entries, bits_of, flags_for, series_in, titles
 from bench.data.roles.ledger import UNUSED, Labelling, Roles
-from bench.data.roles.per_face import fill
 from bench.data.tables.cells import Column, numbers, read_columns, vectors
-from bench.data.tables.lookalikes import refuse_lfw_pairs, refuse_pairs_and_scores
 from bench.data.tables.table_files import TableFile
+from bench.data.vocabulary import words_of
 from bench.errors import InputError
+
+_PAIRS = (
+    "It looks like a list of pairs ({}), not faces. Pass it as --pairs FILE, with the photos or "
+    "embeddings as --data."
+)
+_SCORES = (
+    "It looks like a file of scores ({}), not faces. Pass it as --scores FILE, or if these are "
+    "features, name them with --features."
+)
+_LFW = re.compile(rb"\s*(\d+(\s+\d+)?\s*\n)([^\s\d]\S*([ \t,]+\d+){2},?[ \t\r]*\n){2}")
+_SIDES = re.compile(r"(.*?\D)[\W_]*(?:[12]|(?<=[\W_])(?:a|b|left|right))", re.IGNORECASE)
+_SCORE_WORDS = {"score", "similarity", "distance"}
+_MOST_COLUMNS = 10
+_MANY_PAIRS = 50
 
 
 def read_face_rows(path: Path, options: ReadOptions, labelling: Labelling) -> Draft:
@@ -33,15 +48,16 @@ def read_face_rows(path: Path, options: ReadOptions, labelling: Labelling) -> Dr
     def files_exist(column: Entries) -> bool:
         return any(on_disk(path.parent, name) for name in column.examples)
 
-    refuse_lfw_pairs(path)
+    with path.open("rb") as file:  # LFW's rows differ in length, so it cannot be read as a table
+        if _LFW.match(file.read(1000).removeprefix(b"\xef\xbb\xbf")):
+            raise InputError(_PAIRS.format("LFW's format"))
     columns = read_columns(path, options, "faces")
     draft = Draft(reading=columns[0].table.reading)
     if not options.features:
         files = [column for column in columns if column.kind == "file"]
-        refuse_pairs_and_scores(columns, has_images=any(map(files_exist, files[:1])))
+        _refuse_pairs_and_scores(columns, has_images=any(map(files_exist, files[:1])))
     roles = Roles(columns, options, draft, labelling)
     for_table(roles, files_exist)
-    fill(draft, roles)
     images = cast(Column | None, roles.one("images"))
     if images is None:
         draft.samples = _matrix(roles.given["features"], options.skip_incomplete)
@@ -71,7 +87,6 @@ def read_annotations(path: Path, options: ReadOptions) -> Draft:
     only = str(columns[0].number) if is_list else None
     roles = Roles(columns, replace(options, labels=only, features=()), draft, "here")
     for_labels_file(roles)
-    fill(draft, roles)
     if draft.labels is None:
         raise InputError("No column holds labels that repeat. Name the column 'label'.")
     if points := roles.given.get("landmarks"):
@@ -131,3 +146,40 @@ def _stored_images(column: Column, draft: Draft) -> dict[str, Opener]:
 
 def _opened(column: Column, row: int) -> io.BytesIO:
     return io.BytesIO(column.cells[row].as_py())
+
+
+def _refuse_pairs_and_scores(columns: Sequence[Entries], has_images: bool) -> None:
+    """``has_images``: the table's first column of files names some that exist."""
+    has_faces = any(c.kind in ("vector", "image") or c.meaning == "features" for c in columns)
+    if has_faces or len(columns) > _MOST_COLUMNS:
+        return
+    flags = [c for c in columns if c.meaning == "same" or _is_flag(c)]
+    numbers = [c for c in columns if c.kind == "number" and c not in flags]
+    fractions = [column for column in numbers if not column.is_whole]
+    scores = [c for c in numbers if _SCORE_WORDS & {c.meaning, *words_of(c.name)}]
+    files = [column for column in columns if column.kind == "file"]
+    names = [c for c in columns if c.kind == "text" and c not in flags]
+    has_person = any(c.meaning in ("label", "maybe_label") and c not in flags for c in columns)
+    sides = [m[1] for c in columns if c not in fractions and (m := _SIDES.fullmatch(c.name))]
+    has_sides = any(sides.count(side) == 2 and len(side) > 1 for side in sides)
+    has_sides &= not series_in(columns)
+    # A manifest may have a second file in each row, such as a mask.
+    has_sides |= len(files) == 2 and bool(flags or scores or (files[0].is_nameless and not names))
+    if has_sides and not has_person and len(fractions) < 2:
+        raise InputError((_SCORES if scores or fractions else _PAIRS).format("two faces a row"))
+    if has_images or (files and has_person):
+        return
+    is_pairs = flags and len(names) == 2 and not fractions and not scores and len(numbers) < 2
+    if is_pairs or all(re.fullmatch(r"\S+ \S+ -?[01]", t) for c in columns for t in c.examples):
+        raise InputError(_PAIRS.format("two names and a yes or no"))
+    is_flagged = any(c.meaning == "same" or len(c) >= _MANY_PAIRS for c in flags) and not has_person
+    if is_flagged and not files and 0 < len(fractions or scores) <= 3:
+        raise InputError(_SCORES.format("a number and a yes or no in each row"))
+    is_alone = len(fractions) == 1 and (bool(scores) or fractions[0].is_nameless)
+    if (is_alone and (not files or len(columns) > 3)) or (len(numbers) == 1 and not files):
+        raise InputError(_SCORES.format("one measure in each row"))
+
+
+def _is_flag(column: Entries) -> bool:
+    is_signed = column.kind == "number" and set(column.examples) == {"1", "-1"}
+    return (is_signed or bits_of(column) is not None) and column.distinct == 2
