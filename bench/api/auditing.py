@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from joblib import cpu_count
 
 from bench.advice import audit as auditing
 from bench.advice.audit import Audit
@@ -21,6 +20,7 @@ from bench.protocols.parts import labelled_rows
 from bench.ranking.people import People
 from bench.results.table import write_csv
 from bench.running.deploying import fit_pipeline
+from bench.threads import cpu_count
 
 _FILES = ("audit.json", "audit.html", "suspects.csv", "aliases.csv", "duplicates.csv")
 _THUMBNAIL_SIDE = 96

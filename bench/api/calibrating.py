@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
-from joblib import cpu_count
 
 from bench.advice.calibration import Calibration
 from bench.advice.choosing_people import affordable, divide
@@ -34,6 +33,7 @@ from bench.protocols.parts import labelled_rows
 from bench.protocols.templates import pool
 from bench.results.table import write_csv
 from bench.running.deploying import fit_pipeline
+from bench.threads import cpu_count
 
 _FILES = (
     *("calibration.json", "calibration.html", "thresholds.csv", "gallery_sizes.csv"),

@@ -37,7 +37,7 @@ for command in (prepare, inspect, report, export, compare, calibrate, audit, sea
 
 def main() -> None:
     # Looking for cycles among imported modules, on the way and at exit, is a sixth of a short run.
-    gc.set_threshold(50_000)
+    gc.set_threshold(500_000)
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Not every terminal's encoding has ≈, or the letters of every name.

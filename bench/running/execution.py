@@ -7,8 +7,6 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from joblib import cpu_count
-
 from bench.data.faces import Faces
 from bench.errors import InputError
 from bench.plugins import is_plugin
@@ -19,6 +17,7 @@ from bench.running.job import Job, JobResult
 from bench.running.worker import is_plain, perform
 from bench.running.worker_pool import WorkerPool
 from bench.signals import unwinding_on_signals
+from bench.threads import cpu_count
 
 # Called with the jobs done, how many of those came from the cache, and the jobs in all.
 Progress = Callable[[int, int, int], None]

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from joblib import cpu_count
 
 from bench.arrays import Array
 from bench.data.faces import Faces, duplicate_groups
@@ -21,6 +20,7 @@ from bench.results.manifest import DataRecord, ProtocolRecord, SplitRecord
 from bench.running.code_hashes import LIBRARIES, installed_version
 from bench.running.execution import Resources
 from bench.tasks.task import task_of
+from bench.threads import cpu_count
 
 THUMBNAIL_SIDE = 64
 MAX_THUMBNAILS = 20_000

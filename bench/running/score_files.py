@@ -7,7 +7,6 @@ from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
-from joblib import cpu_count
 
 from bench.arrays import Array, digest
 from bench.comparisons.from_scores import from_scores, pairs_fingerprint
@@ -19,6 +18,7 @@ from bench.results.run import Run
 from bench.running import records
 from bench.running.execution import Resources
 from bench.tasks.scores import Scored
+from bench.threads import cpu_count
 
 
 def score_run(

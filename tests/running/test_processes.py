@@ -71,7 +71,7 @@ def test_a_run_from_the_cache_loads_no_library_that_computes(few_faces_file):
     bench.run(data=few_faces_file, rep="pca", metric="lda")
     code = f"import sys, bench; {call}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert {"pandas", "numba", "sklearn"}.intersection(loaded) == {"pandas"}
+    assert {"pandas", "numba", "sklearn", "joblib"}.intersection(loaded) == {"pandas"}
 
 
 def test_a_plain_run_on_pairs_needs_no_worker_and_no_library_that_compiles_or_learns(tmp_path):
@@ -85,7 +85,7 @@ def test_a_plain_run_on_pairs_needs_no_worker_and_no_library_that_compiles_or_le
         "bench.run(data='faces.npz', pairs='pairs.csv', out='run', jobs=2); print(*sys.modules)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True, cwd=tmp_path).split()
-    assert {"pandas", "numba", "sklearn"}.intersection(loaded) == {"pandas"}
+    assert {"pandas", "numba", "sklearn", "joblib"}.intersection(loaded) == {"pandas"}
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
