@@ -15,13 +15,11 @@ from bench.report.embedding import embedded, size_of
 from bench.report.examples import faces_in
 from bench.report.exhibits import catalogue, curves
 from bench.report.exhibits.catalogue import Choices, Exhibit
-from bench.report.exhibits.cost import COSTS
 from bench.report.exhibits.side_by_side import comparisons, shared_measures
 from bench.report.names import file_stem
-from bench.report.pictures import thumbnail_sheet
+from bench.report.pictures import thumbnails_of
 from bench.report.sweeps import experiments_of
 from bench.report.tables import Row, count
-from bench.results.published import published_summary
 from bench.results.run import Run
 
 # Every score is always embedded. What room is left goes to details, then names and thumbnails.
@@ -29,7 +27,7 @@ _DETAILS_SHARE = 0.6
 _LEAST_ROOM = 300_000
 _AS_THEY_ARE = (
     *("id", "pipeline", "representation", "metric", "representation_spec", "metric_spec", "status"),
-    *("rank", "best", "ties_best", "recommended", "reason", "tuned", *COSTS),
+    *("rank", "best", "ties_best", "recommended", "reason", "tuned"),
 )
 _COUNTS = {"queries": "Queries", "unmatched": "Without a true match", "tied": "With tied distances"}
 
@@ -54,7 +52,6 @@ def content_of(boards: list[Board], room: int, *, thumbnails: bool) -> Content:
             "published": [{"exhibits": embedded(catalogue.published(boards))}],
             "weights": [weighted],
         },
-        "reproduced": published_summary(run) if run.manifest.published else None,
     }
     room = max(room - size_of(data), _LEAST_ROOM)
     details = details_of(boards, int(_DETAILS_SHARE * room), pictures=thumbnails)
@@ -64,7 +61,7 @@ def content_of(boards: list[Board], room: int, *, thumbnails: bool) -> Content:
     rows = list(dict.fromkeys(faces_in(shown)))
     names = _names(run, rows, every_person=any(b.view.answers == "person" for b in boards))
     room -= size_of(details) + size_of(names)
-    sheet = thumbnail_sheet(run, rows, room) if thumbnails else None
+    pictures = thumbnails_of(run, rows, room) if thumbnails else {}
 
     scored = sum(len(board.scored) for board in boards)
     limits = ["Every pipeline's scores."]
@@ -73,7 +70,7 @@ def content_of(boards: list[Board], room: int, *, thumbnails: bool) -> Content:
             f"To keep it small, curves and examples for {len(details):,} of the {scored:,} scored "
             "pipelines: the best of each sweep, then the highest scores."
         )
-    pictured = len(sheet["tiles"]) if sheet else 0
+    pictured = len(pictures)
     if not thumbnails:
         limits.append("No faces and no learned pictures, on request; labels and file names remain.")
     elif "thumbnails" in run.faces and pictured < len(rows):
@@ -83,7 +80,7 @@ def content_of(boards: list[Board], room: int, *, thumbnails: bool) -> Content:
         )
     elif pictured:
         limits.append(f"Thumbnails of the {pictured:,} faces in the examples.")
-    return Content(data | names | {"sheet": sheet}, limits)
+    return Content(data | names | {"pictures": pictures}, limits)
 
 
 def side_by_side_panels(boards: list[Board]) -> list[dict[str, Any]]:
@@ -94,7 +91,6 @@ def side_by_side_panels(boards: list[Board]) -> list[dict[str, Any]]:
 
 
 def _cell(board: Board, row: Row) -> dict[str, Any]:
-    scores = {name: [row[name + end] for end in ("", "_low", "_high")] for name in board.measures}
     facts = {label: count(row[name]) for name, label in _COUNTS.items() if row[name]}
     if row["trials"] > 1:
         facts["Trials"] = count(row["trials"])
@@ -105,7 +101,6 @@ def _cell(board: Board, row: Row) -> dict[str, Any]:
         **{name: row[name] for name in _AS_THEY_ARE},
         "tags": board.tags(row),
         "peak": row["cell"] in board.peaks,
-        "scores": {name: own for name, own in scores.items() if own[0] is not None},
         "facts": facts,
         "notes": dict.fromkeys(note for trial in trials for note in trial.notes).keys(),
         "weights": list(catalogue.weights(board, row)) or None,

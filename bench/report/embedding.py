@@ -10,8 +10,8 @@ from typing import Any
 
 from bench.report.exhibits.catalogue import Exhibit
 from bench.report.export.writing import WRITERS
-from bench.report.pictures import data_url, shrunk
-from bench.report.shapes import Chart, Pictures, Series
+from bench.report.pictures import SMALL, data_url
+from bench.report.shapes import Chart, Pictures
 from bench.report.tables import Column, Table
 
 # A plain line on the page needs no more points than this. Exports have them all.
@@ -29,7 +29,7 @@ def embedded(value: Any) -> Any:
     if value is None or isinstance(value, str | int):
         return value
     if isinstance(value, Pictures):
-        return [[caption, data_url(shrunk(image))] for caption, image in value.images.items()]
+        return [[caption, data_url(image, SMALL)] for caption, image in value.images.items()]
     if describe := {Exhibit: _exhibit, Table: _table, Column: _column}.get(type(value)):
         value = describe(value)  # type: ignore[operator]
     if is_dataclass(value):
@@ -41,24 +41,13 @@ def embedded(value: Any) -> Any:
 
 def _exhibit(exhibit: Exhibit) -> dict[str, Any]:
     figure = exhibit.figure
-    if isinstance(figure, Chart):
-        series = [_lighter(exhibit.view, figure, one) for one in figure.series]
-        # A chart with a row for each name is its table's drawn column over again.
-        figure = None if figure.y.labels else replace(figure, series=series)
+    if isinstance(figure, Chart) and figure.y.labels:  # its table draws the same
+        figure = None
+    if isinstance(figure, Chart) and exhibit.view == "spectrum":
+        (whole,) = figure.series
+        step = math.ceil(len(whole.x) / _SPECTRUM_POINTS)
+        figure = replace(figure, series=[replace(whole, x=whole.x[::step], y=whole.y[::step])])
     return {"name": exhibit.name, "when": exhibit.when, "table": exhibit.table, "figure": figure}
-
-
-def _lighter(view: str, chart: Chart, series: Series) -> Series:
-    """The page has every cell's scores and costs already, and looks them up."""
-    if view == "spectrum":
-        step = math.ceil(len(series.x) / _SPECTRUM_POINTS)
-        x, y = ([*values[:-1:step], values[-1]] for values in (series.x, series.y))
-        series = replace(series, x=x, y=y)
-    if series.cells and chart.x.field:
-        series = replace(series, x=())
-    if series.cells and chart.y.field:
-        series = replace(series, y=(), low=series.low and (), high=series.high and ())
-    return series
 
 
 def _table(table: Table) -> dict[str, Any]:

@@ -1,17 +1,21 @@
 """The templates, which escape everything that they are given."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import jinja2
 from markupsafe import Markup, escape
 
+_FOLDER = Path(__file__).parent
+# In the order in which they build on one another.
+_STYLES = ("base", "controls", "verdict", "tables", "figures", "cell", "phone", "print")
 _CODE = re.compile(r"``?([^`]+)``?")
 
 
 def template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        loader=jinja2.FileSystemLoader(_FOLDER / "templates"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -19,7 +23,12 @@ def template(name: str) -> jinja2.Template:
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     environment.filters["prose"] = _prose
+    environment.globals["styles"] = lambda *more: joined("styles/{}.css", (*_STYLES, *more))
     return environment.get_template(name)
+
+
+def joined(pattern: str, names: Iterable[str]) -> Markup:
+    return Markup("\n".join((_FOLDER / pattern.format(name)).read_text("utf-8") for name in names))
 
 
 def _prose(text: str) -> Markup:

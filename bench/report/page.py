@@ -11,19 +11,18 @@ from bench.report import shapes
 from bench.report.boards import Board, boards_of
 from bench.report.content import content_of, side_by_side_panels
 from bench.report.embedding import size_of
-from bench.report.exhibits.cost import COSTS, LEAST_COST
-from bench.report.markup import template
+from bench.report.exhibits.cost import COSTS
+from bench.report.markup import joined, template
 from bench.report.names import run_names
 from bench.report.pictures import portraits
 from bench.report.verdict import verdict_of
+from bench.results.published import published_summary
 from bench.results.run import Run
 
-_FOLDER = Path(__file__).parent
-# Under 10 MB, with a margin for the markup.
-_PAGE_BYTES = 9_500_000
+# Under 10 MB, with a margin for the markup, styles and scripts.
+_PAGE_BYTES = 9_400_000
 _PORTRAITS = 6
 # In the order in which they build on one another. The scripts share one scope.
-_STYLES = ("base", "controls", "verdict", "tables", "figures", "cell", "phone", "print")
 _SCRIPTS = (
     *("dom", "names", "data", "address", "save", "table", "figure", "charts", "heatmap", "panels"),
     *("matching", "leaderboard", "curves", "faces", "examples", "cell", "main"),
@@ -35,7 +34,6 @@ _RULES = {
     "RAMPS": shapes.RAMPS,
     "LEAST_SPAN": shapes.LEAST_SPAN,
     "COSTS": COSTS,
-    "LEAST_COST": LEAST_COST,
 }
 # Every page that any version wrote has such a title near its start.
 _OUR_TITLE, _HEAD_BYTES = re.compile("<title>[^<]* · facebench</title>".encode()), 65_536
@@ -60,14 +58,10 @@ def _is_ours(path: Path) -> bool:
 def _render(runs: Sequence[Run], *, thumbnails: bool) -> str:
     # Located without importing plotly, whose Python side is not used.
     plotly = distribution("plotly").locate_file("plotly/package_data/plotly.min.js")
-    assets = {
-        "plotly": Path(str(plotly)).read_text(encoding="utf-8"),
-        "styles": _joined("styles", _STYLES, "css"),
-        "scripts": _joined("scripts", _SCRIPTS, "js"),
-    }
+    library = Path(str(plotly)).read_text(encoding="utf-8")
     boards = boards_of(runs)
     sections = {"side-by-side": side_by_side_panels(boards)}
-    room = (_PAGE_BYTES - sum(map(len, assets.values())) - size_of(sections)) // len(runs)
+    room = (_PAGE_BYTES - len(library) - size_of(sections)) // len(runs)
     contents = [
         content_of([board for board in boards if board.run is run], room, thumbnails=thumbnails)
         for run in runs
@@ -96,9 +90,11 @@ def _render(runs: Sequence[Run], *, thumbnails: bool) -> str:
         measures=measures,
         methods=methods,
         resampled=sorted({row["resampled"] for board in boards for row in board.scored}),
+        reproduced={run: published_summary(run) for run in runs if run.manifest.published},
         contents=[content.limits for content in contents],
         results=results,
-        **assets,
+        plotly=library,
+        scripts=joined("scripts/{}.js", _SCRIPTS),
     )
 
 
@@ -122,8 +118,3 @@ def _first_board(boards: list[Board]) -> int:
     """A sweep of the protocol opens at its far end: the near one is usually just the control."""
     last = _swept_protocols(boards[0].run)[-1:]
     return next((at for at, board in enumerate(boards) if board.protocol in last), 0)
-
-
-def _joined(folder: str, names: Sequence[str], extension: str) -> str:
-    files = (_FOLDER / folder / f"{name}.{extension}" for name in names)
-    return "\n".join(file.read_text(encoding="utf-8") for file in files)

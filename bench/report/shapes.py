@@ -31,7 +31,6 @@ class Axis:
             rates are spaced as the quantiles of a normal distribution.
         labels: Of the ticks. Without ``ticks`` they stand at 0, 1, 2...
         percent: The values are shares, written as percentages.
-        field: The measure or cost whose value, for a series with cells, is the position.
     """
 
     title: str
@@ -40,7 +39,6 @@ class Axis:
     ticks: Sequence[float] | None = None
     labels: Sequence[str] | None = None
     percent: bool = False
-    field: str | None = None
 
 
 @dataclass(frozen=True)
@@ -108,11 +106,11 @@ class Pictures:
     images: dict[str, Array]
 
 
-def cost_axis(title: str, costs: Sequence[float], field: str | None = None) -> Axis:
+def cost_axis(title: str, costs: Sequence[float]) -> Axis:
     """Logarithmic where the costs lie far apart, and otherwise from zero."""
     if max(costs) >= 30 * min(costs):
-        return Axis(title, "log", field=field)
-    return Axis(title, ends=(0, 1.08 * max(costs)), field=field)
+        return Axis(title, "log")
+    return Axis(title, ends=(0, 1.08 * max(costs)))
 
 
 def score_ends(values: Iterable[float | None]) -> tuple[float, float]:

@@ -77,9 +77,8 @@ def test_sorting_filtering_and_picking_curves(crossed, crossed_page):
 
     cmc = page.locator("#curves .plot").first
     assert len(plotted(cmc)) == 4
-    board.get_by_label("Draw the curves of lbp × l2").uncheck()
+    page.get_by_role("button", name="Remove lbp × l2").click()
     page.get_by_role("button", name="Remove raw × lda").click()
-    assert not board.get_by_label("Draw the curves of raw × lda").is_checked()
     rank1 = results_table(crossed.run())["rank1"]
     assert [trace["y"][0] for trace in plotted(cmc)] == pytest.approx(rank1[[3, 0]], abs=1e-4)
 
@@ -96,9 +95,7 @@ def test_a_cell_opens_from_the_keyboard_and_marks_right_and_wrong(crossed_page):
     query, *found = strip.locator(".name").all_inner_texts()
     assert len(found) == 10
     assert strip.locator(".sign").all_inner_texts() == ["✗✓"[name == query] for name in found]
-    assert strip.locator("canvas").last.evaluate(
-        "face => face.getContext('2d').getImageData(0, 0, 1, 1).data[3] === 255"
-    )
+    assert strip.locator("img").last.evaluate("face => face.decode().then(() => face.width > 0)")
     dialog.get_by_role("button", name="raw × lda").click()
     assert page.get_by_role("dialog", name="raw × lda").locator(".learned img").count() == 4
     page.keyboard.press("Escape")

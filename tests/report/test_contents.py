@@ -13,7 +13,7 @@ from PIL import Image
 from bench.report.boards import boards_of
 from bench.report.content import content_of
 from bench.report.examples import faces_in
-from bench.report.pictures import thumbnail_sheet
+from bench.report.pictures import thumbnails_of
 
 
 def test_only_the_faces_that_are_shown_are_embedded(builder, written):
@@ -21,30 +21,28 @@ def test_only_the_faces_that_are_shown_are_embedded(builder, written):
     toy.cell("raw", "l2")
     run = written(toy.run()).runs[0]
     shown = {str(row) for row in faces_in(run["cells"][0]["examples"])}
-    assert set(run["sheet"]["tiles"]) == set(run["faces"]) == shown
+    assert set(run["pictures"]) == set(run["faces"]) == shown
     assert 40 < len(shown) < 100
 
 
 @pytest.mark.parametrize("shape", [(20, 16), (21, 15, 3), (130, 90)])
-def test_each_tile_of_the_sheet_is_its_face(builder, shape):
+def test_each_thumbnail_is_its_face(builder, shape):
     toy = builder(people=20, shape=shape)
     toy.faces["thumbnail_rows"] = toy.rows[10:]
     toy.faces["thumbnails"] = np.array([np.full(shape, 2 * row, "u1") for row in toy.rows[10:]])
-    sheet = thumbnail_sheet(toy.run(), toy.rows[::-1].tolist(), room=10**6)
-    image = Image.open(io.BytesIO(base64.b64decode(sheet["image"].partition(",")[2])))
-    assert set(sheet["tiles"]) == set(range(10, 100))
-    for row, tile in sheet["tiles"].items():
-        top, left = np.array(divmod(tile, sheet["columns"])) * sheet["step"][::-1]
-        face = np.asarray(image.crop((left, top, left + sheet["width"], top + sheet["height"])))
+    pictures = thumbnails_of(toy.run(), toy.rows[::-1].tolist(), room=10**6)
+    assert set(pictures) == set(range(10, 100))
+    for row, url in pictures.items():
+        face = np.asarray(Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2]))))
+        assert max(face.shape[:2]) == min(shape[0], 64)
         assert np.abs(face.astype(int) - 2 * row).max() <= 1
 
 
 def test_without_thumbnails_no_picture_remains(crossed, written):
     report = written(crossed.run())
-    assert (json.dumps(report.runs).count("data:image"), report.markup.count("data:image")) == (
-        5,
-        6,
-    )
+    faces = len(report.runs[0]["faces"])
+    assert json.dumps(report.runs).count("data:image") == faces + 4
+    assert report.markup.count("data:image") == 6
     report = written(crossed.run(), thumbnails=False)
     assert "data:image" not in json.dumps(report.runs) + report.markup
     assert "No faces and no learned pictures" in report.words
@@ -58,10 +56,11 @@ def test_content_stays_within_its_room_and_says_what_it_leaves_out(builder):
     toy.experiment("Size", sweep)
     worst_but_alone = toy.cell("raw", "l2", 3.0)
     content = content_of(boards_of([toy.run()]), room=500_000, thumbnails=True)
-    cells = content.data["cells"]
+    cells, leaderboard = content.data["cells"], content.data["boards"][0]["leaderboards"][0]
     detailed = sum("detailed" in cell for cell in cells)
     assert 450_000 < len(json.dumps(content.data, separators=(",", ":"))) <= 500_000
-    assert all(cell["scores"] for cell in cells)
+    (scores, *_) = (c for c in leaderboard["table"]["columns"] if c["kind"] == "measure")
+    assert len([value for value in scores["values"] if value]) == 25
     assert "detailed" in cells[worst_but_alone]
     assert f"examples for {detailed} of the 25 scored pipelines" in content.limits[1]
     assert "the others appear by name" in content.limits[2]

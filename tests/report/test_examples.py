@@ -101,7 +101,7 @@ def test_a_classifier_confuses_people_by_its_answers(builder, written):
 
 def test_the_leader_is_not_set_against_its_twin(crossed, written):
     cells = written(crossed.run()).cells
-    assert cells[1]["scores"] == cells[2]["scores"]
+    assert cells[1]["rank"] == cells[2]["rank"]
     assert [cell["duel"]["rival"] for cell in cells[:4]] == [1, 3, 1, 1]
 
 

@@ -14,7 +14,7 @@ COSTS = {
     "feature_size": "Feature size",
 }
 # A logarithmic axis has no zero, and a fixed metric takes no time to fit.
-LEAST_COST = 1e-3
+_LEAST_COST = 1e-3
 
 
 def costs_of(board: Board) -> list[str]:
@@ -34,7 +34,7 @@ def frontier(board: Board, measure: str, cost: str) -> list[Row]:
 
 
 def _cost(row: Row, cost: str) -> float:
-    return float(max(row[cost], LEAST_COST))
+    return float(max(row[cost], _LEAST_COST))
 
 
 def cost_chart(board: Board, measure: str, cost: str) -> Chart:
@@ -66,8 +66,8 @@ def cost_chart(board: Board, measure: str, cost: str) -> Chart:
     ]
     return Chart(
         f"{label} against {COSTS[cost].removesuffix(' (s)').lower()}",
-        cost_axis(COSTS[cost], [_cost(row, cost) for row in rows], cost),
-        Axis(label, ends=ends, field=measure),
+        cost_axis(COSTS[cost], [_cost(row, cost) for row in rows]),
+        Axis(label, ends=ends),
         [one for one in series if one.cells],
     )
 

@@ -1,9 +1,9 @@
 """A cell's error rates and scores for each value of the data's group column."""
 
-import math
-
 import numpy as np
+import pandas as pd
 
+from bench.advice.groups import group_sentences, rate_columns
 from bench.report.boards import Board
 from bench.report.shapes import Axis, Chart, Series
 from bench.report.tables import (
@@ -35,7 +35,7 @@ _NOT_FOR_A_GROUP = {"eer"}
 
 def group_tables(board: Board, cell: int) -> list[Table]:
     rates = _rates_of(board, cell)
-    tables = [_rates_table(rates)] if rates else []
+    tables = [_rates_table(rates)] if len(rates) else []
     if "group" in board.run.faces and board.view.answers:
         tables.append(_scores_table(board, cell))
     return tables
@@ -43,14 +43,14 @@ def group_tables(board: Board, cell: int) -> list[Table]:
 
 def group_chart(board: Board, cell: int) -> tuple[Chart | None, str]:
     """The chart, and what it is limited to if the groups are too many to read."""
-    tested = [row for row in _rates_of(board, cell) if row["impostors"] or row["genuine"]]
+    tested = _tested(rates := _rates_of(board, cell))
     largest = {row["group"] for row in sorted(tested, key=lambda r: -r["genuine"])[:_MOST_DRAWN]}
     rows = [row for row in tested if row["group"] in largest]
     if not rows:
         return None, ""
     part = f"the largest {len(rows)} of {len(tested):,} groups" * (len(rows) < len(tested))
     series = []
-    for style, name in enumerate(_rate_names(rows)):
+    for style, name in enumerate(rate_columns(rates)):
         x, low, high = ([row[name + end] for row in rows] for end in ("", "_low", "_high"))
         y = [at + 0.3 * style - 0.15 for at in range(len(rows))]
         series.append(Series(_RATES[name], x, y, "points", style, low, high))
@@ -64,34 +64,20 @@ def group_chart(board: Board, cell: int) -> tuple[Chart | None, str]:
 
 def group_finding(board: Board, cell: int) -> list[str]:
     """A caution for the first screen, if the cell does worse for some groups."""
-    rows = _rates_of(board, cell)
-    return [_finding(rows, name) for name in _rate_names(rows) if rows[0][f"{name}_differs"]]
+    return group_sentences(_rates_of(board, cell), differing=True)
 
 
-def _rates_of(board: Board, cell: int) -> list[Row]:
+def _rates_of(board: Board, cell: int) -> pd.DataFrame:
     table = group_rates(board.run)
-    return rows_of(table[table["cell"] == cell])
+    return table[table["cell"] == cell]
 
 
-def _rate_names(rows: list[Row]) -> list[str]:
-    return [name for name in _RATES if any(row.get(name) is not None for row in rows)]
+def _tested(rates: pd.DataFrame) -> list[Row]:
+    return [row for row in rows_of(rates) if row["impostors"] or row["genuine"]]
 
 
-def _finding(rows: list[Row], name: str) -> str:
-    known = sorted((row for row in rows if row[name] is not None), key=lambda row: row[name])
-    best, worst, ratio = known[0], known[-1], rows[0][f"{name}_ratio"]
-    if len(known) < 2 or best[name] == worst[name]:
-        return f"{_RATES[name]} do not differ between the groups measured."
-    spread = f"are {ratio:,.1f} times as common for {worst['group']} as for {best['group']}"
-    if not math.isfinite(ratio):
-        spread = f"range from none for {best['group']} to {rate(worst[name])} for {worst['group']}"
-    sure = "more" if rows[0][f"{name}_differs"] else "no more"
-    return f"{_RATES[name]} {spread}. The groups differ by {sure} than chance explains."
-
-
-def _rates_table(every: list[Row]) -> Table:
-    rows = [row for row in every if row["impostors"] or row["genuine"]]
-    names = _rate_names(rows)
+def _rates_table(rates: pd.DataFrame) -> Table:
+    rows, names = _tested(rates), rate_columns(rates)
     columns = [text_column("Group", "group", [row["group"] for row in rows])]
     if any(row["people"] for row in rows):
         columns.append(number_column("People", "people", rows, count))
@@ -107,12 +93,12 @@ def _rates_table(every: list[Row]) -> Table:
         for row in rows
     ]
     if any(apart):
-        texts = [rates and f"differs in {rates}" for rates in apart]
+        texts = [own and f"differs in {own}" for own in apart]
         columns.append(text_column("Against the rest", "differs", texts))
     notes = [
-        f"All groups share the threshold {precise(every[0]['threshold'])}.",
-        *(_finding(rows, name) for name in names),
-        *_untested([row["group"] for row in every if not row["impostors"] + row["genuine"]]),
+        f"All groups share the threshold {precise(rates['threshold'].iloc[0])}.",
+        *group_sentences(rates),
+        *_untested(rates["group"][rates["impostors"] + rates["genuine"] == 0].tolist()),
     ]
     return Table("Error rates by group", columns, notes)
 

@@ -28,7 +28,6 @@ _MEANINGS = {
     "not measured": "the pipeline did not run here",
 }
 _KEY = "| published\N{EM SPACE}● ours"
-_TAGS = {"reproduced": ("✓ reproduced", "tied"), "not reproduced": ("✗ not reproduced", "failed")}
 _LOOKS: dict[str, Any] = {
     "reproduced": ("points", 0),
     "not reproduced": ("points", 1),
@@ -78,8 +77,7 @@ def published_figures(rows: list[Row]) -> Table:
     rows = sorted(rows, key=lambda row: [*_MEANINGS].index(row["outcome"]))
     four = "{:.4f}".format
     measured = number_column("Measured", "measured", rows, four)
-    picked = ["best on test" * bool(row["picked_on_test"]) for row in rows]
-    tags = [[_TAGS.get(row["outcome"], (row["outcome"], "plain"))] for row in rows]
+    said = [row["outcome"] + ", best on test" * bool(row["picked_on_test"]) for row in rows]
     columns = [
         Column(
             "Figure",
@@ -95,11 +93,8 @@ def published_figures(rows: list[Row]) -> Table:
         measured,
         number_column("Difference", "difference", rows, lambda value: signed(value, 4)),
         number_column("Allowed", "tolerance", rows, four, only="page"),
-        words("Outcome", "outcome", kind="outcome", tags=tags, remarks=picked, only="page"),
+        text_column("Outcome", "outcome", said),
     ]
-    said = [", ".join(filter(None, (r["outcome"], p))) for r, p in zip(rows, picked, strict=True)]
-    fields = {"picked_on_test": list(map(bool, picked))}
-    columns.append(Column("Outcome", fields, said, "text", only="files"))
     columns += [words("Remark", "remark", only="files")] * any(row["remark"] for row in rows)
     tally = Counter(row["outcome"] for row in rows)
     notes = [f"{number} {outcome}: {_MEANINGS[outcome]}." for outcome, number in tally.items()]

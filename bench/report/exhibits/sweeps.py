@@ -56,7 +56,7 @@ def _chart(sweep: dict[str, Any], rows: Mapping[int, Row], name: str, label: str
     subject = sweep["subject"] and f"{sweep['subject']}: "
     shaded = ", 95 % interval shaded" * any(one.low for one in series)
     title = f"{subject}{label} against {sweep['argument']}{shaded}"
-    return Chart(title, axis, Axis(label, field=name), series)
+    return Chart(title, axis, Axis(label), series)
 
 
 def _matrix(

@@ -62,7 +62,7 @@ function cellBody(cell) {
     !cell.detailed &&
       note("Its curves and examples are left out to keep this file small. Run it alone for them."),
     cell.examples && [
-      board.run.sheet && note(board.altered),
+      Object.keys(board.run.pictures).length > 0 && note(board.altered),
       queryBlocks(cell),
       peopleBlocks(cell),
     ],

@@ -58,22 +58,10 @@ function plottedAxis(described, values) {
   });
 }
 
-// A series with the values that were left for the page to look up in its cells.
-function completed(series, { x, y }) {
-  const cells = series.cells?.map(cellAt);
-  const part = (at) => cells.map((cell) => cell.scores[y.field]?.[at] ?? null);
-  return {
-    ...series,
-    ...(cells && x.field && { x: cells.map((cell) => Math.max(cell[x.field], LEAST_COST)) }),
-    ...(cells &&
-      y.field && { y: part(0), low: series.low && part(1), high: series.high && part(2) }),
-  };
-}
-
 function pointText(chart, series, at) {
   const [low, high] = [series.low?.[at], series.high?.[at]];
   const spread = series.mark === "bars" ? "Give or take one deviation" : "95 % interval";
-  const written = (value) => (chart.y.field ? formatScore(value) : valueOn(chart.y, value));
+  const written = (value) => valueOn(chart.y, value);
   return hoverText(
     cellAt(series.cells?.[at])?.pipeline ?? series.name,
     `${chart.x.title}: ${valueOn(chart.x, series.x[at])}`,
@@ -131,7 +119,7 @@ function errorBars({ y, low, high, mark, style }) {
 }
 
 function plottedChart(chart) {
-  const all = chart.series.map((series) => completed(series, chart));
+  const all = chart.series;
   const traces = all.map((series) => ({
     name: series.name,
     cells: series.cells,

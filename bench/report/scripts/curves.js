@@ -1,8 +1,7 @@
-// The curves of the cells that the reader picks, here or in the leaderboard.
+// The curves of the cells that the reader picks.
 
 // Each picked cell keeps its line style while others come and go.
 const picks = new Map();
-const pickBoxes = new Map();
 
 const picksKey = (board) => `curves-${boards.indexOf(board)}`;
 
@@ -11,23 +10,9 @@ function setPicked(cell, picked) {
   while ([...picks.values()].includes(style)) style++;
   if (picked) picks.set(cell, style);
   else picks.delete(cell);
-  if (pickBoxes.has(cell)) pickBoxes.get(cell).checked = picked;
   const numbers = [...picks.keys()].map(({ number }) => number);
   address.set({ [picksKey(cell.board)]: numbers.join(".") });
   drawCurves(cell.board);
-}
-
-function pickBox(cell) {
-  if (!cell.curves) return "";
-  const box = el("input", {
-    type: "checkbox",
-    autocomplete: "off",
-    checked: picks.has(cell),
-    "aria-label": `Draw the curves of ${cell.pipeline}`,
-    change: () => setPicked(cell, box.checked),
-  });
-  pickBoxes.set(cell, box);
-  return box;
 }
 
 function drawCurves(board) {

@@ -2,7 +2,7 @@
 
 const results = JSON.parse(document.getElementById("results").textContent);
 const { measures, methods, runs } = results;
-const { COLOURS, GREY, RAMPS, LEAST_SPAN, COSTS, LEAST_COST } = results.rules;
+const { COLOURS, GREY, RAMPS, LEAST_SPAN, COSTS } = results.rules;
 const boards = runs.flatMap((run) => run.boards.map((board) => Object.assign(board, { run })));
 
 const cellsById = new Map(runs.flatMap((run) => run.cells).map((cell) => [`${cell.id}`, cell]));

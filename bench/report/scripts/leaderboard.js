@@ -10,12 +10,9 @@ function showLeaderboard(board) {
   const only = (label, key, field) =>
     checkbox(label, key, (checked) => keep(key, (cell) => !checked || cell[field]));
   const rowClass = (row) => (cells[row].ties_best && board.contested ? "tied" : cells[row].status);
-  const pick = { label: "Curve", kind: "pick", show: (row) => pickBox(cells[row]) };
 
   function build(allMeasures) {
-    const { name, table } = leaderboards.at(allMeasures ? -1 : 0);
-    const columns = table.columns.concat(cells.some((cell) => cell.curves) ? pick : []);
-    shown = dataTable({ name, table: { ...table, columns } }, { rowClass, key: "sort" });
+    shown = dataTable(leaderboards.at(allMeasures ? -1 : 0), { rowClass, key: "sort" });
     fill(holder, shown.node);
     filter();
   }

@@ -44,7 +44,6 @@ document.addEventListener("click", (event) => {
 // The verdicts come as plain markup, so that they read without scripts.
 for (const verdict of document.querySelectorAll("article[data-board]")) {
   const { run } = boards[verdict.dataset.board];
-  fill(verdict.querySelector("[data-published]"), run.reproduced).hidden = !run.reproduced;
   for (const button of verdict.querySelectorAll("[data-cell]")) {
     const cell = run.cells[button.dataset.cell];
     button.replaceWith(cellButton(cell, button.dataset.words));

@@ -5,7 +5,6 @@ const MOST_WITHOUT_CONTENTS = 4;
 function exhibitNodes(exhibit) {
   const { name, table, figure } = exhibit;
   if (table && figure?.squares) return heatMap(exhibit);
-  const pageSize = figure?.x.field ? 6 : 15;
   return [
     figure && chartFigure(name, figure),
     table &&
@@ -14,7 +13,7 @@ function exhibitNodes(exhibit) {
         {},
         el("p.caption", {}, table.title),
         note(table.notes.join(" ")),
-        dataTable(exhibit, { pageSize }).node,
+        dataTable(exhibit).node,
       ),
   ];
 }

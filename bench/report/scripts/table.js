@@ -1,5 +1,6 @@
 // A `Table` of tables.py, which sorts, filters and shows a page of rows at first.
 
+const FIRST_ROWS = 15;
 const MOST_PRINTED_ROWS = 120;
 
 function track([value, low, high, tick, filled]) {
@@ -16,13 +17,12 @@ function entryText({ kind, texts, marks, intervals }, row) {
   if (kind === "text") return specNodes(texts[row]);
   return [
     marks?.[row] && el("span.mark", {}, `${marks[row]} `),
-    kind !== "outcome" && el(intervals ? "span.score" : "span", {}, texts[row]),
+    el(intervals ? "span.score" : "span", {}, texts[row]),
     intervals && el("span.interval", {}, intervals[row]),
   ];
 }
 
 function entry(column, row) {
-  if (column.show) return column.show(row);
   if (column.tracks) return track(column.tracks[row]);
   const [cell, text] = [cellAt(column.cells?.[row]), column.texts && entryText(column, row)];
   return [
@@ -36,14 +36,14 @@ const sortValue = ({ values, texts, cells }, row) =>
   values ? values[row] : (texts?.[row] ?? cellAt(cells[row]).pipeline);
 
 // Its order is kept in the address under `key`, as a column's label with a "-" for descending.
-function dataTable({ name, table }, { pageSize = 15, key = `sort-${name}`, rowClass } = {}) {
+function dataTable({ name, table }, { key = `sort-${name}`, rowClass } = {}) {
   const { title, columns } = table;
   const rows = (columns[0].texts ?? columns[0].cells).map((_, row) => row);
   const body = el("tbody");
   const count = el("span.count", { "aria-live": "polite" });
   const more = el("button", { click: () => ((limit += MOST_PRINTED_ROWS), draw()) }, "Show more");
   const sorts = (column) => column.texts || column.cells;
-  let limit = pageSize;
+  let limit = FIRST_ROWS;
   let keep = () => true;
 
   function order() {
