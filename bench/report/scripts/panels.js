@@ -1,5 +1,6 @@
 // The exhibits of exhibits/catalogue.py, in the panels that content.py lays out.
 
+const MOST_COLUMNS_IN_HALF = 5;
 const MOST_WITHOUT_CONTENTS = 4;
 
 function exhibitNodes(exhibit) {
@@ -9,7 +10,7 @@ function exhibitNodes(exhibit) {
     figure && chartFigure(name, figure),
     table &&
       el(
-        figure ? "div.described" : "div.described.alone",
+        table.columns.length > MOST_COLUMNS_IN_HALF ? "div.broad" : "div",
         {},
         el("p.caption", {}, table.title),
         note(table.notes.join(" ")),
