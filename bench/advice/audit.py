@@ -33,9 +33,8 @@ class Audit:
     """What to look at, likeliest first. Made by ``bench.audit``; rows count from 0.
 
     Attributes:
-        suspects: Photos that look more like another person than like their own: ``row``,
-            ``name``, ``person``, ``looks_like``, ``score``, that person's nearest photo,
-            ``looks_like_row``, and any ``group``.
+        suspects: Photos that may have the wrong name: ``row``, ``name``, ``person``,
+            ``looks_like``, ``score``, that person's nearest ``looks_like_row``, and any ``group``.
         aliases: People who may be one person: ``person``, ``other``, ``score``, and the two
             photos ``person_row`` and ``other_row``.
         duplicates: Photos that are nearly the same: ``row``, ``name``, ``person``, ``split``,
@@ -54,12 +53,11 @@ class Audit:
     def answer(self) -> str:
         """What was found, in a sentence."""
         across = int(self.duplicates["across_split"].sum())
+        leaks = f", {across:,} of them across the split" if across else ""
         return (
             f"To look at: {counted(len(self.suspects), 'suspect label')}, "
             f"{counted(len(self.aliases), 'possible second name')} and "
-            f"{counted(len(self.duplicates), 'near-duplicate')}"
-            + f", {across:,} of them across the split" * bool(across)
-            + "."
+            f"{counted(len(self.duplicates), 'near-duplicate')}{leaks}."
         )
 
     def __repr__(self) -> str:
@@ -69,11 +67,12 @@ class Audit:
 def audit(faces: Faces, people: People, rows: Array, progress: Callable[[int], object]) -> Audit:
     """``rows`` says which of the faces each of the people's photos is."""
     photos = np.arange(len(rows))
-    strangers, apart = people.strangers(photos, _NEIGHBOURS, progress)
+    strangers = people.strangers(photos, _NEIGHBOURS, progress)
+    stranger, apart = (array[:, 0] for array in strangers)
     own, sibling, twin, twin_apart = people.measure(photos, people.person, _among_own)
     checked = people.photos[people.person] > 1
     # Without second photos, the nearest other person is the only yardstick there is.
-    yardstick, usual = (own[checked], sibling[checked]) if checked.any() else 2 * [apart[:, 0]]
+    yardstick, usual = (own[checked], sibling[checked]) if checked.any() else (apart, apart)
     spread = float(_deviation(yardstick) or yardstick.std() or 1)
 
     listed = rows if faces.source_rows is None else faces.source_rows[rows]
@@ -84,20 +83,21 @@ def audit(faces: Faces, people: People, rows: Array, progress: Callable[[int], o
         columns = {"row": listed[photos], "name": names, "person": labels[photos]}
         return {prefix + name: column for name, column in columns.items()}
 
-    doubted, rivals, doubts = _doubts(people, own, strangers, apart)
+    doubted, rivals, doubts = _doubts(people, own, *strangers)
     shown = slice(max(np.sum(doubts > _LISTED * spread), _WORTH_A_LOOK))
     suspects = described(doubted[shown]) | {"looks_like": labels[rivals[shown]]}
     suspects |= {"score": doubts[shown] / spread, "looks_like_row": listed[rivals[shown]]}
     if "group" in faces.columns:
         suspects["group"] = faces.columns["group"][rows[doubted[shown]]]
 
-    one, other, scores = _aliases(people, own, float(np.median(yardstick)), spread)
+    neighbours = _nearest_people(people, own, stranger, apart)
+    one, other, scores = _aliases(people, *neighbours, float(np.median(yardstick)), spread)
     aliases = {"person": labels[one], "other": labels[other], "score": scores}
     aliases |= {"person_row": listed[one], "other_row": listed[other]}
 
-    nearest = np.array([np.where(twin_apart < apart[:, 0], twin, strangers[:, 0]), strangers[:, 0]])
-    distances = np.array([np.minimum(twin_apart, apart[:, 0]), apart[:, 0]])
-    copy, original, distances = _copies(people, split, usual, nearest.astype(int), distances)
+    nearest = np.array([np.where(apart < twin_apart, stranger, twin), stranger], int)
+    distances = np.array([np.minimum(twin_apart, apart), apart])
+    copy, original, distances = _copies(people, split, usual, nearest, distances)
     duplicates = described(copy) | {"split": split[copy]} | described(original, "other_")
     duplicates |= {"other_split": split[original], "distance": distances}
     duplicates["across_split"] = split[copy] != split[original]
@@ -133,7 +133,8 @@ def _among_own(photos: Array, others: Array, distances: Array) -> list[Array]:
     them, and the distance to it. A person's only photo is infinitely far from the others."""
     distances[others == photos[:, None]] = np.inf
     each, count = np.arange(len(photos)), max(1, distances.shape[1] - 1)
-    nearest = others[each, distances.argmin(axis=1)]
+    # The first of equally near ones, so that of several copies all but the first are listed.
+    nearest = np.where(distances > distances.min(axis=1)[:, None], np.inf, others).min(axis=1)
     distances.sort(axis=1)
     median = (distances[:, (count - 1) // 2] + distances[:, count // 2]) / 2
     return [median, distances[each, photos % count], nearest, distances[:, 0]]
@@ -160,31 +161,35 @@ def _doubts(people: People, own: Array, strangers: Array, apart: Array) -> list[
     return [photo[order], rival[order], doubts[order]]
 
 
-def _aliases(people: People, own: Array, typical: float, spread: float) -> list[Array]:
+def _aliases(
+    people: People, neighbours: Array, distance: Array, typical: float, spread: float
+) -> list[Array]:
     """People as close as one person's photos, and clearly closer than those around either.
 
     Gives the closest photo of each, and the score. A network crowds some groups of people
     together, and without the second test their lookalikes would fill the list.
     """
-    neighbours, distance = _nearest_people(people, own)
     one, place = np.nonzero(distance[:, :-1] <= typical + _ALIAS_REACH * spread)
     other, apart = neighbours[one, place], distance[one, place]
     around = np.median(distance[:, 1:], axis=1) if len(one) else np.empty(0)
     gap = (around[one] + around[other]) / 2 - apart
     scores = gap / spread / _noise(people.photos[one], people.photos[other])
     one, other = np.sort([one, other], axis=0)
-    first = np.unique(one * len(own) + other, return_index=True)[1]
+    first = np.unique(one * len(distance) + other, return_index=True)[1]
     order = first[np.argsort(-scores[first], kind="stable")[: np.sum(scores[first] > _LISTED)]]
     photos = np.array(list(map(people.closest_photos, one[order], other[order])), int)
     return [*photos.reshape(-1, 2).T, scores[order]]
 
 
-def _nearest_people(people: People, own: Array) -> list[Array]:
+def _nearest_people(people: People, own: Array, stranger: Array, apart: Array) -> list[Array]:
     """Each person's nearest others by mean distance, and those distances."""
     everyone, k = np.arange(len(people.photos)), min(_SHORTLIST, len(people.photos) - 1)
-    typical = np.lexsort((own, people.person))[np.cumsum(people.photos) - people.photos]
+    typical, nearest = (np.lexsort((key, people.person))[people.starts] for key in (own, apart))
     one_each = People(people.distance, people.vectors[typical], everyone, people.threads)
     others, photos = one_each.strangers(everyone, k)[0], np.flatnonzero(people.sampled)
+    # No photo is typical of a name that holds two people, so the nearest stranger is tried too.
+    rival = people.person[stranger[nearest]]
+    others[:, -1] = np.where((others == rival[:, None]).any(axis=1), others[:, -1], rival)
     person, sums = people.person[photos], np.zeros(others.shape)
     means = people.mean_distance(photos.repeat(k), others[person].ravel())
     np.add.at(sums, person, means.reshape(-1, k) / np.bincount(person)[person, None])

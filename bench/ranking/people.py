@@ -15,6 +15,7 @@ from bench.ranking.ranking import Search
 from bench.threads import in_threads
 
 _SAMPLE, _QUERIES_PER_THREAD, _BLOCK_VALUES = 64, 2048, 2**19
+_Summary = Callable[[Array, Array, Array], list[Array]]
 
 
 class People:
@@ -22,7 +23,7 @@ class People:
 
     Attributes:
         person: Each photo's person.
-        photos: How many each person has.
+        photos, starts: How many each person has, and how many all earlier people have.
         sampled: Whether a photo is among the 64 or fewer that stand for its person in a mean.
     """
 
@@ -31,22 +32,18 @@ class People:
         _, self.person, self.photos = np.unique(labels, return_inverse=True, return_counts=True)
         # Shuffled, so that a person's first photos are a fair sample.
         self._order = np.lexsort((np.random.default_rng(0).random(len(labels)), self.person))
-        self._starts, self._step = (
-            np.cumsum(self.photos) - self.photos,
-            batch_rows(vectors.shape[1]),
-        )
-        self.sampled = np.argsort(self._order) - self._starts[self.person] < _SAMPLE
+        self.starts = np.cumsum(self.photos) - self.photos
+        self.sampled = np.argsort(self._order) - self.starts[self.person] < _SAMPLE
 
     def strangers(self, photos: Array, k: int, done: Callable[[int], object] = int) -> list[Array]:
         """Each photo's ``k`` nearest of other people, and their distances, which are infinite once
         those run out. ``done`` hears how many of the photos have theirs."""
         found, rows = [(np.empty((0, k), int), np.empty((0, k)))], np.arange(len(self.person))
         for part in cut(np.ones(len(photos)), self.threads * _QUERIES_PER_THREAD, 1):
-            space = Space(
-                self.distance, self.vectors[photos[part]], self.vectors, photos[part], rows
-            )
+            asking = photos[part]
+            space = Space(self.distance, self.vectors[asking], self.vectors, asking, rows)
             # A search leaves out the faces that share both a query's person and its camera.
-            sides = self.person[photos[part]], self.person
+            sides = self.person[asking], self.person
             ranking = rank(Search(space, *sides, *sides, neighbours=k, threads=self.threads))
             _check_finite(ranking.distances[ranking.neighbours >= 0])
             found.append((ranking.neighbours, ranking.distances))
@@ -54,11 +51,7 @@ class People:
         return [np.vstack(arrays) for arrays in zip(*found, strict=True)]
 
     def measure(
-        self,
-        photos: Array,
-        people: Array,
-        summarise: Callable[..., list[Array]],
-        most: float = np.inf,
+        self, photos: Array, people: Array, summarise: _Summary, most: float = np.inf
     ) -> Array:
         """``(figures, photos)``: what ``summarise(photos, others, distances)`` makes of a matrix
         with a row for each photo, and a column for each of ``most`` photos of its ``people``."""
@@ -68,13 +61,12 @@ class People:
         blocks = [a[part] for a in alike for part in cut(sizes[a] + width, _BLOCK_VALUES, 1)]
 
         def work(block: Array) -> list[Array]:
-            starts, size = self._starts[people[block]], sizes[block[0]]
+            starts, size = self.starts[people[block]], sizes[block[0]]
             queries, runs = self.vectors[photos[block]], (self._order, starts, starts + size)
-            values = run_values(self.distance, queries, self.vectors, runs, self._step)
+            values = run_values(self.distance, queries, self.vectors, runs, batch_rows(width))
             distances = _check_finite(finished(self.distance, values)).reshape(-1, size)
-            return summarise(
-                photos[block], self._order[starts[:, None] + np.arange(size)], distances
-            )
+            others = self._order[starts[:, None] + np.arange(size)]
+            return summarise(photos[block], others, distances)
 
         return np.hstack(list(in_threads(work, blocks, self.threads)))[:, np.argsort(order)]
 
@@ -84,9 +76,7 @@ class People:
         return self.measure(photos, people, lambda _, __, d: [d.mean(axis=1)], _SAMPLE)[0]
 
     def closest_photos(self, one: int, other: int) -> tuple[int, int]:
-        a, b = (
-            self._order[self._starts[p] :][: min(self.photos[p], _SAMPLE)] for p in (one, other)
-        )
+        a, b = (np.flatnonzero(self.sampled & (self.person == p)) for p in (one, other))
         distances = checked_distances(self.distance, self.vectors[a], self.vectors[b], _SAMPLE)
         return a[distances.argmin() // len(b)], b[distances.argmin() % len(b)]
 

@@ -57,6 +57,24 @@ def test_a_copy_across_the_split_comes_first_even_behind_a_closer_one(embeddings
     assert found.distance.tolist() == pytest.approx([0.08, 0.08, 0])
 
 
+def test_of_several_copies_all_but_the_first_are_listed(embeddings):
+    vectors, names = embeddings([8] * 20, size=64)
+    copies = np.union1d(np.flatnonzero(names == names[0])[:6], [159])
+    vectors[copies] = vectors[0]
+    found = bench.audit((vectors, names), metric="l2").duplicates
+    assert set(found.row) == set(copies[1:])
+
+
+def test_a_name_that_holds_two_people_is_matched_by_either(embeddings, monkeypatch):
+    monkeypatch.setattr(audit, "_SHORTLIST", 12)
+    vectors, names = embeddings([2] * 150, noise=0.8)
+    (_, second), (one, other) = (np.flatnonzero(names == name) for name in ("p0", "p1"))
+    vectors[one] = vectors[second] + 0.01
+    kept = np.arange(300) != other
+    found = bench.audit((vectors[kept], names[kept]), metric="l2").aliases
+    assert found[["person", "other"]].to_numpy().tolist()[0] == ["p0", "p1"]
+
+
 @pytest.mark.parametrize("photos", [[1, 1], [3, 1], [1] * 30])
 def test_tiny_and_single_photo_data_is_audited_with_a_note(embeddings, photos):
     found = bench.audit(embeddings(photos), metric="l2")

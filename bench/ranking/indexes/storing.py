@@ -14,7 +14,7 @@ import xxhash
 from filelock import FileLock
 
 from bench.arrays import digest
-from bench.errors import StorageError
+from bench.publishing import writing
 
 
 def built_once(folder: Path | None, key: str, build: Callable[[], Any]) -> tuple[Any, int, float]:
@@ -28,7 +28,7 @@ def built_once(folder: Path | None, key: str, build: Callable[[], Any]) -> tuple
         with tempfile.TemporaryDirectory() as temporary:
             return built_once(Path(temporary), key, build)
     path, label = folder / key, folder / digest(key, "label")
-    try:
+    with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / f"{key}.lock"):
             with suppress(FileNotFoundError, ValueError, TypeError):
@@ -45,8 +45,6 @@ def built_once(folder: Path | None, key: str, build: Callable[[], Any]) -> tuple
                 faiss.write_index(index, faiss.PyCallbackIOWriter(target.write))
             label.write_text(json.dumps([_checksum(path), seconds]))
             return index, path.stat().st_size, seconds
-    except OSError as error:
-        raise StorageError(f"Cannot write to {folder}: {error.strerror}.") from None
 
 
 def _checksum(path: Path) -> str:
