@@ -1,6 +1,7 @@
 """A threshold that keeps its promise on new people, and what it costs."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
@@ -60,7 +61,7 @@ class Calibration:
         self.limit = self._with_galleries(limit)
         self.pipeline = pipeline and replace(pipeline, limit=self.limit)
         self.notes: list[str] = []
-        self.cautions = self._cautions()
+        self.cautions = list(self._cautions())
 
     def __repr__(self) -> str:
         return f"<Calibration: threshold {self.threshold} for {self.target}; FNMR {self.fnmr:.3g}>"
@@ -146,8 +147,8 @@ class Calibration:
         name = min(limits, key=limits.__getitem__)
         if (limit := self._short_of(limits[name])) is None:
             raise InputError(
-                f"No threshold gives {target}: some of these people cannot be told apart at all. "
-                "`bench audit` lists photos that are filed under two names."
+                f"No threshold gives {target}: these people are too few, or some cannot be told "
+                "apart at all. `bench audit` lists photos that are filed under two names."
             )
         return limit, name
 
@@ -174,37 +175,31 @@ class Calibration:
             rows.append((size, each, min(limit, stricter)))
         return replace(found, galleries=tuple(rows))
 
-    def _cautions(self) -> list[Caution]:
-        cautions: list[Caution] = []
-        target, limit = self.target, self.sign * self.threshold
+    def _cautions(self) -> Iterator[Caution]:
+        target, limit, size = self.target, self.sign * self.threshold, self.target.gallery_size
         if math.isnan(self.fnmr):
-            text = "Nobody has two different photos, so the misses are unknown. Add second photos."
-            cautions.append(SampleCaution(text))
+            yield SampleCaution("The misses are unknown: give a second photo of some people.")
         elif self.fnmr > 0.5:
-            text = (
+            yield MethodCaution(
                 "This threshold misses most pairs of one person's photos. Try a better pipeline, "
-                "more people or a looser target, and `bench audit` for people with two names."
+                "more people or a looser target, and check that nobody has two names."
             )
-            cautions.append(MethodCaution(text))
-        if target.gallery_size and target.gallery_size > self.gallery.measured_up_to:
-            checked = "fpir" in self.checks and target.gallery_size <= self._sizes(_CHECKED)[-1]
-            if not (checked and self.checks["fpir"].passed):
-                text = (
-                    f"The figures for a gallery of {target.gallery_size:,} are a forecast, which "
-                    f"{'fails its check' if checked else 'cannot be checked'} on these "
+        if size and size > self.gallery.measured_up_to:
+            check = self.checks.get("fpir") if size <= self._sizes(_CHECKED)[-1] else None
+            if not (check and check.passed):
+                yield SampleCaution(
+                    f"The figures for a gallery of {size:,} are a forecast, which "
+                    f"{'fails its check' if check else 'cannot be checked'} on these "
                     f"{self.people:,} people. Calibrate on more people before relying on them."
                 )
-                cautions.append(SampleCaution(text))
         level = 1 - (1 - target.level) / max(len(self._groups), 1)
         promised = max(target.fmr or 0, self.fmr_high)
         if over := [n for n, one in self._groups.items() if one.fmr(limit, level).low > promised]:
-            text = (
+            yield DataCaution(
                 f"Within {', '.join(over[:5])}{' and others' * (len(over) > 5)}, false matches "
                 f"exceed {promised:.2g} by more than chance explains. For a threshold that holds "
                 "within a group, calibrate on that group alone."
             )
-            cautions.append(DataCaution(text))
-        return cautions
 
 
 def _banded(*names: str) -> list[str]:

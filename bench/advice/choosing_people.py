@@ -38,8 +38,8 @@ def divide(
         shared = f" shared among {target.rivals:,} pipelines" * (target.rivals > 1)
         looser = target.within_reach(len(photos), extra)
         raise InputError(
-            f"Too few people: {target}{shared}, takes at least {needed:,}. {have} Give --data "
-            f"with more people ({3 * needed:,} are not overcautious){looser and ', or '}{looser}."
+            f"Too few people: {target}{shared}, takes at least {needed:,}. {have} "
+            f"Give --data with more people{looser and ', or '}{looser}."
         )
     return rows[fitted], rows[~fitted]
 

@@ -64,9 +64,7 @@ def calibration_of(typed: CalibrateInputs, watcher: Watcher = SILENT) -> Calibra
         with suppress(InputError):  # only the list says who is who
             if "template" not in load_datasets(inputs)[0].columns:
                 inputs = replace(inputs, pairs=None, skip_missing=False)
-                notes.append(
-                    "All pairs of faces are used. --pairs keeps to a list, as the run did."
-                )
+                notes.append("All pairs are used, not only the run's list; --pairs keeps to one.")
     if inputs.scores or inputs.pairs:
         reason = "Listed pairs hold no searches (an --fmr of R/N bounds false alarms among N by R)"
         inputs.refuse(["fpir", "gallery_size", "photos_enrolled"], reason)
@@ -76,7 +74,7 @@ def calibration_of(typed: CalibrateInputs, watcher: Watcher = SILENT) -> Calibra
         found, summary = _of_faces(inputs, winner, target, watcher)
     if (rivals := found.target.rivals) > 1:
         notes.append(
-            f"These people also chose it among {rivals:,}, so the confidence is shared among those."
+            f"It won on these people among {rivals} pipelines, which share the confidence."
         )
     found.notes += [*notes, *map(str, found.cautions)]
     if inputs.out is not None:
@@ -111,11 +109,10 @@ def _of_faces(
     if winner is None or np.isin(faces.people, winner.run.faces["people"]).any():
         target = replace(target, rivals=choice.rivals)
     train, rows = divide(faces, labelled_rows(faces), learns(*choice.specs), target, seed, notes)
-    rows = (
-        np.intersect1d(rows, listed.query)
-        if listed
-        else affordable(faces, rows, target, seed, notes)
-    )
+    if listed:
+        rows = np.intersect1d(rows, listed.query)
+    else:
+        rows = affordable(faces, rows, target, seed, notes)
     pipeline, features = fit_pipeline(faces, choice.specs, train, rows, seed, choice.resources)
     if listed and listed.templates:
         rows, values = pool(faces, rows, features.values)
@@ -125,23 +122,22 @@ def _of_faces(
     rows, group = rows[order], faces.columns.get("group", np.full(len(faces), ""))
     threads = inputs.jobs or cpu_count()
     crowd = Crowd(space.distance, space.gallery[order], person[order], group[rows], threads)
-    source: Crowd | Comparisons
-    if listed:
-        source, copies = _compared(crowd, rows, listed)
-        notes += listed.remarks
-    else:
-        source = crowd.without_copies()
-        copies = len(rows) - len(source.person)
+    source, copies = _compared(crowd, rows, listed) if listed else _all_faces(crowd)
+    notes += listed.remarks if listed else ()
     if copies:
-        notes.append(
-            f"Left out, as copies of a photo: {counted(copies, 'pair' if listed else 'face')}."
-        )
+        kind = "pair" if listed else "face"
+        notes.append(f"Left out, as copies or near-copies: {counted(copies, kind)}.")
     found = Calibration(source, target, pipeline, seed)
     if listed and listed.templates:  # a search compares photos
         found.pipeline = replace(pipeline, limit=replace(found.limit, galleries=()))
     found.notes += [*notes, *pipeline.chain.notes_, *pipeline.learned.notes]
     found.cautions += map(DataCaution, faces.warnings)
     return found, about(faces, pipeline)
+
+
+def _all_faces(crowd: Crowd) -> tuple[Crowd, int]:
+    kept = crowd.without_copies()
+    return kept, len(crowd.person) - len(kept.person)
 
 
 def _listed(inputs: CalibrateInputs, faces: Faces) -> PairSplit:

@@ -44,7 +44,7 @@ def from_scores(
     if blank := len(failed.distances) + len(more.distances):
         doubts.append(
             f"{name}: {counted(blank, 'pair')} with no score ({len(failed.distances):,} of one "
-            "person). The verdict counts them as errors; the usual rates leave them out."
+            "person). They count against it in a verdict or a calibration, and in no other rate."
         )
     groups = scores.groups[0].astype(str) if scores.groups else None
     found = Comparisons(genuine, impostors, labels, independent, sign, groups, (failed, more))

@@ -219,7 +219,7 @@ def test_copies_of_a_photo_count_once(uneven, noise):
     found = calibrate((np.vstack([vectors, again]), np.tile(names, 2)), fmr=0.01)
     assert (found.faces, found.threshold, found.fnmr) == (450, plain.threshold, plain.fnmr)
     assert plain.faces == 450
-    assert "Left out, as copies of a photo: 450 faces." in found.notes
+    assert "Left out, as copies or near-copies: 450 faces." in found.notes
 
 
 @pytest.mark.parametrize("each", [1, 3])
