@@ -1,6 +1,7 @@
-"""What the three learners share: checks, the choice of solver, and the fitted attributes."""
+"""What the learners share: settings, checks, the choice of solver, and the fitted attributes."""
 
 import warnings
+from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
 
@@ -53,21 +54,22 @@ def group_codes(groups: Any, features: int) -> Array:
     return np.unique(groups, return_inverse=True)[1]
 
 
-class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
-    n_neighbors: int
-    hinge_weight: float
-    regularizer: str | None
-    regularizer_weight: Any
-    groups: Any
-    solver: str
-    tol: float
-    max_iter: int
-    verbose: bool
+class _Neighbours(BaseEstimator):
+    n_neighbors: int  # a field of each learner, since its place among the arguments differs
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class MarginLearner(_Neighbours):
+    """The settings of every learner. scikit-learn reads them from the generated ``__init__``."""
+
+    hinge_weight: float = 1.0
+    regularizer_weight: Any = 1.0
+    tol: float = 1e-3
+    max_iter: int = 2000
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
     def _check_settings(self) -> None:
@@ -75,6 +77,29 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         check_number("max_iter", self.max_iter, Integral)
         check_number("hinge_weight", self.hinge_weight)
         check_number("tol", self.tol)
+
+    def _record_descent(self, objective: float, steps: int, converged: bool, depth: int) -> None:
+        self.objective_, self.n_iter_, self.converged_ = objective, steps, converged
+        if not converged:
+            advice = "tol" if getattr(self, "solver", "") == "sdp" else "max_iter or tol"
+            message = f"{type(self).__name__} did not converge in {steps} iterations."
+            warnings.warn(f"{message} Raise {advice}.", ConvergenceWarning, stacklevel=depth)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MarginLearner):
+    regularizer: str | None = None
+    groups: Any = None
+    solver: str = "fast"
+    verbose: bool = False
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
         check_choice("solver", self.solver, ("fast", "sdp"))
 
     def _check_query(self, X: Any) -> Array:
@@ -103,15 +128,9 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def _record(self, problem: Problem, penalty: Penalty, solution: Solution) -> Array:
         """Set the attributes and warn. Returns L, or the diagonal of M, in the data's units."""
         name = type(self).__name__
-        self.objective_ = solution.history[-1]
+        self._record_descent(solution.history[-1], solution.iterations, solution.converged, depth=5)
         self.objective_history_ = np.array(solution.history)
-        self.n_iter_ = solution.iterations
-        self.converged_ = solution.converged
         self.collapsed_ = problem.has_collapsed(self.objective_, self.hinge_weight, penalty)
-        if not self.converged_:
-            advice = "Raise tol" if self.solver == "sdp" else "Raise max_iter or tol"
-            message = f"{name} did not converge in {self.n_iter_} iterations. {advice}."
-            warnings.warn(message, ConvergenceWarning, stacklevel=4)
         if self.collapsed_:
             message = (
                 f"{name} found no metric better than M = 0, so the one returned means little. "

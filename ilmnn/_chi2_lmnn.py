@@ -1,5 +1,6 @@
 """Diagonal LMNN for the χ² distance."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from ilmnn._problem import Penalty, chi2_problem
 from ilmnn._training import training_set
 
 
+@dataclass(eq=False, repr=False)
 class Chi2LMNN(Learner):
     """LMNN with ``d_ij = Σ_f w_f (x_if - x_jf)² / (x_if + x_jf)``, for histograms.
 
@@ -29,28 +31,9 @@ class Chi2LMNN(Learner):
         (4,)
     """
 
-    def __init__(
-        self,
-        n_neighbors: int = 3,
-        *,
-        hinge_weight: float = 1.0,
-        regularizer: str = "diagonal",
-        regularizer_weight: float = 1.0,
-        groups: Any = None,
-        solver: str = "fast",
-        tol: float = 1e-3,
-        max_iter: int = 2000,
-        verbose: bool = False,
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.hinge_weight = hinge_weight
-        self.regularizer = regularizer
-        self.regularizer_weight = regularizer_weight
-        self.groups = groups
-        self.solver = solver
-        self.tol = tol
-        self.max_iter = max_iter
-        self.verbose = verbose
+    n_neighbors: int = 3
+    _: KW_ONLY
+    regularizer: str = "diagonal"
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

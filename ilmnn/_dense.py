@@ -1,14 +1,10 @@
 """LMNN for distances that no single map gives, on the whole matrix of distances."""
 
-import warnings
-from numbers import Integral
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
-from sklearn.base import BaseEstimator
-from sklearn.exceptions import ConvergenceWarning
 
-from ilmnn._base import check_number
+from ilmnn._base import MarginLearner, check_number
 from ilmnn._polynomials import Array
 from ilmnn._solver.descent import Descent
 from ilmnn._solver.lbfgs import Point
@@ -71,23 +67,10 @@ class DenseObjective:
         self(x, update=True)
 
 
-class DenseLearner(BaseEstimator):
-    n_neighbors: int
-    hinge_weight: float
-    regularizer_weight: float
-    tol: float
-    max_iter: int
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
-        return tags
-
-    def _check_settings(self, n: int) -> None:
-        for name in ("n_neighbors", "max_iter"):
-            check_number(name, getattr(self, name), Integral)
-        for name in ("hinge_weight", "regularizer_weight", "tol"):
-            check_number(name, getattr(self, name))
+class DenseLearner(MarginLearner):
+    def _check_problem(self, n: int) -> None:
+        self._check_settings()
+        check_number("regularizer_weight", self.regularizer_weight)
         if n * n * self.n_neighbors > _MAX_TRIPLETS:
             most = int(np.sqrt(_MAX_TRIPLETS / self.n_neighbors))
             raise ValueError(
@@ -114,9 +97,6 @@ class DenseLearner(BaseEstimator):
         objective = DenseObjective(distances, labels, self.target_neighbors_, self.hinge_weight)
         descent = Descent(distances.start, lambda *_: None)
         with suitable_threads(len(labels) ** 2):
-            self.converged_ = descent.run(objective, self.tol, self.max_iter)
-        self.objective_, self.n_iter_ = descent.best.exact, descent.iterations
-        if not self.converged_:
-            message = f"{type(self).__name__} did not converge in {self.n_iter_} iterations."
-            warnings.warn(f"{message} Raise max_iter or tol.", ConvergenceWarning, stacklevel=3)
+            converged = descent.run(objective, self.tol, self.max_iter)
+        self._record_descent(descent.best.exact, descent.iterations, converged, depth=4)
         return descent.best.x

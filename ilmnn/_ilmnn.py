@@ -1,7 +1,7 @@
 """Invariant large margin nearest neighbour metric learning (Kumar, Torr and Zisserman, 2007)."""
 
 import warnings
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -19,6 +19,7 @@ from ilmnn._trajectories import Trajectories
 _BOX_SHARES = (1.0, 0.5, 0.25, 0.125)
 
 
+@dataclass(eq=False, repr=False)
 class ILMNN(LinearLearner):
     """LMNN whose margins hold for every transformed version of the training points.
 
@@ -52,44 +53,12 @@ class ILMNN(LinearLearner):
         56
     """
 
-    def __init__(
-        self,
-        invariance: Invariance | None = None,
-        n_neighbors: int = 3,
-        *,
-        hinge_weight: float = 1.0,
-        regularizer: str | None = "logdet",
-        regularizer_weight: float | str = 1.0,
-        off_diagonal_weight: float = 1.0,
-        groups: Any = None,
-        rho_exponent: float = 1,
-        narrow: bool | str = "auto",
-        n_components: int | None = None,
-        init: Any = "auto",
-        warm_start: bool = False,
-        solver: str = "fast",
-        tol: float = 1e-3,
-        max_iter: int = 2000,
-        verbose: bool = False,
-        random_state: Any = 0,
-    ) -> None:
-        self.invariance = invariance
-        self.n_neighbors = n_neighbors
-        self.hinge_weight = hinge_weight
-        self.regularizer = regularizer
-        self.regularizer_weight = regularizer_weight
-        self.off_diagonal_weight = off_diagonal_weight
-        self.groups = groups
-        self.rho_exponent = rho_exponent
-        self.narrow = narrow
-        self.n_components = n_components
-        self.init = init
-        self.warm_start = warm_start
-        self.solver = solver
-        self.tol = tol
-        self.max_iter = max_iter
-        self.verbose = verbose
-        self.random_state = random_state
+    invariance: Invariance | None = None
+    n_neighbors: int = 3
+    _: KW_ONLY
+    regularizer: str | None = "logdet"
+    rho_exponent: float = 1
+    narrow: bool | str = "auto"
 
     def fit(
         self, X: Any, y: Any, trajectories: Trajectories | None = None, sample_weight: Any = None

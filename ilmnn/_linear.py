@@ -1,6 +1,7 @@
 """What LMNN and ILMNN share as learners of ``M = LᵀL``: its rank, start, weight and use."""
 
 import warnings
+from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Self
 
@@ -23,12 +24,13 @@ _PATH = (np.inf, 300.0, 100.0, 30.0, 10.0, 3.0, 1.0, 0.3, 0.1)
 _PATH_TOL = 0.01
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class LinearLearner(Learner):
-    off_diagonal_weight: float
-    n_components: int | None
-    init: Any
-    warm_start: bool
-    random_state: Any
+    off_diagonal_weight: float = 1.0
+    n_components: int | None = None
+    init: Any = "auto"
+    warm_start: bool = False
+    random_state: Any = 0
 
     @property
     def components_(self) -> Array:

@@ -1,5 +1,6 @@
 """Large margin nearest neighbour metric learning."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from ilmnn._problem import Problem, euclidean_problem, pairs_problem
 from ilmnn._training import Training, check_weights, training_set
 
 
+@dataclass(eq=False, repr=False)
 class LMNN(LinearLearner):
     """Learns a linear map under which each point's nearest neighbours share its class.
 
@@ -64,38 +66,7 @@ class LMNN(LinearLearner):
         10.9
     """
 
-    def __init__(
-        self,
-        n_neighbors: int = 3,
-        *,
-        hinge_weight: float = 1.0,
-        regularizer: str | None = None,
-        regularizer_weight: float | str = 1.0,
-        off_diagonal_weight: float = 1.0,
-        groups: Any = None,
-        n_components: int | None = None,
-        init: Any = "auto",
-        warm_start: bool = False,
-        solver: str = "fast",
-        tol: float = 1e-3,
-        max_iter: int = 2000,
-        verbose: bool = False,
-        random_state: Any = 0,
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.hinge_weight = hinge_weight
-        self.regularizer = regularizer
-        self.regularizer_weight = regularizer_weight
-        self.off_diagonal_weight = off_diagonal_weight
-        self.groups = groups
-        self.n_components = n_components
-        self.init = init
-        self.warm_start = warm_start
-        self.solver = solver
-        self.tol = tol
-        self.max_iter = max_iter
-        self.verbose = verbose
-        self.random_state = random_state
+    n_neighbors: int = 3
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from ``(n, d)`` points and their ``(n,)`` class labels.

@@ -1,5 +1,6 @@
 """LMNN with one metric for each region or class."""
 
+from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
 from typing import Any, Self
 
@@ -19,6 +20,7 @@ from ilmnn._training import checked_labels
 _MAX_ENTRIES = 5_000_000
 
 
+@dataclass(eq=False, repr=False)
 class LocalLMNN(DenseLearner):
     """LMNN in which the distance to a point is measured by the metric of that point's region.
 
@@ -43,29 +45,15 @@ class LocalLMNN(DenseLearner):
         True
     """
 
-    def __init__(
-        self,
-        regions: int | str = 2,
-        n_neighbors: int = 3,
-        *,
-        hinge_weight: float = 1.0,
-        regularizer_weight: float = 1.0,
-        tol: float = 1e-3,
-        max_iter: int = 2000,
-        random_state: Any = 0,
-    ) -> None:
-        self.regions = regions
-        self.n_neighbors = n_neighbors
-        self.hinge_weight = hinge_weight
-        self.regularizer_weight = regularizer_weight
-        self.tol = tol
-        self.max_iter = max_iter
-        self.random_state = random_state
+    regions: int | str = 2
+    n_neighbors: int = 3
+    _: KW_ONLY
+    random_state: Any = 0
 
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from ``(n, d)`` points and their ``(n,)`` class labels."""
         X, y = validate_data(self, X, y, dtype=np.float64)
-        self._check_settings(len(X))
+        self._check_problem(len(X))
         labels = checked_labels(X, y)
         self._classes, self._centres = np.unique(y), None
         if self.regions == "class":

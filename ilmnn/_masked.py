@@ -1,5 +1,6 @@
 """LMNN for points with missing features."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from ilmnn._polynomials import Array
 from ilmnn._training import checked_labels
 
 
+@dataclass(eq=False, repr=False)
 class MaskedLMNN(DenseLearner):
     """Diagonal LMNN that compares two points on the features that both have.
 
@@ -32,24 +34,10 @@ class MaskedLMNN(DenseLearner):
         True
     """
 
-    def __init__(
-        self,
-        n_neighbors: int = 3,
-        *,
-        hinge_weight: float = 1.0,
-        regularizer: str = "logdet",
-        regularizer_weight: float = 1.0,
-        groups: Any = None,
-        tol: float = 1e-3,
-        max_iter: int = 2000,
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.hinge_weight = hinge_weight
-        self.regularizer = regularizer
-        self.regularizer_weight = regularizer_weight
-        self.groups = groups
-        self.tol = tol
-        self.max_iter = max_iter
+    n_neighbors: int = 3
+    _: KW_ONLY
+    regularizer: str = "logdet"
+    groups: Any = None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -60,7 +48,7 @@ class MaskedLMNN(DenseLearner):
         """``mask`` is True where a feature was seen: ``(n, d)``, or ``(d,)`` for all rows."""
         check_choice("regularizer", self.regularizer, ("logdet", "diagonal"))
         X, y = validate_data(self, X, y, dtype=np.float64, ensure_all_finite="allow-nan")
-        self._check_settings(len(X))
+        self._check_problem(len(X))
         seen = _seen(X, mask)
         self._mean = np.where(seen, X, 0).sum(axis=0) / np.maximum(seen.sum(axis=0), 1)
         points = np.where(seen, X - self._mean, 0)

@@ -89,7 +89,7 @@ def _check_signs(component: Component, values: Array) -> None:
 def _fit(
     component: Component, instance: Any, train: Features, labels: Array, seed: int
 ) -> list[str]:
-    notes = []
+    notes: list[str] = []
     limit = instance.max_training_faces if has(instance, contract.LimitsTraining) else None
     if limit and len(train) > limit:
         kept = subsample_people(labels, limit, seed)

@@ -1,8 +1,8 @@
 import numpy as np
-from bench.metrics.function_distance import FunctionDistance
 from sklearn.svm import SVC
 
 from bench.metrics.classifiers import LocalSvm, NearestNeighbours, Svm
+from bench.metrics.own_distance import FunctionDistance
 
 
 def fitted(classifier, X, y):

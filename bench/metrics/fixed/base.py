@@ -29,7 +29,7 @@ class FixedDistance:
 
     def _embed_in_numpy(self, rows: Array) -> Array:
         """What ``embed`` gives for float64 rows, to rounding, without loading numba."""
-        return rows
+        return self.embed(rows)
 
     def finish(self, reduced: Array) -> Array:
         """Distances from reduced values, in the same order."""

@@ -1,5 +1,7 @@
 """Distances between histograms, or any other non-negative features."""
 
+from itertools import groupby
+
 import numpy as np
 
 from bench.arrays import Array
@@ -30,11 +32,7 @@ class Intersection(FixedDistance):
     normalises = True
 
     def embed(self, rows: Array) -> Array:
-        from bench.metrics.fixed.kernels.normalising import unit_mass
-
-        return unit_mass(super().embed(rows))
-
-    def _embed_in_numpy(self, rows: Array) -> Array:
+        rows = super().embed(rows)
         return over_sizes(rows, rows.sum(axis=1))
 
     def finish(self, reduced: Array) -> Array:
@@ -55,20 +53,16 @@ class EarthMovers(FixedDistance):
     segments: tuple[int, ...] | None = None
 
     def embed(self, rows: Array) -> Array:
-        from bench.metrics.fixed.kernels.normalising import cumulative_shares
-
-        return cumulative_shares(super().embed(rows), self._lengths(rows))
-
-    def _embed_in_numpy(self, rows: Array) -> Array:
-        parts = np.split(rows, np.cumsum(self._lengths(rows))[:-1], axis=1)
-        masses = (np.where(p.any(axis=1, keepdims=True), p, 1).cumsum(axis=1) for p in parts)
-        return np.hstack([mass / mass[:, -1:] for mass in masses])
-
-    def _lengths(self, rows: Array) -> Array:
-        lengths = np.array(self.segments or rows.shape[1:], dtype=np.int64)
-        if lengths.min() < 1 or lengths.sum() != rows.shape[1]:
+        rows, lengths = super().embed(rows), self.segments or rows.shape[1:]
+        if min(lengths) < 1 or sum(lengths) != rows.shape[1]:
             raise InputError(
                 f"emd got {rows.shape[1]} features, which histograms of lengths {self.segments} "
                 "do not make up: correct the representation's segments_."
             )
-        return lengths
+        shares, start = np.empty_like(rows), 0
+        for length, alike in groupby(lengths):
+            some = np.s_[:, start : (start := start + length * len(list(alike)))]
+            mass = rows[some].reshape(-1, length).cumsum(axis=1)
+            mass[mass[:, -1] == 0] = np.arange(1, length + 1)
+            shares[some] = (mass / mass[:, -1:]).reshape(shares[some].shape)
+        return shares

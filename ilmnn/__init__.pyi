@@ -1,0 +1,17 @@
+from ._chi2_lmnn import Chi2LMNN as Chi2LMNN
+from ._classifier import LMNNClassifier as LMNNClassifier
+from ._classifier import choose_weights as choose_weights
+from ._degradation import DegradationMatcher as DegradationMatcher
+from ._distances import trajectory_distances as trajectory_distances
+from ._ilmnn import ILMNN as ILMNN
+from ._image_degradation import ImageDegradation as ImageDegradation
+from ._image_warp import ImageWarp as ImageWarp
+from ._invariances import Affine as Affine
+from ._invariances import Invariance as Invariance
+from ._invariances import Rotation as Rotation
+from ._invariances import Scaling as Scaling
+from ._invariances import Transformation as Transformation
+from ._lmnn import LMNN as LMNN
+from ._local import LocalLMNN as LocalLMNN
+from ._masked import MaskedLMNN as MaskedLMNN
+from ._trajectories import Trajectories as Trajectories
