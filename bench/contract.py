@@ -82,6 +82,11 @@ class ReadsFiles(Protocol):
     def files(arguments: Mapping[str, Any]) -> Sequence[str | Path]: ...  # for the cache to follow
 
 
+class LearnsSometimes(Protocol):
+    @staticmethod
+    def needs_training(arguments: Mapping[str, Any]) -> bool: ...  # so that some are set aside
+
+
 class GivesHistograms(Protocol):
     segments_: tuple[int, ...] | None  # the lengths of the histograms that a row strings together
 

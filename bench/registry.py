@@ -11,7 +11,7 @@ from typing import Any, Literal, TypedDict, TypeVar, Unpack, get_type_hints, ove
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
-from bench.contract import INTERFACES, Role, Transformer, has, methods_of
+from bench.contract import INTERFACES, LearnsSometimes, Role, Transformer, has, methods_of
 from bench.errors import InputError, UndefinedError, nearest
 
 Kind = Literal["representation", "metric", "protocol", "detector"]
@@ -120,6 +120,11 @@ class Component:
         arguments = ["a, ..."] if self.takes("parts") else []
         arguments += [f"{name}={value!r}" for name, value in self.defaults.items()]
         return f"{self.name}({', '.join(arguments)})" if arguments else self.name
+
+    def learns(self, arguments: Mapping[str, Any]) -> bool:
+        """Whether it needs training faces, given these arguments."""
+        asks = has(self.factory, LearnsSometimes) and self.factory.needs_training(arguments)
+        return self.learned or asks
 
     def takes(self, argument: str) -> bool:
         return argument in self._parameters

@@ -205,4 +205,5 @@ def features_of(
 def learns(*specs: Spec) -> bool:
     """Whether these specs need training faces."""
     steps = (step for spec in specs for step in spec.walk())
-    return any(s.component.learned for s in steps) or any(spec.choices(Tune) for spec in specs)
+    tunes = any(spec.choices(Tune) for spec in specs)
+    return tunes or any(step.component.learns(step.arguments) for step in steps)

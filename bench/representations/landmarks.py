@@ -1,7 +1,8 @@
 """Steps that use facial landmarks: patches around them, and alignment by them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import Field
@@ -102,6 +103,10 @@ class Align:
 
     template: Annotated[tuple[tuple[float, float], ...], Field(min_length=2)] | None = None
     size: tuple[Side, Side] | None = None
+
+    @staticmethod
+    def needs_training(arguments: Mapping[str, Any]) -> bool:
+        return arguments.get("template") is None
 
     def fit(self, X: Array, y: Array | None = None, landmarks: Array | None = None) -> Self:
         if landmarks is None or landmarks.shape[1] < 2:

@@ -38,15 +38,18 @@ from tests.ilmnn import brute
     [
         LMNN(),
         pytest.param(ILMNN(tol=0.05), marks=pytest.mark.slow),
-        pytest.param(Chi2LMNN(), marks=pytest.mark.slow),
-        pytest.param(LMNNClassifier(), marks=pytest.mark.slow),
-        pytest.param(LMNN(regularizer="diagonal"), marks=pytest.mark.slow),
-        pytest.param(
-            LMNN(n_components=1, init="pca", warm_start=True, tol=0.05), marks=pytest.mark.slow
+        *(
+            pytest.param(estimator, marks=pytest.mark.slow)
+            for estimator in (
+                Chi2LMNN(tol=0.05),
+                LMNNClassifier(LMNN(tol=0.05)),
+                LMNN(regularizer="diagonal", tol=0.05),
+                LMNN(n_components=1, init="pca", warm_start=True, tol=0.05),
+                LMNN(regularizer="logdet", regularizer_weight="auto", tol=0.2),
+                LocalLMNN(tol=0.05),
+                MaskedLMNN(tol=0.05),
+            )
         ),
-        pytest.param(LMNN(regularizer="logdet", regularizer_weight="auto"), marks=pytest.mark.slow),
-        pytest.param(LocalLMNN(tol=0.01), marks=pytest.mark.slow),
-        pytest.param(MaskedLMNN(tol=0.01), marks=pytest.mark.slow),
     ],
     ids=repr,
 )

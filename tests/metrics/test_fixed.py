@@ -137,9 +137,10 @@ def test_the_registered_modules_do_not_import_numba():
 
 
 @pytest.mark.slow
-def test_ranks_are_exact_on_a_cpu_without_wide_vectors(request, tmp_path):
-    generic = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
-    test = "tests/search/test_counting.py::test_ranks_equal_a_sort"
+def test_ranks_are_exact_on_a_cpu_without_wide_vectors(request):
+    kept = request.config.cache.mkdir("generic_cpu")  # compiling is most of this test's time
+    generic = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(kept)}
+    test = "tests/ranking/test_counting.py::test_ranks_equal_a_sort"
     command = [sys.executable, "-m", "pytest", "-q", test, "-k", "long or ties"]
     subprocess.run(command, check=True, cwd=request.config.rootpath, env=os.environ | generic)
 
