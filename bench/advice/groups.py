@@ -16,6 +16,8 @@ def group_sentences(rows: pd.DataFrame, differing: bool = False) -> list[str]:
     """One for each rate, or each ``differing`` one. Only a group shown to stand out is named."""
     sentences = []
     for rate in rate_columns(rows):
+        if differing and not rows[f"{rate}_differs"].any():
+            continue
         known = rows.dropna(subset=rate).sort_values(rate, ascending=False)
         what, worse = f"{_ERRORS[rate]} ({rate.upper()})", known[f"{rate}_worse"].astype(bool)
         apart = worse if worse.any() else known[f"{rate}_p_value"] < ALPHA
@@ -25,7 +27,7 @@ def group_sentences(rows: pd.DataFrame, differing: bool = False) -> list[str]:
                 f"{_named(known[apart], rate)} than for {_named(known[~apart], rate, 1)}: "
                 "more than chance explains."
             )
-        elif not differing and known[rate].nunique() > 1:
+        elif known[rate].nunique() > 1:
             sentences.append(f"{what} run from {_span(known[rate])}, which chance can explain.")
     return sentences
 

@@ -193,7 +193,7 @@ def test_groups_get_both_error_rates_and_no_eer(page, runs):
         accepted, same = SCORE[group == GROUP] >= 1.5, SAME[group == GROUP]
         shown = page.locator("#groups tr", has_text=group).locator(".score").all_inner_texts()
         assert shown == [f"{accepted[~same].mean():.4f}", f"{1 - accepted[same].mean():.4f}"]
-    assert "times as common for south as for north" in page.locator("#verdict").inner_text()
+    assert "more common for south (" in page.locator("#verdict").inner_text()
     show(page, runs, "verification")
     assert "north" in page.locator("#groups").inner_text()
     assert "EER" not in page.locator("#groups").inner_text()

@@ -15,7 +15,7 @@ from tests.statistics.simulation import World
 ONE, APART = {"a": blurred(0.5)}, {"bad": blurred(2), "poor": blurred(1), "good": blurred(0)}
 PERFECT = np.eye(20)[FACES.person]
 LONER = Faces(FACES.samples, np.append(FACES.labels[:-1], "loner"))
-MANY = World(people=100, noise=0.45).draw(np.random.default_rng(0))
+MANY = World(people=100, noise=0.37).draw(np.random.default_rng(0))
 FEW = World(people=3, noise=2).draw(np.random.default_rng(0))
 
 

@@ -194,9 +194,10 @@ def differing(dealt):
 
 def groups_covered(dealt, task, rate):
     """How often a group's interval holds the mean rate of all such groups."""
-    rows = pd.concat(one[task] for one in dealt).dropna(subset=rate)
-    truth = rows[rate].mean()
-    return np.mean((rows[f"{rate}_low"] <= truth) & (truth <= rows[f"{rate}_high"]))
+    ends = ("", "_low", "_high")
+    rows = np.hstack([[one[task][rate + end].to_numpy() for end in ends] for one in dealt])
+    value, low, high = rows[:, ~np.isnan(rows[0])]
+    return np.mean((low <= value.mean()) & (value.mean() <= high))
 
 
 @cache
@@ -237,8 +238,8 @@ def main(folder):
             print(f"| {name} | {groups} |", *(f"{share:.1%} |" for share in shares), flush=True)
     for noise, groups in product((0.2, 0.3, 0.4), (4, 10, 20)):
         print("noise", noise, groups, *noisier_named(folder, groups, 100, noise), flush=True)
-    for dim, people in product((128, 16), (60, 200, 600)):
-        for (task, name), shares in covered(folder, people, 400, dim, seed=1).items():
+    for dim, (people, draws) in product((128, 16), ((60, 300), (200, 300), (600, 200))):
+        for (task, name), shares in covered(folder, people, draws, dim).items():
             print(dim, people, task, name, *(f"{share:.1%}" for share in shares), flush=True)
 
 
