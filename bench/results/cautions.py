@@ -45,8 +45,8 @@ def _of_people(run: Run, rows: pd.DataFrame) -> _Cautions:
             )
     if estimate.resampled == "faces":
         yield errors.SampleCaution(
-            f"With only {estimate.people} scored, intervals hold for new photos of these people "
-            "or classes, not for others."
+            f"So few people or classes are scored ({estimate.people}) that intervals hold only for "
+            "new photos of these, not for others."
         )
     dominated = estimate.effective_units < _FEW_PEOPLE <= estimate.people / 3
     if dominated and BY_PERSON not in first.ranked_by:
@@ -103,8 +103,8 @@ def _of_methods(run: Run, ran: pd.DataFrame) -> _Cautions:
     tied = {cell: _tied_at_the_top(run, cell) for cell in ranking}
     if count := sum(share >= _TIED_SHARE for share in tied.values()):
         yield errors.MethodCaution(
-            f"Equal distances lower {count:,} of the results, as wrong faces then rank first; most "
-            f"that of {cells[max(tied, key=tied.__getitem__)].pipeline}. Try finer features."
+            f"Wrong faces rank first among equal distances, so read {count:,} of the results as "
+            f"lower bounds; above all that of {cells[max(tied, key=tied.__getitem__)].pipeline}."
         )
     if count := sum(any(trial.subsampled for trial in cells[cell].trials) for cell in shown):
         yield errors.MethodCaution(

@@ -40,7 +40,7 @@ SAID = {
     "5 of 100 queries are not scored": ("Data", lambda: run_of(ONE, protocol=_not_enrolled)),
     "50 of 250 photos with no face": ("Data", _with_failures),
     "Odd.": ("Data", lambda: run_of(ONE, Faces(FACES.samples, FACES.labels, warnings=("Odd.",)))),
-    "With only 3 scored": ("Sample", lambda: run_of({"a": FEW.samples}, FEW, holdout)),
+    "are scored (3)": ("Sample", lambda: run_of({"a": FEW.samples}, FEW, holdout)),
     "too easy": ("Sample", lambda: run_of({"a": PERFECT, "b": PERFECT})),
     "TAR at 1 % FAR takes more": (
         "Sample",

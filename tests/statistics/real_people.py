@@ -23,6 +23,7 @@ from bench.ranking.searcher import ExactSearcher, Search
 from bench.results.groups import rate_table
 from bench.statistics.estimates import estimate
 from bench.statistics.paired import difference
+from bench.tasks.by_person import person_scores
 from bench.tasks.group_counts import side_counts
 from bench.tasks.pairs import best_threshold, paired
 from bench.tasks.ranked import Ranked
@@ -34,6 +35,7 @@ TASKS, VERIFICATION = ("verification", "pairs", "open_set"), ("verification",)
 MEASURES = {
     "retrieval": ("rank1", "map"),
     "verification": ("eer", "tar_at_0.01"),
+    "by_person": ("eer_by_person",),
     "open_set": ("open_auc", "dir_at_0.1"),
     "pairs": ("accuracy", "eer", "tar_at_0.01"),
 }
@@ -89,9 +91,13 @@ def trials(person, features, rng, pairs=2000):
     found = {}
     for X in features:
         search, ranked = _ranked(X, person, everyone, everyone)
+        verified = verify(search, ranked)[0]
+        found.setdefault("by_person", []).append(
+            person_scores(verified, verified.by_person, person)
+        )
         for task, outcome in {
             "retrieval": ranked,
-            "verification": verify(search, ranked)[0],
+            "verification": verified,
             "open_set": _ranked(X, person, split.query, split.gallery)[1],
             "pairs": _judged(X, person, sides, same),
         }.items():
