@@ -90,8 +90,8 @@ def audit(faces: Faces, people: People, rows: Array, progress: Callable[[int], o
     if "group" in faces.columns:
         suspects["group"] = faces.columns["group"][rows[doubted[shown]]]
 
-    neighbours = _nearest_people(people, own, stranger, apart)
-    one, other, scores = _aliases(people, *neighbours, float(np.median(yardstick)), spread)
+    others, means = _nearest_people(people, own, stranger, apart)
+    one, other, scores = _aliases(people, others, means, float(np.median(yardstick)), spread)
     aliases = {"person": labels[one], "other": labels[other], "score": scores}
     aliases |= {"person_row": listed[one], "other_row": listed[other]}
 
@@ -210,7 +210,7 @@ def _copies(
         logs = np.log(np.maximum(usual, seen[seen > 0].min(initial=2 * seen.max() or 1) / 2))
         limit = np.exp(np.median(logs) - max(_COPY_GAP * _deviation(logs), np.log(2)))
     photo = np.tile(np.arange(len(split)), 2)
-    found = [(photo, nearest.ravel(), distance.ravel())]
+    found: list[tuple[Array, ...]] = [(photo, nearest.ravel(), distance.ravel())]
     if len(set(split)) > 1:
         # A copy in another split may hide behind a closer one.
         hiding = np.flatnonzero((distance[0] < limit) & (split[nearest[0]] == split))

@@ -68,8 +68,8 @@ def test_of_several_copies_all_but_the_first_are_listed(embeddings):
 def test_a_name_that_holds_two_people_is_matched_by_either(embeddings, monkeypatch):
     monkeypatch.setattr(audit, "_SHORTLIST", 12)
     vectors, names = embeddings([2] * 150, noise=0.8)
-    (_, second), (one, other) = (np.flatnonzero(names == name) for name in ("p0", "p1"))
-    vectors[one] = vectors[second] + 0.01
+    (first, second), (one, other) = (np.flatnonzero(names == name) for name in ("p0", "p1"))
+    vectors[first], vectors[one] = np.roll(vectors[second], 12), vectors[second] + 0.01
     kept = np.arange(300) != other
     found = bench.audit((vectors[kept], names[kept]), metric="l2").aliases
     assert found[["person", "other"]].to_numpy().tolist()[0] == ["p0", "p1"]
