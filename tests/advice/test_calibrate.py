@@ -327,6 +327,21 @@ class TestListedPairs:
         others = some[~some[["a", "b"]].isin(learned.pipeline.source[1]).any(axis=1)]
         assert learned.people == len({*others.subject1, *others.subject2}) <= 60
 
+    def test_a_threshold_for_templates_names_nobody_by_a_photo(self, embeddings, tmp_path):
+        vectors, names = embeddings([4] * 40, noise=0.9)
+        vectors, names = vectors[np.argsort(names)], np.sort(names)
+        a, b = np.triu_indices(80, 1)
+        pairs = pd.DataFrame({"a": a, "b": b}).map("t{}".format).assign(same=1 * (a // 2 == b // 2))
+        pairs.to_csv(tmp_path / "pairs.csv", index=False)
+        template = [f"t{row // 2}" for row in range(160)]
+        found = calibrate(
+            (vectors, names), template=template, pairs=tmp_path / "pairs.csv", fmr=0.01
+        )
+        pooled = vectors.reshape(80, 2, -1).sum(axis=1)
+        pooled /= np.linalg.norm(pooled, axis=1, keepdims=True)
+        assert (found.fmr, found.fnmr) == pytest.approx(rates(pooled, names[::2], found.threshold))
+        assert found.pipeline.limit.covering(1, 1) is None
+
     @pytest.mark.parametrize("source", ["scores", "pairs"])
     @pytest.mark.parametrize("option", ["gallery_size", "photos_enrolled"])
     def test_what_a_list_cannot_answer_is_refused(self, source, option):
@@ -431,6 +446,13 @@ class TestNaming:
         assert limit.covering(covered, covered + 1) is None
         faces = bench.load(stored / "a.npz")
         assert not bench.search(faces.samples[0], faces, pipeline=pipeline).match.any()
+
+    def test_copies_do_not_flatter_the_misses_on_lfw(self, lfw):
+        some = np.unique(lfw["labels"], return_inverse=True)[1] % 8 == 0
+        vectors, labels = lfw["embeddings"][some], lfw["labels"][some]
+        plain = calibrate((vectors, labels))
+        doubled = calibrate((np.tile(vectors, (2, 1)), np.tile(labels, 2)))
+        assert doubled.fnmr == pytest.approx(plain.fnmr, abs=0.002)
 
     def test_strangers_on_lfw_are_named_no_more_often_than_promised(self, lfw):
         vectors, rng = lfw["embeddings"].astype(np.float32), np.random.default_rng(0)
