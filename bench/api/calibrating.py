@@ -132,6 +132,9 @@ def _of_faces(
         found.pipeline = replace(pipeline, limit=replace(found.limit, galleries=()))
     found.notes += [*notes, *pipeline.chain.notes_, *pipeline.learned.notes]
     found.cautions += map(DataCaution, faces.warnings)
+    if failed := len(faces.failures):
+        text = f"No face was found in {counted(failed, 'photo')}, which the rates leave out."
+        found.cautions.append(DataCaution(f"{text} In use, such photos add to the misses."))
     return found, about(faces, pipeline)
 
 

@@ -2,6 +2,7 @@
 
 import base64
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -63,7 +64,10 @@ def _searching(found: Calibration) -> dict[str, str]:
     search = f"It names at most {limit.fpir:g} of strangers, among up to {most:,} enrolled photos."
     naming = limit.covering(size, size * target.photos_enrolled)
     if naming is None:
-        search += " Among more it names nobody: give more people, or --gallery-size and --fpir."
+        looser = replace(target, fmr=None, gallery_size=size, fpir=min(2 * limit.fpir, 0.5))
+        flags = looser.within_reach(found.people, target.photos_enrolled)
+        search += " Among more it names nobody. Give more people"
+        search += f", or accept more: --gallery-size {size} {flags}." if flags else "."
     elif naming.value < found.threshold:
         missed = _band(*found.fnir(naming.value))
         search += f" In the gallery above that takes a threshold of {naming.value}"

@@ -268,6 +268,13 @@ def test_cautions_are_warnings_and_stay_on_the_result(embeddings):
     assert calibrate(embeddings([2] * 100, noise=0.2)).cautions == []
 
 
+def test_embeddings_of_zeros_match_nobody_and_are_counted(uneven):
+    vectors, names = uneven
+    blank = np.vstack([vectors, 0 * vectors[:9]]), np.append(names, names[:9])
+    with pytest.warns(DataCaution, match="No face was found in 9 photos"):
+        assert calibrate(blank).threshold == calibrate(uneven).threshold
+
+
 def test_the_rates_by_group_equal_brute_force_and_a_close_group_is_named(embeddings):
     vectors, names = embeddings([3] * 300, noise=0.7)
     group = np.where(np.char.str_len(names) < 4, "close", "others")
@@ -494,6 +501,12 @@ class TestTheCommand:
             np.save(tmp_path / "query.npy", uneven[0][0] + query)
             found = bench_command("search", "query.npy", "--data", file, "--pipeline", "out")
             assert f"Answer: {answer}\n" in found[1]
+
+    def test_where_search_would_name_nobody_it_offers_flags_that_do(self, bench_command, file):
+        printed = bench_command("calibrate", "--data", file)[1]
+        offered = re.search(r"--gallery-size 119 --fpir [\d.]*\d", printed)[0].split()
+        assert bench_command("calibrate", "--data", file, *offered)[0] == 0
+        assert bench.load_pipeline("reports/calibration").limit.covering(119, 119)
 
     def test_calibrations_into_one_folder_are_all_kept(self, uneven, tmp_path):
         with ThreadPoolExecutor(2) as pool:
