@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from bench.arrays import Array
-from bench.data.labels import spelled
+from bench.data.labels import doubts, spelled
 from bench.data.messages import Guess, about, guesses_in, listed, parsing, quoted
 from bench.data.tables.lists import ListColumn, find_flags, names_flags, read_list
 from bench.data.vocabulary import IMAGE_SUFFIX, meaning_of, squashed
@@ -144,6 +144,7 @@ def _from_table(columns: list[ListColumn], group_name: str | None) -> Scores:
         names_flags(flags[0].name) if flags and same is not None else sides[0].name
     )
     reading = [*score.table.reading, (str if is_named else Guess)(f"Found {', '.join(found)}.")]
+    reading += map(Guess, doubts(people[0].tolist()) if people else ())
     unused = [c for c in left if c not in sides and c.name and c.distinct <= _MOST_GROUPS]
     if unused and not group:
         reading.append(f"--group could take {listed((c.title for c in unused), show=str)}.")

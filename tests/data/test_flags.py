@@ -107,3 +107,8 @@ print(*sys.modules)
 """
     imported = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert not {"sklearn", "scipy", "skimage", "h5py", "numba", "PIL"} & set(imported)
+
+
+def test_names_typed_almost_alike_are_pointed_out_in_scores_too(write_text):
+    path = write_text("person1,person2,score\nO'N,O\u2019N,0.9\nO'N,C,0.1\nC,C,0.8\n")
+    assert "differ only in" in read_scores(path).guesses[0]

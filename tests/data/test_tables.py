@@ -31,6 +31,8 @@ HEADER, _, BODY = CLEAN.partition("\n")
         f"Faces, week 3\n\n{CLEAN}",
         f"Faces,,,,\n,,,,\n{CLEAN}",
         f"Faces\n{BODY}",
+        f"# a\n# name, b, c, d\n{CLEAN}",
+        "Faces, 1, 2, 3, 4\n" + BODY.replace(",", "\t").replace(".", ","),
         f"who is it,a,b,c,d\n{BODY}",
         BODY,
         TABLE.to_csv(),
@@ -137,6 +139,7 @@ def test_two_label_columns(write_text, read, refusal):
         ('label,v\nx,"[1,2,3,4]"\ny,"[1,2,3,4]"\ny,"[1,2,3]"\n', "Line 4, 'v', has 3 values"),
         (FEATURES.to_csv(), "--labels"),
         (TABLE.assign(split=[0, 1, 2] * 2).to_csv(), "takes only train"),
+        ("ann,0.1;0.2;0.3;0.4\nann,0.5;0.2;0.1;0.4\nbo,0.2;0.2;0.3;0.1\n", "two different marks"),
         ("Some notes\nabout faces\n", "neither"),
     ],
 )
@@ -253,3 +256,10 @@ def test_bad_labels_files(tmp_path, write_text, refusal):
     assert "has 7 labels" in refusal(path, labels=write_text("\n".join("aabbccc")))
     assert "Name the column" in refusal(path, labels=write_text("camera\n" + "1\n2\n" * 3))
     assert "has 2 labels" in refusal(write_text(CLEAN), labels=write_text("a\nb\n", "y.txt"))
+
+
+def test_cells_that_span_more_lines_than_are_sniffed(write_text, read):
+    long = np.random.default_rng(0).normal(size=(6, 400)).round(3)
+    table = pd.DataFrame({"embedding": map(repr, long), "person": PEOPLE})
+    faces = read(write_text("Faces\n" + table.to_csv(sep=";", index=False)))
+    np.testing.assert_array_equal(faces.samples, long)

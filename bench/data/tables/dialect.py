@@ -16,13 +16,14 @@ from bench.data.messages import counted
 from bench.data.vocabulary import IMAGE_SUFFIX, MISSING, NUMBER, SIDE_NAME, meaning_of, squashed
 from bench.errors import InputError
 
-# In the order of preference, where several fit: a cell is likeliest to hold the last.
 SEPARATORS = {"\t": "tabs", "|": "bars", ";": "semicolons", ",": "commas", " ": "spaces"}
 _NO_SEPARATOR = "\x1f"
 _HEADINGS = {"label", "maybe_label", "path", "same", "score", "features"}
 _MOST_TITLE_LINES = 12
 # The sniffer lets one line in ten differ, and that one would be the header.
 _SNIFFED_LINES = 9
+# What is left at the edge where ann,0.1;0.2;0.3 is cut at its semicolons.
+_HALF_CUT = re.compile(r"[^.]*\w[,;| ]-?\d+\.\d+|-?\d+\.\d+[,;| ][^.]+|\d+ -?\d+")
 
 Rows = list[list[str]]
 
@@ -31,18 +32,17 @@ def find_separator(lines: list[str], folder: Path, is_list: bool) -> str:
     """In a list of pairs or scores, spaces separate even words if nothing else does."""
     # It sees only the marks: its search for quoted cells is quadratic, and O'Neil misleads it.
     plain = re.sub(r'"[^"]*"?|[^"\t|;,\n]+', "_", "\n".join(lines)).split("\n")
+    # In the order of preference: a cell is likeliest to hold a comma, and never holds a tab.
+    marks = [mark for mark in "\t|;," if 2 * sum(mark in line for line in plain) >= len(plain)]
+    if not marks:
+        return " " if _is_spaced(lines[-1], folder, is_list) else _NO_SEPARATOR
     sniffer = csv.Sniffer()
-    sniffer.preferred = list(SEPARATORS)
-    for titles in range(min(_MOST_TITLE_LINES, len(plain) // 2) + 1):
+    sniffer.preferred = marks
+    for titles in range(min(_MOST_TITLE_LINES, len(plain)) if marks[0] != "\t" else 0):
         with suppress(csv.Error):
-            mark = sniffer.sniff("\n".join(plain[titles:][:_SNIFFED_LINES]), "\t|;,").delimiter
-            if 2 * sum(mark in line for line in plain) >= len(plain):
-                return mark
-    # Rows differ in length, which the reader will report, or there is no such mark.
-    for mark in "\t|;,":
-        if 2 * sum(mark in line for line in plain) > len(plain):
-            return mark
-    return " " if _is_spaced(lines[-1], folder, is_list) else _NO_SEPARATOR
+            sample = "\n".join(plain[titles:][:_SNIFFED_LINES])
+            return sniffer.sniff(sample, "".join(marks)).delimiter
+    return marks[0]
 
 
 def _is_spaced(line: str, folder: Path, is_list: bool) -> bool:
@@ -73,22 +73,27 @@ def find_start(head: Rows, header: bool | None, is_list: bool) -> tuple[int, lis
     for position, row in enumerate(first if header is not False else ()):
         if _has_image(row) or _numbers_in(row) > width / 2:
             break
-        is_wide = sum(map(bool, row)) >= width - 1 and not _numbers_in(row)
-        if is_wide and _has_heading(row, head[position + 1 :], is_list):
+        is_wide = sum(map(bool, row)) >= width - (row[0][:1] != "#")  # R omits a name
+        if is_wide and not _numbers_in(row) and _has_heading(row, head[position + 1 :], is_list):
             return position, _fitted(*head[position:][:2])
     start = next((n for n, row in enumerate(first) if not _is_title(row, width, is_list)), 0)
     if header or (header is None and _is_header(head[start], head[start + 1 :])):
         return start, _fitted(*head[start:][:2])
+    if width > 3 and any(map(_HALF_CUT.fullmatch, head[-1][:2] + head[-1][-1:])):
+        raise InputError(
+            "Its rows could be cut into cells at two different marks. Save it with commas and a "
+            "header, and with any list of numbers in quotation marks."
+        )
     return start, [""] * width
 
 
 def _has_heading(row: list[str], below: Rows, is_list: bool) -> bool:
     """A word that recurs below, as 'same' can, is a value."""
-    cells = {cell for other in below for cell in other}
-    return any(
-        meaning_of(cell) in _HEADINGS or (is_list and SIDE_NAME.fullmatch(squashed(cell)))
-        for cell in set(row) - cells
-    )
+    words = set(row) - {cell for other in below for cell in other}
+    if row[0].startswith("#") and below and below[0][0].startswith("#"):
+        return False
+    sides = [word for word in words if is_list and SIDE_NAME.fullmatch(squashed(word))]
+    return len(sides) > 1 or bool(_HEADINGS & set(map(meaning_of, words)))
 
 
 def _is_title(row: list[str], width: int, is_list: bool) -> bool:

@@ -22,7 +22,7 @@ from bench.data.roles.evidence import stem_of
 from bench.data.tables.dialect import SEPARATORS, find_separator, find_start
 from bench.errors import InputError
 
-_HEAD_LINES = 40
+_HEAD_ROWS, _MOST_HEAD_LINES = 40, 50_000
 _BLOCK_BYTES = 2**23
 # Labels and ids stand among this many columns at either end, or have a name of their own.
 _EDGE = 4
@@ -89,8 +89,7 @@ def read_table(path: Path, options: ReadOptions = AS_FOUND, holds: Holds = None)
     if kind != "text":
         raise InputError("It is no table. Save it as CSV or Parquet.")
     lines = text_lines(path, options.encoding)
-    head = dict(islice(lines, _HEAD_LINES))
-    if not head:
+    if not (head := _head(lines)):
         raise InputError("It is empty.")
     texts = [line.rstrip("\n") for line in head.values()]
     separator = find_separator(texts, path.parent, holds == "list")
@@ -109,6 +108,16 @@ def read_table(path: Path, options: ReadOptions = AS_FOUND, holds: Holds = None)
         + (f"; passed over {counted(titles, 'title line')}." if titles else ".")
     )
     return table
+
+
+def _head(lines: Iterator[tuple[int, str]]) -> dict[int, str]:
+    """The lines of the first rows. NumPy prints an embedding in one cell over many."""
+    head, quotes, rows = {}, 0, 0
+    for number, line in islice(lines, _MOST_HEAD_LINES):
+        head[number], quotes = line, quotes + line.count('"')
+        if (rows := rows + 1 - quotes % 2) == _HEAD_ROWS:
+            break
+    return head
 
 
 def _rows(lines: dict[int, str], separator: str) -> dict[int, list[str]]:
