@@ -210,6 +210,25 @@ def test_docstring_examples(module):
     assert not result.failed
 
 
+def test_what_pickled_estimators_name_stays_in_its_module():
+    homes = {
+        "_lmnn": "LMNN",
+        "_ilmnn": "ILMNN",
+        "_chi2_lmnn": "Chi2LMNN",
+        "_classifier": "LMNNClassifier _chi2",
+        "_local": "LocalLMNN",
+        "_masked": "MaskedLMNN",
+        "_degradation": "DegradationMatcher Comparison",
+        "_problem": "Penalty Solution",
+        "_invariances": "Affine Rotation Scaling Transformation",
+        "_image_warp": "ImageWarp",
+        "_image_degradation": "ImageDegradation",
+        "_trajectories": "Trajectories",
+    }
+    for module, names in homes.items():
+        assert set(names.split()) <= set(vars(import_module(f"ilmnn.{module}")))
+
+
 def test_every_public_name_exists():
     assert all(getattr(ilmnn, name).__doc__ for name in ilmnn.__all__)
 
