@@ -1,4 +1,5 @@
 import os
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -13,9 +14,18 @@ def real_data():
     return Path(folder).resolve()
 
 
+@pytest.fixture(autouse=True, scope="session")
+def caches(tmp_path_factory):
+    """Fixtures that outlive a test must not use the user's cache either."""
+    folder = tmp_path_factory.mktemp("caches")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("FACEBENCH_CACHE", str(folder / "fixtures"))
+        yield folder
+
+
 @pytest.fixture(autouse=True)
-def _private_cache(tmp_path_factory, monkeypatch):
-    monkeypatch.setenv("FACEBENCH_CACHE", str(tmp_path_factory.mktemp("cache")))
+def _private_cache(caches, monkeypatch):
+    monkeypatch.setenv("FACEBENCH_CACHE", tempfile.mkdtemp(dir=caches))
 
 
 @pytest.fixture(autouse=True)

@@ -67,6 +67,8 @@ def carry_out(
         inputs.jobs, inputs.scheduler, inputs.cache, inputs.memory_mb, inputs.cell_timeout
     )
     protected = inputs.paths()
+    if inputs.run and inputs.overwrite:
+        protected.append(Path(inputs.run, "run.json"))
     inputs, winner = recalled(inputs)
     if winner and not inputs.scores:
         inputs = _with_winner(inputs, winner)

@@ -10,10 +10,13 @@ from pathlib import Path
 from bench.data.faces import Faces
 from bench.errors import InputError
 from bench.plugins import is_plugin
+from bench.registry import Component
 from bench.running.cache import Cache, cache_folder, cache_limit
 from bench.running.cluster import run_on_cluster
+from bench.running.code_hashes import is_users
 from bench.running.fitter import Fitter
 from bench.running.job import Job, JobResult
+from bench.running.python_objects import PythonObject
 from bench.running.worker import is_plain, perform
 from bench.running.worker_pool import WorkerPool
 from bench.signals import unwinding_on_signals
@@ -96,8 +99,16 @@ def staying_here(jobs: Sequence[Job], cores: int) -> list[bool]:
 
 def _is_callers_own(job: Job) -> bool:
     steps = (*job.method.representation.walk(), *job.method.metric.walk())
-    modules = [inspect.getmodule(s.component.factory) for s in steps if not s.component.is_built_in]
-    return bool(modules) and not any(module and is_plugin(module) for module in modules)
+    added = [step.component for step in steps if not step.component.is_built_in]
+    return bool(added) and not any(map(_is_plugged_in, added))
+
+
+def _is_plugged_in(component: Component) -> bool:
+    """Whether it is defined by a plug-in, or is a library's that something has registered."""
+    module = inspect.getmodule(component.factory)
+    if isinstance(component, PythonObject) or module is None or module.__name__ == "__main__":
+        return False
+    return is_plugin(module) or not is_users(module)
 
 
 def run_locally(

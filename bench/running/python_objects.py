@@ -11,7 +11,7 @@ from bench.spec import Spec, Step
 
 
 @dataclass(frozen=True)
-class _PythonObject(Component):
+class PythonObject(Component):
     """Its ``factory`` is the object itself, with its arguments already settled."""
 
     @property
@@ -72,7 +72,7 @@ def _adopt(thing: Any, kind: Kind, given: dict[str, Spec]) -> str:
     if name in given:
         name = f"{name[:-1]} #{len(given) + 1}>"
     role: Role = "map" if transforms else "distance"
-    component = _PythonObject(
+    component = PythonObject(
         kind, name, thing, kind if kind != "metric" else role, learned=_needs_training(thing)
     )
     given[name] = Spec((Step(component),))

@@ -46,6 +46,7 @@ def is_plain(job: Job) -> bool:
     metric = [step.component for step in job.method.metric.steps]
     return (
         not (job.split.degradation or any(job.split.misalignment))
+        and type(job.task).__module__.startswith("bench.")
         and all(c.is_built_in for c in features + metric)
         and all(c.stored or (c.keeps_layout and not c.images) for c in features)
         and all(FixedDistance in getattr(c.factory, "__mro__", ()) for c in metric)

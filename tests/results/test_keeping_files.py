@@ -1,5 +1,6 @@
 """A run never loses a user's file, and never reads files that do not belong together."""
 
+import itertools
 import json
 import shutil
 from pathlib import Path
@@ -34,6 +35,14 @@ def test_the_input_is_never_replaced(run, few_faces_file, tmp_path, overwrite):
     assert contents(tmp_path) == before
 
 
+def test_the_run_that_names_the_winner_is_an_input_too(run, few_faces_file, tmp_path):
+    run(out := tmp_path / "out", data=few_faces_file)
+    before = contents(out)
+    with pytest.raises(bench.InputError, match="its own input"):
+        bench.run(run=out, out=out, overwrite=True)
+    assert contents(out) == before
+
+
 @pytest.mark.parametrize("name", ["faces.npz", "results.csv", "run.json", "report.html"])
 def test_a_users_file_is_refused_or_kept(run, tmp_path, name):
     (tmp_path / name).write_bytes(b"mine")
@@ -57,6 +66,25 @@ def test_overwrite_deletes_only_what_is_as_the_run_wrote_it(run, tmp_path, relea
     shutil.rmtree(out / "earlier")
     run(out, overwrite=True)
     assert not (out / "earlier").exists()
+
+
+@pytest.mark.parametrize("renames", [1, 5, 7])
+def test_a_run_stopped_among_its_renames_can_be_run_again(run, tmp_path, monkeypatch, renames):
+    run(tmp_path)
+    before, replace, count = contents(tmp_path), Path.replace, itertools.count(1)
+
+    def stopped(source, target):
+        replace(source, target)
+        if tmp_path in source.parents and next(count) == renames:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", stopped)
+        with pytest.raises(KeyboardInterrupt):
+            run(tmp_path, rep="l2norm", overwrite=True)
+    assert contents(tmp_path) == before
+    run(tmp_path, rep="l2norm", overwrite=True)
+    assert {path.name for path in tmp_path.iterdir()} == before.keys()
 
 
 def test_a_file_held_open_costs_neither_run(run, tmp_path, monkeypatch):

@@ -126,6 +126,16 @@ def test_only_plain_runs_and_own_objects_on_one_core_stay_here(
     assert len(ran) == here
 
 
+def test_a_library_class_that_a_plugin_registers_goes_to_a_worker(
+    few_faces, tmp_path, monkeypatch
+):
+    (plugin := tmp_path / "plugin.py").write_text(
+        "import bench, sklearn.preprocessing as p\nbench.representation('scaled')(p.MaxAbsScaler)"
+    )
+    monkeypatch.delattr(execution, "perform")
+    assert bench.run(data=few_faces, rep="scaled", plugins=[plugin], jobs=1).status[0] == "ok"
+
+
 def test_on_one_core_an_own_function_reaches_the_programs_variables(few_faces):
     seen = []
     bench.run(data=few_faces, rep=lambda X: seen.append(len(X)) or X, metric=["l1", "l2"], jobs=1)
