@@ -210,9 +210,9 @@ class Draft:
     def finished(self, **about: Any) -> Faces:
         """``about`` has the fields that readers do not fill in, such as the ``name``."""
         shared = {f.name: getattr(self, f.name) for f in fields(Faces) if hasattr(self, f.name)}
-        fixed = {name: tuple(value) for name, value in shared.items() if isinstance(value, list)}
-        notes = {"reading": tuple(map(str, self.reading)), "guesses": guesses_in(self.reading)}
-        return Faces(**shared | fixed | notes | about)
+        shared |= {name: tuple(value) for name, value in shared.items() if isinstance(value, list)}
+        shared |= {"reading": tuple(map(str, self.reading)), "guesses": guesses_in(self.reading)}
+        return Faces(**shared | about)
 
 
 def _name_of(faces: Faces | Draft, row: int) -> str:

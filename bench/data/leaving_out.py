@@ -40,7 +40,7 @@ def drop_zeros(draft: Draft) -> None:
     samples = draft.samples
     if samples.ndim > 2 or draft.are_pixels or samples.shape[1] < _FEWEST_FRACTIONS:
         return
-    is_zero = ~samples.any(axis=1)
+    is_zero = np.logical_not(samples.any(axis=1))
     if is_zero.any() and not is_zero.all():
         others = samples[every_few(np.flatnonzero(~is_zero))]
         fewest = _FEWEST_COUNTS if is_whole(others) else _FEWEST_FRACTIONS

@@ -37,6 +37,7 @@ def standard_scale(images: Array) -> tuple[Array, float, str | None]:
     if images.dtype == np.uint8:
         return images, 1.0, None
     low, high = float(images.min()), float(images.max())
+    note: str | None
     factor, note = 1.0, None
     if low >= 0 and 0.5 < high <= 1:
         factor, note = 255.0, Guess("Pixel values of 0-1 are scaled to 0-255.")

@@ -157,7 +157,8 @@ def _parsed(
         ragged.append(row)
         return "error"
 
-    content, numbers, ragged, line = bytearray(), array("i"), [], ""
+    ragged: list[pyarrow.csv.InvalidRow] = []
+    content, numbers, line = bytearray(), array("i"), ""
     for number, line in lines:
         content += (_single_spaced(line) if separator == " " else line).encode()
         numbers.append(number)
