@@ -49,10 +49,6 @@ class Fitter:
     memory_mb: int
     threads: int = 1
 
-    @property
-    def faces_bytes(self) -> int:
-        return sum(array.nbytes for array in (self.faces.samples, *self.faces.embeddings.values()))
-
     def encoder(self, method: Method, train: Array, seed: int, keep: bool) -> Encoder:
         """``keep`` stores the features however quick they were, so that nobody repeats them."""
         faces = self.faces

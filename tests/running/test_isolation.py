@@ -126,9 +126,7 @@ def test_only_plain_runs_and_own_objects_on_one_core_stay_here(
     assert len(ran) == here
 
 
-def test_a_library_class_that_a_plugin_registers_goes_to_a_worker(
-    few_faces, tmp_path, monkeypatch
-):
+def test_a_library_class_that_a_plugin_registers_goes_to_a_worker(few_faces, tmp_path, monkeypatch):
     (plugin := tmp_path / "plugin.py").write_text(
         "import bench, sklearn.preprocessing as p\nbench.representation('scaled')(p.MaxAbsScaler)"
     )
