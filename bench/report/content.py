@@ -5,25 +5,26 @@ choice that they depend on, or else one ``part`` of whichever of its ``cells`` i
 """
 
 import re
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache, partial
 from typing import Any
 
+from bench.report.answers import Answers
 from bench.report.boards import Board
-from bench.report.details import details_of
-from bench.report.embedding import embedded, size_of
-from bench.report.examples import faces_in
+from bench.report.embedding import Embedder
+from bench.report.examples import duel, examples, faces_in, mistaken_pairs
 from bench.report.exhibits import catalogue, curves
 from bench.report.exhibits.catalogue import Choices, Exhibit
 from bench.report.exhibits.side_by_side import comparisons, shared_measures
+from bench.report.experiments import experiments_of
 from bench.report.names import file_stem
 from bench.report.pictures import thumbnails_of
-from bench.report.sweeps import experiments_of
 from bench.report.tables import Row, count
 from bench.results.run import Run
 
 # Every score is always embedded. What room is left goes to details, then names and thumbnails.
-_DETAILS_SHARE = 0.6
+_DETAILS_SHARE = 0.7
 _LEAST_ROOM = 300_000
 _AS_THEY_ARE = (
     *("id", "pipeline", "representation", "metric", "representation_spec", "metric_spec", "status"),
@@ -40,28 +41,27 @@ class Content:
     limits: list[str]
 
 
-def content_of(boards: list[Board], room: int, *, thumbnails: bool) -> Content:
-    run = boards[0].run
+def content_of(boards: list[Board], room: int, embed: Embedder, *, thumbnails: bool) -> Content:
+    run, end = boards[0].run, embed.spent + room
     cells = {row["cell"]: _cell(board, row) for board in boards for row in board.rows}
-    weighted = {"cells": [cells[n]["id"] for n in sorted(cells)], "part": "weights"}
-    data = {
-        "cells": [cells[number] for number in range(len(cells))],
-        "boards": [_board(board) for board in boards],
-        "sections": {
-            "experiments": embedded(list(_experiments(boards))),
-            "published": [{"exhibits": embedded(catalogue.published(boards))}],
-            "weights": [weighted],
-        },
+    in_order = [cells[number] for number in range(len(cells))]
+    sections = {
+        "experiments": _experiments(boards),
+        "published": [{"exhibits": catalogue.published(boards)}],
+        "weights": [{"cells": [c["id"] for c in in_order if c["weights"]], "part": "weights"}],
     }
-    room = max(room - size_of(data), _LEAST_ROOM)
-    details = details_of(boards, int(_DETAILS_SHARE * room), pictures=thumbnails)
-    for number, detail in details.items():
-        cells[number].update(detail)
-    shown = [d.get(part) for d in details.values() for part in ("examples", "duel", "mistakes")]
+    data = embed({"cells": in_order, "boards": map(_board, boards), "sections": sections})
+    end = max(end, embed.spent + _LEAST_ROOM)
+    full, details = embed.spent + _DETAILS_SHARE * (end - embed.spent), []
+    answers = lru_cache(2 * len(boards) + 1)(partial(Answers.of, run))
+    for board, row in _by_interest(boards):
+        if embed.spent < full:
+            details.append(embed(_details(board, row, answers, thumbnails)))
+            data["cells"][row["cell"]] |= details[-1]
+    shown = [one.get(part) for one in details for part in ("examples", "duel", "mistakes")]
     rows = list(dict.fromkeys(faces_in(shown)))
-    names = _names(run, rows, every_person=any(b.view.answers == "person" for b in boards))
-    room -= size_of(details) + size_of(names)
-    pictures = thumbnails_of(run, rows, room) if thumbnails else {}
+    names = embed(_names(run, rows, every_person=any(b.view.answers == "person" for b in boards)))
+    pictures = embed(thumbnails_of(run, rows, end - embed.spent) if thumbnails else {})
 
     scored = sum(len(board.scored) for board in boards)
     limits = ["Every pipeline's scores."]
@@ -85,7 +85,7 @@ def content_of(boards: list[Board], room: int, *, thumbnails: bool) -> Content:
 
 def side_by_side_panels(boards: list[Board]) -> list[dict[str, Any]]:
     return [
-        {"exhibits": embedded(catalogue.side_by_side(group, Choices(shared_measures(group))))}
+        {"exhibits": catalogue.side_by_side(group, Choices(shared_measures(group)))}
         for group in comparisons(boards)
     ]
 
@@ -97,7 +97,7 @@ def _cell(board: Board, row: Row) -> dict[str, Any]:
     if row["gap_high"] is None and row["p_value"] is not None and not row["best"]:
         facts["p against the best (Holm)"] = f"{row['p_value']:.2g}"
     trials = board.run.manifest.cells[row["cell"]].trials
-    described = {
+    return {
         **{name: row[name] for name in _AS_THEY_ARE},
         "tags": board.tags(row),
         "peak": row["cell"] in board.peaks,
@@ -105,7 +105,54 @@ def _cell(board: Board, row: Row) -> dict[str, Any]:
         "notes": dict.fromkeys(note for trial in trials for note in trial.notes).keys(),
         "weights": list(catalogue.weights(board, row)) or None,
     }
-    return dict(embedded(described))
+
+
+def _details(
+    board: Board, row: Row, answers: Callable[[int, str], Answers], pictures: bool
+) -> dict[str, Any]:
+    """What opens with a cell."""
+    series = {kind: curves.curve_series(board, kind, row) for kind in board.task.curves}
+    detail: dict[str, Any] = {"detailed": True, "curves": series or None}
+    for exhibit in catalogue.details(board, row):
+        if exhibit.view == "directions" and not pictures:
+            detail["withheld"] = True
+        else:
+            detail.setdefault(exhibit.view, []).append(exhibit)
+    if board.view.listed_pairs:
+        detail["mistakes"] = mistaken_pairs(board.run.outcomes(row["cell"])[0])
+    if board.view.answers:
+        own = answers(row["cell"], board.main)
+        detail["examples"] = examples(own, board.view.strangers)
+        if (rival := _rival(board, row)) is not None:
+            detail["duel"] = duel(own, answers(rival, board.main))
+    return detail
+
+
+def _rival(board: Board, row: Row) -> int | None:
+    """The leader; for the leader, the next cell that does not simply rank as it does."""
+    leader = board.rows[0]
+    if row is not leader:
+        return int(leader["cell"])
+    columns, others = [board.main + end for end in ("", "_low")], board.scored[1:]
+    different = [other for other in others if any(other[c] != leader[c] for c in columns)]
+    return next((other["cell"] for other in different or others), None)
+
+
+def _by_interest(boards: list[Board]) -> Iterator[tuple[Board, Row]]:
+    """Those shown at first, then the best of every series, then the rest; boards take turns."""
+    placed = {
+        row["cell"]: (place, board, row)
+        for board in boards
+        for place, row in enumerate(board.scored)
+    }
+
+    first = {row["cell"] for board in boards for row in curves.first_picks(board)}
+
+    def interest(cell: int) -> tuple[bool, bool, int]:
+        place, board, _ = placed[cell]
+        return cell not in first, place >= 5 and cell not in board.peaks, place
+
+    return (placed[cell][1:] for cell in sorted(placed, key=interest))
 
 
 def _board(board: Board) -> dict[str, Any]:
@@ -121,11 +168,10 @@ def _board(board: Board) -> dict[str, Any]:
         Exhibit(board.stem, file_stem(kind), "", None, curves.curve_frame(board, kind))
         for kind in board.task.curves
     )
-    described = {
+    return {
         "label": board.label,
         "altered": _alterations(board.protocol),
-        "view": asdict(board.view),
-        "measures": board.measures,
+        "view": board.view,
         "contested": board.contested,
         "has_costs": board.has_costs,
         "cells": [row["id"] for row in board.rows],
@@ -136,7 +182,6 @@ def _board(board: Board) -> dict[str, Any]:
         "curves": dict(zip(board.task.curves, frames, strict=True)),
         "sections": sections,
     }
-    return dict(embedded(described))
 
 
 def _alterations(protocol: str) -> str:

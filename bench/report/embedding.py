@@ -4,7 +4,6 @@ import base64
 import json
 import math
 import zlib
-from collections.abc import Mapping
 from dataclasses import is_dataclass, replace
 from typing import Any
 
@@ -18,25 +17,50 @@ from bench.report.tables import Column, Table
 _SPECTRUM_POINTS = 40
 
 
-def size_of(content: object) -> int:
-    return len(json.dumps(content, separators=(",", ":")))
+class Embedder:
+    """Makes plain lists and dictionaries, with numbers to six digits and None for those not finite.
 
+    Each table's files, the very ones that ``bench export`` writes, go into one compressed stream,
+    as they repeat one another. The table gets their place in it.
+    """
 
-def embedded(value: Any) -> Any:
-    """Plain lists and dictionaries, with numbers to six digits and None for those not finite."""
-    if isinstance(value, float):
-        return float(f"{value:.6g}") if math.isfinite(value) else None
-    if value is None or isinstance(value, str | int):
-        return value
-    if isinstance(value, Pictures):
-        return [[caption, data_url(image, SMALL)] for caption, image in value.images.items()]
-    if describe := {Exhibit: _exhibit, Table: _table, Column: _column}.get(type(value)):
-        value = describe(value)  # type: ignore[operator]
-    if is_dataclass(value):
-        value = vars(value)
-    if isinstance(value, Mapping):
-        return {name: embedded(part) for name, part in value.items() if part is not None}
-    return [embedded(part) for part in value]
+    def __init__(self) -> None:
+        self.spent = self._tables = 0
+        self._stream, self._packed = zlib.compressobj(1), b""
+
+    def __call__(self, value: Any) -> Any:
+        """Adds the bytes that it takes in the page to ``spent``."""
+        before, plain = len(self._packed), self._plain(value)
+        self._packed += self._stream.flush(zlib.Z_SYNC_FLUSH)
+        self.spent += (
+            len(json.dumps(plain, separators=(",", ":"))) + (len(self._packed) - before) * 4 // 3
+        )
+        return plain
+
+    def files(self) -> str:
+        """A line of JSON for each table. It ends the stream."""
+        return base64.b64encode(self._packed + self._stream.flush()).decode()
+
+    def _plain(self, value: Any) -> Any:
+        if isinstance(value, float):
+            return float(f"{value:.6g}") if math.isfinite(value) else None
+        if value is None or isinstance(value, str | int):
+            return value
+        if isinstance(value, Pictures):
+            return [[caption, data_url(image, SMALL)] for caption, image in value.images.items()]
+        if describe := {Exhibit: _exhibit, Table: self._table, Column: _column}.get(type(value)):
+            value = describe(value)  # type: ignore[operator]
+        value = vars(value) if is_dataclass(value) else value
+        if isinstance(value, dict):
+            return {name: self._plain(part) for name, part in value.items() if part is not None}
+        return [self._plain(part) for part in value]
+
+    def _table(self, table: Table) -> dict[str, Any]:
+        files = json.dumps({form: write(table) for form, write in WRITERS.items()}, default=vars)
+        self._packed += self._stream.compress(f"{files}\n".encode())
+        self._tables += 1
+        columns = [column for column in table.columns if column.only != "files"]
+        return vars(table) | {"columns": columns, "files": self._tables - 1}
 
 
 def _exhibit(exhibit: Exhibit) -> dict[str, Any]:
@@ -48,15 +72,6 @@ def _exhibit(exhibit: Exhibit) -> dict[str, Any]:
         step = math.ceil(len(whole.x) / _SPECTRUM_POINTS)
         figure = replace(figure, series=[replace(whole, x=whole.x[::step], y=whole.y[::step])])
     return {"name": exhibit.name, "when": exhibit.when, "table": exhibit.table, "figure": figure}
-
-
-def _table(table: Table) -> dict[str, Any]:
-    """With the very ``files`` that ``bench export`` writes, packed: they repeat one another."""
-    files = json.dumps({form: write(table) for form, write in WRITERS.items()}, default=vars)
-    return vars(table) | {
-        "columns": [column for column in table.columns if column.only != "files"],
-        "files": base64.b64encode(zlib.compress(files.encode(), 1)).decode(),
-    }
 
 
 def _column(column: Column) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 import jinja2
@@ -13,9 +14,18 @@ _STYLES = ("base", "controls", "verdict", "tables", "figures", "cell", "phone", 
 _CODE = re.compile(r"``?([^`]+)``?")
 
 
+class _Compiled(jinja2.FileSystemBytecodeCache):
+    """Compiling the templates takes longer than the rest of a small page, so they are kept."""
+
+    def dump_bytecode(self, bucket: jinja2.bccache.Bucket) -> None:
+        with suppress(OSError):  # a read-only installation compiles them each time
+            super().dump_bytecode(bucket)
+
+
 def template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_FOLDER / "templates"),
+        bytecode_cache=_Compiled(str(_FOLDER / "__pycache__"), f"%s.jinja-{jinja2.__version__}"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

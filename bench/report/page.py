@@ -10,7 +10,7 @@ from bench.publishing import write_file
 from bench.report import shapes
 from bench.report.boards import Board, boards_of
 from bench.report.content import content_of, side_by_side_panels
-from bench.report.embedding import size_of
+from bench.report.embedding import Embedder
 from bench.report.exhibits.cost import COSTS
 from bench.report.markup import joined, template
 from bench.report.names import run_names
@@ -60,10 +60,11 @@ def _render(runs: Sequence[Run], *, thumbnails: bool) -> str:
     plotly = distribution("plotly").locate_file("plotly/package_data/plotly.min.js")
     library = Path(str(plotly)).read_text(encoding="utf-8")
     boards = boards_of(runs)
-    sections = {"side-by-side": side_by_side_panels(boards)}
-    room = (_PAGE_BYTES - len(library) - size_of(sections)) // len(runs)
+    embed = Embedder()
+    sections = embed({"side-by-side": side_by_side_panels(boards)})
+    room = (_PAGE_BYTES - len(library) - embed.spent) // len(runs)
     contents = [
-        content_of([board for board in boards if board.run is run], room, thumbnails=thumbnails)
+        content_of([one for one in boards if one.run is run], room, embed, thumbnails=thumbnails)
         for run in runs
     ]
     measures = {name: board.known[name] for board in boards for name in board.measures}
@@ -74,6 +75,7 @@ def _render(runs: Sequence[Run], *, thumbnails: bool) -> str:
         "measures": {name: [m.label, m.definition] for name, m in measures.items()},
         "sections": sections,
         "runs": [content.data for content in contents],
+        "files": embed.files(),
         "rules": _RULES,
     }
     each = max(1, _PORTRAITS // len(runs))

@@ -72,9 +72,8 @@ class Table:
 
 
 def rows_of(frame: pd.DataFrame) -> list[Row]:
-    columns = frame.astype(object).where(frame.notna(), None).to_dict("list")
-    names = list(map(str, columns))
-    return [dict(zip(names, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    names, rows = [*map(str, frame)], frame.to_numpy(object, copy=True, na_value=None).tolist()
+    return [dict(zip(names, row, strict=True)) for row in rows]
 
 
 def labelled_pipeline(row: Row) -> str:

@@ -12,6 +12,7 @@ from PIL import Image
 
 from bench.report.boards import boards_of
 from bench.report.content import content_of
+from bench.report.embedding import Embedder
 from bench.report.examples import faces_in
 from bench.report.pictures import thumbnails_of
 
@@ -55,7 +56,7 @@ def test_content_stays_within_its_room_and_says_what_it_leaves_out(builder):
     sweep = {toy.cell(f"pca(dim={d})", "lda", arrays=pictures): {"pca.dim": d} for d in range(24)}
     toy.experiment("Size", sweep)
     worst_but_alone = toy.cell("raw", "l2", 3.0)
-    content = content_of(boards_of([toy.run()]), room=500_000, thumbnails=True)
+    content = content_of(boards_of([toy.run()]), room=500_000, embed=Embedder(), thumbnails=True)
     cells, leaderboard = content.data["cells"], content.data["boards"][0]["leaderboards"][0]
     detailed = sum("detailed" in cell for cell in cells)
     assert 450_000 < len(json.dumps(content.data, separators=(",", ":"))) <= 500_000

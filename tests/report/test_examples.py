@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from bench.report.boards import boards_of
 from bench.report.examples import mistaken_pairs
 from bench.tasks.ranked import NOT_FOUND
 
@@ -123,5 +124,5 @@ def test_a_match_that_an_index_missed_has_no_rank(builder, written):
     ranking["ranks"][ranking["ranks"] > 10] = NOT_FOUND
     toy.cell("raw", "l2 | hnsw", arrays=ranking | {"depth": np.array(10)})
     run = written(toy.run()).runs[0]
-    assert run["boards"][0]["measures"][0] == "rank1"
-    assert run["cells"][0]["examples"]["worst"][0]["first"] is None
+    assert boards_of([toy.run()])[0].main == "rank1"
+    assert run["cells"][0]["examples"]["worst"][0].get("first") is None

@@ -6,8 +6,8 @@ import pytest
 
 from bench.report.boards import boards_of
 from bench.report.exhibits.heat_map import grids_of
+from bench.report.experiments import experiments_of
 from bench.report.names import folded, protocol_names
-from bench.report.sweeps import experiments_of
 
 
 def grids(toy):

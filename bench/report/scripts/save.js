@@ -9,9 +9,10 @@ function saveButton(title, label, file, make) {
   return el("button", { click, "aria-label": `Save ${title} as ${label}` }, label);
 }
 
-async function unpacked(text) {
-  const bytes = new Blob([Uint8Array.from(atob(text), (sign) => sign.charCodeAt(0))]);
-  return new Response(bytes.stream().pipeThrough(new DecompressionStream("deflate"))).json();
+async function filesOfTable(place) {
+  const bytes = new Blob([Uint8Array.from(atob(results.files), (sign) => sign.charCodeAt(0))]);
+  const stream = bytes.stream().pipeThrough(new DecompressionStream("deflate"));
+  return JSON.parse((await new Response(stream).text()).split("\n")[place]);
 }
 
 // The text of a `Document` of export/text.py, with these rows in this order.
@@ -27,7 +28,7 @@ function* withRows(parts, rows) {
 
 function tableButtons({ title, files }, name, rows = () => null) {
   return Object.entries({ csv: "CSV", md: "Markdown", tex: "LaTeX" }).map(([form, label]) => {
-    const make = async () => [...withRows((await unpacked(files))[form], rows())];
+    const make = async () => [...withRows((await filesOfTable(files))[form], rows())];
     return saveButton(title, label, `${name}.${form}`, make);
   });
 }
