@@ -8,7 +8,7 @@ import pandas as pd
 
 from bench.advice.audit import Audit
 from bench.arrays import Array
-from bench.report.advice_page import rendered
+from bench.report.markup import template
 from bench.report.pictures import data_url
 
 _SHOWN = 100
@@ -33,8 +33,7 @@ def audit_page(
         suspected = np.isin(others, found.suspects["row"])
         return others[np.argsort(suspected, kind="stable")][:_OWN_PHOTOS].tolist()
 
-    return rendered(
-        "audit.html",
+    return template("audit.html").render(
         found=found,
         summary=summary,
         shown=_SHOWN,

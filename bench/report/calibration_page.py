@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from bench.advice.calibration import Calibration
-from bench.report.advice_page import rendered
 from bench.report.export.drawing import drawn
+from bench.report.markup import template
 from bench.report.shapes import Axis, Chart, Series
 
 _BY_SIZE = {
@@ -90,8 +90,7 @@ def calibration_page(
         for name, titles in _BY_SIZE.items()
         if sizes is not None and sizes[name].notna().any()
     ]
-    return rendered(
-        "calibration.html",
+    return template("calibration.html").render(
         found=found,
         summary=summary,
         meaning=meaning(found),

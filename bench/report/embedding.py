@@ -4,7 +4,7 @@ import base64
 import json
 import math
 import zlib
-from dataclasses import is_dataclass, replace
+from dataclasses import is_dataclass
 from typing import Any
 
 from bench.report.exhibits.catalogue import Exhibit
@@ -12,9 +12,6 @@ from bench.report.export.writing import WRITERS
 from bench.report.pictures import SMALL, data_url
 from bench.report.shapes import Chart, Pictures
 from bench.report.tables import Column, Table
-
-# A plain line on the page needs no more points than this. Exports have them all.
-_SPECTRUM_POINTS = 40
 
 
 class Embedder:
@@ -26,7 +23,7 @@ class Embedder:
 
     def __init__(self) -> None:
         self.spent = self._tables = 0
-        self._stream, self._packed = zlib.compressobj(1), b""
+        self._stream, self._packed = zlib.compressobj(1), bytearray()
 
     def __call__(self, value: Any) -> Any:
         """Adds the bytes that it takes in the page to ``spent``."""
@@ -64,13 +61,9 @@ class Embedder:
 
 
 def _exhibit(exhibit: Exhibit) -> dict[str, Any]:
+    """A chart with a row for each name is left out: its table draws the same."""
     figure = exhibit.figure
-    if isinstance(figure, Chart) and figure.y.labels:  # its table draws the same
-        figure = None
-    if isinstance(figure, Chart) and exhibit.view == "spectrum":
-        (whole,) = figure.series
-        step = math.ceil(len(whole.x) / _SPECTRUM_POINTS)
-        figure = replace(figure, series=[replace(whole, x=whole.x[::step], y=whole.y[::step])])
+    figure = None if isinstance(figure, Chart) and figure.y.labels else figure
     return {"name": exhibit.name, "when": exhibit.when, "table": exhibit.table, "figure": figure}
 
 

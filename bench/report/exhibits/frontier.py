@@ -2,14 +2,7 @@
 
 from bench.report.boards import Board
 from bench.report.shapes import Axis, Chart, Series, cost_axis
-from bench.report.tables import (
-    Row,
-    Table,
-    count,
-    number_column,
-    pipeline_column,
-    signed,
-)
+from bench.report.tables import Row, Table, count, number_column, pipeline_column, signed
 
 # With the sign that makes lower better.
 SAVINGS = {

@@ -25,7 +25,7 @@ function cellSummary(cell) {
       ["Rank", `${formatCount(cell.rank)} of ${formatCount(scored.length)}`],
       ...factsIn(table, "number", cell),
       ...Object.entries(cell.facts),
-      ["Number, for --cell", String(cell.number)],
+      ["Number (--cell)", String(cell.number)],
       cell.tuned && ["Tuned on validation", cell.tuned],
     ]),
     notes.length > 0 && el("ul.cautions", {}, notes),

@@ -93,12 +93,16 @@ function mistakeBlocks({ mistakes, board: { run } }) {
 }
 
 function peopleBlocks({ examples, board: { run, view } }) {
-  const card = (...parts) => faceCard(run, ...parts);
   const hardest = examples.hardest.map(({ face, score, queries }) =>
-    card([face], el("strong", {}, formatScore(score)), counted(queries, "query", "queries")),
+    faceCard(
+      run,
+      [face],
+      el("strong", {}, formatScore(score)),
+      counted(queries, "query", "queries"),
+    ),
   );
   const confused = examples.confused.map(({ faces, count }) =>
-    card(faces, { 1: "once", 2: "twice" }[count] ?? `${formatCount(count)} times`),
+    faceCard(run, faces, { 1: "once", 2: "twice" }[count] ?? `${formatCount(count)} times`),
   );
   return [
     hardest.length > 0 &&
