@@ -91,7 +91,8 @@ def score(value: float) -> str:
 
 
 def signed(value: float, decimals: int = 3) -> str:
-    return f"{value:+.{decimals}f}".replace("-", "−") if round(value, decimals) else score(0)
+    text = f"{value:+.{decimals}f}".replace("-", "−")
+    return text if round(value, decimals) else text[1:]
 
 
 def rate(value: float) -> str:

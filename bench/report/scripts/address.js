@@ -27,7 +27,6 @@ const address = {
 
 // A labelled drop-down list of [name, text] pairs.
 function chooser(label, key, options, show) {
-  if (options.length === 1) return (show(`${options[0][0]}`), el("strong", {}, options[0][1]));
   const change = () => (address.set({ [key]: list.value }), show(list.value));
   const list = el(
     "select",
