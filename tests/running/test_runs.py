@@ -16,7 +16,7 @@ def by_metric(table, column):
 def test_a_run_equals_scipy_and_scikit_learn(few_faces):
     images, labels = few_faces
     test, people = images[48:].reshape(24, -1).astype(float), labels[48:]
-    table = bench.run(data=few_faces, metric=["l1", "l2", "cosine", "correlation"], jobs=1)
+    table = bench.run(data=few_faces, metric=["l1", "l2", "cosine"], protocol="disjoint(train=8)")
     for ours, theirs in {"l1": "cityblock", "l2": "euclidean", "cosine": "cosine"}.items():
         distances = cdist(test, test, theirs)
         precisions = [
@@ -71,11 +71,10 @@ def test_one_pca_serves_a_whole_sweep(few_faces):
 
 
 def test_emd_on_a_grid_moves_no_mass_between_cells(few_faces, tmp_path):
-    bench.run(data=few_faces, rep="histogram(bins=4, grid=(2, 1))", metric="emd", out=tmp_path)
+    rep = "histogram(bins=4, grid=(2, 1))"
+    bench.run(data=few_faces, rep=rep, metric="emd", protocol="disjoint(train=8)", out=tmp_path)
     arrays = read_run(tmp_path).arrays[0, 0]
-    pipeline = bench.fit(
-        (few_faces[0][:48], few_faces[1][:48]), rep="histogram(bins=4, grid=(2, 1))"
-    )
+    pipeline = bench.fit((few_faces[0][:48], few_faces[1][:48]), rep=rep)
     pair = pipeline.transform(few_faces[0][[arrays["queries"][0], arrays["neighbours"][0, 5]]])
     cells = pair.reshape(2, 2, 4) / pair.reshape(2, 2, 4).sum(axis=2, keepdims=True)
     expected = np.abs(np.cumsum(cells[0] - cells[1], axis=1)).sum()
@@ -108,7 +107,7 @@ def test_duplicates_are_named_and_louder_across_train_and_test(few_faces, tmp_pa
     images, labels = few_faces[0].copy(), few_faces[1]
     images[1], images[70] = images[0], images[10]
     names = [f"{n}.png" for n in range(72)]
-    bench.run(data=(images, labels), names=names, rep="raw", out=tmp_path)
+    bench.run(data=(images, labels), names=names, rep="raw", metric="lda", out=tmp_path)
     data = read_run(tmp_path).manifest.data
     [leak], [plain] = data.leaks, data.warnings
     assert leak.startswith("LEAK")
