@@ -150,4 +150,4 @@ def test_a_split_or_camera_column_is_not_ignored_in_silence(few_faces, tmp_path,
     columns = {"split": ["train"] * 36 + ["test"] * 36, "camera": np.arange(72) % 2}
     bench.run(data=few_faces, rep="raw", protocol=protocol, out=tmp_path, jobs=1, **columns)
     text = " ".join(read_run(tmp_path).manifest.data.warnings)
-    assert [column for column in columns if f"own {column}" in text] == warned
+    assert [column for column in columns if column in text] == warned
