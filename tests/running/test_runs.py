@@ -144,7 +144,7 @@ def test_a_run_describes_the_methods_that_it_used(few_faces, tmp_path):
 
 @pytest.mark.parametrize(
     ("protocol", "warned"),
-    [("disjoint", ["split", "camera"]), ("disjoint(cross_camera=True)", ["split"]), ("given", [])],
+    [("disjoint(cross_camera=False)", ["split", "camera"]), ("disjoint", ["split"]), ("given", [])],
 )
 def test_a_split_or_camera_column_is_not_ignored_in_silence(few_faces, tmp_path, protocol, warned):
     columns = {"split": ["train"] * 36 + ["test"] * 36, "camera": np.arange(72) % 2}
