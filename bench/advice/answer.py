@@ -51,7 +51,7 @@ def answer(runs: Sequence[Run]) -> Answer:
         return _across(every)
     first = every[0]
     verdict = verdict_of(first.run, [row.cell for row in first.rows.values()])
-    return Answer(*verdict, first.pick and (first.dataset, first.pick.cell))
+    return Answer(*verdict, (first.dataset, first.pick.cell) if first.pick else None)
 
 
 def _across(every: list[_Condition]) -> Answer:
@@ -73,7 +73,11 @@ def _across(every: list[_Condition]) -> Answer:
         state, nearest = f"No pipeline ran in all {total} conditions", []
         if name is not None:
             state = f"The {total} conditions disagree"
-            nearest = [f"Of those that ran in all, {name} is behind in the fewest: {behind[name]}."]
+            nearest = ["Those that ran in all are measurably behind in each."]
+        if name is not None and behind[name] < len(decided):
+            nearest = [
+                f"Of those that ran in all, {name} is behind least often: in {behind[name]}."
+            ]
             nearest.append(_worst(decided, name))
         headline = f"{state}: go by the one most like your own use."
         return Answer(headline, [f"{leaders}.", *nearest, *at_chance])

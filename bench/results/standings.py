@@ -138,7 +138,9 @@ def _standings(run: Run, cells: list[int]) -> list[Standing]:
             run.manifest.cells[cells[k]].pipeline,
             judged.name,
             judged.measure,
-            *np.ravel([one.values, *one.intervals()]).tolist(),
+            score=float(judged.estimates[k].values[0]),
+            low=float(low[0]),
+            high=float(high[0]),
             merit=float(merits[k]),
             chance=judged.chance,
             rank=int(ranks[k]),
@@ -152,7 +154,7 @@ def _standings(run: Run, cells: list[int]) -> list[Standing]:
             recommended=k == pick,
         )
         for k in order
-        for one in [judged.estimates[k]]
+        for low, high in [judged.estimates[k].intervals()]
     ]
 
 

@@ -121,7 +121,7 @@ def _table(run: Run) -> pd.DataFrame:
 
 def _losses(run: Run, cells: list[int]) -> Iterator[tuple[int, dict[str, float]]]:
     """What compression or an index costs against exact search, with its 95 % interval."""
-    exact = {cell: whole for cell in cells if (whole := run.manifest.cells[cell].exact) in cells}
+    exact = {cell: at for cell in cells if (at := run.manifest.cells[cell].exact) in cells}
     if exact:
         judged = deciding(run, cells)
         for pair in exact.items():

@@ -64,6 +64,18 @@ def test_a_saving_does_not_excuse_doubling_a_small_error(margin, expected):
     assert recommended(run) == [expected]
 
 
+def test_on_lfws_pairs_a_saving_of_448_bytes_does_not_excuse_twice_the_errors(real_data):
+    table = bench.run(
+        embeddings={"dlib": real_data / "lfw_dlib.npz"},
+        pairs=real_data / "lfw_pairs/pairs.txt",
+        rep=["dlib", "dlib | pca(dim=16)"],
+        metric="l2",
+        jobs=1,
+    )
+    assert table.gap_high.max() < 0.02
+    assert table.representation[table.recommended].tolist() == ["dlib"]
+
+
 def test_a_row_that_another_beats_on_score_size_and_speed_is_never_recommended():
     cells = {"exact": MANY.samples, "small": blurred(0.02, MANY), "graph": blurred(0.06, MANY)}
     run = judged(cells, (9, 9, 0), margin=0.05)

@@ -16,8 +16,8 @@ from bench.results.standings import standings
 from tests.results.made_up import run_of
 
 PROTOCOLS = {"mAP": leave_one_out, "EER by person": partial(verification, train=0)}
-# Parts of dlib's 128 features: close rivals, whose true order only many draws show.
-RIVALS = (slice(0, 32), slice(32, 64), slice(64, 96), slice(96, 128), slice(0, 30), slice(16, 48))
+# Each rival gets so many of dlib's features, dealt anew in each draw: equal sizes truly tie.
+SIZES = np.array([32, 32, 32, 30, 24])
 
 
 def rates(folder, protocol, people, draws):
@@ -30,11 +30,13 @@ def rates(folder, protocol, people, draws):
     repeated, rows = np.flatnonzero(np.bincount(person) > 1), []
     for draw in range(draws):
         kept = np.isin(person, rng.choice(repeated, people, replace=False))
-        cells = {str(n): features[kept, part] for n, part in enumerate(RIVALS)}
+        cells = {
+            str(n): features[kept][:, rng.permutation(128)[:size]] for n, size in enumerate(SIZES)
+        }
         run = run_of(cells, Faces(features[kept], person[kept]), protocol)
         rows += [vars(row) | {"draw": draw} for row in standings(run, [0])]
     table = pd.DataFrame(rows)
-    truth = table.groupby("cell")[["merit", "score"]].transform("mean")
+    truth = table.groupby(SIZES[table.cell])[["merit", "score"]].transform("mean")
     gap = truth.merit.max() - truth.merit
     passed = (table.gap_high <= table.margin) & (gap > 0.1 * (1 - truth.merit.max()))
     return (
@@ -47,6 +49,6 @@ def rates(folder, protocol, people, draws):
 
 if __name__ == "__main__":
     for name, protocol in PROTOCOLS.items():
-        for people in (30, 150):
-            found = " | ".join(f"{rate:.1%}" for rate in rates(sys.argv[1], protocol, people, 400))
+        for people in (30, 100):
+            found = " | ".join(f"{rate:.1%}" for rate in rates(sys.argv[1], protocol, people, 300))
             print(f"| {name} | {people} | {found} |", flush=True)

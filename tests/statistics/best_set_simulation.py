@@ -1,6 +1,6 @@
 """Methods whose true scores are known, to see whether the set holds the best and advice is safe.
 
-`python -m tests.statistics.best_set_simulation` prints the table in docs/verdict.md.
+`python -m tests.statistics.best_set_simulation` prints the table in the docs.
 """
 
 import numpy as np

@@ -5,6 +5,7 @@ import pytest
 from scipy.stats import dunnett, ttest_rel
 
 from bench.statistics.best_set import Rivals, best_set
+from tests.statistics import best_set_on_lfw
 from tests.statistics.best_set_simulation import LEADS, rates
 
 
@@ -60,3 +61,12 @@ def test_seeds_that_disagree_keep_a_cell_in_the_set():
 def test_the_set_holds_the_best_and_the_margin_is_kept(methods, people, draws):
     assert rates(people, LEADS["all equal"](methods), draws)[0] >= 0.94
     assert rates(people, LEADS["just past the margin"](methods), draws // 2)[1] <= 0.06
+
+
+@pytest.mark.parametrize(
+    "protocol", best_set_on_lfw.PROTOCOLS.values(), ids=best_set_on_lfw.PROTOCOLS
+)
+def test_the_promises_hold_on_real_people(real_data, protocol):
+    held, passed, gaps, scores = best_set_on_lfw.rates(real_data, protocol, people=30, draws=40)
+    assert min(held, gaps, scores) >= 0.93
+    assert passed <= 0.05
