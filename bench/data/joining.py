@@ -53,7 +53,9 @@ def with_embeddings(data: Faces | None, models: Mapping[str, Faces | Array]) -> 
     first = max(read, key=lambda name: has_labels(each[name].faces), default="")
     base = each[first] if data is None else _photos(data.name, data)
     faces, every = base.faces, replace(base)
-    reading, guesses, warnings = [*faces.reading], [*faces.guesses], [*faces.warnings]
+    whose = f"{first}: " if data is None and len(models) > 1 else ""
+    reading, guesses = ([whose + line for line in part] for part in (faces.reading, faces.guesses))
+    warnings = [*faces.warnings]
     matches = {}
     for name, model in each.items():
         if model is base:

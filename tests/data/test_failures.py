@@ -134,6 +134,7 @@ def test_nan_counts_against_its_model_in_rows_that_go_by_order():
     np.testing.assert_array_equal(faces.embeddings["q"], 2 * np.delete(X, [1, 4, 8], axis=0))
     np.testing.assert_array_equal(faces.embeddings["q"], 2 * faces.embeddings["p"])
     found = [(failure.name, failure.model) for failure in faces.failures]
+    assert faces.guesses[0].startswith("p: Set aside 2 photos")
     assert found == [("row 2", "p"), ("row 5", "q"), ("row 9", "p")]
 
 
