@@ -3,6 +3,7 @@ from .api.calibrating import calibrate as calibrate
 from .api.comparing import compare as compare
 from .api.datasets import load as load
 from .api.exporting import export as export
+from .api.exporting import write_report as write_report
 from .api.inspecting import inspect as inspect
 from .api.listing import methods as methods
 from .api.preparing import prepare as prepare
@@ -10,7 +11,6 @@ from .api.runs import run as run
 from .api.searching import fit as fit
 from .api.searching import load_pipeline as load_pipeline
 from .api.searching import search as search
-from .api.stored import write_report as write_report
 from .data.faces import Faces as Faces
 from .errors import Caution as Caution
 from .errors import DataCaution as DataCaution

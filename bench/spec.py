@@ -123,6 +123,13 @@ class Spec:
         ]
 
 
+def learns(*specs: Spec) -> bool:
+    """Whether these specs need training faces."""
+    steps = (step for spec in specs for step in spec.walk())
+    tunes = any(spec.choices(Tune) for spec in specs)
+    return tunes or any(step.component.learns(step.arguments) for step in steps)
+
+
 def merge_settings(*settings: Settings) -> Settings:
     """Join settings; the second ``pca.dim`` becomes ``pca.dim#2``."""
     merged: Settings = {}

@@ -15,11 +15,12 @@ from bench.arrays import Array
 from bench.data.faces import Faces
 from bench.data.images.photos import thumbnails
 from bench.errors import Caution, DataCaution, InputError, MethodCaution
-from bench.pipeline.pipeline import Pipeline, learns
+from bench.pipeline.pipeline import Pipeline
 from bench.protocols.parts import labelled_rows
 from bench.ranking.people import People
 from bench.results.table import write_csv
 from bench.running.deploying import fit_pipeline
+from bench.spec import learns
 from bench.threads import cpu_count
 
 _FILES = ("audit.json", "audit.html", "suspects.csv", "aliases.csv", "duplicates.csv")

@@ -26,13 +26,13 @@ from bench.data.messages import counted
 from bench.data.score_files import read_scores
 from bench.errors import Caution, DataCaution, InputError
 from bench.pipeline import saving
-from bench.pipeline.pipeline import learns
 from bench.protocols.pair_folds import PairSplit
 from bench.protocols.pairs import pairs
 from bench.protocols.parts import labelled_rows
 from bench.protocols.templates import pool
 from bench.results.table import write_csv
 from bench.running.deploying import fit_pipeline
+from bench.spec import learns
 from bench.threads import cpu_count
 
 _FILES = (

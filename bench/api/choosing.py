@@ -76,7 +76,11 @@ def choose(inputs: Inputs, winner: Winner | None, watcher: Watcher, pairwise: bo
     shown = one_dataset(inputs, watcher)
     if winner:
         return _of_run(inputs, winner.on(shown), shown, pairwise)
-    faces, representation = as_taken(shown, representation)
+    faces = shown
+    if shown.has_images and any(step.component.images for step in representation.walk()):
+        inputs.refuse(["embeddings"], f"{representation} works on the photos")
+        faces = replace(shown, embeddings={})
+    faces, representation = as_taken(faces, representation)
     choice = Choice(inputs, faces, shown, (representation, specs[1]))
     return choice if inputs.metric is not None or faces.has_images else _with_distance(choice)
 

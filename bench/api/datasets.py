@@ -3,13 +3,13 @@
 import os
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from bench.api.inputs import Inputs, read_options
+from bench.api.inputs import Inputs, as_list, read_options
 from bench.arrays import Array
 from bench.data.faces import Faces
 from bench.data.formats import path_meant, paths_meant
@@ -25,9 +25,6 @@ DEFAULT_DATA = "orl"
 # A dataset's name, a path, faces already loaded, or (samples, labels).
 Data = str | Path | Faces | tuple[Any, Any]
 
-# Reading options that say how to get at images, and so are not for the embeddings beside them.
-_FOR_EVERY_FILE = ("encoding",)
-
 
 def load(data: Data = DEFAULT_DATA, **reading: Any) -> Faces:
     """Read labelled faces.
@@ -38,22 +35,7 @@ def load(data: Data = DEFAULT_DATA, **reading: Any) -> Faces:
             ``image_size``, ``leave_out`` and, with a value per face, ``names``, ``landmarks``,
             ``split``, ``camera``, ``frame``, ``group``, ``template``, ``media`` and ``quality``.
     """
-    return _load(data, reading, needs_labels=True)
-
-
-def _load(
-    source: Any, reading: dict[str, Any], needs_labels: bool, heeded: set[str] | None = None
-) -> Faces:
-    if isinstance(source, tuple) and len(source) == 2:
-        return from_arrays(*source, **reading)
-    options = read_options(reading)
-    if isinstance(source, str | Path):
-        return read(source, options, needs_labels=needs_labels, heeded=heeded)
-    if not isinstance(source, Faces):
-        raise InputError("data takes a dataset's name, a path, or the pair (samples, labels).")
-    if options != read_options({}):
-        raise InputError("These faces are already read: give the reading options to load().")
-    return source
+    return _Reader(reading).read(data)
 
 
 def by_name(flag: str, given: Any) -> dict[str, Any]:
@@ -61,7 +43,7 @@ def by_name(flag: str, given: Any) -> dict[str, Any]:
     if given is None or isinstance(given, Mapping):
         named = [(str(name).strip(), source) for name, source in (given or {}).items()]
     else:
-        files = given if isinstance(given, list | tuple) else [given]
+        files = as_list(given)
         if not all(isinstance(file, str | Path) for file in files):
             raise InputError(f"{flag} takes files, or a dict that names each: {{'model': ...}}.")
         named = [one for file in files for one in _named(os.fspath(file))]
@@ -104,12 +86,21 @@ def models_of(inputs: Inputs) -> dict[str, Any]:
 
 def load_datasets(inputs: Inputs, pairs: str | Path | None = None) -> list[Faces]:
     """A list of ``pairs`` can stand for labels."""
-    models = models_of(inputs)
-    if inputs.data is None and not models:
+    models, sources = models_of(inputs), several(inputs.data)
+    sources = [inputs.data] if sources is None else sources
+    if not sources or (inputs.data is None and not models):
         raise InputError("Name the faces with --data or --embeddings. The bundled ones are 'orl'.")
-    heeded = set() if pairs is None else {"--encoding"}  # a flag must mean something to one file
-    datasets = _datasets(inputs.data, models, inputs.reading, pairs is None, heeded)
-    refuse_idle(inputs.reading, heeded)
+    if models and len(sources) > 1:
+        raise InputError("--embeddings are of one set of faces: give --data at most once.")
+    reader = _Reader(inputs.reading, pairs is None, set() if pairs is None else {"--encoding"})
+    if models:
+        [source] = sources.values() if isinstance(sources, dict) else sources
+        datasets = [reader.joined(source, models)]
+    elif isinstance(sources, dict):
+        datasets = [replace(reader.read(one), name=str(name)) for name, one in sources.items()]
+    else:
+        datasets = _told_apart([*map(reader.read, sources)], sources)
+    refuse_idle(inputs.reading, reader.heeded or set())
     encoding = inputs.reading.get("encoding")
     return [one if pairs is None else labelled_by_list(one, pairs, encoding) for one in datasets]
 
@@ -122,35 +113,53 @@ def score_files(scores: Any, impostors: Any) -> tuple[dict[str, Path], list[Path
             raise InputError(f"There is no file {typed}.")
         return path
 
-    others = [impostors] if isinstance(impostors, str | Path) else impostors or ()
-    return {k: found(file) for k, file in by_name("--scores", scores).items()}, [
-        *map(found, others)
-    ]
+    files = {name: found(file) for name, file in by_name("--scores", scores).items()}
+    return files, [*map(found, as_list(impostors))]
 
 
-def _datasets(
-    data: Any,
-    embeddings: dict[str, Any],
-    reading: dict[str, Any],
-    needs_labels: bool,
-    heeded: set[str],
-) -> list[Faces]:
-    sources = several(data)
-    if sources is None:
-        sources = [data]
-    if not sources:
-        raise InputError("data is empty: name at least one dataset.")
-    if embeddings:
-        if len(sources) > 1:
-            raise InputError("--embeddings are of one set of faces: give --data at most once.")
-        [source] = sources.values() if isinstance(sources, dict) else sources
-        return [_joined(source, embeddings, reading, needs_labels, heeded)]
-    if isinstance(sources, dict):
-        return [
-            replace(_load(one, reading, needs_labels, heeded), name=str(name))
-            for name, one in sources.items()
-        ]
-    return _told_apart([_load(one, reading, needs_labels, heeded) for one in sources], sources)
+@dataclass(frozen=True)
+class _Reader:
+    """``heeded`` gathers the flags that meant something to a file, where several are read."""
+
+    reading: dict[str, Any]
+    needs_labels: bool = True
+    heeded: set[str] | None = None
+
+    def read(self, source: Any) -> Faces:
+        if isinstance(source, tuple) and len(source) == 2:
+            return from_arrays(*source, **self.reading)
+        options = read_options(self.reading)
+        if isinstance(source, str | Path):
+            return read(source, options, needs_labels=self.needs_labels, heeded=self.heeded)
+        if not isinstance(source, Faces):
+            raise InputError("data takes a dataset's name, a path, or the pair (samples, labels).")
+        if options != read_options({}):
+            raise InputError("These faces are already read: give the reading options to load().")
+        return source
+
+    def joined(self, data: Any, embeddings: dict[str, Any]) -> Faces:
+        """The reading options are for ``data`` if there is any, and else for every model's file."""
+        sources, first, own = dict(embeddings), next(iter(embeddings)), dict(self.reading)
+        faces = None if data is None else self.read(data)
+        if data is not None:
+            own = {"encoding": own["encoding"]} if "encoding" in own else {}
+        elif not isinstance(own.get("labels"), str | Path | int | None):
+            sources[first] = (_vectors(first, sources[first]), own.pop("labels"))
+        of_files = _Reader(own | {"vectors": True}, needs_labels=False, heeded=self.heeded)
+        models: dict[str, Faces | Array] = {}
+        for name, source in sources.items():
+            if isinstance(source, str | Path):
+                source = of_files.read(source)
+            elif isinstance(source, tuple) and len(source) == 2:
+                with about(name):
+                    source = from_arrays(_vectors(name, source[0]), source[1], **own)
+            if isinstance(source, Faces) and source.has_images:
+                raise InputError(f"{name} holds images, not embeddings: give it as --data.")
+            models[name] = source if isinstance(source, Faces) else _vectors(name, source)
+        joined = with_embeddings(faces, models)
+        if self.needs_labels and not has_labels(joined):
+            _Reader(of_files.reading).read(sources[first])  # says how to give them
+        return joined
 
 
 def _told_apart(datasets: list[Faces], sources: list[Any]) -> list[Faces]:
@@ -164,43 +173,6 @@ def _told_apart(datasets: list[Faces], sources: list[Any]) -> list[Faces]:
     return datasets
 
 
-def _joined(
-    data: Any,
-    embeddings: dict[str, Any],
-    reading: dict[str, Any],
-    needs_labels: bool,
-    heeded: set[str],
-) -> Faces:
-    """The reading options are for ``data`` if there is any, and else for every embeddings file."""
-    sources = dict(embeddings)
-    first = next(iter(sources))
-    if data is None and not isinstance(reading.get("labels"), str | Path | int | None):
-        reading = dict(reading)
-        sources[first] = (_vectors(first, sources[first]), reading.pop("labels"))
-    faces = None if data is None else _load(data, reading, needs_labels, heeded)
-    own = reading if data is None else {k: reading[k] for k in _FOR_EVERY_FILE if k in reading}
-    models = {name: _model(name, source, own, heeded) for name, source in sources.items()}
-    joined = with_embeddings(faces, models)
-    if needs_labels and not has_labels(joined):
-        _load(sources[first], own | {"vectors": True}, needs_labels)  # says how to give them
-    return joined
-
-
-def _model(name: str, source: Any, reading: dict[str, Any], heeded: set[str]) -> Faces | Array:
-    if isinstance(source, str | Path):
-        faces = _load(source, reading | {"vectors": True}, needs_labels=False, heeded=heeded)
-    elif isinstance(source, tuple) and len(source) == 2:
-        with about(name):
-            faces = load((_vectors(name, source[0]), source[1]), **reading)
-    elif isinstance(source, Faces):
-        faces = source
-    else:
-        return _vectors(name, source)
-    if faces.has_images:
-        raise InputError(f"{name} holds images, not embeddings: give it as --data.")
-    return faces
-
-
 def _vectors(name: str, source: Any) -> Array:
     vectors = np.asarray(source)
     if vectors.ndim != 2 or vectors.dtype.kind not in "biuf" or not vectors.size:
@@ -209,10 +181,7 @@ def _vectors(name: str, source: Any) -> Array:
             f"not {vectors.dtype} of shape {vectors.shape}."
         )
     # A whole row of NaN is a face that the model failed on.
-    if len(
-        bad := np.flatnonzero(~np.isfinite(vectors).all(axis=1) & ~np.isnan(vectors).all(axis=1))
-    ):
-        raise InputError(
-            f"The embeddings '{name}' hold NaN or infinity, first in row {bad[0] + 1}."
-        )
+    bad = np.flatnonzero(~np.isfinite(vectors).all(axis=1) & ~np.isnan(vectors).all(axis=1))
+    if len(bad):
+        raise InputError(f"The embeddings '{name}' hold NaN or infinity in row {bad[0] + 1}.")
     return vectors

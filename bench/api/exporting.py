@@ -1,16 +1,35 @@
-"""A stored run's tables and figures as files."""
+"""Stored runs' page, tables and figures as files."""
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
+from bench.api.inputs import as_list
 from bench.errors import InputError
+from bench.report import page
 from bench.report.boards import Board, boards_of
 from bench.report.exhibits.catalogue import Choices, exhibits_of
 from bench.report.export.writing import listing, write_exhibits
 from bench.results.run import read_runs
+
+
+def write_report(*runs: str | Path, out: str | Path | None = None, thumbnails: bool = True) -> Path:
+    """Write one HTML file from stored results alone, with several runs side by side.
+
+    With one run, ``out`` is its own ``report.html`` by default. Returns the file's path.
+    """
+    if not runs:
+        raise InputError("A report needs at least one run folder.")
+    if out is None and len(runs) > 1:
+        raise InputError("Several runs make one new page: name it with --out FILE.html.")
+    path = Path(runs[0], "report.html") if out is None else Path(out)
+    if path.is_dir():
+        path /= "report.html"
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"--out must name an .html file or an existing folder, not {path}.")
+    page.write_report([one for run in runs for one in read_runs(run)], path, thumbnails=thumbnails)
+    return path
 
 
 def export(
@@ -40,11 +59,11 @@ def export(
         top: Only so many of the best pipelines, in those same views.
         overwrite: Replace files of the same name whose content differs.
     """
-    folders = _listed(run)
+    folders = as_list(run)
     if not folders or (len(folders) > 1 and views and out is None):
         raise InputError("Give one run folder, or several and a folder for their files with --out.")
     boards = boards_of([one for folder in folders for one in read_runs(folder)])
-    choices = Choices(_measures(boards, _listed(measure)), _listed(cell), top)
+    choices = Choices(_measures(boards, as_list(measure)), as_list(cell), top)
     cells = max(len(board.run.manifest.cells) for board in boards)
     if any(number not in range(cells) for number in choices.cells):
         raise InputError(
@@ -60,11 +79,7 @@ def export(
         raise InputError(f"--out names a folder, not a file: use --format {folder.suffix[1:]}.")
     given = {"measure": choices.measures, "cell": choices.cells, "top": top}
     options = [name for name, value in given.items() if value]
-    return write_exhibits(exhibits, views, _listed(format), options, folder, overwrite)
-
-
-def _listed(given: Any) -> list[Any]:
-    return [given] if isinstance(given, str | Path) or not hasattr(given, "__iter__") else [*given]
+    return write_exhibits(exhibits, views, as_list(format), options, folder, overwrite)
 
 
 def _measures(boards: list[Board], asked: list[str]) -> list[str]:

@@ -1,7 +1,7 @@
 """What a user can name, declared once: the flags and the Python keywords both come from here."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import MISSING, dataclass, field, fields
 from pathlib import Path
 from typing import Any, ClassVar
@@ -12,6 +12,8 @@ from bench.errors import InputError, nearest
 MAX_SEED = 2**31 - 1
 _MANY = list[str]
 _WHAT, _OUT, _HOW = "What to take", "What to write", "Computing"
+_IN_MEMORY = "Or the result of `load`, or `(samples, labels)`."
+_OWN_STEP = "Or a scikit-learn transformer, or a function."
 
 
 def option(
@@ -34,10 +36,7 @@ class DataInputs:
     reads: ClassVar[tuple[str, ...]] = tuple(f.name for f in fields(ReadOptions))
 
     data: Any = option(
-        "NAME|PATH",
-        "A dataset's name, a folder or a file.",
-        panel=_WHAT,
-        python="Or the result of `load`, or `(samples, labels)`.",
+        "NAME|PATH", "A dataset's name, a folder or a file.", panel=_WHAT, python=_IN_MEMORY
     )
     reading: dict[str, Any] = field(default_factory=dict)
 
@@ -83,6 +82,13 @@ def _texts(given: Any) -> Iterator[str]:
             yield from _texts(one)
 
 
+def as_list(given: Any) -> list[Any]:
+    """An argument that takes none, one or several."""
+    if isinstance(given, str | Path) or not isinstance(given, Iterable):
+        return [] if given is None else [given]
+    return [*given]
+
+
 def read_options(reading: dict[str, Any]) -> ReadOptions:
     known = [field.name for field in fields(ReadOptions)]
     for name in reading:
@@ -96,6 +102,10 @@ class InspectInputs(DataInputs):
     arguments = ("data",)
 
     out: str | Path | None = option("FILE|DIR", "Where the contact sheet goes.", panel=_OUT)
+
+
+def _out(metavar: str, what: str, default: str) -> Any:
+    return option(metavar, f"For {what}. The command's default: reports/{default}.", panel=_OUT)
 
 
 def _plugins() -> Any:
@@ -150,15 +160,11 @@ class Inputs(DataInputs):
     run: str | Path | None = option(
         "DIR", "Take this run's winner and, if none is given, its data.", panel=_WHAT
     )
-    rep: Any = option(
-        "SPEC",
-        "The representation. Default: raw.",
-        python="Or a scikit-learn transformer, or a function of rows.",
-    )
+    rep: Any = option("SPEC", "The representation. Default: raw.", python=_OWN_STEP)
     metric: Any = option(
         "SPEC",
         "Default: l2 for images; for vectors, cosine or l2, whichever suits the labels better.",
-        python="Or a transformer, or a distance function.",
+        python=_OWN_STEP,
     )
     seed: int = option("N", "For splits and for methods with randomness.", 0, int)
     plugins: Sequence[str | Path] = _plugins()
@@ -229,22 +235,19 @@ class RunInputs(ScoredInputs):
         "A dataset's name, a folder or a file. Repeatable. Default: the suite's, or orl.",
         typed=_MANY,
         panel=_WHAT,
-        python="Or the result of `load`, or `(samples, labels)`; a dict names several.",
+        python=f"{_IN_MEMORY} A dict names several.",
     )
     suite: str | Path | None = option(
         "NAME|FILE", "A built-in suite or a TOML file. Default, for images: faces."
     )
     rep: Any = option(
-        "[NAME=]SPEC",
-        "A representation. Repeatable. Default: raw.",
-        typed=_MANY,
-        python="Or a scikit-learn transformer, or a function of rows.",
+        "[NAME=]SPEC", "A representation. Repeatable. Default: raw.", typed=_MANY, python=_OWN_STEP
     )
     metric: Any = option(
         "[NAME=]SPEC",
         "A metric. Repeatable. Default: l2 for images, cosine and l2 for vectors.",
         typed=_MANY,
-        python="Or a transformer, or a distance function.",
+        python=_OWN_STEP,
     )
     protocol: str | Sequence[str] | None = option(
         "SPEC", "How faces are split. Repeatable. Default: as the data calls for.", typed=_MANY
@@ -262,9 +265,7 @@ class RunInputs(ScoredInputs):
         typed=float,
     )
     threshold: float | None = option("T", "Where groups are compared.", typed=float)
-    out: str | Path | None = option(
-        "DIR", "The folder for the results. The command's default: reports/SUITE-DATA.", panel=_OUT
-    )
+    out: str | Path | None = _out("DIR", "the results", "SUITE-DATA")
     overwrite: bool = option(
         None, "Replace an earlier run there, instead of moving it to earlier/.", False, panel=_OUT
     )
@@ -295,9 +296,7 @@ class RunInputs(ScoredInputs):
 @dataclass(frozen=True, kw_only=True)
 class CalibrateInputs(ScoredInputs):
     fmr: float | None = option(
-        "RATE",
-        "The share of pairs of different people that may match. Default: 0.001, unless --fpir.",
-        typed=float,
+        "RATE", "The share of impostor pairs that may match: 0.001, unless --fpir.", typed=float
     )
     confidence: float = option("SHARE", "How sure to be that the target is kept.", 0.95, float)
     gallery_size: int | None = option("N", "How many people will be enrolled.", typed=int)
@@ -305,21 +304,14 @@ class CalibrateInputs(ScoredInputs):
     fpir: float | None = option(
         "RATE", "The share of strangers who may match one of those.", typed=float
     )
-    out: str | Path | None = option(
-        "DIR",
-        "The folder for the page and the pipeline. The command's default: reports/calibration.",
-        panel=_OUT,
-    )
+    out: str | Path | None = _out("DIR", "the page and the pipeline", "calibration")
 
 
 @dataclass(frozen=True, kw_only=True)
 class AuditInputs(Inputs):
     arguments = ("data",)
 
-    out: str | Path | None = option(
-        "DIR", "The folder for the lists and the page. The command's default: reports/audit.",
-        panel=_OUT,
-    )  # fmt: skip
+    out: str | Path | None = _out("DIR", "the lists and the page", "audit")
     thumbnails: bool = _thumbnails()
 
 
@@ -347,12 +339,7 @@ class SearchInputs(FitInputs):
     arguments = ("photo",)
 
     photo: Any = option(
-        "PHOTO",
-        "A face framed like the data's, or its embedding as .npy.",
-        MISSING,
-        python="Or an array.",
+        "PHOTO", "A face framed like the data's, or its embedding as .npy.", MISSING
     )
     top: int = option("N", "How many faces to show.", 10, int)
-    out: str | Path | None = option(
-        "FILE", "Where the picture goes. The command's default: reports/search.png.", panel=_OUT
-    )
+    out: str | Path | None = _out("FILE", "the picture", "search.png")

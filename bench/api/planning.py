@@ -2,10 +2,9 @@
 
 import os
 from dataclasses import replace
-from typing import Any
 
 from bench.api.datasets import models_of
-from bench.api.inputs import RunInputs
+from bench.api.inputs import RunInputs, as_list
 from bench.data.faces import Faces
 from bench.errors import InputError
 from bench.protocols.defaults import default_protocol
@@ -45,9 +44,9 @@ def request_of(inputs: RunInputs, on_vectors: bool = False) -> Request:
         representations=representations,
         metrics=metrics,
         repeats=inputs.repeats,
-        tasks=_listed(inputs.task),
+        tasks=as_list(inputs.task),
     )
-    protocols = [*Plan().protocol_specs(_listed(inputs.protocol)), *pair_protocols(inputs)]
+    protocols = [*Plan().protocol_specs(as_list(inputs.protocol)), *_pair_protocols(inputs)]
     alone = bool(models) and inputs.data is None
     plan = Plan.of(
         suite, given=objects, embeddings=models, only_embeddings=alone, protocols=protocols
@@ -56,7 +55,7 @@ def request_of(inputs: RunInputs, on_vectors: bool = False) -> Request:
     return Request(suite, plan, published, inputs.seed, ranks, inputs.thumbnails, *limits)
 
 
-def pair_protocols(inputs: Any) -> list[Spec]:
+def _pair_protocols(inputs: RunInputs) -> list[Spec]:
     """The protocol of ``--pairs``, if it is given."""
     if inputs.pairs is None:
         return []
@@ -72,10 +71,6 @@ def for_data(request: Request, faces: Faces) -> Request:
     default = default_protocol(faces, learns, plan.classifies, suite.default_protocol)
     tests_all = bool(plan.protocols) and not (learns or faces.card)
     return replace(request, plan=plan.under(default, suite), tests_all=tests_all)
-
-
-def _listed(given: Any) -> list[str]:
-    return [given] if isinstance(given, str) else [*(given or ())]
 
 
 def _heading(specs: list[str], kind: str) -> str:

@@ -57,7 +57,7 @@ def load_pipeline(
     """
     load_plugins(plugins)
     path = Path(path).expanduser()
-    return saving.load(path / saving.FILE_NAME if path.is_dir() else path, allow_pickle)
+    return Pipeline(**saving.read(path / saving.FILE_NAME if path.is_dir() else path, allow_pickle))
 
 
 def find(inputs: SearchInputs, watcher: Watcher = SILENT, default: Path | None = None) -> Searched:

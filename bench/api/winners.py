@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from bench.advice.answer import answer
 from bench.api.datasets import by_name, models_of, several
-from bench.api.inputs import Inputs, RunInputs, ScoredInputs
+from bench.api.inputs import Inputs, RunInputs, ScoredInputs, as_list
 from bench.data.faces import Faces
 from bench.data.formats import path_meant
 from bench.data.known_datasets import NAMED
@@ -132,8 +132,8 @@ class Winner:
             named["data"] = [*listed][self.dataset]
         if "scores" in named and isinstance(inputs, ScoredInputs):
             name = next(iter(self.cells.values())).representation
-            at, others = [*named["scores"]].index(name), named.get("impostors", [])
-            others = [others] if isinstance(others, str) else others[at : at + 1]
+            at = [*named["scores"]].index(name)
+            others = as_list(named.get("impostors"))[at : at + 1]
             named = {"run": None, "scores": {name: named["scores"][name]}, "impostors": others}
         elif "scores" in named:
             self.specs(self.run.manifest.cells[0])  # says why not

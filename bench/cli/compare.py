@@ -6,27 +6,17 @@ from typing import Annotated, Any
 
 import typer
 
+from bench.cli.options import flag, switch
 from bench.errors import InputError
 
 
 def compare(
-    runs: Annotated[
-        list[Path],
-        typer.Argument(metavar="RUN RUN...", help="Run folders; the first is the baseline."),
-    ],
-    measure: Annotated[
-        str | None, typer.Option(help="A score in results.csv. Default: the verdict's.")
-    ] = None,
+    runs: Annotated[list[Path], typer.Argument(metavar="RUN RUN...", help="The baseline first.")],
+    measure: Annotated[str | None, flag("NAME", "Of results.csv. Default: the verdict's.")] = None,
     fail_on_regression: Annotated[
-        bool,
-        typer.Option(
-            "--fail-on-regression",
-            help="Exit with status 1 if a pipeline is shown to be worse, or no longer runs.",
-        ),
+        bool, switch("--fail-on-regression", "Exit with 1 if one is shown worse, or fails to run.")
     ] = False,
-    tolerance: Annotated[
-        float | None, typer.Option(help="Also fail on any drop larger than this, such as 0.01.")
-    ] = None,
+    tolerance: Annotated[float | None, flag("DROP", "Also fail on any larger drop.")] = None,
 ) -> None:
     """Compare runs on the same data and splits: paired differences with intervals."""
     from rich import box

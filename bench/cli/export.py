@@ -1,54 +1,47 @@
-"""``bench export``: a run's tables and figures as files for a paper."""
+"""``report`` and ``export``: stored runs as a page, or as tables and figures for a paper."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from bench.cli.options import flag, switch
+
+
+def report(
+    runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Run folders.")],
+    out: Annotated[Path | None, flag("FILE", "With one run, its report.html by default.")] = None,
+    no_thumbnails: Annotated[
+        bool, switch("--no-thumbnails", "Leave out every picture. Labels and file names remain.")
+    ] = False,
+) -> None:
+    """Rebuild the HTML report from stored results, or set several runs side by side."""
+    from bench.api.exporting import write_report
+
+    typer.echo(f"Report: {write_report(*runs, out=out, thumbnails=not no_thumbnails)}")
+
 
 def export(
     run: Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")],
     views: Annotated[
-        list[str] | None,
-        typer.Argument(
-            metavar="[VIEW]...", help="What to write, or 'all'. Without any, the views are listed."
-        ),
+        list[str] | None, typer.Argument(metavar="[VIEW]...", help="Or 'all'. None lists them.")
     ] = None,
     format: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="NAME",
-            help="csv, md, tex, pdf, svg or png; repeatable. By default tables are CSV and "
-            "figures PDF.",
-        ),
+        list[str] | None, flag("NAME", "csv or pdf (the defaults), md, tex, svg, png. Repeatable.")
     ] = None,
-    out: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="The folder for the files; by default RUN/exports."),
-    ] = None,
-    measure: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME", help="Show this measure instead of the main one; repeatable."),
-    ] = None,
+    out: Annotated[Path | None, flag("DIR", "For the files. Default: RUN/exports.")] = None,
+    measure: Annotated[list[str] | None, flag("NAME", "Instead of the main. Repeatable.")] = None,
     cell: Annotated[
-        list[int] | None,
-        typer.Option(
-            metavar="N",
-            help="Show this pipeline, by the cell column of results.csv; repeatable.",
-        ),
+        list[int] | None, flag("N", "Show this pipeline, by results.csv's cell column. Repeatable.")
     ] = None,
-    top: Annotated[
-        int | None, typer.Option(metavar="N", help="Show only the N best pipelines.")
-    ] = None,
-    overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace files of the same name that differ.")
-    ] = False,
+    top: Annotated[int | None, flag("N", "Show only the N best pipelines.")] = None,
+    overwrite: Annotated[bool, switch("--overwrite", "Replace files that differ.")] = False,
 ) -> None:
     """Write a run's tables as CSV, Markdown or LaTeX, and its figures as PDF, SVG or PNG."""
-    from rich.console import Console
     from rich.table import Table
 
     from bench.api import exporting
+    from bench.cli.terminal import plain_console
 
     found = exporting.export(
         run,
@@ -69,5 +62,5 @@ def export(
     table = Table("View", "Shows", "Formats", box=None, pad_edge=False)
     for view, rows in found.groupby("view", sort=False):
         table.add_row(str(view), "\n".join(rows["title"].unique()), max(rows["formats"], key=len))
-    Console(markup=False, highlight=False, emoji=False).print(table)
+    plain_console().print(table)
     typer.echo("Name views after the run folder to write them, or 'all'.")

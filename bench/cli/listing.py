@@ -1,12 +1,12 @@
 """``list``: the methods, suites and datasets that can be named."""
 
 from collections.abc import Iterable
+from typing import Annotated
 
-from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
-from bench.cli.options import Plugins
+from bench.cli.options import flag
 
 HEADINGS = {
     "representation": "Representations",
@@ -22,13 +22,16 @@ HEADINGS = {
 }
 
 
-def list_methods(plugin: Plugins = None) -> None:
+def list_methods(
+    plugin: Annotated[list[str] | None, flag("FILE", "A file that adds methods.")] = None,
+) -> None:
     """Show every method with its arguments and defaults, and the suites and datasets."""
     from bench.api.listing import methods
+    from bench.cli.terminal import plain_console
     from bench.data.known_datasets import NAMED, cards
     from bench.suites.files import built_in_suites, read_suite
 
-    console = Console(markup=False, highlight=False, emoji=False)
+    console = plain_console()
 
     def section(heading: str, entries: Iterable[tuple[str, str]]) -> None:
         console.print(f"\n{heading}", style="bold underline")

@@ -4,7 +4,6 @@ import functools
 import inspect
 from collections.abc import Callable, Iterator
 from dataclasses import MISSING, Field, fields
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -14,11 +13,15 @@ from bench.data.options import ReadOptions
 from bench.errors import InputError
 
 Command = Callable[..., None]
-Plugins = Annotated[
-    list[Path] | None,
-    typer.Option("--plugin", metavar="FILE", help="A Python file that adds methods. Repeatable."),
-]
 _READING = {field.name: field for field in fields(ReadOptions)}
+
+
+def flag(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text)
+
+
+def switch(name: str, text: str) -> Any:
+    return typer.Option(name, help=text)
 
 
 def with_inputs(kind: type[DataInputs]) -> Callable[[Command], Command]:
@@ -84,9 +87,9 @@ def _flag(field: Field[Any]) -> inspect.Parameter:
 def words(inputs: DataInputs, given: dict[str, Any]) -> Iterator[str]:
     """What was typed to give these values."""
     for name, value in given.items():
-        flag = inputs.flag(name)
+        word = inputs.flag(name)
         if isinstance(value, bool):
-            yield flag if value or flag.startswith("--no-") else f"--no-{flag[2:]}"
+            yield word if value or word.startswith("--no-") else f"--no-{word[2:]}"
         else:
             for one in value if isinstance(value, list) else [value]:
-                yield from (flag, str(one))
+                yield from (word, str(one))

@@ -15,11 +15,11 @@ from bench.metrics.features import Features
 from bench.metrics.fitting import Learned, space
 from bench.metrics.space import Space
 from bench.metrics.stages import Stages
+from bench.pipeline import saving
 from bench.pipeline.intake import UNKNOWN_LEVEL, Intake
 from bench.pipeline.threshold import Threshold
 from bench.ranking.searcher import ExactSearcher, Search
 from bench.representations.chain import Chain, is_pretrained
-from bench.spec import Spec, Tune
 
 # Shorter vectors are measurements, of which all may be 0.
 _SHORTEST_EMBEDDING = 16
@@ -84,9 +84,7 @@ class Pipeline:
 
     def save(self, path: str | Path) -> None:
         """Write a new ``.npz`` file that ``bench.load_pipeline`` reads. It holds no face."""
-        from bench.pipeline.saving import save
-
-        save(self, Path(path))
+        saving.save(self, Path(path))
 
     def enrol(self, faces: Faces) -> "Pipeline":
         """The same pipeline, ready to search these faces. Queries are then framed as they were."""
@@ -200,10 +198,3 @@ def features_of(
 
     pretrained = is_pretrained(chain.spec)
     return Features(values, chain.segments_, (shape[0], shape[1]), warped, pretrained=pretrained)
-
-
-def learns(*specs: Spec) -> bool:
-    """Whether these specs need training faces."""
-    steps = (step for spec in specs for step in spec.walk())
-    tunes = any(spec.choices(Tune) for spec in specs)
-    return tunes or any(step.component.learns(step.arguments) for step in steps)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import fields, replace
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import cloudpickle
 import numpy as np
@@ -19,13 +19,15 @@ from bench.metrics.fitting import Learned
 from bench.metrics.stages import Stages
 from bench.pipeline.intake import UNKNOWN_LEVEL, Intake
 from bench.pipeline.linear_maps import LinearMap, alike, linear_map_of
-from bench.pipeline.pipeline import Pipeline, learns
 from bench.pipeline.threshold import Threshold
 from bench.pipeline.unpickling import Unpickler
 from bench.publishing import write_file
 from bench.registry import Component
 from bench.representations.chain import Chain
-from bench.spec import Spec, parse
+from bench.spec import Spec, learns, parse
+
+if TYPE_CHECKING:
+    from bench.pipeline.pipeline import Pipeline
 
 FORMAT_VERSION = 2
 FILE_NAME = "pipeline.npz"
@@ -36,15 +38,17 @@ _SHORTEST_FACE, _SAME_FACE = 16, 0.999
 _LINEAR = Component("metric", "linear map", LinearMap, "map")
 
 Stored = Mapping[str, Any]
+# A pipeline's fields, by name.
+Fields = dict[str, Any]
 
 
-def save(pipeline: Pipeline, path: Path) -> None:
+def save(pipeline: "Pipeline", path: Path) -> None:
     file = io.BytesIO()
     np.savez(file, **contents(pipeline))
     write_file(path, file.getvalue())
 
 
-def contents(pipeline: Pipeline) -> Stored:
+def contents(pipeline: "Pipeline") -> Stored:
     """The file's entries; docs/thresholds.md lists them."""
     if pipeline.source is None:
         raise InputError("This pipeline was loaded from a file: copy that file.")
@@ -68,7 +72,7 @@ def contents(pipeline: Pipeline) -> Stored:
     return {"entries": sorted(stored), **stored}
 
 
-def load(path: Path, allow_pickle: bool) -> Pipeline:
+def read(path: Path, allow_pickle: bool) -> Fields:
     try:
         content = path.read_bytes()
     except OSError as error:
@@ -110,7 +114,7 @@ def _is_whole(stored: Stored) -> bool:
     return "distance" in stored and stored["features"] == stored["representation"] and not learned
 
 
-def _plain(pipeline: Pipeline, faces: Faces, about: Stored) -> Stored | None:
+def _plain(pipeline: "Pipeline", faces: Faces, about: Stored) -> Stored | None:
     """Steps that learn nothing, as text, then one linear map; None if that is not the pipeline."""
     steps, stages = pipeline.chain.spec.steps, pipeline.stages
     fixed = next((n for n, step in enumerate(steps) if learns(Spec((step,)))), len(steps))
@@ -131,19 +135,21 @@ def _plain(pipeline: Pipeline, faces: Faces, about: Stored) -> Stored | None:
         return None
     try:
         if fixed < len(steps) or pipeline.learned.maps:
-            linear = linear_map_of(learned, _rebuilt(stored).transform(samples, points))
+            linear = linear_map_of(
+                learned, replace(pipeline, **_rebuilt(stored)).transform(samples, points)
+            )
             if linear is None:
                 return None
             stored |= {name: array for name, array in vars(linear).items() if array is not None}
             stored["keeps_layout"] = expected.segments is not None
-        found = _rebuilt(stored)._features(samples, points)
+        found = replace(pipeline, **_rebuilt(stored))._features(samples, points)
     except (ValueError, UndefinedError):  # a Python object has no spec; a map refuses some inputs
         return None
     same = alike(found.values, expected.values) and found.segments == expected.segments
     return stored if same else None
 
 
-def _assembled(stored: Stored, chain: Chain, learned: Learned, stages: Stages) -> Pipeline:
+def _assembled(stored: Stored, chain: Chain, learned: Learned, stages: Stages) -> Fields:
     def numbers(name: str) -> Any:
         return tuple(np.ravel(stored.get(name, ())).tolist()) or None
 
@@ -152,11 +158,12 @@ def _assembled(stored: Stored, chain: Chain, learned: Learned, stages: Stages) -
     if "level" not in stored and intake.dtype != "uint8":  # format 1 did not keep the scale
         intake = replace(intake, level=UNKNOWN_LEVEL)
     limit = None if np.isnan(stored["threshold"]) else Threshold.of(stored)
-    specs = str(stored["representation"]), str(stored["metric"])
-    return Pipeline(*specs, intake, chain, learned, stages, int(stored["seed"]), limit)
+    specs = {name: str(stored[name]) for name in ("representation", "metric")}
+    steps = {"chain": chain, "learned": learned, "stages": stages}
+    return {**specs, **steps, "intake": intake, "seed": int(stored["seed"]), "limit": limit}
 
 
-def _rebuilt(stored: Stored) -> Pipeline:
+def _rebuilt(stored: Stored) -> Fields:
     chain = Chain(parse(str(stored["features"]), "representation"), int(stored["seed"]))
     chain.fit(np.zeros((0, *map(int, stored["shape"])), str(stored["dtype"])), np.arange(0))
     learned = Learned()
@@ -180,7 +187,7 @@ class _Pickler(cloudpickle.Pickler):
             self.arrays.append(thing)
 
 
-def _pickled(pipeline: Pipeline, faces: Faces, train: Array) -> Array:
+def _pickled(pipeline: "Pipeline", faces: Faces, train: Array) -> Array:
     file = io.BytesIO()
     pickler = _Pickler(file)
     learned = replace(pipeline.learned, examples=None)

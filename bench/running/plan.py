@@ -8,11 +8,10 @@ from typing import Any, NamedTuple
 
 from bench.errors import InputError
 from bench.metrics.stages import Stages
-from bench.pipeline.pipeline import learns
 from bench.protocols.defaults import with_task
 from bench.registry import Kind
 from bench.results import manifest
-from bench.spec import Spec, Step, Sweep, Tune, merge_settings, parse
+from bench.spec import Spec, Step, Sweep, Tune, learns, merge_settings, parse
 from bench.suites.schema import PublishedFile, Suite, SuiteExperiment
 
 MAX_CELLS = 20_000
