@@ -52,4 +52,5 @@ def _own_settings(specs: list[str]) -> list[str]:
         return specs
     settings = [_SETTING.findall(spec) for spec in specs]
     shared = set.intersection(*map(set, settings))
-    return [", ".join(one for one in own if one not in shared) for own in settings]
+    names = (", ".join(one for one in own if one not in shared) for own in settings)
+    return [re.sub(r"task='(\w+)'", r"\1", name) for name in names]

@@ -96,6 +96,7 @@ def test_figures_come_in_three_formats_and_users_text_stays_text(builder, stored
         (["cmc"], {"cell": 6}, "--cell must be from 0 to 5"),
         (["cmc"], {"measure": "rank1"}, "--measure changes nothing in cmc"),
         (["heat-map", "cost"], {"top": 2}, "--top changes nothing in heat-map or cost"),
+        ([], {"format": "tex"}, "Name the views to write"),
         (["cmc"], {"top": 0}, "--top must be"),
         (["cmc"], {"out": "cmc.pdf"}, "--out names a folder"),
     ],

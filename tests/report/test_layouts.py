@@ -113,6 +113,7 @@ def test_a_swept_protocol_is_a_curve_with_no_peak(builder, written):
             ["", "B"],
             ["train=1", "train=2"],
         ),
+        (["kfold(task='a')", "kfold(task='b')"], ["", ""], ["a", "b"]),
         (["video(order='time')", "video"], ["A", "A"], ["video(order='time')", "video"]),
         (
             ["kfold(folds=2)", "disjoint(train=3)"],

@@ -46,7 +46,8 @@ def shared_measures(group: list[Board]) -> list[str]:
 def side_by_side_table(group: list[Board], measure: str, top: int | None) -> Table:
     """By mean rank, since an easy dataset's scores and a hard one's are on different scales."""
     by_specs = [{_specs(row): row for row in board.rows} for board in group]
-    winners, rows = all(board.recommended for board in group), []
+    winners = all(board.recommended for board in group)
+    rows: list[Row] = []
     for specs, first in {specs: row for own in by_specs for specs, row in own.items()}.items():
         each = [own.get(specs, {}) for own in by_specs]
         ranks: list[Any] = [row.get("rank") for row in each]
