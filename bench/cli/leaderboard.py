@@ -83,7 +83,8 @@ def _table(texts: list[str], numbers: list[str], hidden: int, *notes: str) -> Ta
 
 def _board(rows: pd.DataFrame, task: Task[Any]) -> Table:
     main, measures = rows.ranked_by.iloc[0], task.measures()
-    others = [name for name in task.leading if name != main and rows[name].notna().any()]
+    usual = filter(None, dict.fromkeys((task.measure(main).plain, *task.leading)))
+    others = [name for name in usual if name != main and rows[name].notna().any()]
     shown = rows[rows.selected | rows.recommended | rows.index.isin(rows.index[:_ROWS])]
     marks = {
         "→ recommended": rows.recommended.any(),
