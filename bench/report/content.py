@@ -16,8 +16,8 @@ from bench.report.embedding import Embedder
 from bench.report.examples import duel, examples, faces_in, mistaken_pairs
 from bench.report.exhibits import catalogue, curves
 from bench.report.exhibits.catalogue import Choices, Exhibit
+from bench.report.exhibits.experiments import experiments_of
 from bench.report.exhibits.side_by_side import comparisons, shared_measures
-from bench.report.experiments import experiments_of
 from bench.report.names import file_stem
 from bench.report.pictures import thumbnails_of
 from bench.report.tables import Row, count

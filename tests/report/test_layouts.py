@@ -5,8 +5,8 @@ import itertools
 import pytest
 
 from bench.report.boards import boards_of
+from bench.report.exhibits.experiments import experiments_of
 from bench.report.exhibits.heat_map import grids_of
-from bench.report.experiments import experiments_of
 from bench.report.names import folded, protocol_names
 
 

@@ -7,12 +7,12 @@ from typing import Any
 from bench.report.boards import Board
 from bench.report.exhibits import cost, curves, effects, frontier, learned, scores
 from bench.report.exhibits.confusion import confusion_matrices
+from bench.report.exhibits.experiments import experiments_of
 from bench.report.exhibits.groups import group_chart, group_tables
 from bench.report.exhibits.heat_map import grids_of, heat_map
 from bench.report.exhibits.published import published_chart, published_figures, published_rows
 from bench.report.exhibits.side_by_side import comparisons, shared_measures, side_by_side_table
 from bench.report.exhibits.sweeps import sweep_figures
-from bench.report.experiments import experiments_of
 from bench.report.names import file_stem
 from bench.report.shapes import Chart, Matrix, Pictures
 from bench.report.tables import Row, Table
