@@ -30,8 +30,9 @@ class ILMNN(LinearLearner):
 
     Args:
         invariance: The transformations. None means ``Scaling()``.
-        regularizer: ``"logdet"`` by default, under which M cannot collapse. Under the paper's
-            choices, a wide invariance leaves M with one direction, or none.
+        regularizer: ``"auto"`` is the paper's objective, None, unless that collapses: a wide
+            invariance can leave M = 0, or one direction for three or more classes. It is then
+            ``"logdet"``, under which M keeps every direction.
         rho_exponent: ρ_ij is the largest distance between two target trajectories over the
             distance between their points, to this power: 1 as in the paper, 2 to compare squared
             lengths, 0 to leave the targets as in LMNN.
@@ -42,6 +43,7 @@ class ILMNN(LinearLearner):
     degree 2, ``objective_`` is the programme's optimum, an upper bound on the true one.
 
     Attributes:
+        regularizer_: The one that was used.
         box_share_: The share of the box's width that was used.
         rho_: ``(n, k)``, beside ``target_neighbors_``.
         trajectory_error_: The relative error of the polynomials; see :class:`Trajectories`.
@@ -56,9 +58,11 @@ class ILMNN(LinearLearner):
     invariance: Invariance | None = None
     n_neighbors: int = 3
     _: KW_ONLY
-    regularizer: str | None = "logdet"
+    regularizer: str | None = "auto"
     rho_exponent: float = 1
     narrow: bool | str = "auto"
+
+    _regularizers = ("auto", *LinearLearner._regularizers)
 
     def fit(
         self, X: Any, y: Any, trajectories: Trajectories | None = None, sample_weight: Any = None
@@ -76,12 +80,18 @@ class ILMNN(LinearLearner):
             _check_match(paths, training.X)
         diagonal = self.regularizer in ("diagonal", "diagonal_dominant")
         narrow = diagonal if self.narrow == "auto" else self.narrow
+        first = None if self.regularizer == "auto" else self.regularizer
         for share in _BOX_SHARES if narrow else _BOX_SHARES[:1]:
             training = replace(training, trajectories=_narrowed(paths, share))
             problem = self._pose(training)
-            penalty, solution = self._learn(problem, training)
-            if not problem.has_collapsed(solution.history[-1], self.hinge_weight, penalty):
+            penalty, solution = self._learn(problem, training, first)
+            collapsed = problem.has_collapsed(solution.history[-1], self.hinge_weight, penalty)
+            if not collapsed:
                 break
+        # One direction is enough for two classes, and may be all that there is or was asked for.
+        fewest = min(2, training.labels.max(), self.n_components or X.shape[1])
+        if self.regularizer == "auto" and (collapsed or len(solution.factor) < fewest):
+            penalty, solution = self._learn(problem, training, "logdet")
         self.box_share_, self.trajectory_error_ = share, paths.error
         self.rho_ = training.by_row(problem.rho, 0)
         self._record_targets(training, problem)

@@ -3,7 +3,7 @@
 import warnings
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import joblib
 import numpy as np
@@ -18,7 +18,6 @@ from ilmnn._solver.fast import Start
 from ilmnn._solver.forms import principal_axes
 from ilmnn._training import Training, defect
 
-_REGULARIZERS = (None, "l2", "diagonal", "diagonal_dominant", "logdet")
 # From learning nothing towards learning freely.
 _PATH = (np.inf, 300.0, 100.0, 30.0, 10.0, 3.0, 1.0, 0.3, 0.1)
 _PATH_TOL = 0.01
@@ -31,6 +30,8 @@ class LinearLearner(Learner):
     init: Any = "auto"
     warm_start: bool = False
     random_state: Any = 0
+
+    _regularizers: ClassVar[Any] = (None, "l2", "diagonal", "diagonal_dominant", "logdet")
 
     @property
     def components_(self) -> Array:
@@ -70,7 +71,7 @@ class LinearLearner(Learner):
         return X[:, self._used] * np.sqrt(self._factor[self._used]).astype(X.dtype)
 
     def _check_settings(self) -> None:
-        check_choice("regularizer", self.regularizer, _REGULARIZERS)
+        check_choice("regularizer", self.regularizer, self._regularizers)
         if not (isinstance(self.regularizer_weight, str) and self.regularizer_weight == "auto"):
             check_number("regularizer_weight", self.regularizer_weight, zero=True)
         elif self.regularizer != "logdet":
@@ -93,19 +94,22 @@ class LinearLearner(Learner):
 
     def _penalty(self, problem: Problem, weight: float) -> Penalty:
         features = self.n_features_in_
-        weight = weight * problem.n_targets / features if self.regularizer else 0.0
+        weight = weight * problem.n_targets / features if self.regularizer_ else 0.0
         dominant = self.regularizer == "diagonal_dominant"
         return Penalty(
             trace=weight,
             off_diagonal=weight * self.off_diagonal_weight * dominant,
-            log_det=weight * (self.regularizer == "logdet"),
+            log_det=weight * (self.regularizer_ == "logdet"),
             groups=group_codes(self.groups, features) if self.regularizer == "diagonal" else None,
         )
 
-    def _learn(self, problem: Problem, training: Training | None) -> tuple[Penalty, Solution]:
+    def _learn(
+        self, problem: Problem, training: Training | None, regularizer: str | None
+    ) -> tuple[Penalty, Solution]:
         self._check_rank()
         if (solved := getattr(self, "_solved", None)) and solved[0] == self._fingerprint(problem):
             return solved[1], solved[2]._replace(iterations=0)
+        self.regularizer_ = regularizer
         start, weight, steps = self._start(problem), self.regularizer_weight, 0
         self.__dict__.pop("path_", None)
         if training is not None and weight == "auto":
@@ -144,7 +148,7 @@ class LinearLearner(Learner):
         if self.solver == "sdp":
             return None
         rank = self.n_components
-        limit = None if self.regularizer == "logdet" else rank
+        limit = None if self.regularizer_ == "logdet" else rank
         if self.warm_start and hasattr(self, "_factor"):
             if (known := self._factor.shape[-1]) != self.n_features_in_:
                 raise ValueError(

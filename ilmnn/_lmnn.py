@@ -78,7 +78,7 @@ class LMNN(LinearLearner):
         training = training_set(X, y, sample_weight)
         problem = self._pose(training)
         self._record_targets(training, problem)
-        return self._keep(problem, *self._learn(problem, training))
+        return self._keep(problem, *self._learn(problem, training, self.regularizer))
 
     def fit_pairs(self, pairs: Any, same: Any, sample_weight: Any = None) -> Self:
         """Learn from ``(n, 2, d)`` pairs of points, each marked same (1) or different (0 or -1).
@@ -101,7 +101,7 @@ class LMNN(LinearLearner):
             raise ValueError("The two points of every pair are identical.")
         problem = pairs_problem(gaps[kept], same[kept] > 0, weights[kept] / weights[kept].mean())
         self.__dict__.pop("target_neighbors_", None)
-        return self._keep(problem, *self._learn(problem, None))
+        return self._keep(problem, *self._learn(problem, None, self.regularizer))
 
     def _pose(self, training: Training) -> Problem:
         return euclidean_problem(

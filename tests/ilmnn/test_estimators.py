@@ -138,6 +138,7 @@ def test_a_default_ilmnn_keeps_every_direction_where_the_papers_does_not(iris, c
     train, test = np.split(np.random.default_rng(0).permutation(len(y)), [75])
     model = ILMNN(invariance, tol=0.01).fit(X[train], y[train])
     assert np.linalg.matrix_rank(model.components_) == X.shape[1]
+    assert model.regularizer_ == "logdet"
     learned, plain = (
         KNeighborsClassifier(3).fit(Z[train], y[train]).score(Z[test], y[test])
         for Z in (model.transform(X), X)
@@ -146,6 +147,33 @@ def test_a_default_ilmnn_keeps_every_direction_where_the_papers_does_not(iris, c
     with warnings.catch_warnings(action="ignore"):
         model.set_params(regularizer=None, max_iter=200).fit(X[train], y[train])
     assert model.collapsed_ or len(model.components_) == 1
+
+
+@pytest.mark.parametrize(("classes", "rows"), [(3, None), (2, None), (3, 1)])
+def test_a_default_ilmnn_is_the_papers_where_that_does_not_collapse(classes, rows):
+    X, y = load_wine(return_X_y=True)  # its features' units are far apart
+    X, y = X[y < classes], y[y < classes]
+    default, papers = (
+        ILMNN(n_components=rows, tol=0.01, **stated).fit(X[::3], y[::3])
+        for stated in ({}, {"regularizer": None})
+    )
+    assert default.regularizer_ is None
+    np.testing.assert_array_equal(default.components_, papers.components_)
+
+
+def test_a_default_ilmnn_overcomes_unlike_units():
+    X, y = load_wine(return_X_y=True)
+    learned, plain = (
+        model.fit(X[::2], y[::2]).score(X[1::2], y[1::2])
+        for model in (LMNNClassifier(ILMNN(tol=0.01)), KNeighborsClassifier(3))
+    )
+    assert learned > plain + 0.15
+
+
+def test_a_warm_start_keeps_the_regularizer_that_a_default_ilmnn_chose(iris):
+    X, y = iris[0][::6], iris[1][::6]
+    model = ILMNN(Scaling(2), warm_start=True).fit(X, y).fit(X, y)
+    assert (model.regularizer_, model.n_iter_) == ("logdet", 0)
 
 
 @pytest.mark.parametrize("learner", [LMNN(), ILMNN(Scaling(1.01)), Chi2LMNN()], ids=repr)
