@@ -46,12 +46,9 @@ class Result:
     def cautions(self) -> list[Caution]:
         """What to beware of, each of a kind of ``bench.Caution``."""
         found = [*self.idle_flags, *(one for run in self.runs for one in cautions(run))]
-        if unscored := self.failed or ([] if self.rows else self.skipped):
-            first, count = (
-                unscored[0],
-                f"{len(unscored):,} failed" if self.rows else "None was scored",
-            )
-            found.insert(0, MethodCaution(f"{count}. {first.pipeline}: {first.reason}"))
+        reasons = {cell.reason: cell for cell in self.failed or ([] if self.rows else self.skipped)}
+        start = "Failed" if self.failed else "None was scored"
+        found[:0] = (MethodCaution(f"{start}: {c.pipeline}: {why}") for why, c in reasons.items())
         return [*{str(caution): caution for caution in found}.values()]
 
     @property

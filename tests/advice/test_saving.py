@@ -1,11 +1,11 @@
-import pickle
 
 import numpy as np
 import pytest
 from sklearn.preprocessing import StandardScaler
 
 import bench
-from bench.running import linear_maps
+from bench.pipeline import linear_maps
+from bench.pipeline.unpickling import Unpickler
 
 
 def saved(data, tmp_path, **pipeline):
@@ -76,7 +76,7 @@ def test_a_pipeline_that_keeps_its_training_faces_is_not_saved(few_faces, tmp_pa
 
 def test_nothing_is_unpickled_unasked(few_faces, tmp_path, monkeypatch):
     saved(few_faces, tmp_path, rep="pca | l2norm")
-    monkeypatch.setattr(pickle, "loads", lambda _: pytest.fail("unpickled"))
+    monkeypatch.setattr(Unpickler, "load", lambda _: pytest.fail("unpickled"))
     with pytest.raises(bench.InputError, match="holds a pickle"):
         bench.load_pipeline(tmp_path / "saved.npz")
 
@@ -87,7 +87,7 @@ def test_wrong_files_and_wrong_faces_are_refused(few_faces, few_faces_file, embe
         fitted.save(few_faces_file)
     with pytest.raises(bench.InputError, match=r"shape \(28, 23\)"):
         bench.fit(embeddings([2, 2]), pipeline=tmp_path / "saved.npz")
-    np.savez(tmp_path / "newer.npz", **stored | {"facebench_pipeline": 2})
+    np.savez(tmp_path / "newer.npz", **stored | {"facebench_pipeline": 3})
     (tmp_path / "cut.npz").write_bytes((tmp_path / "saved.npz").read_bytes()[:500])
     messages = {"newer": "upgrade", "cut": "damaged", "few": "not a pipeline", "absent": "Cannot"}
     for name, message in messages.items():
