@@ -17,7 +17,7 @@ from bench.data.joining import has_labels, with_embeddings
 from bench.data.load import from_arrays
 from bench.data.load import load as read
 from bench.data.messages import about
-from bench.data.options import refuse_idle
+from bench.data.options import idle_flags
 from bench.errors import InputError
 from bench.protocols.pairs import labelled_by_list
 
@@ -100,7 +100,8 @@ def load_datasets(inputs: Inputs, pairs: str | Path | None = None) -> list[Faces
         datasets = [replace(reader.read(one), name=str(name)) for name, one in sources.items()]
     else:
         datasets = _told_apart([*map(reader.read, sources)], sources)
-    refuse_idle(inputs.reading, reader.heeded or set())
+    if idle := idle_flags(inputs.reading, reader.heeded or set()):
+        datasets = [replace(one, warnings=(*one.warnings, *idle)) for one in datasets]
     encoding = inputs.reading.get("encoding")
     return [one if pairs is None else labelled_by_list(one, pairs, encoding) for one in datasets]
 

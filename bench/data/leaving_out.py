@@ -71,7 +71,6 @@ def drop_listed(draft: Draft, path: Path, options: ReadOptions) -> None:
     from bench.data.tables.cells import read_columns
     from bench.data.tables.table_files import NoRowsError
 
-    draft.heeded.add("--encoding")
     numbers = draft.number_rows().tolist()
     try:
         columns = read_columns(path, ReadOptions(encoding=options.encoding))

@@ -14,7 +14,7 @@ from bench.data.known_datasets import NAMED, Card, card_for, cards
 from bench.data.labels import as_column, as_labels, as_text, doubts
 from bench.data.leaving_out import drop_incomplete, drop_junk, drop_listed, drop_zeros
 from bench.data.messages import Guess, about, counted, listed, one_line, quoted
-from bench.data.options import AS_FOUND, ReadOptions, refuse_idle
+from bench.data.options import AS_FOUND, ReadOptions, idle_flags
 from bench.data.roles.ledger import PER_FACE
 from bench.data.sources import read_labelled
 from bench.data.standard_form import standardise
@@ -31,8 +31,8 @@ def load(
     """Read a named dataset, a folder or archive of images, a file of arrays, or a table.
 
     Without ``needs_labels``, data that has none is read too, and every label is the empty text.
-    A flag that means nothing is an error, unless other files share the flags: then ``heeded``
-    gathers those that did, for ``refuse_idle``.
+    A flag that means nothing is warned of, unless other files share the flags: then ``heeded``
+    gathers those that did, for ``idle_flags``.
     """
     origin = _located(source)
     extra = _located(options.distractors) if options.distractors else None
@@ -53,12 +53,12 @@ def load(
     if extra is not None:
         with about(_name_of(extra)):
             add_distractors(draft, extra, _name_of(extra), values_per_face, options)
-    faces = _finished(draft, name, card, listing, options)
+    draft.heeded |= {"--encoding"} if listing else set()
     if heeded is None:
-        refuse_idle(vars(options), draft.heeded)
+        draft.warnings += idle_flags(vars(options), draft.heeded)
     else:
         heeded |= draft.heeded
-    return faces
+    return _finished(draft, name, card, listing, options)
 
 
 def from_arrays(

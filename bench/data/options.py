@@ -9,16 +9,21 @@ from typing import Any, Literal
 from bench.data.limits import IMAGE_PIXELS
 from bench.errors import InputError
 
-# What the flags are for that only some data has a use for.
-_USES = {
-    "variable": "files of arrays, such as .mat and .npz",
+# What each flag acts on, of those that only some data has a use for.
+_ACTS_ON = {
     "faces_in": "files of arrays, such as .mat and .npz",
-    "features": "the columns of a table. In a file of arrays, use --variable NAME",
-    "header": "text tables of faces or labels, as --no-header is",
+    "header": "text tables of faces or labels",
     "encoding": "text files",
     "skip_incomplete": "the rows of tables and arrays. To leave out files, use --exclude",
     "pixel_order": "rows of pixels, which may need --image-size HxW",
-    "grey": "images. Rows of pixels may need --image-size HxW",
+    "vectors": "rows that look like images",
+    "grey": "colour images",
+}
+_NAMES = {
+    "exclude": "file",
+    "ignore": "column or variable",
+    "variable": "variable",
+    "features": "column of a table",
 }
 
 
@@ -95,16 +100,18 @@ class ReadOptions:
             ) from None
 
 
-def refuse_idle(given: Mapping[str, Any], heeded: Collection[str]) -> None:
-    """So that no option that is ``given`` is ignored in silence: readers note what they heed."""
-    for name, use in _USES.items():
-        flag, default = "--" + name.replace("_", "-"), getattr(AS_FOUND, name)
-        if given.get(name, default) not in (None, default, []) and flag not in heeded:
-            raise InputError(f"{flag} means nothing for this data: it is for {use}.")
-    for name, what in ("exclude", "file"), ("ignore", "column or variable"):
+def idle_flags(given: Mapping[str, Any], heeded: Collection[str]) -> list[str]:
+    """A warning for each flag that no reader has heeded. A name may be a typo, so is an error."""
+    for name, what in _NAMES.items():
         for text in _texts(given.get(name)):
-            if f"--{name} {text}" not in heeded:
+            if not {f"--{name}", f"--{name} {text}"} & set(heeded):
                 raise InputError(f"--{name} {text!r} matches no {what}. Mend or drop it.")
+    found = []
+    for name, use in _ACTS_ON.items():
+        flag, value = name.replace("_", "-"), given.get(name)
+        if value not in (None, getattr(AS_FOUND, name)) and f"--{flag}" not in heeded:
+            found.append(f"--{'' if value else 'no-'}{flag} changed nothing: it is for {use}.")
+    return found
 
 
 def _texts(value: str | int | Sequence[str | int] | None) -> tuple[str, ...]:

@@ -12,7 +12,7 @@ from bench.data.formats import format_of, path_meant
 from bench.data.known_datasets import NAMED
 from bench.data.label_files import attach, is_matched, read_labels
 from bench.data.messages import Guess, about, quoted, shell_word
-from bench.data.options import AS_FOUND, ReadOptions, refuse_idle
+from bench.data.options import AS_FOUND, ReadOptions, idle_flags
 from bench.data.roles.by_shape import OutsideFacts
 from bench.data.roles.paths import camera_by_name, folder_roles, label_by_path
 from bench.data.roles.variables import read_variables
@@ -38,7 +38,7 @@ def list_photos(
             draft = read_labelled(path, options, keep_open=keep_open)
             if not draft.files:
                 raise InputError("It holds no photos. Pass a folder, an archive or a list of them.")
-            refuse_idle(vars(options), draft.heeded)
+            draft.warnings += idle_flags(vars(options), draft.heeded)
         wanted = set(draft.paths)
         yield draft, {name: opener for name, opener in draft.files.items() if name in wanted}
 

@@ -24,8 +24,6 @@ def standardise(draft: Draft, options: ReadOptions) -> None:
     draft.samples = _checked(draft.samples, draft.names)
     if draft.samples.ndim == 2:
         unflatten(draft, options)
-    elif options.vectors:
-        raise InputError("It holds images, not embeddings: give it as --data, without --vectors.")
     if draft.samples.ndim > 2:
         _shape_images(draft, options)
     elif options.crop or options.resize:
@@ -68,7 +66,6 @@ def _checked(samples: Array, names: Array | None) -> Array:
 
 def _shape_images(draft: Draft, options: ReadOptions) -> None:
     images, factor, note = standard_scale(_channels_last(draft.samples))
-    draft.heeded.add("--grey")
     draft.framing = Framing(options.crop, options.resize, factor)
     draft.reading += [note] if note else []
     if images.ndim == 4 and all((b[..., 1:] == b[..., :1]).all() for _, b in blocks(images)):
@@ -86,6 +83,7 @@ def _shape_images(draft: Draft, options: ReadOptions) -> None:
             images = np.stack([cropped_and_resized(image, options) for image in images])
         if options.grey and images.ndim == 4:
             images = to_grey(images)
+            draft.heeded.add("--grey")
     draft.samples = images
     if lies_sideways(images):
         draft.warnings.append(

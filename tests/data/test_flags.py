@@ -12,7 +12,7 @@ import bench
 from bench.data.options import ReadOptions
 from bench.data.pair_lists import read_pairs
 from bench.data.score_files import read_scores
-from bench.errors import InputError
+from bench.errors import DataCaution, InputError
 
 X = np.random.default_rng(0).normal(size=(12, 20)).round(3)
 WHO = np.repeat(list("abcd"), 3)
@@ -21,10 +21,10 @@ TABLE = pd.DataFrame(X).add_prefix("e")
 FLAGS = {
     "image_size": ("56x46", "images"),
     "pixel_order": ("rows", ""),
-    "vectors": (True, "npz csv parquet"),
+    "vectors": (True, ""),
     "crop": ("4x4", "images"),
     "resize": ("4x4", "images"),
-    "grey": (True, "images"),
+    "grey": (True, ""),
     "labels": ("who", "npz csv parquet"),
     "label_pattern": ("(.*)/", "images"),
     "exclude": ("1.*", "images"),
@@ -37,6 +37,7 @@ FLAGS = {
     "group": ("who", "npz csv parquet"),
     "skip_incomplete": (True, "npz csv parquet"),
 }
+HARMLESS = ("pixel_order", "vectors", "grey", "faces_in", "header", "encoding", "skip_incomplete")
 
 
 @pytest.fixture
@@ -54,11 +55,33 @@ def sources(tmp_path, write_images, few):
 def test_a_flag_that_means_nothing_is_named(sources, read, refusal, name):
     value, kinds = FLAGS[name]
     for kind, path in sources.items():
+        flag = "--" + name.replace("_", "-")
         if kind in kinds.split():
-            assert len(read(path, **{name: value})) >= 9
+            faces = read(path, **{name: value})
+            assert len(faces) >= 9
+            assert "changed nothing" not in str(faces.warnings)
+        elif name in HARMLESS:
+            faces = read(path, **{name: value})
+            assert faces.fingerprint == read(path).fingerprint
+            assert faces.warnings[-1].startswith(f"{flag} changed nothing: ")
         else:
-            cause = "labels file" if name == "labels" else "--" + name.replace("_", "-")
-            assert cause in refusal(path, **{name: value})
+            assert ("labels file" if name == "labels" else flag) in refusal(path, **{name: value})
+
+
+def test_flags_that_act_bring_no_warning(tmp_path, write_images, few, squares, read):
+    colour = np.stack([squares, squares // 2, squares], axis=-1)
+    np.savez(tmp_path / "colour.npz", colour, few[1])
+    np.savez(tmp_path / "rows.npz", squares.reshape(12, -1), few[1])
+    assert not read(tmp_path / "colour.npz", grey=True).warnings
+    assert not read(write_images(few[2], colour), grey=True).warnings
+    assert not read(tmp_path / "rows.npz", vectors=True).warnings
+    assert not read(tmp_path / "rows.npz", pixel_order="rows").warnings
+
+
+def test_a_run_goes_on_past_an_idle_flag(sources):
+    run = {"metric": "l2", "protocol": "leave_one_out", "jobs": 1}
+    with pytest.warns(DataCaution, match="--no-header changed nothing"):
+        assert len(bench.run(embeddings=sources["npz"], header=False, **run)) == 1
 
 
 def test_a_flag_need_mean_something_to_one_file_only(sources, write_text, read):

@@ -74,7 +74,9 @@ def decode_files(draft: Draft, options: ReadOptions) -> None:
         except DamagedImageError as error:
             unreadable[name] = str(error)
             continue
-        image = to_grey(image) if options.grey and image.ndim == 3 else image
+        if options.grey and image.ndim == 3:
+            image = to_grey(image)
+            draft.heeded.add("--grey")
         sizes[name], draft.source_sizes[rows[name]] = image.shape[:2], whole.shape[:2]
         unscaled += [] if is_scaled else rows[name]
         if stack is None or stack.shape[1:3] == image.shape[:2]:

@@ -19,10 +19,11 @@ _PIXEL_CORRELATION = 0.45
 def unflatten(draft: Draft, options: ReadOptions) -> None:
     """Turn the draft's rows into images, if their size is given or they are plainly square."""
     length = draft.samples.shape[1]
-    if options.vectors:
-        return
     examples = examples_of(draft.samples)
     line = _line_length(examples)
+    if options.vectors:
+        draft.heeded |= {"--vectors"} if line else set()
+        return
     if options.image_size is None and (line is None or line * line != length):
         if line:
             draft.are_pixels = True
