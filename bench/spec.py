@@ -112,6 +112,10 @@ class Spec:
     def uses_embeddings(self) -> bool:
         return bool(self.models)
 
+    @property
+    def is_random(self) -> bool:
+        return any(step.component.is_random for step in self.walk())
+
     def choices(self, choice: type[Sweep | Tune]) -> list[Sweep | Tune]:
         return [v for step in self.walk() for v in step.arguments.values() if isinstance(v, choice)]
 

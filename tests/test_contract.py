@@ -17,9 +17,9 @@ import bench
 from bench.contract import INTERFACES, Transformer, has
 from bench.metrics.fitting import build, decide, fit_classifier, learn, space
 from bench.metrics.stages import Stages
+from bench.pipeline.pipeline import features_of
 from bench.registry import Component, components, lookup
 from bench.representations.chain import Chain
-from bench.running.fitter import features_of
 from bench.spec import parse
 from bench.tasks.task import task_of
 

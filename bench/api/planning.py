@@ -9,7 +9,7 @@ from bench.data.faces import Faces
 from bench.errors import InputError
 from bench.protocols.defaults import default_protocol
 from bench.registry import lookup
-from bench.running.plan import Plan
+from bench.running.plan import Plan, protocol_spec
 from bench.running.python_objects import as_specs
 from bench.running.runner import Request
 from bench.spec import Spec, Step
@@ -46,13 +46,11 @@ def request_of(inputs: RunInputs, on_vectors: bool = False) -> Request:
         repeats=inputs.repeats,
         tasks=as_list(inputs.task),
     )
-    protocols = [*Plan().protocol_specs(as_list(inputs.protocol)), *_pair_protocols(inputs)]
+    protocols = [*map(protocol_spec, as_list(inputs.protocol)), *_pair_protocols(inputs)]
     alone = bool(models) and inputs.data is None
-    plan = Plan.of(
-        suite, given=objects, embeddings=models, only_embeddings=alone, protocols=protocols
-    )
+    plan = Plan(suite, objects, models, only_embeddings=alone, protocols=protocols)
     ranks, limits = sorted({*inputs.ranks}), (inputs.margin, inputs.threshold)
-    return Request(suite, plan, published, inputs.seed, ranks, inputs.thumbnails, *limits)
+    return Request(plan, published, inputs.seed, ranks, inputs.thumbnails, *limits)
 
 
 def _pair_protocols(inputs: RunInputs) -> list[Spec]:
@@ -66,11 +64,11 @@ def _pair_protocols(inputs: RunInputs) -> list[Spec]:
 
 def for_data(request: Request, faces: Faces) -> Request:
     """With the protocol that this data calls for, wherever none is stated."""
-    suite, plan = request.suite, request.plan
+    suite, plan = request.plan.suite, request.plan
     learns = plan.learns or suite.select
     default = default_protocol(faces, learns, plan.classifies, suite.default_protocol)
     tests_all = bool(plan.protocols) and not (learns or faces.card)
-    return replace(request, plan=plan.under(default, suite), tests_all=tests_all)
+    return replace(request, plan=plan.under(default), tests_all=tests_all)
 
 
 def _heading(specs: list[str], kind: str) -> str:

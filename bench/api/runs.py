@@ -94,7 +94,7 @@ def carry_out(
         else:
             request = request_of(inputs)
             if inputs.given().keys().isdisjoint({"data", "embeddings"}):
-                inputs = replace(inputs, data=request.suite.data or DEFAULT_DATA)
+                inputs = replace(inputs, data=request.plan.suite.data or DEFAULT_DATA)
             datasets = load_datasets(inputs, inputs.pairs)
             if on_vectors := not any(faces.has_images for faces in datasets):
                 request = request_of(inputs, on_vectors)

@@ -4,7 +4,7 @@ import math
 import shutil
 import threading
 import uuid
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from dataclasses import replace
@@ -20,9 +20,10 @@ from bench.metrics.stages import Stages
 from bench.running.cache import Cache
 from bench.running.code_hashes import own_code
 from bench.running.fitter import Fitter
-from bench.running.job import Job, JobResult, join_blocks
+from bench.running.job import Job, JobResult, worst
 from bench.running.memory_maps import with_arrays
-from bench.running.worker_pool import CannotLoadError, WorkerDiedError, WorkerPool, pack
+from bench.running.worker_pool import WorkerPool, pack
+from bench.tasks.ranked import Ranked
 
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 60
@@ -38,11 +39,11 @@ _lock = threading.Lock()
 
 
 def run_on_cluster(
-    fitter: Fitter, jobs: Sequence[Job], positions: list[int], address: str, timeout: float | None
+    fitter: Fitter, jobs: dict[int, Job], address: str, timeout: float | None
 ) -> Generator[tuple[int, JobResult], None, None]:
-    """The position and outcome of each job at ``positions``, as they finish."""
+    """The position and outcome of each job, as they finish."""
     with _connect(address) as client:
-        run_id, unfinished = f"facebench-{uuid.uuid4().hex}", {n: jobs[n] for n in positions}
+        run_id, unfinished = f"facebench-{uuid.uuid4().hex}", dict(jobs)
         # A plain array pickles without a copy, which a memory map does not.
         faces = with_arrays(fitter.faces, np.asarray)
         try:
@@ -84,7 +85,7 @@ def _check_workers(client: Any, address: str) -> int:
     except TimeoutError:
         raise InputError(f"No worker joined {address} within {WORKER_SECONDS} s.") from None
     try:
-        code = client.run(_own_code)
+        code = client.run(own_code)
     except ImportError:
         raise InputError(f"facebench is not installed on the workers of {address}.") from None
     if others := sorted(worker for worker in code if code[worker] != own_code()):
@@ -101,10 +102,7 @@ def _gather(
     futures = {}
     for n, (position, part) in enumerate(parts):
         if (packed := pack(part)) is None:
-            method = part.method
-            raise InputError(
-                f"{method.representation} × {method.metric} cannot be sent to workers."
-            )
+            raise InputError(f"{part.representation} × {part.metric} cannot be sent to workers.")
         futures[client.submit(_perform, *setting, packed, pure=False, priority=-n)] = position, part
     arrived: dict[int, dict[int, JobResult]] = {}
     for future in as_completed(futures, loop=client.loop):
@@ -118,22 +116,27 @@ def _gather(
         done = arrived.setdefault(position, {})
         done[which] = outcome
         if len(done) == count:
-            ordered = [done.pop(n) for n in range(count)]
-            yield position, outcome if count == 1 else join_blocks(ordered)
+            yield position, _joined([done.pop(n) for n in range(count)])
 
 
 def blocks(job: Job, workers: int) -> list[Job]:
     """The job, cut into blocks of queries if it is large and its queries are independent."""
     split = job.split
-    if not job.task.divisible or Stages.of(job.method.metric).reranks:
+    if not job.task.divisible or Stages.of(job.metric).reranks:
         return [job]
     wanted = math.ceil(len(split.query) * len(split.gallery) / BLOCK_PAIRS)
     count = min(wanted, 4 * workers, len(split.query))
     return [replace(job, block=(which, count)) for which in range(count)]
 
 
-def _own_code() -> str:
-    return own_code()
+def _joined(blocks: list[JobResult]) -> JobResult:
+    """The result of a job from those of its blocks of queries, in order."""
+    result = worst(blocks)
+    if len(blocks) == 1 or not result.trial:
+        return result
+    first, *others = (block.outcome for block in blocks if isinstance(block.outcome, Ranked))
+    result.trial.query_seconds = sum(block.trial.query_seconds for block in blocks if block.trial)
+    return replace(result, outcome=first.followed_by(others))
 
 
 def _perform(
@@ -145,16 +148,13 @@ def _perform(
     folder = Path(get_worker().local_directory) / run_id
     with _lock:
         if run_id not in _pools:
-            _pools[run_id] = WorkerPool(Fitter(faces, Cache(folder), memory_mb), folder, timeout)
+            _pools[run_id] = WorkerPool(Fitter(faces, Cache(folder), folder, memory_mb), timeout)
         pool = _pools[run_id]
     if pool is None:
         return JobResult("failed", "The run has ended.")
-    try:
-        with suppress(WorkerDiedError):  # the first death may be the machine's fault
-            return pool.perform(packed)
-        return pool.perform(packed)
-    except (WorkerDiedError, CannotLoadError) as error:
-        return JobResult("failed", str(error))
+    result = pool.perform(packed)
+    # The first death may be the machine's fault.
+    return pool.perform(packed) if result.mishap == "died" else result
 
 
 def _end_run(run_id: str, dask_worker: Any) -> None:

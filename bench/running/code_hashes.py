@@ -53,10 +53,6 @@ def own_code() -> str:
     return digest(*hashes)
 
 
-def is_random(spec: Spec) -> bool:
-    return any(step.component.is_random for step in spec.walk())
-
-
 class CodeHashes:
     """Hashes of code. One serves one run, so that files changed between runs are read again."""
 

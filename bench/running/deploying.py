@@ -13,10 +13,8 @@ from bench.pipeline.pipeline import Pipeline
 from bench.protocols.split import Split
 from bench.running.code_hashes import CodeHashes
 from bench.running.execution import Resources
-from bench.running.job import Job, Method
-from bench.running.trial import fit
-from bench.running.tuning import choose
-from bench.running.worker import one_thread
+from bench.running.job import Job
+from bench.running.trial import one_thread, tune
 from bench.spec import Spec, Sweep
 from bench.tasks.task import task_of
 
@@ -36,8 +34,9 @@ def fit_pipeline(
     """Tune and fit on the faces ``train``. Also gives the mapped features of the faces ``rows``."""
     job = _job(specs, train, seed)
     try:
-        with resources.fitter(faces) as (fitter, _), one_thread(job):
-            fitted = fit(fitter, replace(job, method=choose(fitter, job).method), [rows])
+        with resources.fitter(faces) as fitter, one_thread(job):
+            settled, *_ = tune(fitter, job)
+            fitted = fitter.fit(settled, [rows])
             return fitted.pipeline, fitted.pipeline.learned.apply(fitted.features[0])
     except UndefinedError as error:
         raise InputError(f"This pipeline cannot be fitted: {error}.") from None
@@ -47,12 +46,13 @@ def validated(faces: Faces, specs: Specs, rows: Array, seed: int, resources: Res
     """Its mAP on some of these faces' people, fitted on the others; NaN if that is undefined."""
     job = replace(_job(specs, rows, seed), validate=True)
     try:
-        with resources.fitter(faces) as (fitter, _), one_thread(job):
-            return choose(fitter, job).score or 0.0
+        with resources.fitter(faces) as fitter, one_thread(job):
+            *_, score = tune(fitter, job)
+            return score or 0.0
     except UndefinedError:
         return np.nan
 
 
 def _job(specs: Specs, train: Array, seed: int) -> Job:
     split = Split(train, np.arange(0), np.arange(0))
-    return Job(Method(*specs, CodeHashes().of(*specs)), task_of(split), split, seed, seed)
+    return Job(*specs, CodeHashes().of(*specs), task_of(split), split, seed, seed)

@@ -17,7 +17,7 @@ from bench.running.code_hashes import is_users
 from bench.running.fitter import Fitter
 from bench.running.job import Job, JobResult
 from bench.running.python_objects import PythonObject
-from bench.running.worker import is_plain, perform
+from bench.running.trial import is_plain, perform
 from bench.running.worker_pool import WorkerPool
 from bench.signals import unwinding_on_signals
 from bench.threads import cpu_count
@@ -53,34 +53,31 @@ class Resources:
         return self.jobs or cpu_count()
 
     @contextmanager
-    def fitter(self, faces: Faces) -> Iterator[tuple[Fitter, Path]]:
-        """A fitter on the cache, or without one on a scratch folder; and that folder."""
+    def fitter(self, faces: Faces) -> Iterator[Fitter]:
+        """A fitter on the cache, or without one on its scratch folder."""
         limit = cache_limit()
         with (
             unwinding_on_signals(),
             tempfile.TemporaryDirectory(prefix="facebench-", ignore_cleanup_errors=True) as name,
         ):
-            scratch = Path(name)
-            cache = Cache(cache_folder() if self.cache else scratch)
-            yield Fitter(faces, cache, self.memory_mb), scratch
+            cache = Cache(cache_folder() if self.cache else Path(name))
+            yield Fitter(faces, cache, Path(name), self.memory_mb)
             cache.trim(limit)
 
 
 def execute(
     faces: Faces, jobs: Sequence[Job], resources: Resources, progress: Progress
 ) -> list[JobResult]:
-    with resources.fitter(faces) as (fitter, scratch):
+    with resources.fitter(faces) as fitter:
         keys = [job.key(faces.fingerprint) for job in jobs]
         outcomes = [fitter.cache.get("cells", key) for key in keys]
-        missing = _in_working_order(jobs, [n for n, found in enumerate(outcomes) if found is None])
+        missing = _in_working_order({n: job for n, job in enumerate(jobs) if outcomes[n] is None})
         cached = len(jobs) - len(missing)
         progress(cached, cached, len(jobs))
-        cores, timeout = resources.cores, resources.cell_timeout
-        finishing = (
-            run_on_cluster(fitter, jobs, missing, resources.scheduler, timeout)
-            if resources.scheduler and missing
-            else run_locally(fitter, jobs, missing, cores, scratch, timeout)
-        )
+        if resources.scheduler and missing:
+            finishing = run_on_cluster(fitter, missing, resources.scheduler, resources.cell_timeout)
+        else:
+            finishing = run_locally(fitter, missing, staying_here(jobs, resources.cores), resources)
         with closing(finishing):
             for done, (position, outcome) in enumerate(finishing, start=cached + 1):
                 outcomes[position] = outcome
@@ -98,7 +95,7 @@ def staying_here(jobs: Sequence[Job], cores: int) -> list[bool]:
 
 
 def _is_callers_own(job: Job) -> bool:
-    steps = (*job.method.representation.walk(), *job.method.metric.walk())
+    steps = (*job.representation.walk(), *job.metric.walk())
     added = [step.component for step in steps if not step.component.is_built_in]
     return bool(added) and not any(map(_is_plugged_in, added))
 
@@ -112,22 +109,17 @@ def _is_plugged_in(component: Component) -> bool:
 
 
 def run_locally(
-    fitter: Fitter,
-    jobs: Sequence[Job],
-    positions: list[int],
-    cores: int,
-    scratch: Path,
-    timeout: float | None,
+    fitter: Fitter, jobs: dict[int, Job], stays: list[bool], resources: Resources
 ) -> Generator[tuple[int, JobResult], None, None]:
-    """The position and outcome of each job at ``positions``, as they finish."""
-    stays = [False] * len(jobs) if timeout else staying_here(jobs, cores)
-    here = [n for n in positions if stays[n]]
-    if apart := {n: jobs[n] for n in positions if not stays[n]}:
+    """The position and outcome of each job, as they finish."""
+    cores, timeout = resources.cores, resources.cell_timeout
+    here = [n for n in jobs if stays[n] and not timeout]
+    if apart := {n: job for n, job in jobs.items() if timeout or not stays[n]}:
         workers = min(cores, len(apart))
-        pool = WorkerPool(replace(fitter, threads=cores // workers), scratch, timeout)
+        pool = WorkerPool(replace(fitter, threads=cores // workers), timeout)
         with closing(pool.perform_all(apart, workers)) as finishing:
             for position, outcome in finishing:
-                if outcome is None:
+                if outcome.mishap == "unsendable":
                     here.append(position)
                 else:
                     yield position, outcome
@@ -136,14 +128,14 @@ def run_locally(
         yield n, JobResult("failed", _UNTIMED) if timeout else perform(fitter, jobs[n])
 
 
-def _in_working_order(jobs: Sequence[Job], positions: list[int]) -> list[int]:
+def _in_working_order(jobs: dict[int, Job]) -> dict[int, Job]:
     """One job of each representation first, then the rest by representation.
 
     Workers then compute different features at once instead of waiting for the same ones, and
     later find a representation's features and PCA still in memory.
     """
     groups: dict[tuple[str, str], list[int]] = {}
-    for n in positions:
-        features = (jobs[n].split.fingerprint, str(jobs[n].method.representation))
-        groups.setdefault(features, []).append(n)
-    return [group[0] for group in groups.values()] + [n for g in groups.values() for n in g[1:]]
+    for n, job in jobs.items():
+        groups.setdefault((job.split.fingerprint, str(job.representation)), []).append(n)
+    firsts = {first: jobs[first] for first, *_ in groups.values()}
+    return firsts | {n: jobs[n] for group in groups.values() for n in group}

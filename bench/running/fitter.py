@@ -1,8 +1,9 @@
-"""Fitting and applying a method's two halves through the cache."""
+"""Fitting a job's pipeline through the cache: the one way, to be scored or to be deployed."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
@@ -12,28 +13,29 @@ from bench.data.faces import Faces
 from bench.errors import UndefinedError
 from bench.metrics.features import Features
 from bench.metrics.fitting import Learned, learn
-from bench.pipeline.pipeline import features_of
-from bench.protocols.split import Split
+from bench.metrics.stages import Stages
+from bench.pipeline.intake import Intake
+from bench.pipeline.pipeline import Pipeline, features_of
+from bench.protocols.pair_folds import PairSplit
 from bench.representations.chain import Chain
 from bench.representations.selection import Selection, head_of, heads_of
 from bench.running.cache import Cache
-from bench.running.job import Method
+from bench.running.job import Job
 from bench.running.memory_maps import pick_rows
-from bench.running.stopwatch import Timing, stopwatch
-from bench.spec import Spec
+from bench.running.stopwatch import Timing, timed
+from bench.spec import Spec, learns
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Encoder:
-    """A representation fitted on some training faces, with their features."""
+class Fitted:
+    """A pipeline, the features of the faces asked for before its maps, and what they cost."""
 
-    key: str
-    chain: Chain
-    train: Features
-    labels: Array
-    cost: Timing
+    pipeline: Pipeline
+    features: list[Features]
+    feature_cost: Timing
+    fit_cost: Timing
 
 
 @dataclass(frozen=True)
@@ -41,132 +43,136 @@ class Fitter:
     """One process's view of a run.
 
     Attributes:
+        scratch: A folder that goes when the run ends.
         threads: For ranking, which is exact. Fits take one thread, so no score depends on this.
     """
 
     faces: Faces
-    cache: Cache = field(repr=False)
+    cache: Cache
+    scratch: Path
     memory_mb: int
     threads: int = 1
 
-    def encoder(self, method: Method, train: Array, seed: int, keep: bool) -> Encoder:
-        """``keep`` stores the features however quick they were, so that nobody repeats them."""
-        faces = self.faces
-        key = digest(faces.fingerprint, train, method.key(method.representation, seed))
-        landmarks, labels = self._landmarks(train), faces.person[train]
+    def fit(self, job: Job, sides: list[Array], keep: bool = True) -> Fitted:
+        """``sides`` are the rows of the queries, then those of the gallery if they are others.
 
-        def fit() -> tuple[Chain, Array, Timing]:
-            samples, shared = self._selection(method, train, seed)
-            chain = Chain(method.representation, seed)
-            with stopwatch() as cost:
-                values = chain.fit(samples, labels, landmarks).transform(samples, landmarks)
-            return chain, values, shared + cost
+        ``keep`` stores the features however quick they were, so that nobody repeats them.
+        """
+        faces, rows, stages = self.faces, job.split.train, Stages.of(job.metric)
+        needy = [step.component.name for step in job.metric.steps if step.component.learned]
+        if needy and not len(rows):
+            raise UndefinedError(f"{needy[0]} is learned, and there are no training faces")
+        if isinstance(job.split, PairSplit) and len(rows) and not learns(job.representation):
+            # With nothing to fit, all folds share the features of all faces.
+            encoder = _Encoder(self, job, np.arange(0), keep=True)
+            whole = encoder.encode(np.arange(len(faces)))
+            train, features = whole.take(rows), [whole.take(*sides)]
+        else:
+            encoder = _Encoder(self, job, rows, keep)
+            train = encoder.train
+            features = [encoder.encode(side, asking=n == 0) for n, side in enumerate(sides)]
+        learned, cost = Learned(), Timing()
+        if stages.learning.steps:
+            key = digest(encoder.key, rows, job.key_of(stages.learning), job.seed)
+            fit = partial(learn, stages.learning, train, faces.person[rows], job.seed)
+            learned, cost = self.cache.remember("metrics", key, lambda: timed(fit))
+        specs = str(job.representation), str(job.metric)
+        pipeline = Pipeline(
+            *specs, Intake.of(faces), encoder.chain, learned, stages, job.seed, source=(faces, rows)
+        )
+        return Fitted(pipeline, features, encoder.cost, cost)
 
-        chain, values, cost = self._remember(method, key, fit, keep)
-        return Encoder(key, chain, self._features(chain, values, train), labels, cost)
 
-    def encode(
-        self, method: Method, encoder: Encoder, split: Split, rows: Array, seed: int, keep: bool,
-        asking: bool = False,
-    ) -> tuple[Features, Timing]:  # fmt: skip
-        """The features of a split's gallery or, if ``asking``, of its queries."""
-        if np.array_equal(rows, split.train):
-            return encoder.train, Timing()
+class _Encoder:
+    """A job's representation, fitted on some faces. ``cost`` adds up all that it has done."""
+
+    def __init__(self, fitter: Fitter, job: Job, rows: Array, keep: bool) -> None:
+        self._fitter, self._faces, self._job = fitter, fitter.faces, job
+        self._rows, self._keep = rows, keep
+        self.key = digest(fitter.faces.fingerprint, rows, job.key_of(job.representation))
+        self.chain, values, self.cost = self._remember(self.key, self._fit)
+        self.train = self._features(values, rows)
+
+    def _fit(self) -> tuple[Chain, Array, Timing]:
+        labels, points = self._faces.person[self._rows], self._landmarks(self._rows)
+        samples, shared = self._selection(self._rows)
+        chain = Chain(self._job.representation, self._job.seed)
+        values, cost = timed(lambda: chain.fit(samples, labels, points).transform(samples, points))
+        return chain, values, shared + cost
+
+    def encode(self, rows: Array, asking: bool = False) -> Features:
+        """The features of the gallery or, if ``asking``, of the queries."""
+        if np.array_equal(rows, self._rows):
+            return self.train
+        job, split = self._job, self._job.split
         moved, degraded = any(split.misalignment), split.degradation if asking else None
-        if (moved or degraded) and method.representation.uses_embeddings:
+        if (moved or degraded) and job.representation.uses_embeddings:
             change = "misalignment moves" if moved else "degrading changes"
             raise UndefinedError(f"{change} images, which given embeddings cannot follow")
-        key = digest(encoder.key, rows, (split.misalignment, seed) if moved else None, degraded)
-        images = self._misaligned(split, rows, seed) if moved else None
+        key = digest(self.key, rows, moved and (split.misalignment, job.run_seed), degraded)
+        images = self._misaligned(rows) if moved else None
         if degraded:
             from ilmnn import ImageDegradation
 
-            images = self.faces.samples[rows] if images is None else images
+            images = self._faces.samples[rows] if images is None else images
             images = ImageDegradation(images.shape[1:], *degraded).warp(images, [1])
 
         def transform() -> tuple[Array, Timing]:
-            samples, shared = (
-                self._selection(method, rows, encoder.chain.seed)
-                if images is None
-                else (images, Timing())
-            )
-            with stopwatch() as cost:
-                values = encoder.chain.transform(samples, self._landmarks(rows))
+            samples, shared = self._selection(rows) if images is None else (images, Timing())
+            values, cost = timed(lambda: self.chain.transform(samples, self._landmarks(rows)))
             return values, shared + cost
 
-        values, cost = self._remember(method, key, transform, keep, images is not None)
-        return self._features(encoder.chain, values, rows, images), cost
+        values, cost = self._remember(key, transform, changed=images is not None)
+        self.cost += cost
+        return self._features(values, rows, images)
 
-    def learned(
-        self, method: Method, encoder: Encoder, spec: Spec, seed: int
-    ) -> tuple[Learned, Timing]:
-        if not spec.steps:
-            return Learned(), Timing()
-
-        def fit() -> tuple[Learned, Timing]:
-            with stopwatch() as cost:
-                learned = learn(spec, encoder.train, encoder.labels, seed)
-            return learned, cost
-
-        return self.cache.remember(
-            "metrics", digest(encoder.key, method.key(spec, seed), seed), fit
-        )
-
-    def _remember(
-        self, method: Method, key: str, compute: Callable[[], T], keep: bool, moved: bool = False
-    ) -> T:
-        spec = method.representation
-        is_data = str(spec) == "raw" and not self.faces.has_images
-        if is_data or (head_of(spec) == spec and not moved):
+    def _remember(self, key: str, compute: Callable[[], T], changed: bool = False) -> T:
+        spec = self._job.representation
+        is_data = str(spec) == "raw" and not self._faces.has_images
+        if is_data or (head_of(spec) == spec and not changed):
             return compute()  # only picks rows from what is stored, which may exceed the memory
-        return self.cache.remember("features", key, compute, always=keep)
+        return self._fitter.cache.remember("features", key, compute, always=self._keep)
 
-    def _selection(self, method: Method, rows: Array, seed: int) -> tuple[Selection, Timing]:
+    def _selection(self, rows: Array) -> tuple[Selection, Timing]:
         """These faces, and their share of what the representation's heads cost for all faces."""
-        results, share = {"": self.faces.samples}, Timing()
-        for head in heads_of(method.representation):
+        faces, cache = self._faces, self._fitter.cache
+        results, share = {"": faces.samples}, Timing()
+        for head in heads_of(self._job.representation):
             if head.uses_embeddings:
-                results[str(head)] = self.faces.embeddings[str(head)]
+                results[str(head)] = faces.embeddings[str(head)]
             elif head.steps:
-                key = digest(self.faces.fingerprint, "all faces", method.key(head, seed))
-                compute = partial(self._for_all_faces, head, seed)
-                results[str(head)], cost = self.cache.remember(
-                    "features", key, compute, always=True
-                )
-                share += Timing(cost.seconds * len(rows) / len(self.faces), cost.warnings)
-        pick = partial(pick_rows, budget=self.memory_mb * 2**20, cache=self.cache)
+                key = digest(faces.fingerprint, "all faces", self._job.key_of(head))
+                compute = partial(timed, partial(self._for_all_faces, head))
+                results[str(head)], cost = cache.remember("features", key, compute, always=True)
+                share += Timing(cost.seconds * len(rows) / len(faces), cost.warnings)
+        pick = partial(pick_rows, budget=self._fitter.memory_mb * 2**20, cache=cache)
         return Selection(rows, results, pick), share
 
-    def _for_all_faces(self, head: Spec, seed: int) -> tuple[Array, Timing]:
-        faces, nobody = self.faces, np.arange(0)
-        with stopwatch() as cost:
-            chain = Chain(head, seed).fit(faces.samples[:0], nobody, self._landmarks(nobody))
-            values = chain.result(faces.samples, faces.landmarks)
-        return values, cost
+    def _for_all_faces(self, head: Spec) -> Array:
+        faces, nobody = self._faces, np.arange(0)
+        chain = Chain(head, self._job.seed).fit(faces.samples[:0], nobody, self._landmarks(nobody))
+        return chain.result(faces.samples, faces.landmarks)
 
     def _landmarks(self, rows: Array) -> Array | None:
-        return None if self.faces.landmarks is None else self.faces.landmarks[rows]
+        return None if self._faces.landmarks is None else self._faces.landmarks[rows]
 
-    def _features(
-        self, chain: Chain, values: Array, rows: Array, moved: Array | None = None
-    ) -> Features:
-        samples = self.faces.samples
+    def _features(self, values: Array, rows: Array, changed: Array | None = None) -> Features:
+        samples = self._faces.samples
 
         def images(some: Array | slice) -> Array:
-            return samples[rows[some]] if moved is None else moved[some]
+            return samples[rows[some]] if changed is None else changed[some]
 
-        return features_of(chain, values, images, samples.shape[1:], self._landmarks(rows))
+        return features_of(self.chain, values, images, samples.shape[1:], self._landmarks(rows))
 
-    def _misaligned(self, split: Split, rows: Array, seed: int) -> Array:
+    def _misaligned(self, rows: Array) -> Array:
         """Landmarks stay where they were, as they do when a detector is slightly off."""
         from ilmnn import ImageWarp
 
-        if not self.faces.has_images:
-            raise UndefinedError("misalignment needs images, and the data is vectors")
-        samples = self.faces.samples
+        samples, split = self._faces.samples, self._job.split
         degrees, pixels = split.misalignment
         warp = ImageWarp(samples.shape[1:3], rotation=degrees, shift=pixels)
         # Drawn for every face, so that a face moves the same way as query and in the gallery.
-        theta = np.random.default_rng(seed).uniform(-1, 1, (len(samples), warp.n_parameters))
+        rng = np.random.default_rng(self._job.run_seed)
+        theta = rng.uniform(-1, 1, (len(samples), warp.n_parameters))
         theta[split.train] = 0
         return warp.warp(samples[rows], theta[rows])

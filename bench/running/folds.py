@@ -9,8 +9,8 @@ from typing import Any
 from bench.data.faces import Faces
 from bench.protocols.pair_folds import PairSplit
 from bench.running.execution import Progress, Resources, execute
-from bench.running.job import Job, JobResult
-from bench.spec import Tune
+from bench.running.job import Job, JobResult, worst
+from bench.spec import learns
 from bench.tasks.pairs import Paired, Pairs, joined
 
 _NO_ROOM = "the folds share so many people that none are left to learn from and set a threshold on"
@@ -28,9 +28,8 @@ def execute_in_folds(
 
 
 def _fold_jobs(job: Job) -> list[Job]:
-    specs = (job.method.representation, job.method.metric)
-    learns = any(s.choices(Tune) or any(step.component.learned for step in s.walk()) for s in specs)
-    if not (learns and isinstance(job.task, Pairs) and isinstance(job.split, PairSplit)):
+    trains = learns(job.representation, job.metric)
+    if not (trains and isinstance(job.task, Pairs) and isinstance(job.split, PairSplit)):
         return [job]
     folds = [fold for fold in map(job.split.for_learning, job.split.scored) if fold]
     if len(folds) < len(job.split.scored):
@@ -43,7 +42,7 @@ def _join(folds: list[JobResult], faces: Faces, threshold: float | None) -> JobR
         return folds[0] if folds else JobResult("skipped", _NO_ROOM)
     trials = [fold.trial for fold in folds if fold.trial]
     if len(trials) < len(folds):
-        return max(folds, key=lambda fold: ("ok", "skipped", "failed").index(fold.status))
+        return worst(folds)
     validations = [trial.validation for trial in trials if trial.validation is not None]
     together = {
         "feature_size": max(trial.feature_size for trial in trials),

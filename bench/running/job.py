@@ -1,33 +1,14 @@
 """The unit of work that is cached and sent to workers, and what comes back."""
 
-from dataclasses import dataclass, field, replace
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 from bench.arrays import Array, digest
 from bench.protocols.split import Split
 from bench.results.manifest import Status, Trial
-from bench.running.code_hashes import is_random
 from bench.spec import Spec
-from bench.tasks.ranked import Ranked
 from bench.tasks.task import Outcome, Task
-
-
-@dataclass(frozen=True)
-class Method:
-    """A representation with a metric.
-
-    Attributes:
-        code: By step name, a hash of the step's code, libraries and files.
-    """
-
-    representation: Spec
-    metric: Spec
-    code: dict[str, str]
-
-    def key(self, spec: Spec, seed: int) -> str:
-        """Identifies one of the method's specs, or a part of one."""
-        code = [self.code.get(step.component.name) for step in spec.walk()]
-        return digest(self.code[""], str(spec), code, seed if is_random(spec) else None)
 
 
 @dataclass(frozen=True)
@@ -35,6 +16,7 @@ class Job:
     """One trial of one cell.
 
     Attributes:
+        code: By step name, a hash of the step's code, libraries and files.
         seed: For the method's randomness.
         run_seed: For validation folds and misalignment, which all cells must share.
         validate: Score it on validation faces, even if it has nothing to tune.
@@ -43,7 +25,9 @@ class Job:
         threshold: The one that groups share, if the user fixed it.
     """
 
-    method: Method
+    representation: Spec
+    metric: Spec
+    code: dict[str, str]
     task: Task[Any]
     split: Split
     seed: int
@@ -54,30 +38,28 @@ class Job:
     threshold: float | None = None
 
     def key(self, data_fingerprint: str) -> str:
-        specs = (self.method.representation, self.method.metric)
-        return digest(
-            data_fingerprint,
-            self.split.fingerprint,
-            [self.method.key(spec, self.seed) for spec in specs],
-            (self.seed, self.run_seed, self.validate, self.pictures, self.threshold),
-        )
+        specs = map(self.key_of, (self.representation, self.metric))
+        options = (self.seed, self.run_seed, self.validate, self.pictures, self.threshold)
+        return digest(data_fingerprint, self.split.fingerprint, *specs, options)
+
+    def key_of(self, spec: Spec) -> str:
+        """Identifies one of its specs, or a part of one."""
+        code = [self.code.get(step.component.name) for step in spec.walk()]
+        return digest(self.code[""], str(spec), code, self.seed if spec.is_random else None)
 
 
 @dataclass(frozen=True)
 class JobResult:
+    """``mishap``: it failed because its worker died, or because it cannot reach one."""
+
     status: Status
     reason: str = ""
     trial: Trial | None = None
     outcome: Outcome | None = None
     pictures: dict[str, Array] = field(default_factory=dict)
+    mishap: Literal["died", "unsendable"] | None = None
 
 
-def join_blocks(blocks: list[JobResult]) -> JobResult:
-    """The outcome of a job from those of its blocks of queries, in order."""
-    trials = [block.trial for block in blocks if block.trial]
-    if len(trials) < len(blocks):
-        return next(block for block in blocks if not block.trial)
-    first, *others = (block.outcome for block in blocks if isinstance(block.outcome, Ranked))
-    seconds = sum(trial.query_seconds for trial in trials)
-    trial = trials[0].model_copy(update={"query_seconds": seconds})
-    return replace(blocks[0], trial=trial, outcome=first.followed_by(others))
+def worst(results: Iterable[JobResult]) -> JobResult:
+    """The first that failed, or else the first that was skipped, or else the first."""
+    return max(results, key=lambda result: ("ok", "skipped", "failed").index(result.status))

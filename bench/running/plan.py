@@ -3,8 +3,8 @@
 import itertools
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from bench.errors import InputError
 from bench.metrics.stages import Stages
@@ -25,15 +25,21 @@ class Named(NamedTuple):
     spec: Spec
     name: str = ""
 
-    def __str__(self) -> str:
-        return self.name or str(self.spec)
-
 
 def named(text: str, kind: Kind, given: dict[str, Spec], embeddings: Sequence[str] = ()) -> Named:
     """From ``SPEC`` or ``NAME=SPEC``. ``given`` has the specs that stand for Python objects."""
-    match = None if kind == "protocol" or text in given else _NAMED.fullmatch(text)
+    match = None if text in given else _NAMED.fullmatch(text)
     name, text = (match[1].strip(), match[2].strip()) if match else ("", text)
     return Named(given.get(text) or parse(text, kind, embeddings), name)
+
+
+def protocol_spec(text: str) -> Spec:
+    spec = parse(text, "protocol")
+    if len(spec.steps) > 1:
+        raise InputError(f"Protocols do not chain: '{spec}' must be a single step.")
+    if spec.choices(Tune):
+        raise InputError(f"A protocol cannot be tuned: sweep '{spec}' with a list instead.")
+    return spec
 
 
 @dataclass
@@ -66,40 +72,34 @@ class Plan:
         default_protocol: For experiments that state none.
     """
 
+    suite: Suite
     given: dict[str, Spec] = field(default_factory=dict)
     embeddings: Sequence[str] = ()
     only_embeddings: bool = False
     protocols: Sequence[Spec] = ()
     default_protocol: str = "disjoint"
-    cells: list[PlannedCell] = field(default_factory=list)
-    experiments: list[manifest.Experiment] = field(default_factory=list)
-    _positions: dict[tuple[str, ...], int] = field(default_factory=dict)
-    _names: dict[tuple[Kind, str], str] = field(default_factory=dict)
 
-    @classmethod
-    def of(cls, suite: Suite, **fields: Any) -> "Plan":
-        plan, experiments = cls(**fields), suite.filled_in()
-        representations = [plan._representations(one.representations) for one in experiments]
-        metrics = [plan._specs(one.metrics, "metric") for one in experiments]
-        used = {s.component.name for own in representations for r in own for s in r.spec.walk()}
-        representations[0] += [Named(plan._stored(n)) for n in plan.embeddings if n not in used]
-        plan._settle_names("representation", [*itertools.chain(*representations)])
-        plan._settle_names("metric", [*itertools.chain(*metrics)])
+    def __post_init__(self) -> None:
+        self.cells: list[PlannedCell] = []
+        self.experiments: list[manifest.Experiment] = []
+        self._positions: dict[tuple[str, ...], int] = {}
+        self._names: dict[tuple[Kind, str], str] = {}
+        experiments = self.suite.filled_in()
+        representations = [self._representations(one.representations) for one in experiments]
+        metrics = [self._specs(one.metrics, "metric") for one in experiments]
+        used = {name for own in representations for spec, _ in own for name in spec.models}
+        representations[0] += [Named(self._stored(n)) for n in self.embeddings if n not in used]
+        self._settle_names("representation", [*itertools.chain(*representations)])
+        self._settle_names("metric", [*itertools.chain(*metrics)])
         for experiment, *methods in zip(experiments, representations, metrics, strict=True):
-            stated = plan.protocol_specs(experiment.protocol or [plan.default_protocol])
-            protocols = plan.protocols or stated
-            asked = [with_task(p, task) for p in protocols for task in suite.tasks] or protocols
-            plan._add(experiment, asked, *([one.spec for one in own] for own in methods))
-        return plan
+            stated = [*map(protocol_spec, experiment.protocol or [self.default_protocol])]
+            protocols = self.protocols or stated
+            asked = [with_task(p, task) for p in protocols for task in self.suite.tasks]
+            self._add(experiment, asked or protocols, *([n.spec for n in own] for own in methods))
 
-    def under(self, default_protocol: str, suite: Suite) -> "Plan":
-        if self.protocols or default_protocol == self.default_protocol:
-            return self
-        same = {name: getattr(self, name) for name in ("given", "embeddings", "only_embeddings")}
-        return Plan.of(suite, default_protocol=default_protocol, **same)
-
-    def protocol_specs(self, texts: Sequence[str]) -> list[Spec]:
-        return [one.spec for one in self._specs(texts, "protocol")]
+    def under(self, default_protocol: str) -> "Plan":
+        is_same = self.protocols or default_protocol == self.default_protocol
+        return self if is_same else replace(self, default_protocol=default_protocol)
 
     @property
     def learns(self) -> bool:
@@ -144,10 +144,6 @@ class Plan:
             _check_combinations(spec)
             if kind == "metric":
                 Stages.of(spec)
-            elif kind == "protocol" and len(spec.steps) > 1:
-                raise InputError(f"Protocols do not chain: '{spec}' must be a single step.")
-            elif kind == "protocol" and spec.choices(Tune):
-                raise InputError(f"A protocol cannot be tuned: sweep '{spec}' with a list instead.")
         return found
 
     def _settle_names(self, kind: Kind, methods: list[Named]) -> None:

@@ -155,10 +155,10 @@ def _processor() -> str:
 
 
 def hardware(resources: Resources) -> dict[str, str]:
-    cores = resources.jobs or cpu_count()
+    place = "a Dask cluster" if resources.scheduler else f"{resources.cores} of those cores"
     return {
         "system": f"{platform.system()} {platform.machine()}",
         "processor": _processor(),
         "cores": str(cpu_count()),
-        "computed on": "a Dask cluster" if resources.scheduler else f"{cores} of those cores",
+        "computed on": place,
     }

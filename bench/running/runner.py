@@ -1,9 +1,7 @@
 """A plan and some faces to a run's results."""
 
 import time
-from dataclasses import dataclass
-from datetime import UTC, datetime
-from functools import partial
+from dataclasses import dataclass, replace
 from statistics import fmean
 
 from bench.data.faces import Faces
@@ -15,13 +13,13 @@ from bench.protocols.split import Split
 from bench.results.manifest import Cell, Manifest
 from bench.results.run import Run
 from bench.running import records
-from bench.running.code_hashes import CodeHashes, is_random
+from bench.running.code_hashes import CodeHashes
 from bench.running.execution import Progress, Resources
 from bench.running.folds import execute_in_folds
-from bench.running.job import Job, JobResult, Method
+from bench.running.job import Job, JobResult, worst
 from bench.running.plan import Plan, PlannedCell
 from bench.spec import Spec
-from bench.suites.schema import PublishedFile, Suite
+from bench.suites.schema import PublishedFile
 from bench.tasks.task import task_of
 
 _SHOWS_FACES = ("directions", "weight_image")
@@ -35,7 +33,6 @@ IDLE_THRESHOLD = (
 class Request:
     """What to run. ``tests_all``: no people need be kept for training."""
 
-    suite: Suite
     plan: Plan
     published: PublishedFile
     seed: int
@@ -69,7 +66,7 @@ class Runner:
         for split in splits:
             task_of(split).check(self.faces, split)
         count = sum(split.parts for split in splits)
-        if self.request.suite.select and count > 1:
+        if self.request.plan.suite.select and count > 1:
             raise InputError(
                 f"A suite that selects needs a protocol with one split, and {protocol} has "
                 f"{count}: one split's validation faces are another's test faces."
@@ -78,30 +75,28 @@ class Runner:
 
     def _jobs(self, cell: PlannedCell, hashes: CodeHashes) -> list[tuple[int, Job]]:
         """A job for each split, with its number, and for each seed if the method is random."""
-        specs = (cell.representation, cell.metric)
-        method = Method(*specs, hashes.of(*specs))
-        seed, threshold = self.request.seed, self.request.threshold
-        seeds = range(seed, seed + (cell.repeats if any(map(is_random, specs)) else 1))
+        request, specs = self.request, (cell.representation, cell.metric)
+        repeats = cell.repeats if any(spec.is_random for spec in specs) else 1
         decision = Stages.of(cell.metric).decision
-        role = decision.component.role if decision else None
-        job = partial(Job, method, run_seed=seed, validate=self.request.suite.select)
-        return [
-            (number, job(task_of(split, role), split, own, pictures=pictures, threshold=threshold))
-            for number, split in enumerate(self.splits[str(cell.protocol)])
-            for own in seeds
-            for pictures in [cell.alone and number == 0 and own == seed]
-        ]
+        code, role = hashes.of(*specs), decision.component.role if decision else None
+        jobs: list[tuple[int, Job]] = []
+        for number, split in enumerate(self.splits[str(cell.protocol)]):
+            job = Job(*specs, code, task_of(split, role), split, request.seed, request.seed)
+            job = replace(job, validate=request.plan.suite.select, threshold=request.threshold)
+            for seed in range(request.seed, request.seed + repeats):
+                jobs.append((number, replace(job, seed=seed, pictures=cell.alone and not jobs)))
+        return jobs
 
     def run(self, resources: Resources, progress: Progress) -> Run:
         start = time.perf_counter()
-        request, faces = self.request, self.faces
+        request, plan, faces = self.request, self.request.plan, self.faces
         flat = [job for jobs in self.jobs for _, job in jobs]
         remaining = iter(execute_in_folds(faces, flat, resources, progress))
         results = [[next(remaining) for _ in jobs] for jobs in self.jobs]
-        cells = list(map(_cell, request.plan.cells, self.jobs, results))
-        for cell, planned in zip(cells, request.plan.cells, strict=True):
-            cell.exact = request.plan.exact_cell(planned)
-        if request.suite.select:
+        cells = list(map(_cell, plan.cells, self.jobs, results))
+        for cell, planned in zip(cells, plan.cells, strict=True):
+            cell.exact = plan.exact_cell(planned)
+        if plan.suite.select:
             _select(cells)
         hidden = () if request.thumbnails else _SHOWS_FACES
         arrays = {
@@ -115,18 +110,17 @@ class Runner:
         applies = request.published.card in (None, faces.card)
         applies &= request.published.pairs in (None, *lengths)
         manifest = Manifest(
-            created=datetime.now(UTC).isoformat(timespec="seconds"),
             command="",
             seed=request.seed,
             seconds=time.perf_counter() - start,
-            title=request.suite.title,
-            description=request.suite.description,
+            title=plan.suite.title,
+            description=plan.suite.description,
             data=records.data_record(faces, self.splits),
             protocols=[records.protocol_record(faces, *item) for item in self.splits.items()],
             cells=cells,
-            experiments=request.plan.experiments,
-            methods=request.plan.glossary(),
-            published=request.plan.published(request.published) if applies else [],
+            experiments=plan.experiments,
+            methods=plan.glossary(),
+            published=plan.published(request.published) if applies else [],
             published_weights=request.published.weights if applies else None,
             ranks=request.ranks,
             margin=request.margin,
@@ -139,7 +133,7 @@ class Runner:
 
 def _cell(planned: PlannedCell, jobs: list[tuple[int, Job]], results: list[JobResult]) -> Cell:
     """A cell is scored on all of its trials or on none, so that cells stay comparable."""
-    worst = max(results, key=lambda result: ("ok", "skipped", "failed").index(result.status))
+    ending = worst(results)
     return Cell(
         task=jobs[0][1].task.name,
         protocol=str(planned.protocol),
@@ -147,13 +141,13 @@ def _cell(planned: PlannedCell, jobs: list[tuple[int, Job]], results: list[JobRe
         metric=planned.names[1],
         representation_spec=str(planned.representation),
         metric_spec=str(planned.metric),
-        status=worst.status,
-        reason=worst.reason,
+        status=ending.status,
+        reason=ending.reason,
         uses_gallery=bool(Stages.of(planned.metric).reranks),
         trials=[
             result.trial.model_copy(update={"split": number})
             for (number, _), result in zip(jobs, results, strict=True)
-            if result.trial and worst.trial
+            if result.trial and ending.trial
         ],
     )
 

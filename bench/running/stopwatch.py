@@ -4,13 +4,14 @@ import builtins
 import sys
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 from bench.arrays import seconds_saved_by_sharing
 
+T = TypeVar("T")
 _ABOUT_LIBRARIES = (DeprecationWarning, PendingDeprecationWarning, FutureWarning, ResourceWarning)
 _IMPORTING = "facebench:import"
 
@@ -43,6 +44,11 @@ def stopwatch() -> Iterator[Timing]:
     timing.seconds = max(0.0, elapsed - (paused.duration if paused and paused.done else 0))
     messages = (str(w.message) for w in caught if not issubclass(w.category, _ABOUT_LIBRARIES))
     timing.warnings = list(dict.fromkeys(" ".join(message.split()) for message in messages))
+
+
+def timed(work: Callable[[], T]) -> tuple[T, Timing]:
+    with stopwatch() as timing:
+        return work(), timing
 
 
 def leave_out_imports() -> None:

@@ -1,64 +1,99 @@
-"""One method with settled arguments on one split: fit on its training faces, then answer."""
+"""One job to its result: settle tune(...) on validation faces, fit, then answer the task."""
 
-from dataclasses import dataclass, replace
+import functools
+import itertools
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from importlib import import_module
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from bench.arrays import Array, digest
 from bench.contract import SubsampleNote
-from bench.errors import UndefinedError
-from bench.metrics.features import Features
+from bench.errors import StorageError, UndefinedError
+from bench.metrics.fixed.base import FixedDistance
 from bench.metrics.quantize import quantized_bytes
 from bench.metrics.stages import Stages
-from bench.pipeline.intake import Intake
-from bench.pipeline.pipeline import Pipeline
+from bench.plugins import describe
 from bench.protocols.pair_folds import PairSplit
 from bench.protocols.templates import is_pooled
 from bench.results.manifest import Trial
-from bench.running.fitter import Encoder, Fitter
+from bench.running.fitter import Fitter
 from bench.running.job import Job, JobResult
 from bench.running.learned_pictures import learned_arrays
-from bench.running.stopwatch import Timing, stopwatch
+from bench.running.stopwatch import stopwatch
+from bench.spec import Settings, Tune, merge_settings
 from bench.tasks.setup import Setup
 
-
-@dataclass(frozen=True)
-class Fitted:
-    """A pipeline, the features of the faces asked for before its maps, and what they cost."""
-
-    pipeline: Pipeline
-    features: list[Features]
-    feature_cost: Timing
-    fit_cost: Timing
+_NUMERICAL = ("numba", "scipy.cluster.hierarchy")
+_LEARNING = ("sklearn.cluster", "sklearn.mixture", "sklearn.svm")
 
 
-def fit(fitter: Fitter, job: Job, sides: list[Array], keep_features: bool = True) -> Fitted:
-    """The one way in which a pipeline is fitted, to be scored or to be deployed."""
-    method, train, stages = job.method, job.split.train, Stages.of(job.method.metric)
-    for step in method.metric.steps:
-        if step.component.learned and not len(train):
-            raise UndefinedError(
-                f"{step.component.name} is learned, and there are no training faces"
-            )
-    encoder, encoded = _encode(fitter, job, sides, keep_features)
-    learned, fitting = fitter.learned(method, encoder, stages.learning, job.seed)
-    specs, intake = (str(method.representation), str(method.metric)), Intake.of(fitter.faces)
-    pipeline = Pipeline(
-        *specs, intake, encoder.chain, learned, stages, job.seed, source=(fitter.faces, train)
-    )
-    cost = sum((cost for _, cost in encoded), encoder.cost)
-    return Fitted(pipeline, [features for features, _ in encoded], cost, fitting)
+def perform(fitter: Fitter, job: Job, load_all: bool = True) -> JobResult:
+    """Whatever a method raises ends its own cell only."""
+    try:
+        with one_thread(job, load_all):
+            job, settings, score = tune(fitter, job)
+            result = _answer(fitter, job)
+    except StorageError:
+        raise
+    except UndefinedError as error:
+        return JobResult("skipped", str(error))
+    except (Exception, SystemExit) as error:
+        return JobResult("failed", describe(error))
+    assert result.trial is not None
+    result.trial.tuned, result.trial.validation = settings, score
+    return result
 
 
-def run_trial(fitter: Fitter, job: Job, keep_features: bool = True) -> JobResult:
-    method, split, stages = job.method, job.split, Stages.of(job.method.metric)
+def tune(fitter: Fitter, job: Job) -> tuple[Job, Settings, float | None]:
+    """The variant with the best mean score on validation faces, its values, and that score.
+
+    Of equals, the first is taken. No test face is read.
+    """
+    variants = itertools.product(job.representation.variants(Tune), job.metric.variants(Tune))
+    candidates = [
+        (replace(job, representation=rep, metric=metric), merge_settings(first, second))
+        for (rep, first), (metric, second) in variants
+    ]
+    if len(candidates) == 1 and not job.validate:
+        return *candidates[0], None
+    key = digest("validation", job.key(fitter.faces.fingerprint))
+    validate = functools.partial(_validate, fitter, [candidate for candidate, _ in candidates])
+    scores = fitter.cache.remember("metrics", key, validate)
+    best = int(np.nanargmax(scores))
+    return *candidates[best], float(scores[best])
+
+
+def _validate(fitter: Fitter, jobs: list[Job]) -> Array:
+    """Each variant's mean score; NaN for one that is undefined, such as chi2 after whitening."""
+    folds = jobs[0].task.validation_splits(fitter.faces, jobs[0].split, jobs[0].run_seed)
+    scores = np.full((len(folds), len(jobs)), np.nan)
+    reason = "no validation face has a true match"
+    # Fold by fold, so that consecutive candidates find their features and PCA still in memory.
+    for (f, fold), (j, job) in itertools.product(enumerate(folds), enumerate(jobs)):
+        try:
+            trial = replace(job, split=fold, pictures=False, block=(0, 1), threshold=None)
+            outcome = _answer(fitter, trial, keep_features=False).outcome
+            scores[f, j] = job.task.merit(outcome, fitter.faces.person)
+        except UndefinedError as error:
+            reason = str(error)
+    means = scores.mean(axis=0)
+    if np.isnan(means).all():
+        raise UndefinedError(reason)
+    return means
+
+
+def _answer(fitter: Fitter, job: Job, keep_features: bool = True) -> JobResult:
+    split, stages = job.split, Stages.of(job.metric)
     asked, searched = job.task.rows(split)
     if split.degradation and stages.reranks and np.isin(asked, searched).any():
         raise UndefinedError(
             "a re-ranker would see the clean photos of the degraded queries: use closed_set"
         )
     alike = np.array_equal(asked, searched) and not split.degradation
-    fitted = fit(fitter, job, [asked] if alike else [asked, searched], keep_features)
+    fitted = fitter.fit(job, [asked] if alike else [asked, searched], keep_features)
     chain, learned = fitted.pipeline.chain, fitted.pipeline.learned
     with stopwatch() as answering:
         mapped = [learned.apply(features) for features in fitted.features]
@@ -82,19 +117,15 @@ def run_trial(fitter: Fitter, job: Job, keep_features: bool = True) -> JobResult
             setup.notes.append(f"A {job.task.role} takes single photos, so none were pooled.")
         outcome = job.task.run(setup)
     warned = (fitted.feature_cost + fitted.fit_cost + answering).warnings
-    steps, feature_size = (
-        method.representation.steps + stages.learning.steps,
-        mapped[0].values.shape[1],
-    )
     notes = [*chain.notes_, *learned.notes, *setup.notes, *warned]
+    steps, size = job.representation.steps + stages.learning.steps, mapped[0].values.shape[1]
     trial = Trial(
-        split=0,
         seed=job.seed,
-        feature_size=feature_size,
+        feature_size=size,
         feature_seconds=fitted.feature_cost.seconds,
         fit_seconds=fitted.fit_cost.seconds + setup.fit_seconds,
         query_seconds=max(0.0, answering.seconds - setup.fit_seconds),
-        bytes_per_face=quantized_bytes(steps, feature_size, len(split.train)),
+        bytes_per_face=quantized_bytes(steps, size, len(split.train)),
         notes=list(dict.fromkeys(notes)),
         subsampled=any(isinstance(note, SubsampleNote) for note in notes),
     )
@@ -105,21 +136,34 @@ def run_trial(fitter: Fitter, job: Job, keep_features: bool = True) -> JobResult
     return JobResult("ok", trial=trial, outcome=outcome, pictures=pictures)
 
 
-def _encode(
-    fitter: Fitter, job: Job, sides: list[Array], keep: bool
-) -> tuple[Encoder, list[tuple[Features, Timing]]]:
-    """The fitted representation, and the features of each set of rows."""
-    method, split, seed = job.method, job.split, job.run_seed
-    is_fold = isinstance(split, PairSplit) and len(split.train)
-    if not is_fold or any(step.component.learned for step in method.representation.walk()):
-        encoder = fitter.encoder(method, split.train, job.seed, keep)
-        return encoder, [
-            fitter.encode(method, encoder, split, rows, seed, keep, asking=side == 0)
-            for side, rows in enumerate(sides)
-        ]
-    # With nothing to fit, all folds share the features of all faces.
-    encoder = fitter.encoder(method, np.arange(0), job.seed, keep=True)
-    features, cost = fitter.encode(method, encoder, split, np.arange(len(fitter.faces)), seed, True)
-    train, labels = features.take(split.train), fitter.faces.person[split.train]
-    key = digest(encoder.key, split.train)
-    return replace(encoder, key=key, train=train, labels=labels), [(features.take(*sides), cost)]
+@functools.cache
+def _thread_pools(libraries: tuple[str, ...]) -> ThreadpoolController:
+    for library in libraries:
+        import_module(library)
+    return ThreadpoolController()
+
+
+def one_thread(job: Job, load_all: bool = True) -> AbstractContextManager[object]:
+    """Holds BLAS and OpenMP to one thread, so that no score depends on the number of cores.
+
+    It loads what the job may need, whose threads would be missed and whose loading would be timed.
+    A worker sees to both in other ways, so it need not ``load_all``.
+    """
+    if is_plain(job):
+        libraries: tuple[str, ...] = () if isinstance(job.split, PairSplit) else ("numba",)
+    else:
+        libraries = _NUMERICAL + _LEARNING * bool(load_all or job.task.role)
+    return _thread_pools(libraries).limit(limits=1)
+
+
+def is_plain(job: Job) -> bool:
+    """Whether it only measures the data as it is, with a built-in fixed distance."""
+    features = [step.component for step in job.representation.steps]
+    metric = [step.component for step in job.metric.steps]
+    return (
+        not (job.split.degradation or any(job.split.misalignment))
+        and type(job.task).__module__.startswith("bench.")
+        and all(c.is_built_in for c in features + metric)
+        and all(c.stored or (c.keeps_layout and not c.images) for c in features)
+        and all(FixedDistance in getattr(c.factory, "__mro__", ()) for c in metric)
+    )

@@ -16,13 +16,13 @@ from numba.core import event
 
 from bench.errors import StorageError
 from bench.registry import adopt
-from bench.running.cache import Cache, read_entry
+from bench.running.cache import read_entry
 from bench.running.code_hashes import is_users
 from bench.running.fitter import Fitter
 from bench.running.job import JobResult
 from bench.running.stopwatch import leave_out_imports
-from bench.running.worker import one_thread, perform
-from bench.running.worker_pool import KEPT_SECONDS, CannotLoadError, Workplace
+from bench.running.trial import one_thread, perform
+from bench.running.worker_pool import KEPT_SECONDS, Workplace
 
 Requests = SimpleQueue[tuple[Workplace | None, bytes]]
 
@@ -48,7 +48,7 @@ def serve(request_pipe: int, reply_pipe: int) -> None:
             else:
                 fitter = fitter or _move_to(place)
                 reply = _perform(fitter, packed, place.timeout, replies)
-        except (StorageError, CannotLoadError) as error:
+        except StorageError as error:
             reply = error
         pickle.dump(cloudpickle.dumps(reply), replies)
         replies.flush()
@@ -69,7 +69,7 @@ def _move_to(place: Workplace) -> Fitter:
     os.environ.clear()
     os.environ.update(place.environment)
     sys.path[:] = place.import_path
-    return Fitter(read_entry(place.faces_file), Cache(place.cache), place.memory_mb, place.threads)
+    return read_entry(place.fitter_file)
 
 
 def _leave() -> bool:
@@ -82,7 +82,8 @@ def _perform(fitter: Fitter, packed: bytes, timeout: float | None, replies: Bina
     try:
         job, distance = pickle.loads(packed)
     except Exception as error:
-        raise CannotLoadError(f"A worker cannot load this method: {error!r}") from None
+        reason = f"A worker cannot load this method: {error!r}"
+        return JobResult("failed", reason, mishap="unsendable")
     if distance:
         adopt(distance)
     if timeout is None:

@@ -13,13 +13,12 @@ import subprocess
 import sys
 import threading
 import time
-from collections import deque
 from collections.abc import Generator
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import cloudpickle
 
@@ -51,32 +50,20 @@ KEPT_SECONDS = 60
 _kept: list["_Worker"] = []
 
 
-@dataclass(frozen=True)
-class Workplace:
+class Workplace(NamedTuple):
     """What a worker needs besides the job. It may have served another run before."""
 
-    faces_file: Path
-    cache: Path
-    memory_mb: int
-    threads: int
+    fitter_file: Path
     timeout: float | None
     folder: Path
     environment: dict[str, str]
     import_path: list[str]
 
 
-class WorkerDiedError(Exception):
-    """The message is the cell's reason."""
-
-
-class CannotLoadError(Exception):
-    """The job pickles here but does not load there. The message is the cell's reason."""
-
-
 def pack(job: Job) -> bytes | None:
     """None if it cannot leave this process: a method may hold an open file or session."""
     # A map may name a plug-in as its default distance, which a worker then has to look up.
-    distance = Stages.of(job.method.metric).distance.component
+    distance = Stages.of(job.metric).distance.component
     parcel = job, None if distance.is_built_in else distance
     # The user's modules go with their present values, or failing that are imported anew.
     for by_value in (sys.modules.keys() - cloudpickle.list_registry_pickle_by_value(), ()):
@@ -107,17 +94,15 @@ class _Worker:
             # A reply is a pickle. faulthandler, which keeps the time, writes "Timeout" instead.
             if self.process.stdout.peek(1).startswith(b"T") and place:
                 self.stop()
-                return JobResult(
-                    "failed", f"It timed out after {place.timeout:g} s (--cell-timeout)."
-                )
+                reason = f"It timed out after {place.timeout:g} s (--cell-timeout)."
+                return JobResult("failed", reason)
             return pickle.loads(pickle.load(self.process.stdout))
         with suppress(subprocess.TimeoutExpired):
             self.process.wait(5)  # its pipes close a moment before its exit status is known
         code = self.stop()
         how = signal.strsignal(-code) if code < 0 else f"exit status {code}"
-        return WorkerDiedError(
-            f"Its worker process died ({how}): it crashed, or ran out of memory."
-        )
+        reason = f"Its worker process died ({how}): it crashed, or ran out of memory."
+        return JobResult("failed", reason, mishap="died")
 
     def stop(self) -> int:
         self.process.kill()
@@ -129,18 +114,11 @@ class _Worker:
 class WorkerPool:
     """Starts a worker for each thread that needs one. ``close`` ends those that are busy."""
 
-    def __init__(self, fitter: Fitter, scratch: Path, timeout: float | None) -> None:
-        Cache(scratch).put("features", "faces", with_arrays(fitter.faces, by_name))
-        self._place = Workplace(
-            scratch / "features" / "faces",
-            fitter.cache.folder,
-            fitter.memory_mb,
-            fitter.threads,
-            timeout,
-            Path.cwd(),
-            os.environ | _ONE_THREAD,
-            list(sys.path),
-        )
+    def __init__(self, fitter: Fitter, timeout: float | None) -> None:
+        travelling = replace(fitter, faces=with_arrays(fitter.faces, by_name))
+        Cache(fitter.scratch).put("features", "faces", travelling)
+        file, environment = fitter.scratch / "features" / "faces", os.environ | _ONE_THREAD
+        self._place = Workplace(file, timeout, Path.cwd(), environment, list(sys.path))
         self._idle: list[_Worker] = []
         self._busy: set[_Worker] = set()
         self._lock = threading.Lock()
@@ -161,30 +139,24 @@ class WorkerPool:
 
     def perform_all(
         self, jobs: dict[int, Job], workers: int
-    ) -> Generator[tuple[int, JobResult | None], None, None]:
-        """Each job's outcome as it finishes, or None if it cannot travel. Closes the pool."""
-        waiting, died = deque(jobs), deque[int]()
-        running: dict[Future[JobResult], int] = {}
+    ) -> Generator[tuple[int, JobResult], None, None]:
+        """Each job's position and outcome, as they finish. Closes the pool."""
+
+        def send(job: Job) -> JobResult:
+            with self._lock:  # packing changes cloudpickle's settings for a moment
+                packed = None if self._closed else pack(job)
+            return self.perform(packed) if packed else JobResult("failed", mishap="unsendable")
+
+        died = []
         with ThreadPoolExecutor(workers) as threads, closing(self):
-            while waiting or running or died:
-                if not (waiting or running):  # the memory may have run out because of the others
-                    waiting, died, workers = died, waiting, 1
-                while waiting and len(running) < workers:
-                    if (packed := pack(jobs[position := waiting.popleft()])) is None:
-                        yield position, None
-                    else:
-                        running[threads.submit(self.perform, packed)] = position
-                for future in wait(running, return_when=FIRST_COMPLETED).done:
-                    position = running.pop(future)
-                    try:
-                        yield position, future.result()
-                    except CannotLoadError:
-                        yield position, None
-                    except WorkerDiedError as error:
-                        if workers > 1:
-                            died.append(position)
-                        else:
-                            yield position, JobResult("failed", str(error))
+            positions = {threads.submit(send, job): n for n, job in jobs.items()}
+            for future in as_completed(positions):
+                if future.result().mishap == "died" and workers > 1:
+                    died.append(positions[future])
+                else:
+                    yield positions[future], future.result()
+            for n in died:  # the memory may have run out because of the others
+                yield n, threads.submit(send, jobs[n]).result()
 
     def close(self) -> None:
         with self._lock:

@@ -2,7 +2,7 @@ import pytest
 
 from bench.running.code_hashes import CodeHashes
 from bench.running.execution import Resources, execute
-from bench.running.job import Job, Method
+from bench.running.job import Job
 from bench.spec import parse
 from bench.tasks.task import task_of
 
@@ -17,7 +17,7 @@ def outcomes():
         work = []
         for rep, metric in cells:
             specs = parse(rep, "representation", faces.embeddings), parse(metric, "metric")
-            work.append(Job(Method(*specs, CodeHashes().of(*specs)), task_of(split), split, 0, 0))
+            work.append(Job(*specs, CodeHashes().of(*specs), task_of(split), split, 0, 0))
         return execute(faces, work, Resources(jobs, **resources), lambda *counts: None)
 
     return run

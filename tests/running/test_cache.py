@@ -28,9 +28,9 @@ def computed(monkeypatch):
     """The metrics of the cells that were computed instead of read from the cache."""
     metrics, run_locally = [], execution.run_locally
 
-    def recording(fitter, jobs, positions, *others):
-        metrics.extend(str(jobs[n].method.metric) for n in positions)
-        return run_locally(fitter, jobs, positions, *others)
+    def recording(fitter, jobs, *others):
+        metrics.extend(str(job.metric) for job in jobs.values())
+        return run_locally(fitter, jobs, *others)
 
     monkeypatch.setattr(execution, "run_locally", recording)
     return metrics

@@ -106,7 +106,7 @@ def test_a_cluster_equals_this_machine_even_when_a_worker_is_killed(
 
 
 def test_workers_with_other_code_are_refused(scheduler, few_faces, monkeypatch):
-    monkeypatch.setattr(cluster, "own_code", lambda: "another version")
+    monkeypatch.setattr(cluster, "own_code", lambda: os.getpid())
     with pytest.raises(bench.InputError, match="another version of facebench"):
         bench.run(data=few_faces, rep="raw", scheduler=scheduler[0])
 

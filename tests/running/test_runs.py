@@ -1,5 +1,7 @@
 """What a run makes of its cells: statuses, trials, sharing and warnings."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
@@ -151,3 +153,14 @@ def test_a_split_or_camera_column_is_not_ignored_in_silence(few_faces, tmp_path,
     bench.run(data=few_faces, rep="raw", protocol=protocol, out=tmp_path, jobs=1, **columns)
     text = " ".join(read_run(tmp_path).manifest.data.warnings)
     assert [column for column in columns if column in text] == warned
+
+
+def test_a_step_that_only_sometimes_learns_gets_training_faces_in_each_fold_of_pairs(
+    few_faces, tmp_path
+):
+    eyes = np.tile([[6.0, 12.0], [16.0, 12.0]], (72, 1, 1))
+    faces = replace(bench.load(few_faces, names=[f"{n}.png" for n in range(72)]), landmarks=eyes)
+    rows = [f"{n}.png,{n + k}.png,{n // 12}" for n in range(0, 72, 12) for k in (1, 2, 6, 7)]
+    (tmp_path / "pairs.csv").write_text("\n".join(["first,second,fold", *rows]))
+    table = bench.run(data=faces, pairs=tmp_path / "pairs.csv", rep="align", jobs=1)
+    assert table.status.tolist() == ["ok"], table.reason[0]

@@ -8,14 +8,14 @@ CLEAN = 'title = "Mine"\nrepresentations = ["raw", "pca(dim=[2, 3])"]\nmetrics =
 
 
 def cells(path):
-    return [(str(c.representation), str(c.metric)) for c in Plan.of(read_suite(path)[0]).cells]
+    return [(str(c.representation), str(c.metric)) for c in Plan(read_suite(path)[0]).cells]
 
 
 @pytest.mark.parametrize("name", built_in_suites())
 def test_every_published_figure_has_its_cells(name):
     suite, published = read_suite(name)
     assert suite.description
-    found = Plan.of(suite).published(published)
+    found = Plan(suite).published(published)
     assert len(found) == sum(len(row.values) for row in published.figures)
 
 

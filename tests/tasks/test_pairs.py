@@ -188,7 +188,7 @@ def test_changing_a_folds_faces_leaves_its_threshold_and_tuning_alone(tmp_path):
     from bench.running.folds import _fold_jobs
     from bench.running.plan import Plan
     from bench.running.runner import Request, Runner
-    from bench.running.worker import perform
+    from bench.running.trial import perform
     from bench.suites.schema import PublishedFile, Suite
 
     suite = Suite(
@@ -199,8 +199,8 @@ def test_changing_a_folds_faces_leaves_its_threshold_and_tuning_alone(tmp_path):
     )
     found = []
     for samples in (X, np.where(PERSON[:, None] < PEOPLE // FOLDS, X[::-1] * 9, X)):
-        runner = Runner(Request(suite, Plan.of(suite), PublishedFile(), 0, []), faces(samples))
-        with Resources().fitter(faces(samples)) as (fitter, _):
+        runner = Runner(Request(Plan(suite), PublishedFile(), 0, []), faces(samples))
+        with Resources().fitter(faces(samples)) as fitter:
             found.append(perform(fitter, _fold_jobs(runner.jobs[0][0][1])[0]))
     before, after = found
     assert before.outcome.limit[0] == after.outcome.limit[0]
