@@ -1,7 +1,7 @@
 """A calibration in sentences, and as a page with its curves."""
 
-import base64
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -9,13 +9,15 @@ import numpy as np
 import pandas as pd
 
 from bench.advice.calibration import Calibration
-from bench.report.export.drawing import drawn
+from bench.arrays import Array
 from bench.report.markup import template
-from bench.report.shapes import Axis, Chart, Series
 
-_BY_SIZE = {
-    "fpir": ("False alarms", "Strangers who match someone (FPIR)"),
-    "fnir": ("Missed searches", "Searches that miss an enrolled person (FNIR)"),
+# By rate: the curve's title, and what it shows.
+_CURVES = {
+    "fmr": ("False matches (FMR)", "Pairs of two people that match, and the bound"),
+    "fnmr": ("Misses (FNMR)", "Pairs of one person's photos that do not match"),
+    "fpir": ("False alarms (FPIR)", "Strangers who match someone"),
+    "fnir": ("Missed searches (FNIR)", "Searches that do not name an enrolled person"),
 }
 
 
@@ -78,58 +80,51 @@ def _searching(found: Calibration) -> dict[str, str]:
 def calibration_page(
     found: Calibration, tables: dict[str, pd.DataFrame], summary: dict[str, Any]
 ) -> str:
-    thresholds, sizes = tables["thresholds"], tables.get("gallery_sizes")
-    at_threshold = [_false_matches(found, thresholds)]
-    if not math.isnan(found.fnmr):
-        misses = _banded("Measured", thresholds, "threshold", "fnmr", style=0)
-        marked = Series("The threshold", [found.threshold], [found.fnmr], "points", style=4)
-        y = Axis("Pairs of one person that are missed (FNMR)")
-        at_threshold.append(Chart("Misses", Axis("Threshold"), y, [misses, marked]))
-    by_size = [
-        _growth(*titles, sizes.dropna(subset=name), name)
-        for name, titles in _BY_SIZE.items()
-        if sizes is not None and sizes[name].notna().any()
-    ]
+    marks = {"thresholds": (found.threshold, "Threshold")}
+    if found.faces:
+        marks["gallery_sizes"] = found.gallery.measured_up_to, "Measured up to here"
     return template("calibration.html").render(
         found=found,
         summary=summary,
         meaning=meaning(found),
         findings=findings(found),
-        at_threshold=list(map(_figure, at_threshold)),
-        by_size=list(map(_figure, by_size)),
+        curves={name: _curves(tables[name], *mark) for name, mark in marks.items()},
         rows={name: table.to_dict("records") for name, table in tables.items()},
         band=_band,
     )
 
 
-def _false_matches(found: Calibration, table: pd.DataFrame) -> Chart:
-    seen = table[table.fmr > 0]
-    series = [
-        Series("Bound for new people", table.threshold.tolist(), table.fmr_high.tolist(), style=1),
-        Series("Measured", seen.threshold.tolist(), seen.fmr.tolist()),
-        Series("The threshold", [found.threshold], [found.fmr_high], "points", style=4),
-    ]
-    y = Axis("Pairs of two people that match (FMR)", "log")
-    return Chart("False matches", Axis("Threshold"), y, series)
+def _curves(whole: pd.DataFrame, mark: float, label: str) -> list[dict[str, Any]]:
+    """Each rate against the first column, as SVG points: matplotlib would add half to the time."""
+    curves, by_size = [], "gallery_size" in whole
+    for rate in (rate for rate in _CURVES if rate in whole and whole[rate].notna().any()):
+        table = whole.dropna(subset=rate)
+        along, low, high = table.iloc[:, 0], table.get(f"{rate}_low", table[rate]), f"{rate}_high"
+        x, x_ticks = _scale(along.to_numpy(), by_size, (60, 440))
+        y, y_ticks = _scale(np.append(low, table[high]), rate == "fmr", (230, 20))
+        line, *edges = (np.column_stack([x(along), y(v)]) for v in (table[rate], low, table[high]))
+        points = {"line": line.ravel(), "band": np.append(edges[0], edges[1][::-1])}
+        axes = {"x": x_ticks, "y": y_ticks, "mark": x(mark), "label": label}
+        curves.append({"titles": _CURVES[rate], **points, **axes})
+    return curves
 
 
-def _growth(title: str, y_title: str, table: pd.DataFrame, rate: str) -> Chart:
-    measured = table[~table.forecast]
-    series = [_banded("Measured", measured, "gallery_size", rate, style=0)]
-    if table.forecast.any():
-        onward = table[len(measured) - 1 :]
-        series.append(_banded("Forecast, with its band", onward, "gallery_size", rate, style=1))
-    return Chart(title, Axis("People enrolled", "log"), Axis(y_title), series)
+def _scale(
+    values: Array, is_log: bool, ends: tuple[int, int]
+) -> tuple[Callable[[Any], Array], dict[str, Array]]:
+    """From values to places between the ends, and the places of round values by their text."""
+    forward: Any = np.log10 if is_log else np.asarray
+    known = forward(values[values > 0] if is_log else values)
+    span = np.ptp(known) or 1
+    unit = 10 ** np.floor(np.log10(span / 2))
+    step = 1 if is_log else next((n * unit for n in (1, 2) if span <= 6 * n * unit), 5 * unit)
+    steps = np.arange(known.min() // step, np.ceil((known.min() + span) / step) + 1) * step
+    ticks = 10**steps if is_log else steps
 
+    def place(value: Any) -> Array:
+        return np.interp(forward(np.maximum(value, ticks[0])), steps[[0, -1]], ends).round(1)
 
-def _banded(name: str, table: pd.DataFrame, x: str, y: str, style: int) -> Series:
-    low, high = table[f"{y}_low"].tolist(), table[f"{y}_high"].tolist()
-    return Series(name, table[x].tolist(), table[y].tolist(), "band", style, low, high)
-
-
-def _figure(chart: Chart) -> tuple[str, str]:
-    picture = base64.b64encode(drawn(chart, "svg")).decode()
-    return chart.title, f"data:image/svg+xml;base64,{picture}"
+    return place, {f"{tick:,.9g}": place(tick) for tick in ticks}
 
 
 def _rate(rate: float) -> str:

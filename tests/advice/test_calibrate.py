@@ -496,6 +496,15 @@ class TestTheCommand:
         page = (out / "calibration.html").read_text("utf-8")
         assert "&lt;i&gt;staff" in page
         assert "<i>" not in page
+        # The curve of false matches ends where the axes' own ticks put the table's last row.
+        curve, last = page.split("<svg")[1], pd.read_csv(out / "thresholds.csv").iloc[-1]
+        x, y = map(float, re.search(r'polyline points="([^"]*)', curve)[1].split()[-2:])
+        across, up = (
+            np.array(re.findall(pattern, curve), float).T
+            for pattern in (r"M(\S+) 20V.*?\">([^<]+)</text", r"M60 (\S+)H.*?end\">([^<]+)")
+        )
+        assert x == pytest.approx(np.interp(last.threshold, across[1], across[0]), abs=0.2)
+        assert y == pytest.approx(np.interp(np.log(last.fmr), np.log(up[1]), up[0]), abs=0.2)
 
         for query, answer in ((0.01, uneven[1][0]), (9, "nobody in the gallery")):
             np.save(tmp_path / "query.npy", uneven[0][0] + query)
