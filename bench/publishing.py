@@ -117,11 +117,11 @@ def locked(folder: Path, shown: Path | None = None, wait: bool = True) -> Iterat
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[None]:
+def writing(path: Path, remedy: str = "") -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise StorageError(f"Cannot write to {path}: {error.strerror}.") from None
+        raise StorageError(f"Cannot write to {path}: {error.strerror}. {remedy}".strip()) from None
 
 
 @contextmanager

@@ -27,20 +27,19 @@ _TEXT = "|".join(_QUOTED.format(q=quote) for quote in "'\"")
 
 
 @dataclass(frozen=True)
-class Sweep:
-    """``[16, 32]``: one cell per value."""
-
+class Choice:
     values: tuple[Any, ...]
+
+
+class Sweep(Choice):
+    """``[16, 32]``: one cell per value."""
 
     def __repr__(self) -> str:
         return repr(list(self.values))
 
 
-@dataclass(frozen=True)
-class Tune:
+class Tune(Choice):
     """``tune(16, 32)``: one cell, its value chosen on validation faces."""
-
-    values: tuple[Any, ...]
 
     def __repr__(self) -> str:
         return f"tune({', '.join(map(repr, self.values))})"
@@ -67,23 +66,18 @@ class Step:
 
     def possible_arguments(self) -> Iterator[dict[str, Any]]:
         """Each set of arguments that the step can end up with, by sweeping or tuning."""
-        options = (
-            v.values if isinstance(v, Sweep | Tune) else [v] for v in self.arguments.values()
-        )
-        for values in itertools.product(*options):
-            yield dict(zip(self.arguments, values, strict=True))
+        return (self.arguments | chosen for chosen in self._combinations(Choice))
 
-    def _variants(self, choice: type[Sweep | Tune]) -> Iterator[tuple["Step", Settings]]:
+    def _combinations(self, choice: type[Choice]) -> Iterator[dict[str, Any]]:
         open_ = {k: v.values for k, v in self.arguments.items() if isinstance(v, choice)}
+        for values in itertools.product(*open_.values()):
+            yield dict(zip(open_, values, strict=True))
+
+    def _variants(self, choice: type[Choice]) -> Iterator[tuple["Step", Settings]]:
         for parts in itertools.product(*(part.variants(choice) for part in self.parts)):
-            for values in itertools.product(*open_.values()):
-                chosen = dict(zip(open_, values, strict=True))
+            for chosen in self._combinations(choice):
                 own = {f"{self.component.name}.{k}": v for k, v in chosen.items()}
-                step = replace(
-                    self,
-                    arguments=self.arguments | chosen,
-                    parts=tuple(part for part, _ in parts),
-                )
+                step = Step(self.component, self.arguments | chosen, tuple(p for p, _ in parts))
                 yield step, merge_settings(*(settings for _, settings in parts), own)
 
 
@@ -116,10 +110,10 @@ class Spec:
     def is_random(self) -> bool:
         return any(step.component.is_random for step in self.walk())
 
-    def choices(self, choice: type[Sweep | Tune]) -> list[Sweep | Tune]:
+    def choices(self, choice: type[Choice] = Choice) -> list[Choice]:
         return [v for step in self.walk() for v in step.arguments.values() if isinstance(v, choice)]
 
-    def variants(self, choice: type[Sweep | Tune]) -> list[tuple["Spec", Settings]]:
+    def variants(self, choice: type[Choice]) -> list[tuple["Spec", Settings]]:
         """One spec for each combination of the sweeps, or of the tuned values."""
         return [
             (Spec(tuple(step for step, _ in steps)), merge_settings(*(s for _, s in steps)))
@@ -163,7 +157,7 @@ def parse(text: str, kind: Kind, embeddings: Collection[str] = ()) -> Spec:
             f"Cannot read the {kind} spec {text!r}: write steps as name(argument=value), "
             "joined by |, with text in quotes."
         ) from None
-    if math.prod(len(c.values) for c in spec.choices(Sweep) + spec.choices(Tune)) > MAX_VARIANTS:
+    if math.prod(len(c.values) for c in spec.choices()) > MAX_VARIANTS:
         raise InputError(f"{text!r} has more than {MAX_VARIANTS:,} combinations of values.")
     return spec
 
@@ -237,7 +231,7 @@ def _arguments(component: Component, call: ast.Call) -> dict[str, Any]:
         if key in arguments:
             raise InputError(f"{name} is given '{key}' twice.")
         value = _argument(given.value)
-        values = value.values if isinstance(value, Sweep | Tune) else (value,)
+        values = value.values if isinstance(value, Choice) else (value,)
         if not values:
             raise InputError(f"{name}({key}=...) is given no values to choose from.")
         for one in values:
@@ -257,11 +251,7 @@ def _argument(node: ast.expr) -> Any:
         values = tuple(map(_value, node.args))
         if node.func.id.lower() == "tune":
             return Tune(values)
-        if (
-            node.func.id == "range"
-            and 1 <= len(values) <= 3
-            and all(type(v) is int for v in values)
-        ):
+        if node.func.id == "range" and len(values) <= 3 and set(map(type, values)) == {int}:
             return Sweep(tuple(range(*values)[: MAX_VARIANTS + 1]))
     return _value(node)
 

@@ -34,7 +34,7 @@ from bench.results.table import csv_text
 from bench.running.code_hashes import CodeHashes
 from bench.running.execution import Resources
 from bench.running.python_objects import as_specs
-from bench.spec import Spec, Sweep, Tune, parse
+from bench.spec import Spec, parse
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ def _cropper(inputs: PrepareInputs) -> Cropper:
     given: dict[str, Spec] = {}
     (text,) = as_specs(inputs.detector, "detector", given)
     spec = given.get(text) or parse(text, "detector")
-    if len(spec.steps) > 1 or spec.choices(Sweep) or spec.choices(Tune):
+    if len(spec.steps) > 1 or spec.choices():
         raise InputError("--detector takes one detector, with one value for each argument.")
     try:
         detect = spec.steps[0].component.build(spec.steps[0].arguments, seed=0)

@@ -88,7 +88,7 @@ def carry_out(
 
             files, impostors = score_files(inputs.scores, inputs.impostors)
             group, encoding = map(inputs.reading.get, ("group", "encoding"))
-            runs = [score_run(files, impostors, inputs.threshold, group, "", encoding, inputs.jobs)]
+            runs = [score_run(files, impostors, inputs.threshold, group, encoding, inputs.jobs)]
             runs[0].manifest.margin = inputs.margin
             folder = folder_for(list(files))
         else:

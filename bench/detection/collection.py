@@ -10,12 +10,11 @@ from typing import IO, Any
 import pandas as pd
 from joblib import Parallel, delayed
 
-from bench.arrays import digest
 from bench.data.faces import Draft
 from bench.data.messages import about, listed, quoted
 from bench.data.vocabulary import IMAGE_SUFFIX
-from bench.detection.cropping import BOX, Cropped, Cropper
-from bench.detection.output import JOURNAL, Output, checksum, journal_in
+from bench.detection.cropping import BOX, Cropper
+from bench.detection.output import JOURNAL, Output, journal_in
 from bench.errors import InputError
 from bench.publishing import refuse_inputs, writing
 
@@ -70,10 +69,6 @@ def content_of(photo: str, files: Openers) -> bytes:
         return file.read()
 
 
-def _crop(cropper: Cropper, photo: str, content: bytes) -> tuple[str, str, Cropped]:
-    return photo, checksum(content), cropper.crop(photo, content)
-
-
 def crop_all(
     files: Openers,
     names: dict[str, str],
@@ -84,22 +79,22 @@ def crop_all(
 ) -> tuple[Facts, int]:
     """The facts about each photo, and how many were known from an earlier run."""
     output.claim([MANIFEST, CONTACT_SHEET, *names.values()])
-    facts, waiting = {}, []
+    facts, waiting = {}, {}
     for photo in filter(names.__contains__, files):  # in the order that is quickest to read
-        recipe = digest(cropper.settings, checksum(content_of(photo, files)))
+        recipe = cropper.recipe(content_of(photo, files))
         if (known := output.facts(names[photo], recipe)) is None:
-            waiting.append(photo)
+            waiting[photo] = recipe
         else:
             facts[photo] = known
         progress(len(facts), 0, len(names))
     reused = len(facts)
     workers = max(1, min(cores, len(waiting) // _PHOTOS_A_WORKER))
-    jobs = (delayed(_crop)(cropper, photo, content_of(photo, files)) for photo in waiting)
-    for photo, content, cropped in Parallel(workers, return_as="generator")(jobs):
+    jobs = (delayed(cropper.crop)(photo, content_of(photo, files)) for photo in waiting)
+    cropped = Parallel(workers, return_as="generator")(jobs)
+    for photo, (found, png) in zip(waiting, cropped, strict=True):
         output.remove(MANIFEST)  # it would describe a mixture of old and new crops
-        recipe = digest(cropper.settings, content)
-        output.write(names[photo], cropped.png, recipe=recipe, facts=cropped.facts)
-        facts[photo] = cropped.facts
+        output.write(names[photo], png, recipe=waiting[photo], facts=found)
+        facts[photo] = found
         progress(len(facts), 0, len(names))
     return facts, reused
 

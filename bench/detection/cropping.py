@@ -8,25 +8,17 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from bench.arrays import Array
+from bench.arrays import Array, digest
 from bench.data.images.conversions import standard_scale
 from bench.data.images.decoding import DamagedImageError, NotAnImageError, decode
 from bench.data.messages import about, one_line, quoted
 from bench.detection.alignment import Frame
 from bench.detection.detections import Detection, pick
+from bench.detection.output import checksum
 from bench.errors import InputError
+from bench.plugins import describe
 
-NO_FACE = "no face found"
-UNREADABLE = "cannot be read as an image"
 BOX = ("box_left", "box_top", "box_right", "box_bottom")
-
-
-@dataclass(frozen=True)
-class Cropped:
-    """``facts`` are the manifest's cells; ``png`` is None if they tell of a failure."""
-
-    facts: dict[str, Any]
-    png: bytes | None = None
 
 
 def read_rgb(content: bytes) -> Array | None:
@@ -47,17 +39,18 @@ class Cropper:
     size: int
     margin: float
 
-    @property
-    def settings(self) -> tuple[object, ...]:
-        return self.identity, self.rule, self.size, self.margin
+    def recipe(self, content: bytes) -> str:
+        """A hash of all that this photo's crop depends on."""
+        return digest(self.identity, self.rule, self.size, self.margin, checksum(content))
 
-    def crop(self, name: str, content: bytes) -> Cropped:
+    def crop(self, name: str, content: bytes) -> tuple[dict[str, Any], bytes | None]:
+        """The photo's cells of the manifest, and a PNG file unless those tell of a failure."""
         with about(quoted(name)):
             photo = read_rgb(content)
         if photo is None:
-            return Cropped({"failure": UNREADABLE, "faces_found": 0})
+            return {"failure": "cannot be read as an image", "faces_found": 0}, None
         if not (faces := self._faces(name, photo)):
-            return Cropped({"failure": NO_FACE, "faces_found": 0})
+            return {"failure": "no face found", "faces_found": 0}, None
         if self.rule == "surest" and any(face.score is None for face in faces):
             raise InputError("--pick surest needs scores, and this detector gives none.")
         face = pick(faces, self.rule, photo.shape)
@@ -69,7 +62,7 @@ class Cropper:
             facts |= {f"{landmark}_x": round(x, 2), f"{landmark}_y": round(y, 2)}
         png = io.BytesIO()
         Image.fromarray(frame.cut(photo)).save(png, "PNG", compress_level=3)
-        return Cropped(facts, png.getvalue())
+        return facts, png.getvalue()
 
     def _faces(self, name: str, photo: Array) -> list[Detection]:
         try:
@@ -77,9 +70,7 @@ class Cropper:
         except InputError:
             raise
         except Exception as error:
-            raise InputError(
-                f"The detector fails on {quoted(name)}: {type(error).__name__}: {one_line(error)}."
-            ) from error
+            raise InputError(f"The detector fails on {quoted(name)}: {describe(error)}") from error
         try:
             return [Detection.checked(face) for face in (() if found is None else found)]
         except (TypeError, ValueError, AttributeError) as error:

@@ -3,23 +3,26 @@
 from typing import Annotated
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, NonNegativeInt
 
 from bench.arrays import Array
 from bench.data.faces import Faces
 from bench.errors import InputError
 from bench.protocols.parts import (
-    DEFAULT_TRAIN,
     MAX_SPLITS,
-    AmountOrZero,
+    Amount,
     Repeats,
     count_of,
+    enrol,
     number_people,
     subject_rows,
     with_conditions,
 )
 from bench.protocols.split import Split
 from bench.registry import protocol
+
+DEFAULT_TRAIN = 0.6
+AmountOrZero = NonNegativeInt | Annotated[float, Field(ge=0, lt=1)]
 
 
 def _training_people(train: float, people: int) -> int:
@@ -36,7 +39,7 @@ def _training_people(train: float, people: int) -> int:
     return count
 
 
-def first_people(faces: Faces, train: float) -> tuple[Array, Array]:
+def _first_people(faces: Faces, train: float) -> tuple[Array, Array]:
     """The rows of the first ``train`` people in natural order, and the rows of the others."""
     rows = subject_rows(faces)
     person, photos = number_people(faces, rows)
@@ -48,7 +51,7 @@ def first_people(faces: Faces, train: float) -> tuple[Array, Array]:
 @with_conditions
 def disjoint(faces: Faces, *, train: AmountOrZero = DEFAULT_TRAIN) -> list[Split]:
     """The first people train (a count, or a share rounded up); each other face queries the rest."""
-    training, test = first_people(faces, train)
+    training, test = _first_people(faces, train)
     return [Split(training, test, test)]
 
 
@@ -56,7 +59,7 @@ def disjoint(faces: Faces, *, train: AmountOrZero = DEFAULT_TRAIN) -> list[Split
 @with_conditions
 def leave_one_out(faces: Faces) -> list[Split]:
     """Nothing trains; each face queries all the others."""
-    training, test = first_people(faces, 0)
+    training, test = _first_people(faces, 0)
     return [Split(training, test, test)]
 
 
@@ -64,7 +67,7 @@ def leave_one_out(faces: Faces) -> list[Split]:
 @with_conditions
 def verification(faces: Faces, *, train: AmountOrZero = DEFAULT_TRAIN) -> list[Split]:
     """The first people train; every pair of the other faces is judged same or different."""
-    training, test = first_people(faces, train)
+    training, test = _first_people(faces, train)
     return [Split(training, test, test, task="verification")]
 
 
@@ -115,3 +118,24 @@ def kfold(
     fold = deal_people(photos, folds, np.random.default_rng(random_state))[person]
     tests = (fold == k for k in range(folds))
     return [Split(rows[~t], rows[t], rows[t]) for t in tests]
+
+
+@protocol
+@with_conditions
+def open_set(
+    faces: Faces,
+    *,
+    train: AmountOrZero = DEFAULT_TRAIN,
+    enrolled: Amount = 0.5,
+    photos: Amount = 0.5,
+    repeats: Repeats = 1,
+    random_state: int = 0,
+) -> list[Split]:
+    """The first people train; some of the others are enrolled, and the rest must be turned away.
+
+    ``photos`` of each enrolled person form the gallery; every other test face is a probe.
+    """
+    training, test = _first_people(faces, train)
+    rng = np.random.default_rng(random_state)
+    draws = (enrol(faces, test, enrolled, photos, rng) for _ in range(repeats))
+    return [Split(training, probes, gallery, task="open_set") for probes, gallery in draws]

@@ -4,7 +4,7 @@ import numpy as np
 
 from bench.data.faces import Faces
 from bench.errors import InputError
-from bench.protocols.parts import Misalignment, conditioned, for_task, subject_rows
+from bench.protocols.parts import subject_rows, with_conditions
 from bench.protocols.split import Split
 from bench.registry import protocol
 
@@ -12,14 +12,8 @@ _PARTS = ("train", "validation", "query", "gallery", "test")
 
 
 @protocol
-def given(
-    faces: Faces,
-    *,
-    task: str = "retrieval",
-    misalign: Misalignment = (0, 0),
-    cross_camera: bool | None = None,
-    random_state: int = 0,
-) -> list[Split]:
+@with_conditions
+def given(faces: Faces, *, task: str = "retrieval") -> list[Split]:
     """The data's own split column.
 
     Test faces are the queries or the gallery, whichever the column lacks, and otherwise both.
@@ -51,5 +45,4 @@ def given(
         gallery = train if known.all() or task == "open_set" else query
     if not len(query):
         raise InputError("The split column marks no face as query or test: nothing can be scored.")
-    split = for_task(faces, Split(train, query, gallery, validation), task, random_state)
-    return [conditioned(faces, split, misalign=misalign, cross_camera=cross_camera)]
+    return [Split(train, query, gallery, validation)]

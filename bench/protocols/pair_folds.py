@@ -36,10 +36,6 @@ class PairSplit(Split):
     group: Array | None = None
     remarks: tuple[str, ...] = ()
 
-    @property
-    def parts(self) -> int:
-        return len(self.scored)
-
     @functools.cached_property
     def fingerprint(self) -> str:
         rows = (self.train, self.query, self.sides, self.same, self.fold)

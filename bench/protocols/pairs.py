@@ -15,7 +15,7 @@ from bench.data.name_matching import rows_named
 from bench.data.pair_lists import PairList, read_pairs
 from bench.errors import InputError
 from bench.protocols.pair_folds import PairSplit
-from bench.protocols.parts import groups_are_of_people, subject_rows
+from bench.protocols.parts import is_of_people, subject_rows
 from bench.protocols.split import Split
 from bench.protocols.templates import first_photos
 from bench.registry import protocol
@@ -172,10 +172,9 @@ def _disagreement(same: Array, labelled: Array, stated: bool) -> list[str]:
             "Most pairs that it calls different have one label in the data. 1 must mean the same "
             "person, and the data's labels must be people: check both."
         )
-    count = int(np.sum(same != labelled))
-    return [f"The data's labels contradict {counted(count, 'pair')}; the list is followed."] * (
-        count > 0
-    )
+    if count := int(np.sum(same != labelled)):
+        return [f"The data's labels contradict {counted(count, 'pair')}; the list is followed."]
+    return []
 
 
 def _linked(links: Array, count: int) -> Array:
@@ -219,4 +218,4 @@ def _groups(faces: Faces, sides: Array) -> Array | None:
     if "group" not in faces.columns:
         return None
     first, second = faces.columns["group"][sides]
-    return np.where(first == second, first, "") if groups_are_of_people(faces) else first
+    return np.where(first == second, first, "") if is_of_people(faces, "group") else first

@@ -9,7 +9,7 @@ from fractions import Fraction
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import Field, PositiveInt
 
 from bench.arrays import Array
 from bench.data.faces import Faces
@@ -17,11 +17,9 @@ from bench.errors import InputError
 from bench.protocols.split import Split
 
 MAX_SPLITS = 1000
-DEFAULT_TRAIN = 0.6
 
 Share = Annotated[float, Field(gt=0, lt=1)]
 Amount = PositiveInt | Share
-AmountOrZero = NonNegativeInt | Annotated[float, Field(ge=0, lt=1)]
 Repeats = Annotated[int, Field(ge=1, le=MAX_SPLITS)]
 Misalignment = tuple[Annotated[float, Field(ge=0, le=180)], Annotated[float, Field(ge=0)]]
 # The kinds of ilmnn.ImageDegradation.
@@ -36,12 +34,6 @@ def count_of(amount: float, total: int) -> int:
         return amount
     # As the decimal that was typed: in floats, 0.07 * 100 is just over 7.
     return math.ceil(Fraction(str(amount)) * total)
-
-
-def counts_of(amount: float, totals: Array) -> Array:
-    """:func:`count_of` for each total, which it never exceeds."""
-    distinct, inverse = np.unique(totals, return_inverse=True)
-    return np.array([min(count_of(amount, n), n) for n in distinct.tolist()], np.int64)[inverse]
 
 
 def subject_rows(faces: Faces) -> Array:
@@ -80,12 +72,9 @@ def place_within_person(person: Array, order: Array) -> Array:
     return place
 
 
-def groups_are_of_people(faces: Faces) -> bool:
-    """Whether all photos of a person share a group, as with age but not with lighting."""
-    return _is_of_people(faces, faces.columns["group"])
-
-
-def _is_of_people(faces: Faces, column: Array) -> bool:
+def is_of_people(faces: Faces, name: str) -> bool:
+    """Whether all photos of a person agree in this column, as with age but not with lighting."""
+    column = faces.columns[name]
     of_person = np.empty(len(faces.people), column.dtype)
     of_person[faces.person] = column
     return bool((of_person[faces.person] == column).all())
@@ -93,8 +82,10 @@ def _is_of_people(faces: Faces, column: Array) -> bool:
 
 def gallery_sizes(amount: float, photos: Array) -> Array:
     """How many of each person's photos enter the gallery. A share leaves one to query with."""
-    sizes = counts_of(amount, photos)
-    return sizes if isinstance(amount, int) else np.minimum(sizes, np.maximum(photos - 1, 1))
+    most = photos if isinstance(amount, int) else np.maximum(photos - 1, 1)
+    totals, inverse = np.unique(photos, return_inverse=True)
+    sizes = np.array([min(count_of(amount, n), n) for n in totals.tolist()], np.int64)
+    return np.minimum(sizes[inverse], most)
 
 
 def enrol(
@@ -140,7 +131,7 @@ def for_task(faces: Faces, split: Split, task: str, seed: int) -> Split:
     return replace(split, task=task)
 
 
-def conditioned(
+def _conditioned(
     faces: Faces,
     split: Split,
     *,
@@ -155,8 +146,7 @@ def conditioned(
     """The split under the options that all protocols share, with the distractors in its gallery."""
     split = for_task(faces, split, task, random_state) if task else split
     if cross_camera is None:  # if nobody was seen by two cameras, no match would be left
-        cameras = faces.columns.get("camera")
-        cross_camera = cameras is not None and not _is_of_people(faces, cameras)
+        cross_camera = "camera" in faces.columns and not is_of_people(faces, "camera")
     if "split" in faces.columns:
         distractors = np.flatnonzero(faces.columns["split"] == "distractor")
         split = replace(split, gallery=np.union1d(split.gallery, distractors))
@@ -179,16 +169,16 @@ def conditioned(
 
 
 def with_conditions(divide: Callable[..., list[Split]]) -> Callable[..., list[Split]]:
-    """Give a protocol the keyword arguments of :func:`conditioned`."""
+    """Give a protocol the keyword arguments of :func:`_conditioned`."""
     own = inspect.signature(divide).parameters
-    shared = dict([*inspect.signature(conditioned).parameters.items()][2:])
+    shared = dict([*inspect.signature(_conditioned).parameters.items()][2:])
 
     @functools.wraps(divide)
     def divided(faces: Faces, **arguments: Any) -> list[Split]:
         options, others = ({k: arguments[k] for k in arguments.keys() & ks} for ks in (shared, own))
-        return [conditioned(faces, split, **options) for split in divide(faces, **others)]
+        return [_conditioned(faces, split, **options) for split in divide(faces, **others)]
 
-    parameters = [*{**own, **shared}.values()]
+    parameters = [*own.values(), *(shared[name] for name in shared if name not in own)]
     divided.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     divided.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return divided

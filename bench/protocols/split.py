@@ -32,11 +32,6 @@ class Split:
     enrol_mean: bool = False
     degradation: tuple[str, float] | None = None
 
-    @property
-    def parts(self) -> int:
-        """How many sets of test faces it has, each with training faces of its own."""
-        return 1
-
     @functools.cached_property
     def fingerprint(self) -> str:
         rows = (self.train, self.query, self.gallery, self.validation)

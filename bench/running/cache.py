@@ -13,8 +13,8 @@ import stat
 import struct
 import time
 import uuid
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, Literal, TypeVar, get_args
 
@@ -25,7 +25,6 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from bench.arrays import digest
-from bench.errors import StorageError
 from bench.publishing import writing
 from bench.representations.sizes import gigabytes_setting
 
@@ -135,20 +134,12 @@ class Cache:
             with suppress(OSError):
                 partial.unlink()
 
-    @contextmanager
-    def writing(self) -> Iterator[None]:
+    def writing(self) -> AbstractContextManager[None]:
         """Turn a refused write into an error that says what to do."""
-        try:
-            yield
-        except OSError as error:
-            remedy = (
-                "Free some space (`facebench cache --clear`), or point FACEBENCH_CACHE elsewhere."
-                if self.folder == cache_folder()
-                else "Free some space, or point TMPDIR elsewhere."
-            )
-            raise StorageError(
-                f"Cannot write to {self.folder}: {error.strerror}. {remedy}"
-            ) from None
+        remedy = "Free some space, or point TMPDIR elsewhere."
+        if self.folder == cache_folder():
+            remedy = "Free some space (`bench cache --clear`), or point FACEBENCH_CACHE elsewhere."
+        return writing(self.folder, remedy)
 
     def usage(self) -> dict[str, tuple[int, int]]:
         """Each section's number of entries, and its bytes."""

@@ -3,8 +3,8 @@
 import platform
 import re
 import subprocess
-from collections.abc import Iterable
 from contextlib import suppress
+from itertools import chain, compress
 from pathlib import Path
 
 import numpy as np
@@ -30,8 +30,7 @@ Splits = dict[str, list[Split]]
 
 
 def data_record(faces: Faces, splits: Splits) -> DataRecord:
-    every_split = [split for group in splits.values() for split in group]
-    leaks, copies = _duplicate_warnings(faces, every_split)
+    leaks, copies = _duplicate_warnings(faces, splits)
     return DataRecord(
         name=faces.name,
         fingerprint=faces.fingerprint,
@@ -45,46 +44,35 @@ def data_record(faces: Faces, splits: Splits) -> DataRecord:
         failures=len({(failure.name, failure.person) for failure in faces.failures}),
         skipped_files=len(faces.skipped),
         leaks=leaks,
-        warnings=[
-            *copies,
-            *faces.warnings,
-            *unused_columns(faces, splits),
-        ],
+        warnings=[*copies, *faces.warnings, *unused_columns(faces, splits)],
     )
 
 
-def _duplicate_warnings(faces: Faces, splits: list[Split]) -> list[list[str]]:
+def _duplicate_warnings(faces: Faces, splits: Splits) -> tuple[list[str], list[str]]:
     """At most a sentence each on the copies that leak into training, and on the others."""
     groups = duplicate_groups(faces)
     if not groups:
-        return [[], []]
-    rows = np.concatenate(groups)
-    starts = np.cumsum([0, *map(len, groups[:-1])])
-    leaks = np.zeros(len(groups), dtype=bool)
-    for split in splits:
-        trains, is_tested = (
-            np.logical_or.reduceat(np.isin(rows, side), starts)
-            for side in (split.train, split.query)
-        )
-        leaks |= trains & is_tested
-    leaking = [group for group, leak in zip(groups, leaks, strict=True) if leak]
-    others = [group for group, leak in zip(groups, leaks, strict=True) if not leak]
-    sentences = (
-        (leaking, "LEAK: identical faces are in both training and test, which inflates scores"),
-        (others, "Some faces are identical, and a copy is a free match"),
-    )
-    return [[f"{text}: {_named(faces, found)}."] * bool(found) for found, text in sentences]
+        return [], []
+    rows, starts = np.concatenate(groups), np.cumsum([0, *map(len, groups[:-1])])
+
+    def among(side: Array) -> Array:
+        return np.logical_or.reduceat(np.isin(rows, side), starts)
+
+    leaks = np.any([among(s.train) & among(s.query) for s in chain(*splits.values())], axis=0)
+    leak = "LEAK: identical faces are in both training and test, which inflates scores"
+    copy = "Some faces are identical, and a copy is a free match"
+    leaking, others = [*compress(groups, leaks)], [*compress(groups, ~leaks)]
+    return _naming(leak, faces, leaking), _naming(copy, faces, others)
 
 
-def _named(faces: Faces, groups: list[Array]) -> str:
+def _naming(text: str, faces: Faces, groups: list[Array]) -> list[str]:
     def names(rows: Array) -> str:
         more = f" = {len(rows) - _NAMED_DUPLICATES} more" * (len(rows) > _NAMED_DUPLICATES)
         return " = ".join(map(faces.name_of, rows[:_NAMED_DUPLICATES])) + more
 
-    rest = len(groups) - _NAMED_DUPLICATES
-    return "; ".join(map(names, groups[:_NAMED_DUPLICATES])) + f"; and {rest} more sets" * (
-        rest > 0
-    )
+    more = f"; and {len(groups) - _NAMED_DUPLICATES} more sets" * (len(groups) > _NAMED_DUPLICATES)
+    shown = "; ".join(map(names, groups[:_NAMED_DUPLICATES]))
+    return [f"{text}: {shown}{more}."] if groups else []
 
 
 def protocol_record(faces: Faces, spec: str, splits: list[Split]) -> ProtocolRecord:
@@ -116,7 +104,7 @@ def face_arrays(faces: Faces, splits: Splits, with_thumbnails: bool) -> dict[str
     if any(failure.model for failure in faces.failures):
         arrays |= _failure_arrays(faces)
     if with_thumbnails and faces.has_images:
-        rows = _shown_rows(split for group in splits.values() for split in group)
+        rows = _shown_rows([*chain(*splits.values())])
         arrays |= {"thumbnail_rows": rows, "thumbnails": thumbnails(faces, rows, THUMBNAIL_SIDE)}
     return arrays
 
@@ -130,11 +118,10 @@ def _failure_arrays(faces: Faces) -> dict[str, Array]:
     return {"failed_model": models, "failed_photos": np.column_stack(photos)}
 
 
-def _shown_rows(splits: Iterable[Split]) -> Array:
+def _shown_rows(splits: list[Split]) -> Array:
     """Queries and galleries; past the limit, the queries first."""
-    queries, galleries = zip(*((split.query, split.gallery) for split in splits), strict=True)
-    asked = np.unique(np.concatenate(queries))
-    others = np.setdiff1d(np.concatenate(galleries), asked)
+    asked = np.unique(np.concatenate([split.query for split in splits]))
+    others = np.setdiff1d(np.concatenate([split.gallery for split in splits]), asked)
     return np.sort(np.concatenate([asked, others])[:MAX_THUMBNAILS])
 
 

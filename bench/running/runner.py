@@ -65,7 +65,7 @@ class Runner:
         splits = splits_of(protocol, self.faces, self.request.seed, self.request.tests_all)
         for split in splits:
             task_of(split).check(self.faces, split)
-        count = sum(split.parts for split in splits)
+        count = sum(len(s.scored) if isinstance(s, PairSplit) else 1 for s in splits)
         if self.request.plan.suite.select and count > 1:
             raise InputError(
                 f"A suite that selects needs a protocol with one split, and {protocol} has "

@@ -18,7 +18,6 @@ from bench.results.run import Run
 from bench.running import records
 from bench.running.execution import Resources
 from bench.tasks.scores import Scored
-from bench.threads import cpu_count
 
 
 def score_run(
@@ -26,7 +25,6 @@ def score_run(
     impostors: Sequence[Path] = (),
     threshold: float | None = None,
     group: str | None = None,
-    command: str = "",
     encoding: str | None = None,
     jobs: int | None = None,
 ) -> Run:
@@ -38,14 +36,11 @@ def score_run(
         (name, read_scores(Path(path), other and Path(other), group, encoding))
         for (name, path), other in files
     )
-    return run_of(read, threshold, command, jobs)
+    return run_of(read, threshold, jobs)
 
 
 def run_of(
-    files: Iterable[tuple[str, Scores]],
-    threshold: float | None = None,
-    command: str = "",
-    jobs: int | None = None,
+    files: Iterable[tuple[str, Scores]], threshold: float | None = None, jobs: int | None = None
 ) -> Run:
     """The run of these scores, by name. Only one file's are held at a time."""
     start, resources = time.perf_counter(), Resources(jobs=jobs)
@@ -55,7 +50,7 @@ def run_of(
     # Files of the same pairs share their units, by which they are compared pair by pair.
     units, members = dict[str, Array](), defaultdict(list)
     for name, scores in files:
-        found, reading, doubts = from_scores(name, scores, jobs or cpu_count())
+        found, reading, doubts = from_scores(name, scores, resources.cores)
         data.reading += reading
         data.guesses += [f"{name}: {sentence}" for sentence in scores.guesses]
         data.warnings += [doubt for doubt in doubts if doubt not in data.warnings]
@@ -64,7 +59,7 @@ def run_of(
             labels.append(found.labels)
             data.people += 0 if found.independent else len(found.labels)
         members[pairs].append(name)
-        outcomes[name] = Scored.tallied(found, units[pairs], threshold, jobs or cpu_count())
+        outcomes[name] = Scored.tallied(found, units[pairs], threshold, resources.cores)
     data.name, data.fingerprint = listed(outcomes, show=str), digest(*units)
     if len(members) > 1:
         sets = "; ".join(listed(names, show=str) for names in members.values())
@@ -85,7 +80,7 @@ def run_of(
     ]
     ran = {"task": "scores", "status": "ok", "trials": [{}]}
     record = manifest.Manifest(
-        command=command,
+        command="",
         seconds=time.perf_counter() - start,
         title=counted(len(outcomes), "score file"),
         data=data,

@@ -10,7 +10,6 @@ MAX_REPEATS = 1000
 
 # A lone spec stands for a list of one.
 Specs = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
-Repeats = Annotated[int, Field(ge=1, le=MAX_REPEATS)]
 
 
 class _Table(BaseModel):
@@ -39,19 +38,13 @@ class SuiteExperiment(_Table):
     representations: Specs = []
     metrics: Specs = []
     protocol: Specs = []
-    repeats: Repeats | None = None
+    repeats: Annotated[int, Field(ge=1, le=MAX_REPEATS)] | None = None
 
 
-class Suite(_Table):
-    title: str = ""
-    description: str = ""
+class Suite(SuiteExperiment):
     data: str | None = None
-    representations: Specs = []
-    metrics: Specs = []
-    protocol: Specs = []
     default_protocol: str = ""
     tasks: Specs = []
-    repeats: Repeats = 1
     select: bool = False
     published: str | None = None
     experiments: list[SuiteExperiment] = []

@@ -137,7 +137,7 @@ class Verification(Task[Verified]):
         return EER_BY_PERSON if uneven else self.main
 
     def run(self, setup: Setup) -> Verified:
-        from bench.protocols.parts import groups_are_of_people
+        from bench.protocols.parts import is_of_people
 
         if setup.stages.searcher:
             raise UndefinedError("verification compares every pair, so it takes no searcher")
@@ -146,7 +146,7 @@ class Verification(Task[Verified]):
         if "group" not in faces.columns:
             return outcome
         limit = usual if setup.threshold is None else setup.threshold
-        groups = _group_counts(search, faces.columns["group"], groups_are_of_people(faces), limit)
+        groups = _group_counts(search, faces.columns["group"], is_of_people(faces, "group"), limit)
         return replace(outcome, groups=groups)
 
     def scores(self, outcome: Verified, person: Array, ranks: Iterable[int] = ()) -> QueryScores:

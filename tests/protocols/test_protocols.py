@@ -4,8 +4,7 @@ import pytest
 from bench.data.faces import Faces
 from bench.errors import InputError
 from bench.protocols.closed_set import closed_set, holdout, video
-from bench.protocols.disjoint import disjoint, kfold, leave_one_out, random_disjoint
-from bench.protocols.open_set import open_set
+from bench.protocols.disjoint import disjoint, kfold, leave_one_out, open_set, random_disjoint
 from bench.protocols.own_split import given
 from bench.protocols.split import Split
 from bench.registry import components
@@ -68,8 +67,9 @@ class TestEveryProtocol:
         for split in first:
             check_split(faces, split)
         assert [s.fingerprint for s in first] == [s.fingerprint for s in again]
-        other = component.build({}, 4)(faces)
-        assert (other[0].fingerprint != first[0].fingerprint) == component.takes("random_state")
+        drawn = {"order": "random"} if component.name == "video" else {}
+        three, four = (component.build(drawn, seed)(faces)[0].fingerprint for seed in (3, 4))
+        assert (three == four) == (component.name in ("disjoint", "leave_one_out", "verification"))
 
     def test_distractors_only_join_the_gallery(self, component):
         plain = crowd(10)
@@ -163,10 +163,16 @@ def test_given_follows_the_split_column(parts, query, gallery):
 
 
 def test_given_uses_cameras_unless_told_not_to():
-    faces = faces_of("aabb", split=["query", "gallery"] * 2, camera=list("1122"))
+    faces = faces_of("aabb", split=["query"] + ["gallery"] * 3, camera=list("1112"))
     check_split(faces, given(faces, cross_camera=False)[0])
     with pytest.raises(InputError, match="from another camera"):
         check_split(faces, given(faces)[0])
+
+
+def test_given_takes_the_conditions_that_every_protocol_does():
+    faces = faces_of("aabb", split=["query", "gallery"] * 2)
+    (split,) = given(faces, enrol_mean=True, degrade="blur", strength=0.5)
+    assert (split.enrol_mean, split.degradation) == (True, ("blur", 0.5))
 
 
 @pytest.mark.parametrize(

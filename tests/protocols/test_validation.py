@@ -4,8 +4,7 @@ import pytest
 from bench.data.faces import Faces
 from bench.errors import UndefinedError
 from bench.protocols.closed_set import closed_set, video
-from bench.protocols.disjoint import disjoint, leave_one_out, verification
-from bench.protocols.open_set import open_set
+from bench.protocols.disjoint import disjoint, leave_one_out, open_set, verification
 from bench.protocols.own_split import given
 from bench.tasks.task import task_of
 

@@ -6,8 +6,7 @@ import pytest
 
 from bench.data.faces import Faces
 from bench.protocols.closed_set import closed_set
-from bench.protocols.disjoint import verification
-from bench.protocols.open_set import open_set
+from bench.protocols.disjoint import open_set, verification
 from bench.report.views import confusion_of
 from bench.results.breakdown import per_group, per_person
 from bench.results.scores import trial_scores

@@ -90,7 +90,8 @@ def test_a_fixed_step_sees_each_face_once_whatever_the_folds(few_faces, monkeypa
 
 
 @pytest.mark.parametrize("rep", ["mirror(hog | sqrt) | pca", "mirror(raw) | histogram"])
-def test_shared_features_equal_those_computed_for_the_split(faces, rep):
+def test_shared_features_equal_those_computed_for_the_split(few_faces, rep):
+    faces = bench.load(few_faces)
     chain = Chain(parse(rep, "representation"), 0).fit(faces.samples, faces.person)
     pipeline = bench.fit(faces, rep=rep, metric="l2")
     expected = chain.transform(faces.samples)

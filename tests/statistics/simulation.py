@@ -12,8 +12,7 @@ from bench.data.faces import Faces
 from bench.metrics.fixed.vectors import L2
 from bench.metrics.space import Space
 from bench.protocols.closed_set import closed_set, holdout
-from bench.protocols.disjoint import kfold, leave_one_out, random_disjoint, verification
-from bench.protocols.open_set import open_set
+from bench.protocols.disjoint import kfold, leave_one_out, open_set, random_disjoint, verification
 from bench.statistics.best_set import Rivals, best_set
 from bench.statistics.estimates import ALPHA, estimate
 from bench.statistics.paired import difference
