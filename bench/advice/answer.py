@@ -1,13 +1,13 @@
 """One answer for a whole run, however many datasets, protocols and tasks it compares under."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean
 
-from bench.advice.verdict import verdict_of
+from bench.advice.verdict import Verdict, verdict_of
+from bench.results.conditions import Condition, conditions
+from bench.results.rows import Row
 from bench.results.run import Run
-from bench.results.standings import Standing, boards, standings
 
 
 @dataclass(frozen=True)
@@ -19,85 +19,56 @@ class Answer:
     pick: tuple[int, int] | None = None
 
 
-@dataclass(frozen=True)
-class _Condition:
-    """One dataset, protocol and task, with its standings by pipeline, the best first."""
-
-    dataset: int
-    run: Run
-    rows: dict[str, Standing]
-
-    @property
-    def pick(self) -> Standing | None:
-        return next((row for row in self.rows.values() if row.recommended), None)
-
-    @property
-    def name(self) -> str:
-        cell = self.run.manifest.cells[next(iter(self.rows.values())).cell]
-        return f"{cell.protocol} on {self.run.manifest.data.name}"
-
-
 def answer(runs: Sequence[Run]) -> Answer:
     """Classifiers and clusterers answer other questions, so the kind with most results speaks."""
-    kinds = defaultdict(list)
-    for dataset, run in enumerate(runs):
-        for cells in boards(run):
-            rows = {row.pipeline: row for row in standings(run, cells)}
-            kinds[run.task(cells[0]).role].append(_Condition(dataset, run, rows))
-    if not kinds:
+    dataset = {one: at for at, run in enumerate(runs) for one in conditions(run)}
+    if not dataset:
         return Answer("No pipeline was scored.", ["Each was skipped or failed."])
-    every = max(kinds.values(), key=lambda kind: sum(len(one.rows) for one in kind))
-    if len(every) > 1 and any(one.pick for one in every):
-        return _across(every)
-    first = every[0]
-    verdict = verdict_of(first.run, [row.cell for row in first.rows.values()])
-    return Answer(*verdict, (first.dataset, first.pick.cell) if first.pick else None)
-
-
-def _across(every: list[_Condition]) -> Answer:
-    """The pipeline that ran in every condition and is measurably behind in none."""
+    [(role, _)] = Counter(one.role for one in dataset for _ in one.rows).most_common(1)
+    every = [one for one in dataset if one.role == role]
     decided = [one for one in every if one.pick]
-    wins = Counter(one.pick.pipeline for one in decided if one.pick)
-    complete = [name for name in every[0].rows if all(name in one.rows for one in every)]
-    behind = {name: sum(one.rows[name].is_behind for one in decided) for name in complete}
-    ranks = {name: fmean(one.rows[name].rank for one in decided) for name in complete}
-    name = min(complete, key=lambda name: (behind[name], -wins[name], ranks[name]), default=None)
+    first = (decided or every)[0]
+    if len(every) > 1 and decided:
+        verdict, pick = _across(every, decided)
+    else:
+        verdict, pick = verdict_of(runs[dataset[first]], first.rows[0].cell), first.pick
+    return Answer(*verdict, (dataset[first], pick.cell) if pick else None)
+
+
+def _across(every: list[Condition], decided: list[Condition]) -> tuple[Verdict, Row | None]:
+    """The pipeline that ran in every condition and is measurably behind in none."""
     total, idle = len(every), len(every) - len(decided)
     at_chance = [f"In {idle} of the {total}, nothing can be told from chance."] * bool(idle)
+    wins = Counter(one.pick.pipeline for one in decided if one.pick)
+    ran = Counter(name for one in every for name in one.by_pipeline)
+    rows = {name: [one.by_pipeline[name] for one in decided] for name in ran if ran[name] == total}
+    behind = {name: sum(row.is_behind for row in own) for name, own in rows.items()}
+    ranks = {name: sum(row.rank for row in own) for name, own in rows.items()}
+    name = min(rows, key=lambda name: (behind[name], -wins[name], ranks[name]), default=None)
     if name is None or behind[name]:
         leaders = "; ".join(
-            f"{leader} is the choice in {count}" + f" and ran in {ran}" * (ran < total)
-            for leader, count in wins.most_common(2)
-            for ran in [sum(leader in one.rows for one in every)]
+            f"{leader} is the choice in {n}" + f" and ran in {ran[leader]}" * (ran[leader] < total)
+            for leader, n in wins.most_common(2)
         )
-        state, nearest = f"No pipeline ran in all {total} conditions", []
-        if name is not None:
-            state = f"The {total} conditions disagree"
-            nearest = ["Those that ran in all are measurably behind in each."]
-        if name is not None and behind[name] < len(decided):
-            nearest = [
-                f"Of those that ran in all, {name} is behind least often: in {behind[name]}."
-            ]
-            nearest.append(_worst(decided, name))
-        headline = f"{state}: go by the one most like your own use."
-        return Answer(headline, [f"{leaders}.", *nearest, *at_chance])
-    first, count = decided[0], "both" if len(decided) == 2 else f"all {len(decided)}"
-    where = f"{len(decided)} of the {total}" if idle else count
+        state, reasons = f"The {total} conditions disagree", [f"{leaders}."]
+        if name is None:
+            state = f"No pipeline ran in all {total} conditions"
+        elif behind[name] == len(decided):
+            reasons.append("Those that ran in all are measurably behind in each.")
+        else:
+            least = f"Of those that ran in all, {name} is behind least often: in {behind[name]}."
+            reasons += least, _weakest(rows[name])
+        return Verdict(f"{state}: go by the one most like your own use.", reasons + at_chance), None
+    where = f"{len(decided)} of the {total}" if idle else "both" if total == 2 else f"all {total}"
     reason = f"It is the choice in {where} conditions."
     if wins[name] < len(decided):
         reason = f"It is the choice in {wins[name]} of the {total} conditions, and behind in none."
-    reasons = [reason, _worst(decided, name), *at_chance]
-    headline = (
-        f"Use {name}."
-        if any(len(one.rows) > 1 for one in every)
-        else f"{name} does better than chance."
-    )
-    return Answer(headline, reasons, (first.dataset, first.rows[name].cell))
+    headline = f"Use {name}." if len(ran) > 1 else f"{name} does better than chance."
+    return Verdict(headline, [reason, _weakest(rows[name]), *at_chance]), rows[name][0]
 
 
-def _worst(conditions: list[_Condition], name: str) -> str:
-    worst = max(conditions, key=lambda one: (one.rows[name].gap_high, -one.rows[name].merit))
-    row = worst.rows[name]
+def _weakest(rows: list[Row]) -> str:
+    row = max(rows, key=lambda row: (row.gap_high, -row.merit))
+    where, score = f"{row.protocol} on {row.dataset}", f"{row.score:.3f} ({row.measure.label})"
     loss = f", at most {row.gap_high:.3f} behind the best" * (row.gap_high > 0)
-    label = row.measure.label
-    return f"At its weakest, under {worst.name}, it scores {row.score:.3f} ({label}){loss}."
+    return f"At its weakest, under {where}, it scores {score}{loss}."

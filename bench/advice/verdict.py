@@ -1,4 +1,4 @@
-"""Which one, and how sure: a board's standings in plain words, for the page and the answer."""
+"""Which one, and how sure: a condition's rows in plain words, for the page and the answer."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -6,16 +6,17 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from bench.results.deciding import deciding
+from bench.results.conditions import Condition, condition_of, conditions
+from bench.results.rows import Row
 from bench.results.run import Run
 from bench.results.scores import cell_scores
-from bench.results.standings import Cost, Standing, boards, standings
 from bench.statistics.estimates import ALPHA
 from bench.tasks.task import BY_PERSON, WITH_FAILURES
 
 # Standard errors between two leaders at which a test finds their gap four times in five.
 _SEPARATING = float(ndtri(1 - ALPHA) + ndtri(0.8))
 _MOST_PEOPLE = 1_000_000
+_REMEDY = "Check the labels, and that each photo is cropped to its face; or test more people."
 
 
 class Verdict(NamedTuple):
@@ -25,41 +26,38 @@ class Verdict(NamedTuple):
     reasons: list[str]
 
 
-def verdict_of(run: Run, cells: list[int]) -> Verdict:
-    """``cells`` are all the scored cells of one protocol and task."""
-    rows = standings(run, cells)
-    best = rows[0]
-    pick = next((row for row in rows if row.recommended), best)
+def verdict_of(run: Run, cell: int) -> Verdict:
+    """On the condition that this scored cell is in."""
+    condition = condition_of(run, cell)
+    rows = condition.rows
+    best, pick = rows[0], condition.pick or rows[0]
     score = f"{pick.score:.3f} ({pick.measure.label}; 95 % interval {pick.low:.3f}–{pick.high:.3f})"
     chance, remarks = f"random answers score {best.chance:.3f}", [*_on_measure(run, rows, pick)]
     if not pick.recommended:
         which = "The best score" if len(rows) > 1 else "The score"
         reason = f"{which}, {score}, cannot be told from chance: {chance}."
-        remedy = (
-            "Check the labels, and that each photo is cropped to its face; or test more people."
-        )
-        return Verdict("No winner.", [reason, *remarks, remedy])
+        return Verdict("No winner.", [reason, *remarks, _REMEDY])
     reasons = [f"Its score is {score}, where {chance}.", *remarks]
     if len(rows) == 1:
         return Verdict(f"{pick.pipeline} does better than chance.", reasons)
     headline = f"Use {pick.pipeline}."
-    if _ran_in_some(run, pick):
+    alike = (one for one in conditions(run) if one.role == condition.role)
+    if any(pick.pipeline not in one.by_pipeline for one in alike):
         headline = f"In this condition alone, the choice is {pick.pipeline}."
     if pick is not best:  # which of the leaders is first then matters little
         return Verdict(headline, [*reasons, *_saving(run, pick, best)])
-    return Verdict(headline, [*reasons, _sureness(run, rows), *_people_needed(run, rows)])
+    return Verdict(headline, [*reasons, _sureness(run, rows), *_people_needed(run, condition)])
 
 
-def _on_measure(run: Run, rows: list[Standing], pick: Standing) -> Iterator[str]:
+def _on_measure(run: Run, rows: list[Row], pick: Row) -> Iterator[str]:
     """Where the usual measure would mislead, why it does not decide."""
     task, outcomes = run.task(pick.cell), run.outcomes(pick.cell)
     fair, worst = task.ranked_by(outcomes), max(rows, key=lambda row: row.failed)
     if fair.endswith(BY_PERSON):
         yield "Every person weighs the same here; the plain EER leans on people with many photos."
     elif fair != task.main:
-        yield "Accuracy would mislead: {:,} pairs are of one person and {:,} of two.".format(
-            *outcomes[0].pair_totals
-        )
+        same, others = outcomes[0].pair_totals
+        yield f"Accuracy would mislead: {same:,} pairs are of one person and {others:,} of two."
     if pick.ranked_by.endswith(WITH_FAILURES):
         own = f", and {pick.pipeline} on {_percent(pick.failed)}" * (pick is not worst)
         yield f"Failures count as errors: {worst.pipeline} failed on {_percent(worst.failed)}{own}."
@@ -72,31 +70,25 @@ def _percent(share: float) -> str:
     return f"{float(f'{100 * share:.2g}'):g} %" if share else "none"
 
 
-def _ran_in_some(run: Run, row: Standing) -> bool:
-    """Whether it is missing from a board that it could have been in."""
-    rivals = (cells for cells in boards(run) if run.task(cells[0]).role == run.task(row.cell).role)
-    return any(row.pipeline not in {one.pipeline for one in standings(run, c)} for c in rivals)
-
-
 def _amount(value: float) -> str:
     """A difference between scores, which must not round to nothing."""
     return f"{value:.3f}" if value >= 0.01 else np.format_float_positional(value, 2, False, False)
 
 
-def _allowance(run: Run, row: Standing) -> str:
+def _allowance(run: Run, row: Row) -> str:
     if run.manifest.margin is None:
         return f"a tenth of the lowest error ({_amount(row.margin)})"
     return f"the margin of {row.margin:g}"
 
 
-def _saving(run: Run, pick: Standing, best: Standing) -> list[str]:
-    own, other = (Cost.of(run.manifest.cells[row.cell]) for row in (pick, best))
-    if own.bytes_per_face < other.bytes_per_face and (own.is_smaller(other) or pick.rank == 1):
-        saving = f"holds {own.bytes_per_face:,.0f} bytes a face against {other.bytes_per_face:,.0f}"
-    elif own.is_cheaper(other):
-        saving = f"takes {_time(own.seconds)} against {_time(other.seconds)}"
+def _saving(run: Run, pick: Row, best: Row) -> list[str]:
+    own, other = pick.bytes_per_face, best.bytes_per_face
+    if own < other and (pick.is_smaller(best) or pick.rank == 1):
+        saving = f"holds {own:,.0f} bytes a face against {other:,.0f}"
+    elif pick.is_cheaper(best):
+        saving = f"takes {_time(pick.seconds)} against {_time(best.seconds)}"
     else:
-        saving = f"searches in {_time(own.query_seconds)} against {_time(other.query_seconds)}"
+        saving = f"searches in {_time(pick.query_seconds)} against {_time(best.query_seconds)}"
     if pick.rank == 1:
         return [f"{best.pipeline} scores the same, but this one {saving}."]
     return [
@@ -117,7 +109,7 @@ def _sample(run: Run, cell: int) -> tuple[int, str]:
     return int(estimate.photos.sum()), f"test {estimate.resampled}"
 
 
-def _sureness(run: Run, rows: list[Standing]) -> str:
+def _sureness(run: Run, rows: list[Row]) -> str:
     best, second = rows[:2]
     if not (others := sum(row.ties_best for row in rows) - 1):
         return (
@@ -131,9 +123,10 @@ def _sureness(run: Run, rows: list[Standing]) -> str:
     )
 
 
-def _people_needed(run: Run, rows: list[Standing]) -> list[str]:
+def _people_needed(run: Run, condition: Condition) -> list[str]:
     """For the best against the nearest that scores lower. Errors shrink as the root of people."""
-    best, second = rows[0], next((row for row in rows if row.rank > 1 and row.ties_best), None)
+    best, rivals = condition.rows[0], condition.rivals
+    second = next((row for row in condition.rows if row.rank > 1 and row.ties_best), None)
     if second is None:
         return []
     if max(best.gap_high, second.gap_high) <= best.margin:
@@ -141,8 +134,8 @@ def _people_needed(run: Run, rows: list[Standing]) -> list[str]:
             f"In {best.measure.label}, neither it nor {second.pipeline} loses more than "
             f"{_allowance(run, best)}, so either will do."
         ]
-    rivals = deciding(run, [row.cell for row in rows]).rivals
-    gap, error = rivals.contrast(np.array([(row is best) - (row is second) for row in rows]))
+    weights = [(cell == best.cell) - (cell == second.cell) for cell in condition.estimates]
+    gap, error = rivals.contrast(np.array(weights))
     size, units = _sample(run, second.cell)
     # One query's worth, below which no error is taken, shrinks faster: with their number.
     growth = max((_SEPARATING * error / gap) ** 2, _SEPARATING * rivals.resolution / gap)

@@ -9,9 +9,10 @@ import pandas as pd
 from bench.advice.answer import Answer, answer
 from bench.errors import Caution, MethodCaution
 from bench.results.cautions import cautions
+from bench.results.conditions import conditions
 from bench.results.manifest import Cell
+from bench.results.rows import Row
 from bench.results.run import Run
-from bench.results.standings import Standing, boards, standings
 from bench.results.table import joined_table
 
 
@@ -38,9 +39,9 @@ class Result:
         return answer(self.runs)
 
     @cached_property
-    def rows(self) -> list[Standing]:
+    def rows(self) -> list[Row]:
         """Each scored ``pipeline`` with its ``score``, ``low``, ``high``, ``rank`` and more."""
-        return [row for run in self.runs for cells in boards(run) for row in standings(run, cells)]
+        return [row for run in self.runs for one in conditions(run) for row in one.rows]
 
     @cached_property
     def cautions(self) -> list[Caution]:

@@ -9,6 +9,7 @@ from bench.advice.datasets import across_datasets
 from bench.advice.effects import effects
 from bench.publishing import publishing
 from bench.report.page import write_report
+from bench.results.conditions import conditions
 from bench.results.folder import written_by_a_run
 from bench.results.groups import group_rates
 from bench.results.run import Run, write_run
@@ -19,7 +20,7 @@ def save(runs: Sequence[Run], folder: Path, overwrite: bool) -> list[Path]:
     """Write a run's datasets, and say where any of the user's files that were in the way went."""
     tables = {
         "results.csv": joined_table(runs),
-        "effects.csv": _joined([effects(run) for run in runs]),
+        "effects.csv": effects(one for run in runs for one in conditions(run)),
         "groups.csv": _joined([_groups(run) for run in runs]),
         "datasets.csv": across_datasets(runs) if len(runs) > 1 else pd.DataFrame(),
     }

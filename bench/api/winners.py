@@ -14,9 +14,10 @@ from bench.data.faces import Faces
 from bench.data.formats import path_meant
 from bench.data.known_datasets import NAMED
 from bench.errors import InputError
+from bench.results.conditions import conditions
 from bench.results.manifest import Cell
+from bench.results.rows import Row
 from bench.results.run import Run, read_runs
-from bench.results.standings import Standing, boards, standings
 from bench.spec import Spec, parse
 
 Given = TypeVar("Given", bound=Inputs)
@@ -65,7 +66,7 @@ class Winner:
     @classmethod
     def of(cls, folder: str | Path) -> "Winner":
         runs = read_runs(folder)
-        first = next((n for n, run in enumerate(runs) if boards(run)), 0)
+        first = next((n for n, run in enumerate(runs) if conditions(run)), 0)
         return cls(Path(folder), runs, *(answer(runs).pick or (first, None)))
 
     def on(self, faces: Faces) -> "Winner":
@@ -85,11 +86,11 @@ class Winner:
         run, cells = self.run, self.run.manifest.cells
         # The first format recommended nothing, and its best was taken.
         advises = run.manifest.format_version > 1
-        rows = [row for b in boards(run) if not run.task(b[0]).role for row in standings(run, b)]
+        rows = [row for one in conditions(run) if not one.role for row in one.rows]
         if not rows:
             raise InputError(f"{self.folder} has no scored pipeline that compares by distance.")
 
-        def precedence(row: Standing) -> tuple[bool, ...]:
+        def precedence(row: Row) -> tuple[bool, ...]:
             cell = cells[row.cell]
             advised = (row.cell == self.pick, row.recommended) if advises else ()
             return cell.selected, cell.selected and not cell.uses_gallery, *advised

@@ -12,10 +12,11 @@ from rich.text import Text
 from bench.advice.groups import group_sentences, rate_columns
 from bench.api.result import Result
 from bench.cli.terminal import plain_console, print_cautions
+from bench.results.conditions import conditions
 from bench.results.groups import group_rates
 from bench.results.published import published_summary
+from bench.results.rows import Row
 from bench.results.run import Run
-from bench.results.standings import Standing, boards, standings
 from bench.results.table import results_table
 from bench.tasks.task import Task
 
@@ -26,7 +27,7 @@ _TABLES = 2
 
 def print_result(result: Result) -> None:
     console = plain_console()
-    every = [(run, standings(run, cells)) for run in result.runs for cells in boards(run)]
+    every = [(run, one.rows) for run in result.runs for one in conditions(run)]
     if len(every) == 1 or (len(every) <= _TABLES and len(result.rows) <= _ROWS):
         for run, rows in every:
             _print_board(console, run, rows, name_data=len(result.runs) > 1)
@@ -51,7 +52,7 @@ def print_result(result: Result) -> None:
         console.print(Text.assemble("\n", (headline, "bold"), " ", reasons_why), soft_wrap=True)
 
 
-def _print_board(console: Console, run: Run, standing: list[Standing], name_data: bool) -> None:
+def _print_board(console: Console, run: Run, standing: list[Row], name_data: bool) -> None:
     rows, task = results_table(run).iloc[[row.cell for row in standing]], run.task(standing[0].cell)
     [protocol] = (p for p in run.manifest.protocols if p.spec == rows.protocol.iloc[0])
     title = task.name.replace("_", " ").capitalize() + f" on {run.manifest.data.name}" * name_data
@@ -111,7 +112,7 @@ def _board(rows: pd.DataFrame, task: Task[Any]) -> Table:
     return board
 
 
-def _conditions(every: list[tuple[Run, list[Standing]]], name_data: bool) -> Table:
+def _conditions(every: list[tuple[Run, list[Row]]], name_data: bool) -> Table:
     table = _table(["Condition", "Choice", "Measure"], ["Score"], len(every) - _ROWS)
     for run, rows in every[:_ROWS]:
         pick = next((row for row in rows if row.recommended), None)

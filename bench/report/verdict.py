@@ -92,7 +92,7 @@ def verdict_of(board: Board) -> Verdict:
     scored, pick = board.having(board.main), board.recommended
     cells = [row["cell"] for row in board.scored]
     unscored = advice.Verdict("No pipeline was scored.", ["The heat map says why."])
-    headline, reasons = advice.verdict_of(board.run, cells) if scored else unscored
+    headline, reasons = advice.verdict_of(board.run, cells[0]) if scored else unscored
     lists = _lists(board, scored)
     listed_ties = sum(row["ties_best"] for rows in lists.values() for row in rows)
     tied = [row for row in scored if row["ties_best"]] if pick else []

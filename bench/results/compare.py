@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from bench.errors import InputError, nearest
-from bench.results.deciding import deciding
+from bench.results.conditions import deciding
 from bench.results.run import Run
 from bench.results.scores import cell_scores
 from bench.statistics.estimates import ALPHA, Estimate
@@ -97,10 +97,10 @@ def _measured(run: Run, cells: list[int]) -> dict[str, dict[int, Estimate]]:
     """By measure, the estimates of the cells that have it. The verdict's measure is the first."""
     found: dict[str, dict[int, Estimate]] = {}
     if cells := [cell for cell in cells if cell in cell_scores(run)]:
-        fair = deciding(run, cells)
+        fair, estimates = deciding(run, cells)
         # Under the second name, a run with no failures can meet one that has some.
-        for name in (fair.name, fair.name.removesuffix(WITH_FAILURES) + WITH_FAILURES):
-            renamed = (replace(one, names=(name,)) for one in fair.estimates)
+        for name in (fair, fair.removesuffix(WITH_FAILURES) + WITH_FAILURES):
+            renamed = (replace(one, names=(name,)) for one in estimates)
             found[name] = dict(zip(cells, renamed, strict=True))
     for cell in cells:
         every = cell_scores(run)[cell].estimate

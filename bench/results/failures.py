@@ -10,7 +10,7 @@ from bench.results.run import Run
 from bench.statistics.estimates import Estimate
 from bench.tasks.scores import Scored
 from bench.tasks.tally import Tally
-from bench.tasks.task import Measure
+from bench.tasks.task import WITH_FAILURES, Measure
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +26,7 @@ class Failures:
 
     def counted_in(self, one: Estimate, measure: Measure) -> Estimate:
         """An estimate of this one measure, with every failure as an error."""
-        own = np.flatnonzero(self.influence)
+        [name], own = one.names, np.flatnonzero(self.influence)
         # Where the units are faces, people are further units.
         people = own + (one.units.max() + 1) * (one.resampled == "faces")
         units, kept = np.union1d(one.units, people), 1 - self.share
@@ -35,10 +35,8 @@ class Failures:
         merit, sign = measure.merit(one.values), 1 if measure.higher_is_better else -1
         influence *= kept
         influence[np.searchsorted(units, people)] -= sign * merit * self.influence[own]
-        values, rows = measure.merit(merit * kept), influence[None]
-        return replace(
-            one, values=values, influence=rows, units=units, weights=weights, photos=photos
-        )
+        one = replace(one, names=(name + WITH_FAILURES,), values=measure.merit(merit * kept))
+        return replace(one, influence=influence[None], units=units, weights=weights, photos=photos)
 
 
 def failures_of(run: Run, cell: int) -> Failures:

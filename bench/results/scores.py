@@ -49,10 +49,11 @@ def cell_scores(run: Run) -> dict[int, CellScores]:
     return scores
 
 
+def banded(*names: str) -> list[str]:
+    """The columns of these figures, each followed by those of its interval."""
+    return [name + end for name in names for end in ("", "_low", "_high")]
+
+
 def with_intervals(scores: Estimate) -> dict[str, float]:
-    """Table columns: each measure, its ``_low`` and its ``_high``."""
-    return {
-        name + suffix: float(value)
-        for name, *values in zip(scores.names, scores.values, *scores.intervals(), strict=True)
-        for suffix, value in zip(("", "_low", "_high"), values, strict=True)
-    }
+    figures = np.column_stack([scores.values, *scores.intervals()]).ravel()
+    return dict(zip(banded(*scores.names), figures.tolist(), strict=True))

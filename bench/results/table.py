@@ -1,57 +1,26 @@
 """The table of a run: a row per cell, with intervals and its standing."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import fields
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bench.results.deciding import deciding
-from bench.results.failures import failures_of
-from bench.results.manifest import Cell, Manifest
+from bench.results.conditions import Condition, conditions
+from bench.results.manifest import Manifest
+from bench.results.rows import Columns, Row
 from bench.results.run import Run
-from bench.results.scores import cell_scores, once_per_run, with_intervals
-from bench.results.standings import Cost, boards, standings
+from bench.results.scores import banded, cell_scores, once_per_run, with_intervals
 from bench.statistics.paired import difference
 from bench.tasks.retrieval import Retrieval
 from bench.tasks.task import WITH_FAILURES, Measure, task_named
 
 _ALWAYS = ("rank1", "rank10", "map", "map11")
-_LEADING = ("cell", "task", "protocol", "representation", "metric", "status", "reason")
-_ENDS = ("", "_low", "_high")
-_TIMES = ("feature_seconds", "fit_seconds", "query_seconds")
-# With what they hold for a cell that did not run.
-_TRAILING: dict[str, Any] = {
-    "best": False,
-    "ties_best": False,
-    "p_value": np.nan,
-    "selected": False,
-    "validation": np.nan,
-    "tuned": "",
-    "uses_gallery": False,
-    "feature_size": 0,
-    **dict.fromkeys(_TIMES, np.nan),
-    "trials": 0,
-    "people": 0,
-    "resampled": "",
-    "queries": 0,
-    "unmatched": 0,
-    "tied": 0,
-    "notes": "",
-    "dataset": "",
-    "recommended": False,
-    "rank": np.nan,
-    "ranked_by": "",
-    **dict.fromkeys(("chance", "gap_low", "gap_high"), np.nan),
-    "bytes_per_face": np.nan,
-    "representation_spec": "",
-    "metric_spec": "",
-}
 # Only in a run that compresses faces or searches through an index.
-_APPROXIMATION = ("queries_per_second", "loss", "loss_low", "loss_high")
+_APPROXIMATION = ("queries_per_second", *banded("loss"))
 # Spreadsheets run text that starts with one of these as a formula.
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
@@ -73,72 +42,58 @@ def results_table(run: Run) -> pd.DataFrame:
 
 @once_per_run
 def _table(run: Run) -> pd.DataFrame:
-    manifest = run.manifest
-    rows: list[dict[str, Any]] = [
-        _TRAILING
-        | {"cell": index, "dataset": manifest.data.name}
-        | cell.model_dump(exclude={"trials"})
-        for index, cell in enumerate(manifest.cells)
-    ]
-    thresholds: dict[str, float] = {}
+    manifest, cells = run.manifest, run.manifest.cells
+    rows = {n: vars(Row.of(run, n)) for n, cell in enumerate(cells) if cell.status != "ok"}
     variants: dict[str, float] = {}
-    for index, scores in cell_scores(run).items():
-        rows[index] |= with_intervals(scores.estimate) | scores.thresholds
-        rows[index] |= {"people": scores.estimate.people, "resampled": scores.estimate.resampled}
-        rows[index] |= _bookkeeping(manifest.cells[index]) | _query_counts(run, index)
-        thresholds |= scores.thresholds
-        for name in run.task(index).with_failures if manifest.data.failures else ():
-            counted = {
-                name + WITH_FAILURES: rows[index][name] * (1 - failures_of(run, index).share)
-            }
-            rows[index] |= counted
-            variants |= counted
-    for cells in boards(run):
-        for one in standings(run, cells):
-            rows[one.cell] |= {name: v for name, v in vars(one).items() if name in _TRAILING}
-            if one.measure.plain:
-                columns = (one.ranked_by + end for end in _ENDS)
-                counted = dict(zip(columns, (one.score, one.low, one.high), strict=True))
-                rows[one.cell] |= counted
-                variants |= counted
-        for index, losses in _losses(run, cells):
-            rows[index] |= losses
+    for condition in conditions(run):
+        for row in condition.rows:
+            variants |= (own := _variants(run, row))
+            scores = cell_scores(run)[row.cell]
+            figures = with_intervals(scores.estimate) | scores.thresholds | own
+            rows[row.cell] = vars(row) | figures | _approximation(run, condition, row)
     swept = _swept(manifest)
-    for name, values in swept.items():
-        for index, value in values.items():
-            rows[index][name] = value
 
-    own = run_measures(run)
-    measures = [n for n in Retrieval().measures(manifest.ranks) | own if n in own or n in _ALWAYS]
-    numbers = [name + end for name in measures for end in _ENDS] + [*thresholds]
-    trials = (trial for cell in manifest.cells for trial in cell.trials)
-    approximates = any(t.bytes_per_face for t in trials) or any(
-        c.exact is not None for c in manifest.cells
-    )
-    lossy = _APPROXIMATION if approximates else ()
-    return pd.DataFrame(rows, columns=[*_LEADING, *numbers, *_TRAILING, *lossy, *variants, *swept])
+    had = run_measures(run)
+    measures = [n for n in Retrieval().measures(manifest.ranks) | had if n in had or n in _ALWAYS]
+    thresholds = dict.fromkeys(name for one in cell_scores(run).values() for name in one.thresholds)
+    columns = [field.name for field in fields(Columns)]
+    at = columns.index("best")
+    columns[at:at] = *banded(*measures), *thresholds
+    if any(c.exact is not None or any(t.bytes_per_face for t in c.trials) for c in cells):
+        columns += _APPROXIMATION
+    columns += *variants, *dict.fromkeys(name for one in swept.values() for name in one)
+    return pd.DataFrame([rows[n] | swept[n] for n in range(len(cells))], columns=columns)
 
 
-def _losses(run: Run, cells: list[int]) -> Iterator[tuple[int, dict[str, float]]]:
-    """What compression or an index costs against exact search, with its 95 % interval."""
-    exact = {cell: at for cell in cells if (at := run.manifest.cells[cell].exact) in cells}
-    if exact:
-        judged = deciding(run, cells)
-        for pair in exact.items():
-            own, whole = (judged.estimates[cells.index(cell)] for cell in pair)
-            first, second = (whole, own) if judged.measure.higher_is_better else (own, whole)
-            lost = difference(first, second, judged.name)
-            yield pair[0], {"loss": lost.value, "loss_low": lost.low, "loss_high": lost.high}
+def _variants(run: Run, row: Row) -> dict[str, float]:
+    """Its scores with failures as errors, and the one that ranks it if that is no usual measure."""
+    estimate, found = cell_scores(run)[row.cell].estimate, {}
+    for name in run.task(row.cell).with_failures if run.manifest.data.failures else ():
+        found[name + WITH_FAILURES] = estimate.of(name).values[0] * (1 - row.failed)
+    if row.measure.plain:
+        found |= zip(banded(row.ranked_by), (row.score, row.low, row.high), strict=True)
+    return found
 
 
-def _swept(manifest: Manifest) -> dict[str, dict[int, Any]]:
-    """By ``step.argument``, each cell's value: a number, or else as the spec wrote it."""
-    columns: dict[str, dict[int, Any]] = defaultdict(dict)
+def _approximation(run: Run, condition: Condition, row: Row) -> dict[str, float]:
+    """Its speed, and what compression or an index costs against exact search."""
+    asked = np.mean([len(outcome.queries) for outcome in run.outcomes(row.cell)])
+    found = [asked / row.query_seconds if row.query_seconds else np.nan]
+    if (exact := run.manifest.cells[row.cell].exact) is not None and exact in condition.estimates:
+        own, whole = condition.estimates[row.cell], condition.estimates[exact]
+        first, second = (whole, own) if row.measure.higher_is_better else (own, whole)
+        found += difference(first, second, row.ranked_by)
+    return dict(zip(_APPROXIMATION, found, strict=False))
+
+
+def _swept(manifest: Manifest) -> dict[int, dict[str, Any]]:
+    """By cell, the value of each ``step.argument``: a number, or else as the spec wrote it."""
+    found: dict[int, dict[str, Any]] = defaultdict(dict)
     for point in (p for e in manifest.experiments for series in e.series for p in series.points):
         for name, value in point.settings.items():
             value = tuple(value) if isinstance(value, list) else value  # JSON has no tuples
-            columns[name][point.cell] = value if type(value) in (int, float) else str(value)
-    return columns
+            found[point.cell][name] = value if type(value) in (int, float) else str(value)
+    return found
 
 
 def joined_table(runs: Sequence[Run], *, ordered: bool = False) -> pd.DataFrame:
@@ -150,49 +105,11 @@ def joined_table(runs: Sequence[Run], *, ordered: bool = False) -> pd.DataFrame:
     return table[["dataset", *table.columns.drop("dataset")]]
 
 
-def _bookkeeping(cell: Cell) -> dict[str, Any]:
-    trials, task = cell.trials, task_named(cell.task)
-    validations = [trial.validation for trial in trials if trial.validation is not None]
-    choices = Counter(
-        ", ".join(f"{name}={value}" for name, value in trial.tuned.items())
-        for trial in trials
-        if trial.tuned
-    )
-    return {
-        **{name: fmean(getattr(trial, name) for trial in trials) for name in _TIMES},
-        "feature_size": max(trial.feature_size for trial in trials),
-        "bytes_per_face": Cost.of(cell).bytes_per_face or np.nan,
-        "trials": len(trials),
-        "validation": task.measure(task.main).merit(fmean(validations or [np.nan])),
-        "tuned": "; ".join(
-            choice if len(choices) == 1 else f"{choice} ({count}×)"
-            for choice, count in choices.most_common()
-        ),
-        "notes": " ".join(dict.fromkeys(note for trial in trials for note in trial.notes)),
-    }
-
-
-def _query_counts(run: Run, index: int) -> dict[str, float]:
-    """Distinct faces, over all trials, that were queries, lacked a match, or met a tie."""
-    faces = defaultdict(list)
-    outcomes = run.outcomes(index)
-    for outcome in outcomes:
-        for name, rows in outcome.counted().items():
-            faces[name].append(rows)
-    seconds = sum(trial.query_seconds for trial in run.manifest.cells[index].trials)
-    asked = sum(len(outcome.queries) for outcome in outcomes)
-    return {"queries_per_second": asked / seconds if seconds else np.nan} | {
-        name: len(rows[0] if len(rows) == 1 else np.unique(np.concatenate(rows)))
-        for name, rows in faces.items()
-    }
-
-
 def leaderboard(table: pd.DataFrame) -> pd.DataFrame:
     """The rows by protocol and task, the best first; those that did not run come last in each."""
     group = table.groupby(["protocol", "task"], sort=False).ngroup()
-    return table.iloc[
-        np.lexsort((~table["best"], table["rank"].fillna(np.inf), group))
-    ].reset_index(drop=True)
+    order = np.lexsort((~table["best"], table["rank"].fillna(np.inf), group))
+    return table.iloc[order].reset_index(drop=True)
 
 
 def as_text(value: object) -> object:

@@ -11,7 +11,7 @@ from bench.protocols.pair_folds import PairSplit
 from bench.running.execution import Progress, Resources, execute
 from bench.running.job import Job, JobResult, worst
 from bench.spec import learns
-from bench.tasks.pairs import Paired, Pairs, joined
+from bench.tasks.pairs import Paired, Pairs, joined, task_for_list
 
 _NO_ROOM = "the folds share so many people that none are left to learn from and set a threshold on"
 
@@ -34,6 +34,7 @@ def _fold_jobs(job: Job) -> list[Job]:
     folds = [fold for fold in map(job.split.for_learning, job.split.scored) if fold]
     if len(folds) < len(job.split.scored):
         return []
+    job = replace(job, task=task_for_list(job.split.same))
     return [replace(job, split=f, pictures=job.pictures and f is folds[0]) for f in folds]
 
 

@@ -8,10 +8,11 @@ import numpy as np
 
 from bench.arrays import Array
 from bench.statistics.false_alarms import allowed_false_alarms
-from bench.threads import in_parts
+from bench.threads import in_parts, in_threads
 
 # Searching a part at a time keeps its stretch of the impostors in the processor's cache.
 _PART = 2**14
+_WORTH_SHARING = 2**17
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,3 +89,16 @@ class Staircase:
         below = self.below.sum(dtype=float)
         nearer = below + (below if self.within is self.below else self.within.sum(dtype=float))
         return float(1 - nearer / (2 * self.impostors * len(self.genuine)))
+
+
+def sorted_copies(arrays: list[Array], threads: int) -> list[Array]:
+    """An array that holds most of the work is shared by two threads."""
+    copies, pieces = list(in_threads(np.copy, arrays, threads)), []
+    for copy in copies:
+        if threads > 1 and len(copy) > max(_WORTH_SHARING, 0.75 * sum(map(len, copies))):
+            copy.partition(len(copy) // 2)
+            pieces += np.split(copy, [len(copy) // 2])
+        else:
+            pieces.append(copy)
+    list(in_threads(np.ndarray.sort, pieces, threads))
+    return copies

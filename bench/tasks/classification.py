@@ -1,20 +1,22 @@
 """Classification: which of the gallery's people is this?"""
 
+import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from types import MappingProxyType
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 
 from bench.arrays import Array
+from bench.contract import notes_of
 from bench.errors import UndefinedError
 from bench.protocols.split import Split
 from bench.statistics.query_scores import QueryScores
 from bench.tasks.setup import Setup
 from bench.tasks.task import Curve, Measure, Outcome, Task
 
-ACCURACY = Measure(
+_ACCURACY = Measure(
     "Accuracy",
     "Share of faces given the right person; clusters are first paired one to one with people.",
 )
@@ -68,13 +70,11 @@ _REJECTION = Curve(
 class Classification(Task[Classified]):
     name = "classification"
     outcome = Classified
+    measured: ClassVar = {"accuracy": _ACCURACY}
     main = "accuracy"
-    curves = MappingProxyType({"rejection": _REJECTION})
+    curves: ClassVar = {"rejection": _REJECTION}
     role = "classifier"
     with_failures = ("accuracy",)
-
-    def measures(self, ranks: Iterable[int] = ()) -> dict[str, Measure]:
-        return {"accuracy": ACCURACY}
 
     def rows(self, split: Split) -> tuple[Array, Array]:
         if np.isin(split.query, split.gallery).any():
@@ -84,7 +84,14 @@ class Classification(Task[Classified]):
         return super().rows(split)
 
     def run(self, setup: Setup) -> Classified:
-        predicted, confidence = setup.classify()
+        from bench.metrics.fitting import decide, fit_classifier
+
+        start = time.perf_counter()
+        examples = setup.examples or (setup.gallery, setup.faces.person[setup.split.gallery])
+        classifier, rows = fit_classifier(setup.stages, *examples, setup.queries, setup.seed)
+        setup.fit_seconds += time.perf_counter() - start
+        predicted, confidence = decide(classifier, rows)
+        setup.notes += notes_of(classifier)
         return Classified(queries=setup.split.query, predicted=predicted, confidence=confidence)
 
     def scores(self, outcome: Classified, person: Array, ranks: Iterable[int] = ()) -> QueryScores:

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bench.arrays import Array
+from bench.contract import notes_of
 from bench.protocols.split import Split
 from bench.statistics.query_scores import QueryScores
-from bench.tasks.classification import ACCURACY, accuracy
+from bench.tasks.classification import Classification, accuracy
 from bench.tasks.setup import Setup
-from bench.tasks.task import Measure, Outcome, Task
+from bench.tasks.task import Outcome, Task
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -36,19 +37,22 @@ def match_clusters(counts: Array) -> tuple[Array, Array]:
 class Clustering(Task[Clustered]):
     name = "clustering"
     outcome = Clustered
+    measured = Classification.measured
     main = "accuracy"
     role = "clusterer"
-
-    def measures(self, ranks: Iterable[int] = ()) -> dict[str, Measure]:
-        return {"accuracy": ACCURACY}
 
     def rows(self, split: Split) -> tuple[Array, Array]:
         return split.train, split.train
 
     def run(self, setup: Setup) -> Clustered:
-        train = setup.split.train
-        people = len(np.unique(setup.faces.person[train]))
-        return Clustered(queries=train, clusters=setup.cluster(people))
+        from bench.metrics.fitting import build
+
+        assert setup.stages.decision is not None
+        clusterer = build(setup.stages.decision, setup.queries, setup.seed)
+        people = np.unique(setup.faces.person[setup.split.train])
+        clusters = clusterer.fit_predict(setup.queries.values, len(people))
+        setup.notes += notes_of(clusterer)
+        return Clustered(queries=setup.split.train, clusters=clusters)
 
     def scores(self, outcome: Clustered, person: Array, ranks: Iterable[int] = ()) -> QueryScores:
         """Faces in a cluster that is paired with nobody count as wrong."""

@@ -1,7 +1,7 @@
 """Open-set identification: naming enrolled people while turning strangers away."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from types import MappingProxyType
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from bench.statistics.query_scores import FalseAlarms, QueryScores
 from bench.tasks.group_counts import side_counts
 from bench.tasks.ranked import CMC, Ranked
 from bench.tasks.setup import Setup
-from bench.tasks.tally import as_det
+from bench.tasks.tally import det_curve
 from bench.tasks.task import Curve, Measure, Task
 
 FALSE_ALARM_RATES = (0.1, 0.01, 0.001)
@@ -68,30 +68,19 @@ _CURVE = Curve(
     open_set_curve,
     "rate",
 )
-
-
-def open_set_det(outcomes: Sequence[Ranked], person: Array) -> pd.DataFrame:
-    """``fnir`` and ``threshold`` against ``fpir``."""
-    return as_det(open_set_curve(outcomes, person), "fpir", "fnir")
-
-
-_DET = Curve(
-    "DET", "False alarm rate (FPIR)", "Miss rate (FNIR)", open_set_det, "deviate", "deviate"
-)
+_DET = det_curve(_CURVE, "fpir", "fnir", "False alarm rate (FPIR)", "Miss rate (FNIR)")
 
 
 class OpenSet(Task[Ranked]):
     name = "open_set"
     outcome = Ranked
+    measured = _MEASURES
     main = "open_auc"
     leading = ("dir_at_0.1",)
-    curves = MappingProxyType({"open_set": _CURVE, "det": _DET, "cmc": CMC})
+    curves: ClassVar = {"open_set": _CURVE, "det": _DET, "cmc": CMC}
     strangers = True
     divisible = True
     with_failures = ("open_auc",)
-
-    def measures(self, ranks: Iterable[int] = ()) -> dict[str, Measure]:
-        return _MEASURES
 
     def run(self, setup: Setup) -> Ranked:
         return Ranked.found(setup, setup.search())

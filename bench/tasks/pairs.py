@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from types import MappingProxyType
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,10 +14,9 @@ from bench.errors import InputError, UndefinedError
 from bench.protocols.pair_folds import HELD, PairSplit
 from bench.protocols.split import Split
 from bench.statistics.query_scores import QueryScores
-from bench.tasks.listed import tally_fields
 from bench.tasks.setup import Setup
-from bench.tasks.tally import CURVES, FALSE_ACCEPT_RATES, MEASURES, Tally, tally_scores
-from bench.tasks.task import Measure, Task
+from bench.tasks.tally import FALSE_ACCEPT_RATES, PairTask, Tally, tally_fields
+from bench.tasks.task import Measure
 
 if TYPE_CHECKING:
     from bench.data.faces import Faces
@@ -65,10 +63,8 @@ def paired(pairs: dict[str, Array], person: Array, threshold: float | None) -> P
     found = Comparisons.of_pairs(distance, same, person[pairs["sides"]], pairs.get("group"))
     fields = tally_fields(found, found.labels, threshold, queries=(position[0, same], len(queries)))
     accepted = distance <= pairs["limit"]
-    hits, alarms = (
-        position[0, accepted & same],
-        np.array(found.impostors.owners)[:, accepted[~same]].ravel(),
-    )
+    hits = position[0, accepted & same]
+    alarms = np.array(found.impostors.owners)[:, accepted[~same]].ravel()
     fields["query_accepted"]["accuracy"] = np.bincount(hits, minlength=len(queries))
     fields["person_accepted"]["accuracy"] = np.bincount(alarms, minlength=len(found.labels))
     fields["exact"]["accuracy"] = np.array(_fold_accuracies(pairs["fold"], accepted == same).mean())
@@ -110,19 +106,15 @@ def best_threshold(distances: Array, same: Array) -> float:
     return float(middle if middle < high else low)
 
 
-class Pairs(Task[Paired]):
+class Pairs(PairTask[Paired]):
     name = "pairs"
     outcome = Paired
+    measured = {"accuracy": _ACCURACY} | PairTask.measured
     main = "accuracy"
     leading = ("auc", "eer", "tar_at_0.01")
-    curves = MappingProxyType(CURVES)
-
-    def measures(self, ranks: Iterable[int] = ()) -> dict[str, Measure]:
-        return {"accuracy": _ACCURACY} | MEASURES
 
     def ranked_by(self, outcomes: Sequence[Paired]) -> str:
-        totals = outcomes[0].pair_totals
-        return "eer" if totals.max() > _MOST_OF_A_KIND * totals.sum() else self.main
+        return task_for_list(outcomes[0].same).main
 
     def run(self, setup: Setup) -> Paired:
         if setup.stages.searcher or setup.stages.reranks:
@@ -151,7 +143,7 @@ class Pairs(Task[Paired]):
         )
 
     def scores(self, outcome: Paired, person: Array, ranks: Iterable[int] = ()) -> QueryScores:
-        scores, folds = tally_scores(outcome, person), outcome.fold_accuracies()
+        scores, folds = super().scores(outcome, person), outcome.fold_accuracies()
         error = folds.std(ddof=1) / np.sqrt(len(folds)) if len(folds) > 1 else np.nan
         limit = np.median(outcome.limit)
         columns = {"accuracy_se": float(error), "accuracy_threshold": float(limit)}
@@ -162,11 +154,6 @@ class Pairs(Task[Paired]):
         if measure != "accuracy":
             return FALSE_ACCEPT_RATES.get(measure, 0.5)
         return float(outcome.pair_totals.max() / outcome.pair_totals.sum())
-
-    def group_counts(
-        self, outcome: Paired, faces: Mapping[str, Array], threshold: float | None
-    ) -> dict[str, Array]:
-        return outcome.groups
 
     def check(self, faces: Faces, split: Split) -> None:
         if not isinstance(split, PairSplit):
@@ -196,3 +183,12 @@ class Pairs(Task[Paired]):
         if (validation := split.for_validation()) is None:
             raise UndefinedError("the list has too few pairs of training people to validate on")
         return [validation]
+
+
+class _Lopsided(Pairs):
+    main = "eer"
+
+
+def task_for_list(same: Array) -> Pairs:
+    """Its main measure ranks the pipelines on this list, and tunes them on any part of it."""
+    return _Lopsided() if np.bincount(same).max() > _MOST_OF_A_KIND * len(same) else Pairs()

@@ -1,7 +1,7 @@
 """Retrieval: how near the top of its ranking are a query's true matches?"""
 
 from collections.abc import Iterable, Iterator, Sequence
-from types import MappingProxyType
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -81,7 +81,7 @@ class Retrieval(Task[Ranked]):
     outcome = Ranked
     main = "map"
     leading = ("rank1", "rank10", "map11")
-    curves = MappingProxyType({"cmc": CMC, "precision_recall": _PRECISION_RECALL})
+    curves: ClassVar = {"cmc": CMC, "precision_recall": _PRECISION_RECALL}
     divisible = True
     with_failures = ("rank1", "map")
 

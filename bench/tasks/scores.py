@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from types import MappingProxyType
 from typing import Self
 
 import numpy as np
@@ -11,10 +10,8 @@ from bench.arrays import Array
 from bench.comparisons.listed import Comparisons
 from bench.errors import UndefinedError
 from bench.statistics.query_scores import QueryScores
-from bench.tasks.listed import tally_fields
 from bench.tasks.setup import Setup
-from bench.tasks.tally import CURVES, MEASURES, Tally, tally_scores
-from bench.tasks.task import Measure, Task
+from bench.tasks.tally import PairTask, Tally, tally_fields
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -48,21 +45,16 @@ class Scored(Tally):
         return {}
 
 
-class Scores(Task[Scored]):
+class Scores(PairTask[Scored]):
     name = "scores"
     outcome = Scored
-    main = "eer"
     leading = ("auc", "tar_at_0.01")
-    curves = MappingProxyType(CURVES)
-
-    def measures(self, ranks: Iterable[int] = ()) -> dict[str, Measure]:
-        return MEASURES
 
     def run(self, setup: Setup) -> Scored:
         raise UndefinedError("this task is for the files that --scores names")
 
     def scores(self, outcome: Scored, person: Array, ranks: Iterable[int] = ()) -> QueryScores:
-        scores = tally_scores(outcome, person)
+        scores = super().scores(outcome, person)
         return replace(scores, stands_for="block" if outcome.independent else "person")
 
     def group_counts(

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import time
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bench.arrays import Array
-from bench.contract import notes_of
 from bench.protocols.split import Split
 from bench.ranking.ranking import IndexRanking
 from bench.ranking.searcher import ExactSearcher, Search, Searcher
@@ -65,11 +63,8 @@ class Setup:
 
         faces, split = self.faces, self.split
         query, values = pool(faces, split.query, self.queries.values)
-        gallery, queries = (
-            query,
-            replace(self.queries, values=values, image_shape=None, warped=None),
-        )
-        enrolled = queries
+        queries = replace(self.queries, values=values, image_shape=None, warped=None)
+        gallery, enrolled = query, queries
         if self.gallery is not self.queries:
             gallery, values = pool(faces, split.gallery, self.gallery.values, split.enrol_mean)
             enrolled = replace(queries, values=values)
@@ -87,36 +82,9 @@ class Setup:
         if blocks > 1:
             part = slice(*(len(rows[0]) * n // blocks for n in (which, which + 1)))
             whole = replace(whole, queries=whole.queries[part], query_rows=whole.query_rows[part])
-        sides, person = (whole.query_rows, whole.gallery_rows), self.faces.person
-        cameras: list[Array | None] = [None, None]
+        asking, listed, person = whole.query_rows, whole.gallery_rows, self.faces.person
+        search = Search(whole, person[asking], person[listed])
         if self.split.cross_camera:
             camera = np.unique(self.faces.columns["camera"], return_inverse=True)[1]
-            cameras = [camera[side] for side in sides]
-        limits: dict[str, Any] = {
-            "memory_mb": self.memory_mb,
-            "threads": self.threads,
-            "folder": self.folder,
-        }
-        return Search(whole, person[sides[0]], person[sides[1]], cameras[0], cameras[1], **limits)
-
-    def classify(self) -> tuple[Array, Array]:
-        """Each query's person by the metric's classifier, and how sure it is."""
-        from bench.metrics.fitting import decide, fit_classifier
-
-        start = time.perf_counter()
-        examples = self.examples or (self.gallery, self.faces.person[self.split.gallery])
-        classifier, rows = fit_classifier(self.stages, *examples, self.queries, self.seed)
-        self.fit_seconds += time.perf_counter() - start
-        answers = decide(classifier, rows)
-        self.notes += notes_of(classifier)
-        return answers
-
-    def cluster(self, count: int) -> Array:
-        """Each query's cluster by the metric's clusterer."""
-        from bench.metrics.fitting import build
-
-        assert self.stages.decision is not None
-        clusterer = build(self.stages.decision, self.queries, self.seed)
-        clusters = clusterer.fit_predict(self.queries.values, count)
-        self.notes += notes_of(clusterer)
-        return clusters
+            search = replace(search, query_cameras=camera[asking], gallery_cameras=camera[listed])
+        return replace(search, memory_mb=self.memory_mb, threads=self.threads, folder=self.folder)

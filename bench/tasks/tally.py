@@ -1,13 +1,14 @@
 """What the tasks that judge pairs share: counts kept of the pairs, their measures and curves."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from bench.arrays import Array
+from bench.comparisons.listed import Comparisons
 from bench.statistics.false_alarms import (
     MIN_FALSE_ALARMS,
     allowed_false_alarms,
@@ -16,8 +17,9 @@ from bench.statistics.false_alarms import (
     slope_at,
 )
 from bench.statistics.query_scores import FalseAlarms, QueryScores
-from bench.statistics.staircase import Staircase
-from bench.tasks.task import Curve, Measure, Outcome
+from bench.statistics.staircase import Staircase, sorted_copies
+from bench.tasks.group_counts import shared_threshold, side_counts
+from bench.tasks.task import Curve, Measure, Outcome, Task
 
 FALSE_ACCEPT_RATES = {f"tar_at_{rate}": rate for rate in (0.01, 0.001, 0.0001)}
 AT_THRESHOLDS = ("eer", *FALSE_ACCEPT_RATES)
@@ -80,75 +82,70 @@ def _kept_rates(impostors: int) -> Array:
     return np.append(np.geomspace(0.5 / impostors, 1, _CURVE_POINTS), np.linspace(0, 1, 21))
 
 
-def operating_points(stairs: Staircase) -> Array:
-    """For each of ``AT_THRESHOLDS``, the last genuine pair that it accepts; -1 if none."""
-    rates = np.array([*FALSE_ACCEPT_RATES.values()])
-    return np.append(stairs.most_even(), stairs.last_within(rates))
+def operating_points(stairs: Staircase) -> tuple[Array, Array, Array]:
+    """For each of ``AT_THRESHOLDS``: the last genuine pair that it accepts (-1 if none), that
+    pair's distance, and the next one's, which is the first with all the allowed false accepts."""
+    rates, genuine = np.array([*FALSE_ACCEPT_RATES.values()]), stairs.genuine
+    last = np.append(stairs.most_even(), stairs.last_within(rates))
+    return last, np.where(last >= 0, genuine[last], -np.inf), genuine.take(last + 1, mode="clip")
 
 
-def by_measure(rows: Array) -> dict[str, Array]:
+def by_measure(rows: Iterable[Array]) -> dict[str, Array]:
     return dict(zip(AT_THRESHOLDS, rows, strict=True))
 
 
 def roc_fields(stairs: Staircase) -> dict[str, Any]:
     """The fields of a tally that do not depend on who is in the pairs."""
-    operating = operating_points(stairs)
-    points = np.union1d(operating, stairs.last_within(_kept_rates(stairs.impostors)))
+    last, limits, _ = operating_points(stairs)
+    points = np.union1d(last, stairs.last_within(_kept_rates(stairs.impostors)))
     points = points[points >= 0]
     return {
         "pair_totals": np.array([len(stairs.genuine), stairs.impostors]),
         "roc_thresholds": stairs.genuine[points],
         "roc_genuine": points + 1,
         "roc_impostors": stairs.within[points],
-        "pair_thresholds": by_measure(np.where(operating >= 0, stairs.genuine[operating], np.nan)),
+        "pair_thresholds": by_measure(np.where(last >= 0, limits, np.nan)),
         "exact": {"eer": np.array(stairs.equal_error()), "auc": np.array(stairs.area())},
     }
 
 
-def tally_scores(tally: Tally, person: Array) -> QueryScores:
-    """Every pair counts once, so a query weighs as much as it has genuine pairs."""
-    genuine, impostors = tally.pair_totals
-    stairs = (tally.roc_impostors, tally.roc_genuine / genuine)
-    attempts = tally.person_impostors
-    exact = {name: float(value) for name, value in tally.exact.items()}
-    # Runs of the first format did not store it.
-    exact.setdefault("eer", float(np.maximum(1 - stairs[1], stairs[0] / impostors).min()))
-    names = tuple(name for name in ("accuracy", *MEASURES) if name in tally.query_accepted)
-    values = np.array([tally.query_accepted[n] for n in names]) / np.maximum(tally.query_genuine, 1)
-    alarms = np.array([tally.person_accepted[n] for n in names]) / np.maximum(attempts, 1)
-    own_gain, gain = np.ones(len(names)), -np.ones(len(names))
-    thresholds = {}
-    for row, name in enumerate(names):
-        if name == "accuracy":
-            own_gain[row], gain[row] = np.array([genuine, -impostors]) / (genuine + impostors)
-        if name not in AT_THRESHOLDS:
-            continue
-        rate = FALSE_ACCEPT_RATES.get(name, exact["eer"])
-        slope = slope_at(*stairs, impostors, rate)
-        alarms[row] *= rate * attempts.sum() / max(tally.person_accepted[name].sum(), 1)
-        threshold = float(tally.in_own_units(tally.pair_thresholds[name]))
-        if name == "eer":
-            # The equal error rate moves along the diagonal, so both kinds of error pull on it.
-            values[row] = 1 - values[row]
-            own_gain[row], gain[row] = 1 / (1 + slope), slope / (1 + slope)
-        elif is_measurable(rate, impostors):
-            exact[name] = float(rate_at(*stairs, allowed_false_alarms(rate, impostors)))
-            gain[row] = -slope
-        else:
-            values[row] = exact[name] = threshold = np.nan
-        thresholds[str(MEASURES[name].threshold)] = threshold
+def tally_fields(
+    found: Comparisons,
+    people: Array,
+    threshold: float | None,
+    threads: int = 1,
+    queries: tuple[Array, int] | None = None,
+) -> dict[str, Any]:
+    """The fields of a tally but ``queries``. ``people`` has the run's number for each label.
 
-    _, who, photos = np.unique(person[tally.queries], return_inverse=True, return_counts=True)
-    shares = (attempts / photos / impostors)[who]
-    return QueryScores(
-        names,
-        tally.queries,
-        values,
-        tally.query_genuine.astype(float),
-        false_alarms=FalseAlarms(shares, alarms[:, who], own_gain, gain),
-        exact=exact,
-        thresholds=thresholds,
-    )
+    Genuine pairs are counted by person, or by ``queries``: each pair's, and how many there are.
+    """
+    asking, size = queries or (found.genuine.owners[0], len(people))
+    genuine, impostors = replace(found.genuine, owners=(asking,)), found.impostors
+    ascending, strangers = sorted_copies([genuine.distances, impostors.distances], threads)
+    stairs = Staircase.of(ascending, strangers, threads)
+    _, limits, nearby = operating_points(stairs)
+    *accepted, asked = genuine.within(limits, size, threads)
+    *alarms, attempts = impostors.within(nearby, len(people), threads)
+    genuine_places = genuine.nearer(strangers, asked, found.independent)
+    impostor_places = impostors.nearer(ascending, attempts, found.independent)
+    fields = roc_fields(stairs) | {
+        "query_genuine": asked,
+        "query_accepted": by_measure(accepted) | {"auc": genuine_places},
+        "person_impostors": attempts,
+        "person_accepted": by_measure(alarms) | {"auc": impostor_places},
+    }
+    if found.groups is not None:
+        assert genuine.group is not None
+        assert impostors.group is not None
+        threshold = shared_threshold(stairs) if threshold is None else threshold
+        own, others = ([people[o] for o in side.owners] for side in (found.genuine, impostors))
+        fields["groups"] = (
+            {"threshold": np.array(threshold), "names": found.groups}
+            | side_counts("genuine", genuine.group, own, genuine.distances > threshold)
+            | side_counts("impostors", impostors.group, others, impostors.distances <= threshold)
+        )
+    return fields
 
 
 def _exact_points(tally: Tally) -> tuple[Array, Array, Array]:
@@ -171,21 +168,74 @@ def roc(outcomes: Sequence[Tally], person: Array) -> pd.DataFrame:
     return pd.DataFrame({"far": rates, "tar": tar, "threshold": threshold})
 
 
-def as_det(curve: pd.DataFrame, alarms: str, misses: str) -> pd.DataFrame:
-    """A curve of successes as one of errors, less the rates 0 and 1, which have no deviate."""
-    x, y = curve.iloc[:, 0], 1 - curve.iloc[:, 1]
-    errors = pd.DataFrame({alarms: x, misses: y, "threshold": curve["threshold"]})
-    return errors[(x < 1) & (y > 0) & (y < 1)].reset_index(drop=True)
+def det_curve(successes: Curve, x: str, y: str, x_title: str, y_title: str) -> Curve:
+    """That curve as one of errors, less the rates 0 and 1, which have no deviate."""
+
+    def points(outcomes: Sequence[Any], person: Array) -> pd.DataFrame:
+        curve = successes.points(outcomes, person)
+        alarms, misses = curve.iloc[:, 0], 1 - curve.iloc[:, 1]
+        errors = pd.DataFrame({x: alarms, y: misses, "threshold": curve["threshold"]})
+        return errors[(alarms < 1) & (misses > 0) & (misses < 1)].reset_index(drop=True)
+
+    return Curve("DET", x_title, y_title, points, "deviate", "deviate")
 
 
-def det(outcomes: Sequence[Tally], person: Array) -> pd.DataFrame:
-    """``fnmr`` and ``threshold`` against ``fmr``."""
-    return as_det(roc(outcomes, person), "fmr", "fnmr")
+_ROC = Curve("ROC", "False accept rate (FMR)", "True accept rate (1 − FNMR)", roc, "rate")
+_DET = det_curve(_ROC, "fmr", "fnmr", "False match rate (FMR)", "False non-match rate (FNMR)")
+TallyT = TypeVar("TallyT", bound=Tally)
 
 
-CURVES = {
-    "roc": Curve("ROC", "False accept rate (FMR)", "True accept rate (1 − FNMR)", roc, "rate"),
-    "det": Curve(
-        "DET", "False match rate (FMR)", "False non-match rate (FNMR)", det, "deviate", "deviate"
-    ),
-}
+class PairTask(Task[TallyT]):
+    main = "eer"
+    measured = MEASURES
+    curves: ClassVar[dict[str, Curve]] = {"roc": _ROC, "det": _DET}
+
+    def group_counts(
+        self, outcome: TallyT, faces: Mapping[str, Array], threshold: float | None
+    ) -> dict[str, Array]:
+        return outcome.groups
+
+    def scores(self, outcome: TallyT, person: Array, ranks: Iterable[int] = ()) -> QueryScores:
+        """Every pair counts once, so a query weighs as much as it has genuine pairs."""
+        genuine, impostors = outcome.pair_totals
+        stairs = (outcome.roc_impostors, outcome.roc_genuine / genuine)
+        asked, attempts = outcome.query_genuine, outcome.person_impostors
+        exact = {name: float(value) for name, value in outcome.exact.items()}
+        # Runs of the first format did not store it.
+        exact.setdefault("eer", float(np.maximum(1 - stairs[1], stairs[0] / impostors).min()))
+        names = tuple(name for name in ("accuracy", *MEASURES) if name in outcome.query_accepted)
+        values = np.array([outcome.query_accepted[name] for name in names]) / asked.clip(1)
+        alarms = np.array([outcome.person_accepted[name] for name in names]) / attempts.clip(1)
+        own_gain, gain = np.ones(len(names)), -np.ones(len(names))
+        thresholds = {}
+        for row, name in enumerate(names):
+            if name == "accuracy":
+                own_gain[row], gain[row] = np.array([genuine, -impostors]) / (genuine + impostors)
+            if name not in AT_THRESHOLDS:
+                continue
+            rate = FALSE_ACCEPT_RATES.get(name, exact["eer"])
+            slope = slope_at(*stairs, impostors, rate)
+            alarms[row] *= rate * attempts.sum() / max(outcome.person_accepted[name].sum(), 1)
+            threshold = float(outcome.in_own_units(outcome.pair_thresholds[name]))
+            if name == "eer":
+                # The equal error rate moves along the diagonal, so both kinds of error pull on it.
+                values[row] = 1 - values[row]
+                own_gain[row], gain[row] = 1 / (1 + slope), slope / (1 + slope)
+            elif is_measurable(rate, impostors):
+                exact[name] = float(rate_at(*stairs, allowed_false_alarms(rate, impostors)))
+                gain[row] = -slope
+            else:
+                values[row] = exact[name] = threshold = np.nan
+            thresholds[str(MEASURES[name].threshold)] = threshold
+
+        who = np.unique(person[outcome.queries], return_inverse=True)[1]
+        shares = (attempts / np.bincount(who) / impostors)[who]
+        return QueryScores(
+            names,
+            outcome.queries,
+            values,
+            asked.astype(float),
+            false_alarms=FalseAlarms(shares, alarms[:, who], own_gain, gain),
+            exact=exact,
+            thresholds=thresholds,
+        )

@@ -112,9 +112,10 @@ class Task(ABC, Generic[OutcomeT]):
 
     name: ClassVar[str]
     outcome: type[OutcomeT]
+    measured: ClassVar[dict[str, Measure]]
     main: ClassVar[str]
     leading: ClassVar[tuple[str, ...]] = ()
-    curves: ClassVar[Mapping[str, Curve]] = {}
+    curves: ClassVar[dict[str, Curve]] = {}
     role: ClassVar[str | None] = None
     strangers: ClassVar[bool] = False
     divisible: ClassVar[bool] = False
@@ -126,9 +127,9 @@ class Task(ABC, Generic[OutcomeT]):
         if "name" in vars(cls):
             _tasks[cls.name] = cls
 
-    @abstractmethod
     def measures(self, ranks: Iterable[int] = ()) -> dict[str, Measure]:
         """By column. ``ranks`` are the further values of k that a run wants rank-k for."""
+        return self.measured
 
     def measure(self, name: str) -> Measure:
         """One that cells may be ranked by: of ``measures()``, or a variant of one."""

@@ -1,34 +1,35 @@
 """Verification: is this pair of faces one person? A pair is accepted up to a distance."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from __future__ import annotations
+
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
-from types import MappingProxyType
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bench.arrays import Array
 from bench.errors import UndefinedError
 from bench.ranking.searcher import Search
-from bench.statistics.query_scores import QueryScores
+from bench.statistics.query_scores import FalseAlarms, QueryScores
 from bench.statistics.staircase import Staircase
-from bench.tasks.by_person import EER_BY_PERSON, equal_error_fields
 from bench.tasks.group_counts import shared_threshold, side_counts
 from bench.tasks.ranked import CMC, Ranked
 from bench.tasks.setup import Setup
-from bench.tasks.tally import (
-    CURVES,
-    MEASURES,
-    Tally,
-    by_measure,
-    operating_points,
-    roc_fields,
-    tally_scores,
-)
-from bench.tasks.task import Measure, Task
+from bench.tasks.tally import PairTask, Tally, by_measure, operating_points, roc_fields
+from bench.tasks.task import BY_PERSON
+
+if TYPE_CHECKING:
+    from bench.ranking.exact.pairs import PairCounts
 
 _TILE_SIDE = 512
 _AUC_MARKS = 2048
+EER_BY_PERSON = f"eer{BY_PERSON}"
+# Thresholds tried between the two sides of the crossing; each costs a sum over the genuine pairs.
+_TRIED = 12
+# The curve's slope is taken from this factor below the rate to as far above.
+_SPAN = 3
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -36,10 +37,25 @@ class Verified(Ranked, Tally):
     """The queries' rankings, and the tally of all their pairs.
 
     Attributes:
-        by_person: As in :mod:`bench.tasks.by_person`. Runs before the third format lack it.
+        by_person: At the equal error rate with every person weighing the same: each query's
+            ``missed`` pairs, each person's rate of ``alarms``, and the curve's ``slope``.
     """
 
-    by_person: dict[str, Array] = field(default_factory=dict)
+    by_person: dict[str, Array] = field(default_factory=dict)  # from the third format on
+
+    def person_scores(self, person: Array) -> QueryScores:
+        _, who, photos = np.unique(person[self.queries], return_inverse=True, return_counts=True)
+        asked, attempts, slope = self.query_genuine, self.person_impostors, self.by_person["slope"]
+        # A person sways the rate through their own, and as the other face in everyone else's pairs.
+        shares = 1 / len(photos) + attempts / self.pair_totals[1] - attempts / attempts.sum()
+        alarms, gains = self.by_person["alarms"][None, who], np.array([[1], [slope]]) / (1 + slope)
+        return QueryScores(
+            (EER_BY_PERSON,),
+            self.queries,
+            self.by_person["missed"][None] / np.maximum(asked, 1),
+            asked / np.bincount(who, asked).clip(1)[who],
+            false_alarms=FalseAlarms((shares / photos)[who], alarms, *gains),
+        )
 
 
 def verify(search: Search, ranked: Ranked) -> tuple[Verified, float]:
@@ -51,20 +67,19 @@ def verify(search: Search, ranked: Ranked) -> tuple[Verified, float]:
     if not (len(genuine) and pairs.impostors):
         raise UndefinedError("verification needs pairs of one person and pairs of two")
     stairs = Staircase(genuine, pairs.impostors_below, pairs.impostors_within, pairs.impostors)
-    operating = operating_points(stairs)
+    _, limits, nearby = operating_points(stairs)
 
     # For the AUC's interval, a pair's place among the impostors is read from a thinned ROC.
     marks = np.arange(len(genuine) - 1, -1, -(len(genuine) // _AUC_MARKS + 1))[::-1]
     farther = 1 - (stairs.below[marks] + stairs.within[marks]) / (2 * stairs.impostors)
-    limits = np.append(np.inf, np.where(operating >= 0, genuine[operating], np.nan))[:, None]
+    limits = np.append(np.inf, limits)[:, None]
     *counts, placed = pairs.sum_by_query(
         lambda found: np.vstack(
             [found <= limits, farther[np.searchsorted(genuine[marks[:-1]], found)]]
         )
     )
     asked, *accepted = np.array(counts, np.int32)
-    # The next genuine distance is the first with at least the allowed false accepts.
-    nearby = np.searchsorted(pairs.grid, genuine[np.minimum(operating + 1, len(genuine) - 1)])
+    alarms = pairs.person_within[:, np.searchsorted(pairs.grid, nearby)].T
     # Each grid value stands for the genuine pairs that are nearest to it in their order.
     reached = np.searchsorted(genuine, pairs.grid, side="right") / len(genuine)
     shares = np.diff(np.concatenate([[0], (reached[:-1] + reached[1:]) / 2, [1]]))
@@ -72,13 +87,47 @@ def verify(search: Search, ranked: Ranked) -> tuple[Verified, float]:
         **vars(ranked),
         **roc_fields(stairs),
         query_genuine=asked,
-        query_accepted=by_measure(np.array(accepted)) | {"auc": placed},
+        query_accepted=by_measure(accepted) | {"auc": placed},
         person_impostors=pairs.person_impostors,
-        person_accepted=by_measure(pairs.person_within[:, nearby].T)
-        | {"auc": pairs.person_within @ shares},
+        person_accepted=by_measure(alarms) | {"auc": pairs.person_within @ shares},
     )
-    by_person = equal_error_fields(pairs, outcome, search.query_people)
+    by_person = _by_person(pairs, outcome, search.query_people)
     return replace(outcome, by_person=by_person), shared_threshold(stairs)
+
+
+def _by_person(pairs: PairCounts, tally: Tally, query_people: Array) -> dict[str, Array]:
+    """Pairs grow as the square of a person's photos, so both rates are averaged over people."""
+    who, asked = np.searchsorted(pairs.people, query_people), tally.query_genuine
+    own = np.bincount(who, asked)
+    weights = 1 / np.maximum(own[who], 1) / np.count_nonzero(own)
+    # People's false accepts are known at a grid, and follow everyone's between its values.
+    genuine, within = pairs.genuine, pairs.impostors_within
+    counts = np.append(0, within[np.searchsorted(genuine, pairs.grid)])
+    alarms = np.pad(pairs.person_within, ((0, 0), (1, 0))) / pairs.person_impostors.clip(1)[:, None]
+    rates = alarms.mean(axis=0)
+    # The rates cross between the usual threshold, and where false accepts reach its false rejects.
+    usual = np.searchsorted(genuine, tally.pair_thresholds["eer"])
+    rejects = weights @ (asked - tally.query_accepted["eer"])
+    ends = np.interp(rejects * np.array([1, 1 / _SPAN, _SPAN]), rates, counts)
+    reached, *wide = np.searchsorted(within, ends.astype(np.int64) + 1)
+    between = np.linspace(min(usual, reached) - 1, max(usual, reached), _TRIED).astype(np.int64)
+    tried = np.union1d(between, wide).clip(max=len(genuine) - 1)
+    limits = np.where(tried < 0, -np.inf, genuine[tried])  # before the first, nothing is accepted
+    missed = pairs.sum_by_query(lambda found: found > limits[:, None])
+    to_grid = _blend(within[tried] * (tried >= 0), counts)
+    fmr, fnmr = to_grid @ rates, missed @ weights
+    [mix] = _blend(np.zeros(1), fmr - fnmr)
+    # Such curves are nearly straight against the logarithm of the rate.
+    least, rate = 0.5 / pairs.impostors, mix @ fmr
+    span = np.log((fmr[-1] + 2 * least) / (fmr[0] + least)) * (rate + least)
+    slope = np.array((fnmr[0] - fnmr[-1]) / span)
+    return {"missed": mix @ missed, "alarms": alarms @ (mix @ to_grid), "slope": slope}
+
+
+def _blend(values: Array, ascending: Array) -> Array:
+    """A row for each value, of the weights that interpolate it among ``ascending``."""
+    places = np.arange(len(ascending))
+    return np.maximum(1 - abs(places - np.interp(values, ascending, places)[:, None]), 0)
 
 
 def _group_counts(search: Search, group: Array, of_people: bool, limit: float) -> dict[str, Array]:
@@ -121,16 +170,12 @@ def _group_counts(search: Search, group: Array, of_people: bool, limit: float) -
     return {"threshold": np.array(limit), "names": names} | counted
 
 
-class Verification(Task[Verified]):
+class Verification(PairTask[Verified]):
     name = "verification"
     outcome = Verified
-    main = "eer"
     leading = ("tar_at_0.01",)
-    curves = MappingProxyType(CURVES | {"cmc": CMC})
+    curves = PairTask.curves | {"cmc": CMC}
     verb = "are paired with"
-
-    def measures(self, ranks: Iterable[int] = ()) -> dict[str, Measure]:
-        return MEASURES
 
     def ranked_by(self, outcomes: Sequence[Verified]) -> str:
         uneven = any(one.by_person and np.ptp(one.person_impostors) for one in outcomes)
@@ -148,11 +193,3 @@ class Verification(Task[Verified]):
         limit = usual if setup.threshold is None else setup.threshold
         groups = _group_counts(search, faces.columns["group"], is_of_people(faces, "group"), limit)
         return replace(outcome, groups=groups)
-
-    def scores(self, outcome: Verified, person: Array, ranks: Iterable[int] = ()) -> QueryScores:
-        return tally_scores(outcome, person)
-
-    def group_counts(
-        self, outcome: Verified, faces: Mapping[str, Array], threshold: float | None
-    ) -> dict[str, Array]:
-        return outcome.groups

@@ -49,7 +49,7 @@ def test_a_pipeline_that_ran_in_only_some_conditions_is_never_the_answer():
     found = answer([run])
     assert found.pick is None
     assert "some × l2 is the choice in 1 and ran in 1" in found.reasons[0]
-    assert verdict_of(run, [0, 1]).headline == "In this condition alone, the choice is some × l2."
+    assert verdict_of(run, 0).headline == "In this condition alone, the choice is some × l2."
 
 
 def test_one_that_is_behind_nowhere_beats_one_that_wins_more_often():

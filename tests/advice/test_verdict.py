@@ -11,6 +11,7 @@ from bench.advice.effects import effects
 from bench.data.faces import Faces
 from bench.results.breakdown import per_person
 from bench.results.cautions import cautions
+from bench.results.conditions import conditions
 from bench.results.run import read_run
 from bench.results.scores import cell_scores
 from bench.results.table import results_table
@@ -160,7 +161,7 @@ def test_an_effect_is_the_mean_paired_change_over_shared_partners(few_faces, tmp
     bench.run(data=few_faces, rep=rep[:2], metric=metric, **options)
     run = read_run(tmp_path)
     people = np.array([per_person(run, cell)["map"] for cell in range(6)]).reshape(2, 3, -1)
-    found = effects(run).set_index("name")
+    found = effects(conditions(run)).set_index("name")
     assert found.against.to_dict() == {"equalize": "raw", "l1": "l2", "chi2": "l2"}
     for name, changed, plain in (
         ("l1", people[:, 1], people[:, 0]),

@@ -13,7 +13,7 @@ def test_it_says_which_one_and_how_sure(crossed, written):
     run = crossed.run(comparison="best_set")
     pick = results_table(run).query("recommended").iloc[0]
     words = written(run).words
-    advice = verdict_of(run, [0, 1, 2, 3])
+    advice = verdict_of(run, 0)
     assert " ".join([advice.headline, *advice.reasons]) in words
     assert (
         f"{pick['map']:.3f} mAP 95 % interval {pick['map_low']:.3f}–{pick['map_high']:.3f} "

@@ -12,7 +12,7 @@ import pandas as pd
 
 from bench.data.faces import Faces
 from bench.protocols.disjoint import leave_one_out, verification
-from bench.results.standings import standings
+from bench.results.conditions import conditions
 from tests.results.made_up import run_of
 
 PROTOCOLS = {"mAP": leave_one_out, "EER by person": partial(verification, train=0)}
@@ -34,7 +34,7 @@ def rates(folder, protocol, people, draws):
             str(n): features[kept][:, rng.permutation(128)[:size]] for n, size in enumerate(SIZES)
         }
         run = run_of(cells, Faces(features[kept], person[kept]), protocol)
-        rows += [vars(row) | {"draw": draw} for row in standings(run, [0])]
+        rows += [vars(row) | {"draw": draw} for row in conditions(run)[0].rows]
     table = pd.DataFrame(rows)
     truth = table.groupby(SIZES[table.cell])[["merit", "score"]].transform("mean")
     gap = truth.merit.max() - truth.merit

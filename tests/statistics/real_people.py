@@ -23,7 +23,6 @@ from bench.ranking.searcher import ExactSearcher, Search
 from bench.results.groups import rate_table
 from bench.statistics.estimates import estimate
 from bench.statistics.paired import difference
-from bench.tasks.by_person import person_scores
 from bench.tasks.group_counts import side_counts
 from bench.tasks.pairs import best_threshold, paired
 from bench.tasks.ranked import Ranked
@@ -92,9 +91,7 @@ def trials(person, features, rng, pairs=2000):
     for X in features:
         search, ranked = _ranked(X, person, everyone, everyone)
         verified = verify(search, ranked)[0]
-        found.setdefault("by_person", []).append(
-            person_scores(verified, verified.by_person, person)
-        )
+        found.setdefault("by_person", []).append(verified.person_scores(person))
         for task, outcome in {
             "retrieval": ranked,
             "verification": verified,

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 import pytest
@@ -30,9 +31,7 @@ def test_a_sixth_task_is_run_tuned_stored_compared_and_reported(few_faces, bench
 
     class Purity(tasks.Task):
         name, outcome, main = "purity", Neighbourhoods, "purity"
-
-        def measures(self, ranks=()):
-            return {"purity": tasks.Measure("Purity", "Share of three neighbours that are right.")}
+        measured: ClassVar = {"purity": tasks.Measure("Purity", "Share of three neighbours.")}
 
         def run(self, setup):
             found = setup.searcher.rank(setup.search())

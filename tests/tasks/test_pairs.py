@@ -208,6 +208,32 @@ def test_changing_a_folds_faces_leaves_its_threshold_and_tuning_alone(tmp_path):
     assert not np.allclose(before.outcome.distance, after.outcome.distance)
 
 
+@pytest.mark.parametrize(("impostors", "measure"), [(1, "accuracy"), (20, "eer")])
+def test_a_list_is_tuned_by_the_measure_that_ranks_it(tmp_path, impostors, measure):
+    size = PEOPLE // FOLDS
+    rows = [row for row in PAIRS if row[2]] + [
+        (p * PHOTOS + 2, (p // size * size + (p + step) % size) * PHOTOS, 0, p // size)
+        for p in range(PEOPLE)
+        for step in range(1, impostors + 1)
+    ]
+    file = written(tmp_path, rows=rows)
+
+    @bench.representation
+    def first(vectors, *, count: int = 1):
+        return vectors[:, :count]
+
+    [split], found = pairs(faces(), file=file), []
+    for fold in split.scored:
+        part = split.for_learning(fold).for_validation()
+        distance = np.linalg.norm(np.subtract(*X[part.sides]), axis=1)
+        far, tar, _ = roc_curve(part.same, -distance, drop_intermediate=False)
+        accuracy = np.max(part.same.mean() * tar + (1 - part.same.mean()) * (1 - far))
+        found.append({"accuracy": accuracy, "eer": np.interp(1, far + tar, far)}[measure])
+    row = run(file, rep="first(count=tune(1, 6))", metric="l2").iloc[0]
+    assert (row.ranked_by, row.tuned) == (measure, "first.count=6")
+    assert row.validation == pytest.approx(np.mean(found))
+
+
 def test_features_are_computed_once_and_folds_are_brought_to_one_scale(tmp_path):
     seen = []
 

@@ -12,7 +12,7 @@ from bench.results.scores import cell_scores
 from bench.results.table import results_table
 from bench.running.score_files import run_of, score_run
 from bench.statistics.paired import difference
-from bench.tasks.tally import det, roc
+from bench.tasks.tally import PairTask, roc
 
 _rng = np.random.default_rng(0)
 SAME = _rng.random(1500) < 0.4
@@ -75,7 +75,7 @@ def test_equal_scores_are_chance_and_separate_ones_perfect():
 def test_every_point_of_the_curves_is_exact():
     outcomes = run_of([("a", Scores(SCORE, SAME))]).outcomes(0)
     far, tar, _ = roc_curve(SAME, SCORE, drop_intermediate=False)
-    curve, errors = roc(outcomes, None), det(outcomes, None)
+    curve, errors = roc(outcomes, None), PairTask.curves["det"].points(outcomes, None)
     assert curve.tar.tolist() == pytest.approx([tar[far <= x + 1e-12].max() for x in curve.far])
     assert errors.fnmr.tolist() == pytest.approx(
         [np.mean(SCORE[SAME] < t) for t in errors.threshold]

@@ -13,6 +13,7 @@ from bench.report.tables import (
     signed,
     text_column,
 )
+from bench.results.conditions import condition_of
 
 _OTHER = {"metric": "representation", "representation": "metric"}
 
@@ -21,7 +22,7 @@ def effects_of(board: Board) -> dict[str, list[Row]]:
     """By kind. An average of single cells would only repeat the leaderboard."""
     if len(board.scored) < 4:
         return {}
-    rows = rows_of(effects(board.run, [row["cell"] for row in board.scored]))
+    rows = rows_of(effects([condition_of(board.run, board.scored[0]["cell"])]))
     kinds = {kind: [row for row in rows if row["kind"] == kind] for kind in _OTHER}
     return {kind: own for kind, own in kinds.items() if any(row["cells"] > 1 for row in own)}
 
