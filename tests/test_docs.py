@@ -6,44 +6,79 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
+from PIL import Image, ImageOps
+
+import bench
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
+SHELL = "python -m bench "
 
 
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+def blocks(page, *languages):
+    pattern = rf"^```({'|'.join(languages)})\n(.*?)^```"
+    return re.findall(pattern, page.read_text("utf-8"), re.M | re.S)
 
 
-def pages_with(language):
-    found = [page for page in PAGES if blocks(page, language)]
-    return pytest.mark.parametrize("page", found, ids=lambda page: page.name)
-
-
-@pytest.mark.slow
-@pages_with("python")
-def test_python_examples_run(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    namespace = {"__name__": "example"}
-    for block in blocks(page, "python"):
-        exec(compile(block, str(page), "exec"), namespace)
+def run_line(bench_command, line):
+    status, out, errors = bench_command(*shlex.split(line.removeprefix(SHELL), comments=True))
+    assert status == 0, (line, errors)
+    return out + errors
 
 
 @pytest.mark.slow
-@pages_with("console")
-def test_command_examples_run(page, bench_command, tmp_path):
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "python", "console")], ids=lambda p: p.name
+)
+def test_a_pages_examples_run_in_order_and_print_what_it_shows(page, bench_command, tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
-    for block in blocks(page, "toml"):
-        if name := re.match(r"# (\S+\.toml)\n", block):
+    namespace, printed = {"__name__": "example"}, ""
+    for language, block in blocks(page, "python", "console", "toml"):
+        if language == "python":
+            exec(compile(block, str(page), "exec"), namespace)
+        elif name := re.match(r"# (\S+\.toml)\n", block):
             (tmp_path / name[1]).write_text(block, encoding="utf-8")
-    text = "".join(blocks(page, "console")).replace("\\\n", " ")
-    commands = re.findall(r"^\$ python -m bench (.*)", text, re.M)
-    assert commands
-    for command in commands:
-        arguments = shlex.split(command, comments=True)
-        status, _, errors = bench_command(*arguments, *["--jobs", "1"] * (arguments[0] == "run"))
-        assert status == 0, (command, errors)
+        for line in block.replace("\\\n", " ").splitlines() if language == "console" else ():
+            if line.startswith(f"$ {SHELL}"):
+                printed = run_line(bench_command, line[2:])
+            elif not line.startswith("$ "):
+                assert line in printed
+
+
+@pytest.mark.slow
+def test_the_readmes_shell_examples_run(bench_command, tmp_path):
+    """On stand-ins for the user's files. The two set-up commands are CI's own."""
+    rng, labels = np.random.default_rng(0), np.arange(1500) // 2
+    names = np.array([f"p{label}_{row % 2 + 1:04}.jpg" for row, label in enumerate(labels)])
+    good, poor = (
+        rng.normal(size=(750, 32))[labels] + noise * rng.normal(size=(1500, 32))
+        for noise in (0.4, 0.8)
+    )
+    np.savez("arcface.npz", embeddings=good, labels=labels, names=names)
+    np.save("query.npy", good[0])
+    table = pd.DataFrame(poor).add_prefix("e").assign(person=labels, file=names)
+    table.to_csv("facenet.csv", index=False)
+    first, same = np.arange(0, 1200, 2), np.arange(600) % 2
+    second = first + 2 - same
+    pairs = pd.DataFrame({"a": names[first], "b": names[second], "same": same})
+    pairs.to_csv("pairs.txt", sep=" ", index=False, header=False)
+    for name, vectors in (("ours", good), ("theirs", poor)):
+        scores = (vectors[first] * vectors[second]).sum(axis=1)
+        pd.DataFrame({"score": scores, "same": same}).to_csv(f"{name}.csv", index=False)
+    orl = bench.load("orl")
+    for row in (person * 10 + photo for person in range(16) for photo in range(3)):
+        (folder := tmp_path / "photos" / orl.labels[row]).mkdir(parents=True, exist_ok=True)
+        face = Image.fromarray(orl.samples[row]).resize((69, 84))
+        ImageOps.expand(face, 16, fill=90).save(folder / f"{row}.png")
+
+    lines = (line for _, block in blocks(PAGES[0], "sh") for line in block.splitlines())
+    printed = [run_line(bench_command, line) for line in lines if line.startswith(SHELL)]
+    assert len(printed) > 10
+    assert printed[0].count("Use arcface") == 1
+    assert any("Answer: 0" in text for text in printed)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -55,11 +90,11 @@ def test_links_lead_to_files(page):
 
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text("utf-8")
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+    assert [page for page in PAGES[1:] if page.relative_to(ROOT).as_posix() not in readme] == []
 
 
 @pytest.mark.parametrize("name", ["methods", "api"])
 def test_a_generated_page_is_what_the_code_says(name):
     script = [sys.executable, "-X", "utf8", ROOT / "docs" / f"write_{name}.py"]
     generated = subprocess.check_output(script, encoding="utf-8")
-    assert (ROOT / "docs" / f"{name}.md").read_text("utf-8") == generated
+    assert (ROOT / "docs" / "reference" / f"{name}.md").read_text("utf-8") == generated

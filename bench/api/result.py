@@ -28,7 +28,7 @@ class Result:
     runs: list[Run]
     folder: Path | None = None
     moved: list[Path] = field(default_factory=list)
-    idle_flags: list[Caution] = field(default_factory=list)
+    of_inputs: list[Caution] = field(default_factory=list)
 
     def __repr__(self) -> str:
         return f"<Result: {self.answer.headline}>"
@@ -46,7 +46,7 @@ class Result:
     @cached_property
     def cautions(self) -> list[Caution]:
         """What to beware of, each of a kind of ``bench.Caution``."""
-        found = [*self.idle_flags, *(one for run in self.runs for one in cautions(run))]
+        found = [*self.of_inputs, *(one for run in self.runs for one in cautions(run))]
         reasons = {cell.reason: cell for cell in self.failed or ([] if self.rows else self.skipped)}
         start = "Failed" if self.failed else "None was scored"
         found[:0] = (MethodCaution(f"{start}: {c.pipeline}: {why}") for why, c in reasons.items())

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from bench.api.choosing import check_models, recalled
@@ -18,7 +19,7 @@ from bench.api.saving import save
 from bench.api.twins import SILENT, Watcher, twin
 from bench.api.winners import Winner, remembered
 from bench.data.messages import about
-from bench.errors import Caution, MethodCaution
+from bench.errors import Caution, MethodCaution, SelectionCaution
 from bench.results.folder import prepare_folder
 from bench.results.run import Run
 from bench.running.execution import Resources
@@ -111,7 +112,12 @@ def carry_out(
             one.manifest.command = command
         runs[0].manifest.inputs = remembered(inputs, folder) if folder else {}
         moved = save(runs, folder, inputs.overwrite) if folder else []
-    return Result(runs, folder, moved, [*map(MethodCaution, _idle_flags(inputs, runs))])
+    cautions: list[Caution] = [*map(MethodCaution, _idle_flags(inputs, runs))]
+    chosen_on = winner.choosers(next(iter(winner.cells))) if winner else []
+    if any(np.isin(one.faces["people"], chosen_on).any() for one in runs):
+        text = "This pipeline was chosen on some of these people, which flatters its score."
+        cautions.append(SelectionCaution(f"{text} Give --data with others before you quote it."))
+    return Result(runs, folder, moved, cautions)
 
 
 def _with_winner(inputs: RunInputs, winner: Winner) -> RunInputs:

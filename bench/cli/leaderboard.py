@@ -130,7 +130,10 @@ def _groups(rows: pd.DataFrame) -> Table:
     rates, at = rate_columns(rows), f"Group, at the threshold {rows.threshold.iloc[0]:.4g}"
     headings = [f"{rate.upper()} (95% interval)" for rate in rates]
     table = _table([at], headings, len(rows) - _ROWS)
-    for row in rows.head(_ROWS).to_dict("records"):
+    # If not all fit, those shown to be worse come first.
+    worse = rows[[f"{rate}_worse" for rate in rates]].eq(True).any(axis=1)
+    shown = worse.sort_values(ascending=False, kind="stable").index[:_ROWS]
+    for row in rows[rows.index.isin(shown)].to_dict("records"):
         ends = ([row[rate + end] for end in ("", "_low", "_high")] for rate in rates)
         cells = ("n/a" if pd.isna(v[0]) else "{:.4f} ({:.4f}–{:.4f})".format(*v) for v in ends)
         table.add_row(Text(row["group"] + f" ({row['note']})" * bool(row["note"])), *cells)
