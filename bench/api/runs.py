@@ -113,9 +113,9 @@ def carry_out(
         runs[0].manifest.inputs = remembered(inputs, folder) if folder else {}
         moved = save(runs, folder, inputs.overwrite) if folder else []
     cautions: list[Caution] = [*map(MethodCaution, _idle_flags(inputs, runs))]
-    chosen_on = winner.choosers(next(iter(winner.cells))) if winner else []
+    chosen_on = winner.run.faces["people"] if winner and winner.rivals > 1 else []
     if any(np.isin(one.faces["people"], chosen_on).any() for one in runs):
-        text = "This pipeline was chosen on some of these people, which flatters its score."
+        text = "The run that chose this pipeline saw some of these people, which flatters it."
         cautions.append(SelectionCaution(f"{text} Give --data with others before you quote it."))
     return Result(runs, folder, moved, cautions)
 

@@ -102,7 +102,7 @@ def test_a_name_stands_for_its_spec(bench_command, tmp_path):
     assert (row.representation_spec, row.metric_spec) == ("l2norm", "l1")
     assert out.splitlines()[-1].startswith("Use unit length × city.")
     assert bench.fit(run="run").metric == "l1"
-    with pytest.warns(bench.SelectionCaution, match="chosen on some of these people"):
+    with pytest.warns(bench.SelectionCaution, match="saw some of these people"):
         assert bench.run(run="run", task="verification", jobs=1).metric.tolist() == ["city"]
 
 
