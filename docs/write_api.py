@@ -1,4 +1,4 @@
-"""Prints the API page from the docstrings: python docs/write_api.py > docs/api.md
+"""Prints the API page from the docstrings: python docs/write_api.py > docs/reference/api.md
 
 Annotations and members inherited from other libraries are left out, since their text differs
 between versions of Python and of those libraries.
@@ -13,13 +13,14 @@ from typing import Any
 
 import bench
 import ilmnn
+from bench.api.result import Result
 
 PACKAGES = (bench, ilmnn)
 INTRODUCTION = """\
 # Python API
 
 Generated from the docstrings by `docs/write_api.py`. The names that specs use are in
-[Methods](methods.md), and the decorators are explained in [Adding a method](extending.md).
+[Methods](methods.md), and the decorators are explained in [Adding a method](../guides/extending.md).
 The estimators of `ilmnn` also have scikit-learn's usual methods, such as `fit_transform`."""
 TABLES = {"Args:": "Argument", "Attributes:": "Attribute", "Raises:": "Error"}
 WIDTH = 100
@@ -113,7 +114,8 @@ def page() -> Iterator[str]:
         yield f"## `{package.__name__}`"
         for name in sorted(public, key=lambda name: (inspect.isclass(public[name]), name)):
             yield from entry(f"{package.__name__}.{name}", public[name])
-        for cls in returned_classes(list(public.values())):
+        unimported = [Result] if package is bench else []
+        for cls in [*returned_classes(list(public.values())), *unimported]:
             yield from entry(cls.__name__, cls, is_called=False)
 
 

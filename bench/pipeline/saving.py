@@ -49,7 +49,7 @@ def save(pipeline: "Pipeline", path: Path) -> None:
 
 
 def contents(pipeline: "Pipeline") -> Stored:
-    """The file's entries; docs/thresholds.md lists them."""
+    """The file's entries; docs/guides/thresholds.md lists them."""
     if pipeline.source is None:
         raise InputError("This pipeline was loaded from a file: copy that file.")
     intake, (faces, train) = pipeline.intake, pipeline.source

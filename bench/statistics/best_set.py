@@ -2,7 +2,7 @@
 
 Each cell is tested against all its rivals at once, by the largest of its paired t statistics. The
 distribution of that largest one comes from flipping the sign of each person's influence.
-docs/verdict.md gives the method.
+docs/guides/verdict.md gives the method.
 """
 
 from collections.abc import Sequence

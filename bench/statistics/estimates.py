@@ -1,7 +1,7 @@
 """A cell's scores with their 95 % intervals, from how much each person sways them.
 
 This is the jackknife over identities in its linear form, so it needs no random numbers.
-docs/measures.md gives the method, and how often it covers.
+docs/reference/measures.md gives the method, and how often it covers.
 """
 
 from collections.abc import Sequence

@@ -1,6 +1,6 @@
 """Simulated people, really ranked, to see whether intervals cover and tests keep their level.
 
-`python -m tests.statistics.simulation` prints the tables in docs/measures.md.
+`python -m tests.statistics.simulation` prints the tables in docs/reference/measures.md.
 """
 
 from dataclasses import dataclass
