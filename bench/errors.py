@@ -11,11 +11,11 @@ class InputError(ValueError):
 
 
 class StorageError(InputError):
-    """The disk is full or refuses a write. This stops the run: every other cell would fail too."""
+    """The disk is full or refuses a write. This stops the run: every other pipeline would fail too."""
 
 
 class UndefinedError(Exception):
-    """A method is not defined for this data, so its cell is skipped. The message is the reason."""
+    """A method is not defined for this data, so it is skipped. The message is the reason."""
 
 
 class Caution(UserWarning):

@@ -20,8 +20,9 @@ INTRODUCTION = """\
 # Python API
 
 Generated from the docstrings by `docs/write_api.py`. The names that specs use are in
-[Methods](methods.md), and the decorators are explained in [Adding a method](../guides/extending.md).
-The estimators of `ilmnn` also have scikit-learn's usual methods, such as `fit_transform`."""
+[Methods](methods.md), and the decorators in [Adding a method](../guides/extending.md).
+The estimators of `ilmnn` also have scikit-learn's usual methods, such as `fit_transform`.
+An argument that means what it does in `bench.run` is described only there."""
 TABLES = {"Args:": "Argument", "Attributes:": "Attribute", "Raises:": "Error"}
 WIDTH = 100
 
@@ -85,6 +86,12 @@ def members(cls: type) -> Iterator[str]:
         yield f"| `{shown}` | {text} |"
 
 
+def without_shared_arguments(name: str, docstring: str) -> str:
+    shared = set() if name == "bench.run" else set(own_docstring(bench.run).splitlines())
+    lines = docstring.splitlines()
+    return "\n".join(line for line in lines if not (line.startswith(" ") and line in shared))
+
+
 def entry(name: str, thing: Any, is_called: bool = True) -> Iterator[str]:
     yield f"### `{name}`"
     if inspect.isclass(thing) and issubclass(thing, Exception):
@@ -92,7 +99,7 @@ def entry(name: str, thing: Any, is_called: bool = True) -> Iterator[str]:
     elif is_called and not inspect.isabstract(thing):
         lines = textwrap.fill(call(name, thing), WIDTH, subsequent_indent="    ")
         yield f"```text\n{lines}\n```"
-    yield from markdown(own_docstring(thing))
+    yield from markdown(without_shared_arguments(name, own_docstring(thing)))
     if inspect.isclass(thing) and (rows := list(members(thing))):
         yield "\n".join(["| Member | Meaning |", "|---|---|", *rows])
 
@@ -112,7 +119,9 @@ def page() -> Iterator[str]:
     for package in PACKAGES:
         public = {name: getattr(package, name) for name in package.__all__}
         yield f"## `{package.__name__}`"
-        for name in sorted(public, key=lambda name: (inspect.isclass(public[name]), name)):
+        for name in sorted(
+            public, key=lambda name: (inspect.isclass(public[name]), name != "run", name)
+        ):
             yield from entry(f"{package.__name__}.{name}", public[name])
         unimported = [Result] if package is bench else []
         for cls in [*returned_classes(list(public.values())), *unimported]:

@@ -1,4 +1,4 @@
-"""Prints the methods page from the registry: python docs/write_methods.py > docs/reference/methods.md"""
+"""Prints the methods page: python docs/write_methods.py > docs/reference/methods.md"""
 
 import inspect
 
@@ -10,7 +10,7 @@ INTRODUCTION = """\
 # Methods
 
 Generated from the registry by `docs/write_methods.py`; `python -m bench list` shows the same.
-A default of `None` adapts to the data. [Suites and specs](../guides/suites.md) says how steps combine."""
+A default of `None` adapts to the data. [Specs](../guides/suites.md) says how steps combine."""
 
 
 def main() -> None:

@@ -62,7 +62,7 @@ def export(
     folders = as_list(run)
     if not folders or (len(folders) > 1 and views and out is None):
         raise InputError("Give one run folder, or several and a folder for their files with --out.")
-    if not views and (format or out or measure or _listed(cell) or top or overwrite):
+    if not views and (format or out or measure or as_list(cell) or top or overwrite):
         raise InputError("Name the views to write, or 'all'. With no option, they are listed.")
     boards = boards_of([one for folder in folders for one in read_runs(folder)])
     choices = Choices(_measures(boards, as_list(measure)), as_list(cell), top)

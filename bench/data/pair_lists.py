@@ -50,8 +50,8 @@ def read_pairs(path: Path, encoding: str | None = None) -> PairList:
         if path.suffix.lower() in (".bin", ".pkl", ".pickle"):
             raise InputError(
                 "This is a pickle, as InsightFace's .bin files are, and opening one can run any "
-                "code. If you trust it, unpack it into photos and a list: docs/guides/pairs.md has the "
-                "few lines that do so."
+                "code. If you trust it, unpack it into photos and a list: docs/guides/pairs.md "
+                "has the few lines that do so."
             )
         if is_lfw(path, encoding):
             return _from_lfw(text_lines(path, encoding))

@@ -32,7 +32,7 @@ def compare_runs(
     measure: str | None = None,
     tolerance: float | None = None,
 ) -> pd.DataFrame:
-    """Each later run against the first, a row per cell they share. docs/reference/measures.md has more."""
+    """Each later run against the first, a row per cell they share."""
     rows: list[dict[str, Any]] = []
     for run, name in zip(runs[1:], names[1:], strict=True):
         _check_comparable(runs[0], run, names[0], name)

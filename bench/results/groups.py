@@ -18,7 +18,7 @@ _SIDES = ("impostors", "genuine")
 
 @once_per_run
 def group_rates(run: Run) -> pd.DataFrame:
-    """A row for each group in each cell that has a threshold. docs/guides/groups.md has the columns."""
+    """A row for each group in each cell that has a threshold. It is groups.csv."""
     cells, counts, tables = run.manifest.cells, {}, []
     for at in (at for at, cell in enumerate(cells) if cell.status == "ok"):
         count = run.task(at).group_counts

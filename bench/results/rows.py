@@ -21,7 +21,7 @@ _SMALLER, _FASTER, _LEAST_SECONDS = 1.5, 2, 0.2
 class Columns:
     """Those that every ``results.csv`` has, in order; the defaults are for a cell that did not run.
 
-    The measures stand between ``reason`` and ``best``. docs/result-format.md explains them all.
+    The measures stand between ``reason`` and ``best``. The manual explains them all.
     """
 
     cell: int

@@ -30,7 +30,7 @@ class Run:
     Attributes:
         faces: ``people`` (labels) and ``person`` (each face's position in it); where the data has
             them, ``names`` and ``group`` for each face, and ``thumbnails`` of ``thumbnail_rows``.
-        arrays: By cell and trial, that trial's named arrays; docs/reference/result-format.md lists them.
+        arrays: By cell and trial, that trial's named arrays; the manual lists them.
     """
 
     manifest: Manifest

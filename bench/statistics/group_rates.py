@@ -1,4 +1,4 @@
-"""An error rate for each group, when errors cluster by person. docs/guides/groups.md has the method."""
+"""An error rate for each group, when errors cluster by person. See docs/guides/groups.md."""
 
 from functools import partial
 
