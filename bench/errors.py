@@ -11,7 +11,7 @@ class InputError(ValueError):
 
 
 class StorageError(InputError):
-    """The disk is full or refuses a write. This stops the run: every other pipeline would fail too."""
+    """The disk is full or refuses a write. This stops the run: all else would fail too."""
 
 
 class UndefinedError(Exception):

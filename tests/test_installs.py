@@ -8,6 +8,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from tests.lend_kernels import lend_kernels
+
 pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[1]
@@ -28,6 +30,8 @@ def test_a_git_install_and_a_plugin_package_work_from_another_folder(tmp_path):
     install(site, f"git+{ROOT.as_uri()}", ROOT / "examples" / "entry_point")
     packages = {path.name for path in site.iterdir() if (path.is_dir() and not path.suffix)}
     assert packages - {"bin", "__pycache__"} == {"bench", "ilmnn", "facebench_data"}
+
+    lend_kernels(site)
 
     def python(*arguments):
         environment = os.environ | {"PYTHONPATH": str(site)}
