@@ -6,8 +6,8 @@ from bench.arrays import Array
 from bench.contract import Distance
 from bench.metrics.fixed.kernels.pair_values import reduce_all
 from bench.ranking.exact.blocks import checked_distances, is_built_in
-from bench.ranking.exact.packing import Packed, Packer, aligned_zeros, round_up
-from bench.ranking.exact.tiles import GALLERY_PANEL, QUERY_PANEL, TILE_QUERIES, fill_tile
+from bench.ranking.exact.packing import slabs
+from bench.ranking.exact.tiles import GALLERY_PANEL, TILE_QUERIES, Slab, fill_tile
 from ilmnn._lanes import kernel
 
 _SLAB_VALUES = 2**18
@@ -20,29 +20,25 @@ def lower_bounds(distance: Distance, queries: Array, gallery: Array) -> tuple[Ar
     step = min(len(gallery), max(GALLERY_PANEL, _SLAB_VALUES // gallery.shape[1]))
     if not is_built_in(distance):
         return checked_distances(distance, queries, gallery, step), 1.0
-    reduction, embedded = int(distance.reduction), distance.embed(queries)
-    packer = Packer(distance.reduction, embedded, distance.check(queries, gallery), step)
     found = np.empty((len(queries), len(gallery)), np.float32)
-    tile = aligned_zeros(TILE_QUERIES, round_up(step, GALLERY_PANEL) + 16)
-    for left in range(0, len(gallery), step):
-        rows, part = distance.embed(gallery[left : left + step]), found[:, left : left + step]
-        packed = packer.pack(rows)
-        offsets = (packer.terms - packed.errors).astype(np.float32)
-        _estimate(reduction, packer.panels, packed, offsets, tile, left, len(rows), found)
-        if np.median(packed.errors) > SLACK * np.median(part[:, -1]):
-            part[:] = packer.gain * (1 - 2.0**-22) * reduce_all(reduction, embedded, rows)
-    return found, packer.gain
+    for slab in slabs(distance, queries, gallery, distance.check(queries, gallery), step):
+        _lower(slab, found)
+        part = found[:, slab.first : slab.first + step]
+        if np.median(slab.errors) > SLACK * np.median(part[:, -1]):
+            exact = reduce_all(slab.reduction, slab.queries, slab.rows)
+            part[:] = slab.gain * (1 - 2.0**-22) * exact
+    return found, slab.gain
 
 
 @kernel
-def _estimate(
-    reduction: int, panels: Array, packed: Packed, offsets: Array, tile: Array, left: int,
-    width: int, found: Array,
-) -> None:  # fmt: skip
+def _lower(slab: Slab, found: Array) -> None:
     for i in range(len(found)):
         if i % TILE_QUERIES == 0:
-            strip = panels[i // QUERY_PANEL : (i + TILE_QUERIES) // QUERY_PANEL]
-            fill_tile(reduction, strip, packed.panels, packed.terms, tile)
-        source, target, offset = tile[i % TILE_QUERIES], found[i, left : left + width], offsets[i]
+            fill_tile(slab, i)
+        row, target = (
+            slab.tile[i % TILE_QUERIES],
+            found[i, slab.first : slab.first + len(slab.rows)],
+        )
+        offset = np.float32(slab.terms[i] - slab.errors[i])
         for j in range(len(target)):
-            target[j] = max(source[j] + offset, np.float32(0))
+            target[j] = max(row[j] + offset, np.float32(0))

@@ -6,7 +6,6 @@ import numpy as np
 
 from bench.arrays import Array
 from bench.errors import InputError
-from bench.metrics.fixed.base import batch_rows
 from bench.metrics.space import Distance, Space
 from bench.ranking.exact.blocks import checked_distances, cut, finished
 from bench.ranking.exact.counting import rank
@@ -63,7 +62,7 @@ class People:
         def work(block: Array) -> list[Array]:
             starts, size = self.starts[people[block]], sizes[block[0]]
             queries, runs = self.vectors[photos[block]], (self._order, starts, starts + size)
-            values = run_values(self.distance, queries, self.vectors, runs, batch_rows(width))
+            values = run_values(self.distance, queries, self.vectors, runs)
             distances = _check_finite(finished(self.distance, values)).reshape(-1, size)
             others = self._order[starts[:, None] + np.arange(size)]
             return summarise(photos[block], others, distances)

@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 from numba import njit
 
+from bench.metrics.fixed.base import FixedDistance
 from bench.metrics.fixed.kernels.pair_values import reduce_all
 from bench.metrics.fixed.reduction import Reduction
 from bench.ranking.exact import tiles
-from bench.ranking.exact.packing import Packer, aligned_zeros
+from bench.ranking.exact.packing import slabs
 
 fill_tile = njit(tiles.fill_tile)
 
@@ -22,16 +23,15 @@ ROWS = {
 @pytest.mark.parametrize("rows", ROWS)
 @pytest.mark.parametrize("reduction", Reduction)
 def test_no_estimate_is_off_by_more_than_its_bound(reduction, rows):
-    rng = np.random.default_rng(0)
+    rng, distance = np.random.default_rng(0), FixedDistance()
+    distance.reduction = reduction
     for d in (1, 5, 64, 129, 3000):
         X = ROWS[rows](rng, d)
         queries, gallery = X[:32], X[32:]
-        packer = Packer(reduction, queries, X.max(), len(gallery))
-        packed = packer.pack(gallery)
-        tile = aligned_zeros(32, 64)
-        fill_tile(int(reduction), packer.panels, packed.panels, packed.terms, tile)
-        exact = packer.gain * reduce_all(int(reduction), queries, gallery)
-        errors = np.abs(tile + packer.terms[:, None] - exact).max(axis=1)
-        assert np.all(errors <= packed.errors)
+        (slab,) = slabs(distance, queries, gallery, X.max(), len(gallery))
+        fill_tile(slab, 0)
+        exact = slab.gain * reduce_all(int(reduction), queries, gallery)
+        errors = np.abs(slab.tile[:, :64] + slab.terms[:, None] - exact).max(axis=1)
+        assert np.all(errors <= slab.errors)
         if rows == "uniform":
-            assert packed.errors.max() < 1e-4 * exact.max()
+            assert slab.errors.max() < 1e-4 * exact.max()

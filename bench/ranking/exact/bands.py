@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bench.arrays import Array
+from bench.ranking.exact.tiles import MASK_BITS
 from ilmnn._lanes import at_most, count_bits, inlined, inner, lanes, load_at, lowest_bit
 
-# Estimates compared at once, one for each bit of a mask, and thresholds compared at once.
-MASK_BITS, _WINDOW = lanes(64), lanes(16)
+# Thresholds that are compared at once.
+_WINDOW = lanes(16)
 _MOST_CELLS = 8192
 # A full window says nothing of the next bound, so it must give an odd code.
 _ODD_WINDOW = max(1, 2 ** (_WINDOW - 1) - 1)

@@ -5,11 +5,10 @@ import numpy as np
 from bench.arrays import Array
 from bench.metrics.fixed.kernels.pair_values import reduce_pair
 from bench.metrics.space import Distance
-from bench.ranking.exact.bands import MASK_BITS
-from bench.ranking.exact.blocks import checked_distances, is_built_in
-from bench.ranking.exact.packing import Packed, Packer, aligned_zeros, round_up
-from bench.ranking.exact.tiles import QUERY_PANEL, TILE_QUERIES, fill_tile
-from bench.threads import in_threads
+from bench.ranking.exact.blocks import checked_distances, finished, is_built_in
+from bench.ranking.exact.packing import slabs
+from bench.ranking.exact.tiles import MASK_BITS, TILE_QUERIES, Slab, fill_tile
+from bench.threads import in_parts
 from ilmnn._lanes import at_most, kernel, load_at, lowest_bit
 
 _BLOCK_VALUES = 2**20
@@ -20,43 +19,32 @@ def farthest(distance: Distance, queries: Array, gallery: Array, threads: int) -
     """In size, for a distance that can be negative."""
     found = np.zeros(len(queries))
     step = min(_MOST_ROWS, len(gallery), max(1, _BLOCK_VALUES // gallery.shape[1]))
-    slabs = [gallery[left : left + step] for left in range(0, len(gallery), step)]
-    blocks = [slice(top, top + 2 * step) for top in range(0, len(queries), 2 * step)]
-    if not is_built_in(distance):
-        for block in blocks:
-            for slab in slabs:
-                sizes = np.abs(checked_distances(distance, queries[block], slab, step))
-                np.maximum(found[block], sizes.max(axis=1), out=found[block])
-        return found
-    largest = distance.check(queries, gallery)
+    largest = distance.check(queries, gallery) if is_built_in(distance) else 0
 
     def search(block: slice) -> None:
-        tile = aligned_zeros(TILE_QUERIES, round_up(step, MASK_BITS) + 16)
-        embedded = distance.embed(queries[block])
-        packer = Packer(distance.reduction, embedded, largest, step)
-        estimates = packer.panels, packer.gain, packer.terms, tile
-        for rows in map(distance.embed, slabs):
-            packed = packer.pack(rows)
-            _raise(int(distance.reduction), embedded, rows, packed, *estimates, found[block])
+        if is_built_in(distance):
+            for slab in slabs(distance, queries[block], gallery, largest, step):
+                _raise(slab, found[block])
+            return
+        for left in range(0, len(gallery), step):
+            values = checked_distances(distance, queries[block], gallery[left : left + step], step)
+            found[block] = np.maximum(found[block], np.abs(values).max(axis=1))
 
-    list(in_threads(search, blocks, threads))
-    return distance.finish(found)
+    list(in_parts(search, len(queries), 2 * step, threads))
+    return finished(distance, found)
 
 
 @kernel
-def _raise(
-    reduction: int, queries: Array, rows: Array, packed: Packed, panels: Array, gain: float,
-    terms: Array, tile: Array, found: Array,
-) -> None:  # fmt: skip
+def _raise(slab: Slab, found: Array) -> None:
     """Compute only the pairs whose estimates may beat what has been found."""
-    for i in range(len(queries)):
+    for i in range(len(found)):
         if i % TILE_QUERIES == 0:
-            strip = panels[i // QUERY_PANEL : (i + TILE_QUERIES) // QUERY_PANEL]
-            fill_tile(reduction, strip, packed.panels, packed.terms, tile)
-        for at in range(0, len(rows), MASK_BITS):
-            least = np.float32(gain * found[i] - terms[i]) - packed.errors[i]
-            far = at_most(least, load_at(tile[i % TILE_QUERIES], at, MASK_BITS))
-            while far and at + lowest_bit(far) < len(rows):
-                value = reduce_pair(reduction, queries[i], rows[at + lowest_bit(far)])
+            fill_tile(slab, i)
+        row, query = slab.tile[i % TILE_QUERIES], slab.queries[i]
+        for at in range(0, len(slab.rows), MASK_BITS):
+            least = np.float32(slab.gain * found[i] - slab.terms[i]) - slab.errors[i]
+            far = at_most(least, load_at(row, at, MASK_BITS))
+            while far:
+                value = reduce_pair(slab.reduction, query, slab.rows[at + lowest_bit(far)])
                 found[i] = max(found[i], value)
                 far &= far - 1

@@ -1,16 +1,14 @@
 """The distances of the pairs that show one person, a block of queries at a time."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
 from bench.arrays import Array
-from bench.metrics.fixed.base import batch_rows
-from bench.metrics.space import Space
 from bench.ranking.exact.blocks import cut, is_built_in
 from bench.ranking.exact.matches import Matches, run_values
+from bench.ranking.ranking import Search
 from bench.threads import in_threads
 
 # Working memory, temporaries included.
@@ -19,17 +17,17 @@ _BYTES_PER_FEATURE = 32
 _MOST_BYTES = 2**25
 
 
-@dataclass(frozen=True, eq=False)
 class GenuinePairs:
     """Computed afresh for each use, since a list of them would outgrow the ranks.
 
     A built-in distance's values are left as reduced values, which are in the same order.
     """
 
-    space: Space
-    matches: Matches
-    budget: int
-    threads: int
+    def __init__(self, search: Search) -> None:
+        self.space, self.matches = search.space, Matches.of(search)
+        self.budget, self.threads = search.bytes_per_thread, search.threads
+        # Where each column is in `matches.by_person`.
+        self._places = np.argsort(self.matches.by_person)
 
     def ascending(self) -> Array:
         blocks = self._blocks(np.asarray)
@@ -48,20 +46,11 @@ class GenuinePairs:
                     np.add.at(total, side, weights)
         return sums
 
-    @cached_property
-    def _places(self) -> Array:
-        """Where each column is in ``matches.by_person``."""
-        return np.argsort(self.matches.by_person)
-
     def _blocks(self, convert: Callable[[Array], Array]) -> Iterator[tuple[Array, Array, Array]]:
-        matches, space = self.matches, self.space
-        matched = np.flatnonzero(
-            matches.sizes > (matches.own >= 0) * (space.queries is space.gallery)
-        )
-        matched = matched[np.argsort(matches.starts[matched], kind="stable")]
-        costs = (
-            _BYTES_PER_PAIR * matches.sizes[matched] + _BYTES_PER_FEATURE * space.gallery.shape[1]
-        )
+        sizes, space = self.matches.sizes, self.space
+        matched = np.flatnonzero(sizes > (space.queries is space.gallery))
+        matched = matched[np.argsort(self.matches.starts[matched], kind="stable")]
+        costs = _BYTES_PER_PAIR * sizes[matched] + _BYTES_PER_FEATURE * space.gallery.shape[1]
         parts = cut(costs, min(self.budget // 2, _MOST_BYTES), self.threads)
         blocks = [matched[part] for part in parts]
         measure = partial(self._measure, convert)
@@ -74,8 +63,7 @@ class GenuinePairs:
     ) -> tuple[Array, Array, Array]:
         """The converted values of the block's pairs, with the query and the column of each."""
         space, chosen = self.space, self.matches.select(block)
-        width = space.gallery.shape[1]
-        step = max(1, min(batch_rows(width), self.budget // (4 * _BYTES_PER_FEATURE * width)))
+        step = max(1, self.budget // (4 * _BYTES_PER_FEATURE * space.gallery.shape[1]))
         if is_built_in(space.distance) and space.queries is space.gallery:
             # A face's pairs with earlier ones are theirs.
             chosen = chosen._replace(starts=self._places[block] + 1)

@@ -12,13 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bench.arrays import Array
-from bench.metrics.fixed.base import FixedDistance
 from bench.metrics.fixed.kernels.pair_values import reduce_pair
-from bench.metrics.space import Space
 from bench.ranking.exact.blocks import checked_distances, cut, is_built_in
-from bench.ranking.exact.packing import Packed, Packer, aligned_zeros, round_up
+from bench.ranking.exact.packing import slabs
 from bench.ranking.exact.tally import first_at_least
-from bench.ranking.exact.tiles import GALLERY_PANEL, QUERY_PANEL, TILE_QUERIES, fill_tile
+from bench.ranking.exact.tiles import TILE_QUERIES, Slab, fill_tile
+from bench.ranking.ranking import Search
 from bench.threads import in_threads
 from ilmnn._lanes import inner, kernel
 
@@ -37,14 +36,6 @@ _BYTES_PER_PAIR = 48
 _BYTES_PER_FEATURE = 192
 
 
-class Sides(NamedTuple):
-    """The number of each face's person, and the column of each query's own face."""
-
-    queries: Array
-    gallery: Array
-    own: Array
-
-
 class _Piece(NamedTuple):
     """Some queries by some gallery faces. Query ``i``'s pairs start at column ``i + diagonal``.
 
@@ -53,7 +44,8 @@ class _Piece(NamedTuple):
         kept: Room for the values of the pairs in refined slots or at a grid value.
     """
 
-    sides: Sides
+    query_people: Array
+    gallery_people: Array
     diagonal: int
     grid: Array
     refined: Array
@@ -77,17 +69,10 @@ class ImpostorCounts:
     at_genuine: Array
 
 
-def count_impostors(
-    space: Space,
-    sides: Sides,
-    genuine: Array,
-    grid: Array,
-    refined: Array,
-    budget: int,
-    threads: int,
-) -> ImpostorCounts:
-    """Each unordered pair counts once if the queries and the gallery are one array."""
-    people = max(sides.queries.max(initial=0), sides.gallery.max(initial=0)) + 1
+def count_impostors(search: Search, genuine: Array, grid: Array, refined: Array) -> ImpostorCounts:
+    """People count from 0. Each unordered pair counts once if queries and gallery are one array."""
+    space, budget, threads = search.space, search.bytes_per_thread, search.threads
+    people = max(search.query_people.max(initial=0), search.gallery_people.max(initial=0)) + 1
     shapes = len(grid) + 1, (people, len(grid) + 1), len(genuine), len(genuine)
     counts, lock = ImpostorCounts(*(np.zeros(shape, np.int64) for shape in shapes)), Lock()
     fitting = budget // (_BYTES_PER_FEATURE * space.gallery.shape[1] + 16 * GRID_POINTS)
@@ -97,28 +82,27 @@ def count_impostors(
     largest = distance.check(space.queries, space.gallery) if is_built_in(distance) else 0
 
     def count_strip(rows: slice) -> None:
-        queries = space.queries[rows]
-        count_piece = (
-            _Estimating(distance, queries, largest, width)
-            if is_built_in(distance)
-            else lambda gallery, piece: _count_distances(
-                checked_distances(distance, queries[: len(piece.by_query)], gallery, width), piece
-            )
-        )
+        queries, asking = space.queries[rows], search.query_people[rows]
+        lefts = range(rows.start if is_square else 0, len(space.gallery), width)
+        if is_built_in(distance):
+            packed = slabs(distance, queries, space.gallery[lefts.start :], largest, width)
         # The last tile is whole.
         by_query = np.zeros((len(queries) + TILE_QUERIES, _ENTRIES), np.uint32)
         enough = min(_MERGED_AT_ONCE, len(queries) * width)
         kept, n_kept = np.empty(enough + len(queries) * width), 0
-        lefts = range(rows.start if is_square else 0, len(space.gallery), width)
         for left in lefts:
             columns = slice(left, left + width)
-            gallery, persons = space.gallery[columns], sides.gallery[columns]
+            gallery, persons = space.gallery[columns], search.gallery_people[columns]
             diagonal = rows.start + 1 - left if is_square else -len(queries)
             by_column = np.zeros((len(gallery), _ENTRIES), np.uint32)
-            here = Sides(sides.queries[rows], persons, sides.own[rows] - left)
             paired = by_query[: min(len(queries), len(gallery) - diagonal + 1)]
-            piece = _Piece(here, diagonal, grid, refined, paired, by_column, kept[n_kept:])
-            n_kept += count_piece(gallery, piece)
+            room = kept[n_kept:]
+            piece = _Piece(asking, persons, diagonal, grid, refined, paired, by_column, room)
+            if is_built_in(distance):
+                n_kept += _count_slab(next(packed), piece)
+            else:
+                values = checked_distances(distance, queries[: len(paired)], gallery, width)
+                n_kept += _count_distances(values, piece)
             with lock:
                 _add_rows(counts.by_person, persons, by_column)
             if n_kept >= enough or left == lefts[-1]:
@@ -127,7 +111,7 @@ def count_impostors(
                     _merge(kept[:n_kept], genuine, counts.up_to_genuine, counts.at_genuine)
                 n_kept = 0
         with lock:
-            _add_rows(counts.by_person, sides.queries[rows], by_query)
+            _add_rows(counts.by_person, asking, by_query)
             counts.in_slot[:] += by_query[:, : len(grid) + 1].sum(axis=0, dtype=np.int64)
 
     # Several strips a thread, because those of a triangle differ in length.
@@ -136,42 +120,21 @@ def count_impostors(
     return counts
 
 
-class _Estimating:
-    """Counts pieces of one strip of queries under a built-in distance."""
-
-    def __init__(self, distance: FixedDistance, queries: Array, largest: float, width: int) -> None:
-        self._distance, self._queries = distance, distance.embed(queries)
-        self._packer = Packer(distance.reduction, self._queries, largest, width)
-        # Rows a power of two apart would compete for the same cache lines.
-        self._tile = aligned_zeros(TILE_QUERIES, round_up(width, GALLERY_PANEL) + 16)
-        self._places = np.empty((TILE_QUERIES, _PLACES_STRIDE), np.uint16)
-        self._listed = np.empty(TILE_QUERIES * width + 1, np.uint32)
-        self._cells = np.empty(_LAST_CELL + 2, np.uint8)
-
-    def __call__(self, gallery: Array, piece: _Piece) -> int:
-        packer, rows = self._packer, self._distance.embed(gallery)
-        packed = packer.pack(rows)
-        origin, scale = self._fill_cells(
-            packer.gain * piece.grid, float(packed.errors.max()), piece
-        )
-        origins = (origin - packer.terms).astype(np.float32)
-        return _count_estimates(
-            int(self._distance.reduction), self._queries, packer.panels, rows, packed, origins,
-            np.float32(scale), self._cells, self._tile, self._places, self._listed, piece,
-        )  # fmt: skip
-
-    def _fill_cells(self, grid: Array, error: float, piece: _Piece) -> tuple[float, float]:
-        """Returns where the cells start, and how many there are to a unit."""
-        low, high = (grid[0] - 2 * error, grid[-1] + 2 * error) if len(grid) else (0, 1)
-        scale = (_LAST_CELL - 2) / max(high - low, 1e-30)
-        origin, margin = low - 1 / scale, error * scale + _CELL_ROUNDING
-        bands = np.clip((grid[:, None] - origin) * scale + [-margin, margin], 0, _LAST_CELL)
-        filled = 0
-        for slot, (first, last) in enumerate(bands.astype(int).tolist()):
-            self._cells[filled:first] = _COMPUTE if piece.refined[slot] else slot
-            self._cells[first : last + 1], filled = _COMPUTE, last + 1
-        self._cells[filled:], self._cells[-1] = len(grid), _NO_PAIR
-        return origin, scale
+def _count_slab(slab: Slab, piece: _Piece) -> int:
+    """Lay the cells over the grid and count by them. Returns how many values were kept."""
+    grid, error = slab.gain * piece.grid, float(slab.errors.max())
+    low, high = (grid[0] - 2 * error, grid[-1] + 2 * error) if len(grid) else (0, 1)
+    scale = (_LAST_CELL - 2) / max(high - low, 1e-30)
+    origin, margin = low - 1 / scale, error * scale + _CELL_ROUNDING
+    bands = np.clip((grid[:, None] - origin) * scale + [-margin, margin], 0, _LAST_CELL)
+    cells, filled = np.empty(_LAST_CELL + 2, np.uint8), 0
+    for slot, (first, last) in enumerate(bands.astype(int).tolist()):
+        cells[filled:first] = _COMPUTE if piece.refined[slot] else slot
+        cells[first : last + 1], filled = _COMPUTE, last + 1
+    cells[filled:], cells[-1] = len(grid), _NO_PAIR
+    places = np.empty((TILE_QUERIES, _PLACES_STRIDE), np.uint16)
+    listed = np.empty(TILE_QUERIES * len(slab.rows) + 1, np.uint32)
+    return _count_estimates(slab, origin, np.float32(scale), cells, places, listed, piece)
 
 
 @inner
@@ -186,27 +149,32 @@ def _count_value(value: float, i: int, j: int, piece: _Piece, n_kept: int) -> in
 @kernel
 def _count_distances(distances: Array, piece: _Piece) -> int:
     """Returns how many values were kept."""
-    sides, n_kept = piece.sides, np.int64(0)
+    n_kept = np.int64(0)
     for i in range(len(distances)):
         for j in range(max(0, i + piece.diagonal), distances.shape[1]):
-            if sides.queries[i] != sides.gallery[j] and j != sides.own[i]:
+            if piece.query_people[i] != piece.gallery_people[j]:
                 n_kept = _count_value(distances[i, j], i, j, piece, n_kept)
     return int(n_kept)
 
 
 @kernel
 def _count_estimates(
-    reduction: int, queries: Array, panels: Array, rows: Array, packed: Packed, origins: Array,
-    scale: float, cells: Array, tile: Array, places: Array, listed: Array, piece: _Piece,
-) -> int:  # fmt: skip
-    """Returns how many values were kept."""
+    slab: Slab,
+    origin: float,
+    scale: float,
+    cells: Array,
+    places: Array,
+    listed: Array,
+    piece: _Piece,
+) -> int:
+    reduction, queries, rows = slab.reduction, slab.queries, slab.rows
     n_kept: Any = np.int64(0)
     for top in range(0, len(piece.by_query), TILE_QUERIES):
         height = min(TILE_QUERIES, len(piece.by_query) - top)
-        strip = panels[top // QUERY_PANEL : (top + TILE_QUERIES) // QUERY_PANEL]
-        fill_tile(reduction, strip, packed.panels, packed.terms, tile)
+        fill_tile(slab, top)
         for i in range(height):
-            _place(tile[i], origins[top + i], scale, top + i, piece, places[i])
+            start = np.float32(origin - slab.terms[top + i])
+            _place(slab.tile[i], start, scale, top + i, piece, places[i])
         for i in range(height, TILE_QUERIES):
             for j in range(len(rows)):
                 places[i, j] = _LAST_CELL + 1
@@ -246,14 +214,12 @@ def _count_cells(
 @inner
 def _place(row: Array, origin: float, scale: float, i: int, piece: _Piece, places: Array) -> None:
     """The cell of each of query ``i``'s estimates; the one after the last for what is no pair."""
-    persons, person, own = piece.sides.gallery, piece.sides.queries[i], piece.sides.own[i]
+    persons, person = piece.gallery_people, piece.query_people[i]
     for j in range(len(persons)):
         cell = np.int32(min(max((row[j] - origin) * scale, np.float32(0)), np.float32(_LAST_CELL)))
         places[j] = np.int32(_LAST_CELL + 1) if persons[j] == person else cell
     for j in range(min(i + piece.diagonal, len(persons))):
         places[j] = _LAST_CELL + 1
-    if 0 <= own < len(persons):
-        places[own] = _LAST_CELL + 1
 
 
 @kernel

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bench.arrays import Array
+from bench.metrics.fixed.base import batch_rows
 from bench.metrics.fixed.kernels.pair_values import reduce_ranges
 from bench.metrics.space import Distance
 from bench.ranking.exact.blocks import checked_distances, is_built_in
@@ -70,12 +71,15 @@ def is_true_match(matches: Matches, query: Any, column: Any) -> Any:
     return other_camera & (column != matches.own[query])
 
 
-def run_values(distance: Distance, queries: Array, gallery: Array, runs: Runs, step: int) -> Array:
-    """From each query in turn to the columns of its run, reading ``step`` gallery rows at once.
+def run_values(
+    distance: Distance, queries: Array, gallery: Array, runs: Runs, most: int = 2**17
+) -> Array:
+    """From each query in turn to the columns of its run, reading up to ``most`` rows at once.
 
     A built-in distance's values are left reduced. Queries that share a run are best consecutive.
     """
     columns, starts, stops = runs
+    step = min(most, batch_rows(gallery.shape[1]))
     if not is_built_in(distance):
         edges = [0, *np.flatnonzero(np.diff(starts) | np.diff(stops)) + 1, len(starts)]
         parts = ((queries[a:b], gallery[columns[starts[a] : stops[a]]]) for a, b in pairwise(edges))

@@ -1,7 +1,7 @@
 """Fast float32 estimates of a reduction, with a bound on their error.
 
 With rows centred (χ² aside) and scaled into [-1, 1], a fixed share of each reduction is a term of
-the query ``a``, a term of the gallery row ``b``, and a part that ``fill_tile`` runs over both:
+the query ``a``, a term of the gallery row ``b``, and a part that a tile runs over both:
 
     reduction  share  a row's term  over both          which in size is at most
     SQUARES    1/2    Σa²/2         −Σab               ‖a‖‖b‖
@@ -13,22 +13,17 @@ A sum's error is at most 2⁻²⁴ times its terms' sizes times the roundings in
 """
 
 import math
-from typing import NamedTuple
+from collections.abc import Iterator
 
 import numpy as np
 
 from bench.arrays import Array
+from bench.metrics.fixed.base import FixedDistance
 from bench.metrics.fixed.kernels.pair_values import unrounded
 from bench.metrics.fixed.reduction import Reduction
-from bench.ranking.exact.tiles import CHUNK, GALLERY_PANEL, GROUP, QUERY_PANEL
+from bench.ranking.exact.tiles import CHUNK, GALLERY_PANEL, GROUP, QUERY_PANEL, TILE_QUERIES, Slab
 from ilmnn._lanes import empty, inner, kernel, load, row_width, splat, total
 
-_SHARES = {
-    Reduction.SQUARES: 1 / 2,
-    Reduction.ABSOLUTE: 1 / 4,
-    Reduction.LARGEST: 1,
-    Reduction.CHI2: 1 / 4,
-}
 # With room for the errors' own errors.
 _ROUNDOFF = 1.01 * 2.0**-24
 # Roundings of the inputs, of the rows' terms, and in a caller's comparison with the bound.
@@ -41,74 +36,59 @@ _UNDERFLOW = 2.0**-120
 _PACKED_AT_ONCE = 64
 
 
-class Packed(NamedTuple):
-    """Gallery rows for ``fill_tile``, and for each query the most that an estimate can be off."""
+def slabs(
+    distance: FixedDistance, queries: Array, gallery: Array, largest: float, step: int
+) -> Iterator[Slab]:
+    """The queries with ``step`` gallery rows at a time. A slab is valid until the next is made.
 
-    panels: Array
-    terms: Array
-    errors: Array
-
-
-class Packer:
-    """Packs a block of embedded queries, and gallery rows to go with them.
-
-    Query ``i``'s row of a tile then estimates ``gain * reduced - terms[i]``.
-
-    Args:
-        largest: No embedded feature of a query or gallery row is larger in size.
-        capacity: The most gallery rows that are packed at once.
+    No embedded feature may be larger in size than ``largest``.
     """
+    reduction, queries = distance.reduction, distance.embed(queries)
+    if reduction == Reduction.CHI2:
+        centre, scale = np.zeros(queries.shape[1]), 1 / (largest or 1)
+    else:
+        centre, scale = queries.mean(axis=0), 0.5 / (largest or 1)
+    gain = {Reduction.SQUARES: scale**2 / 2, Reduction.LARGEST: scale}.get(reduction, scale / 4)
+    depth = queries.shape[1] + -queries.shape[1] % GROUP
 
-    def __init__(self, reduction: Reduction, queries: Array, largest: float, capacity: int) -> None:
-        self._reduction = reduction
-        self._depth = round_up(queries.shape[1], GROUP)
-        if reduction == Reduction.CHI2:
-            self._centre, self._scale = np.zeros(queries.shape[1]), 1 / (largest or 1)
-        else:
-            self._centre, self._scale = queries.mean(axis=0), 0.5 / (largest or 1)
-        self.gain = _SHARES[reduction] * self._scale ** (2 if reduction == Reduction.SQUARES else 1)
-        self.panels = self._panels(len(queries), QUERY_PANEL)
-        self.terms, self._norms = self._pack(queries, self.panels)
-        self._buffer = self._panels(capacity, GALLERY_PANEL)
-
-    def pack(self, rows: Array) -> Packed:
-        """Embedded gallery rows. The panels are valid until the next call."""
-        panels = self._buffer[: math.ceil(len(rows) / GALLERY_PANEL)]
-        terms = np.zeros(len(panels) * GALLERY_PANEL, np.float32)
-        terms[: len(rows)], norms = self._pack(rows, panels)
-        return Packed(panels, terms, self._errors(self._norms, norms.max()))
-
-    def _errors(self, a: Array, b: float) -> Array:
-        in_chunk = min(self._depth, CHUNK)
-        after = math.ceil(self._depth / CHUNK) + _OTHER_ROUNDINGS
-        floor = self._depth * _UNDERFLOW
-        if self._reduction == Reduction.SQUARES:
-            bound = in_chunk * a * b + after * (a + b) ** 2 / 2
-        elif self._reduction == Reduction.ABSOLUTE:
-            bound = (in_chunk + after * 3 / 2) * (a + b) / 2
-        elif self._reduction == Reduction.LARGEST:
-            bound = _OTHER_ROUNDINGS * (a + b)
-        else:
-            bound = (in_chunk / GROUP + _HARMONIC_ROUNDINGS + after * 2) * (a + b) / 4
-            floor = self._depth * 2 * _LEAST_MASS
-        return (_ROUNDOFF * bound + floor).astype(np.float32)
-
-    def _panels(self, n_rows: int, width: int) -> Array:
-        return aligned_zeros(math.ceil(n_rows / width), self._depth * width)
-
-    def _pack(self, rows: Array, panels: Array) -> tuple[Array, Array]:
-        terms, norms = np.empty(len(rows)), np.empty(len(rows))
-        shaped = panels.reshape(len(panels), self._depth, -1)
-        _pack(int(self._reduction), rows, self._centre, self._scale, shaped, terms, norms)
+    def pack(rows: Array, panels: Array) -> tuple[Array, Array]:
+        terms, norms = np.zeros(len(rows) + -len(rows) % GALLERY_PANEL), np.empty(len(rows))
+        shaped = panels.reshape(len(panels), depth, -1)
+        _pack(int(reduction), rows, centre, scale, shaped, terms, norms)
         return terms, norms
 
+    query_panels = _aligned_zeros(math.ceil(len(queries) / QUERY_PANEL), depth * QUERY_PANEL)
+    terms, query_norms = pack(queries, query_panels)
+    block = int(reduction), queries, query_panels, gain, terms[: len(queries)]
+    room = _aligned_zeros(math.ceil(step / GALLERY_PANEL), depth * GALLERY_PANEL)
+    # Whole masks, and a cache line: rows a power of two apart would compete for the same lines.
+    tile = _aligned_zeros(TILE_QUERIES, step + -step % 64 + 16)
+    for first in range(0, len(gallery), step):
+        rows = distance.embed(gallery[first : first + step])
+        panels = room[: math.ceil(len(rows) / GALLERY_PANEL)]
+        row_terms, norms = pack(rows, panels)
+        errors = _errors(reduction, depth, query_norms, norms.max())
+        yield Slab(*block, first, rows, panels, row_terms.astype(np.float32), errors, tile)
 
-def round_up(count: int, multiple: int) -> int:
-    return -(-count // multiple) * multiple
+
+def _errors(reduction: Reduction, depth: int, a: Array, b: float) -> Array:
+    """The most that an estimate can be off, from the queries' norms and the rows' largest."""
+    in_chunk = min(depth, CHUNK)
+    after = math.ceil(depth / CHUNK) + _OTHER_ROUNDINGS
+    floor = depth * _UNDERFLOW
+    if reduction == Reduction.SQUARES:
+        bound = in_chunk * a * b + after * (a + b) ** 2 / 2
+    elif reduction == Reduction.ABSOLUTE:
+        bound = (in_chunk + after * 3 / 2) * (a + b) / 2
+    elif reduction == Reduction.LARGEST:
+        bound = _OTHER_ROUNDINGS * (a + b)
+    else:
+        bound = (in_chunk / GROUP + _HARMONIC_ROUNDINGS + after * 2) * (a + b) / 4
+        floor = depth * 2 * _LEAST_MASS
+    return (_ROUNDOFF * bound + floor).astype(np.float32)
 
 
-def aligned_zeros(n_rows: int, n_columns: int) -> Array:
-    """A float32 matrix that starts on a cache line."""
+def _aligned_zeros(n_rows: int, n_columns: int) -> Array:
     zeros = empty((n_rows, n_columns), np.float32)
     zeros[:] = 0
     return zeros

@@ -9,8 +9,7 @@ import numpy as np
 from bench.arrays import Array
 from bench.ranking.exact.blocks import finished, is_built_in
 from bench.ranking.exact.genuine import GenuinePairs
-from bench.ranking.exact.impostors import GRID_POINTS, ImpostorCounts, Sides, count_impostors
-from bench.ranking.exact.matches import Matches
+from bench.ranking.exact.impostors import GRID_POINTS, ImpostorCounts, count_impostors
 from bench.ranking.ranking import Search
 
 # Up to this many pairs, all are computed in float64.
@@ -62,43 +61,33 @@ def pair_counts(search: Search) -> PairCounts:
     A face with itself is no pair, nor are two faces of one person from one camera. Neither the
     memory nor the threads change the outcome.
     """
-    space, matches, threads = search.space, Matches.of(search), search.threads
-    budget, distance, gallery_people = (
-        search.bytes_per_thread,
-        space.distance,
-        search.gallery_people,
-    )
-    pairs = GenuinePairs(space, matches, budget, threads)
+    space, distance, pairs = search.space, search.space.distance, GenuinePairs(search)
     genuine = pairs.ascending()
     # Cosine spacing: the rates that matter lie near 0 and 1.
     shares = (1 - np.cos(np.linspace(0, np.pi, GRID_POINTS if len(genuine) else 0))) / 2
     grid = np.unique(genuine[np.rint(shares * (len(genuine) - 1)).astype(np.int64)])
     ends = np.searchsorted(genuine, grid, side="right")
 
-    people, query_side = np.unique(search.query_people, return_inverse=True)
+    people, asking = np.unique(search.query_people, return_inverse=True)
+    listed = np.searchsorted(people, search.gallery_people).astype(np.int32)
     # One last number stands for all the gallery's people who never query.
-    gallery_side = np.where(
-        np.isin(gallery_people, people), np.searchsorted(people, gallery_people), len(people)
-    )
-    sides = Sides(query_side.astype(np.int32), gallery_side.astype(np.int32), matches.own)
+    listed[~np.isin(search.gallery_people, people)] = len(people)
+    search = replace(search, query_people=asking.astype(np.int32), gallery_people=listed)
 
     refined = np.arange(len(grid) + 1) < len(grid)
-    is_whole = not is_built_in(distance) or len(query_side) * len(gallery_side) <= _FEW_PAIRS
+    is_whole = not is_built_in(distance) or len(asking) * len(listed) <= _FEW_PAIRS
     n_values = int(np.count_nonzero(genuine[1:] > genuine[:-1]))
     is_whole |= n_values < min(_FEW_VALUES, len(genuine) // 2)
     if not is_whole:
-        some = slice(None, None, _SAMPLE_STEP)
-        sample = replace(space, queries=space.queries[some])
-        chosen = Sides(sides.queries[some].copy(), sides.gallery, sides.own[some].copy())
-        rough = count_impostors(
-            sample, chosen, genuine, grid, refined & False, budget, threads
-        ).in_slot
+        some = replace(space, queries=space.queries[::_SAMPLE_STEP])
+        sample = replace(search, space=some, query_people=asking[::_SAMPLE_STEP].astype(np.int32))
+        rough = count_impostors(sample, genuine, grid, refined & False).in_slot
         refined = _slots_to_refine(rough, ends, _LOW_RATE_MARGIN, _EQUAL_RATE_MARGIN)
-    counts = count_impostors(space, sides, genuine, grid, refined, budget, threads)
+    counts = count_impostors(search, genuine, grid, refined)
     needed = refined if is_whole else _slots_to_refine(counts.in_slot, ends)
     if np.any(needed & ~refined):
         del counts
-        counts = count_impostors(space, sides, genuine, grid, needed, budget, threads)
+        counts = count_impostors(search, genuine, grid, needed)
 
     below, within = _corners(counts, genuine, ends, needed)
     person_within = np.cumsum(counts.by_person, axis=1, out=counts.by_person)[: len(people)]

@@ -4,7 +4,7 @@ Rows are packed into panels, feature by feature. A block of totals, one query pa
 panel, stays in registers while the features stream past.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from ilmnn._lanes import (
     repeated,
     rough_ratio,
     store_at,
-)  # fmt: skip
+)
 
 # The block of totals fills half of the vector registers.
 QUERY_PANEL, GALLERY_PANEL = 4, lanes(64 if AVX512 else 16)
@@ -31,6 +31,27 @@ TILE_QUERIES = 32
 CHUNK = 32
 # χ² shares one division among this many features, so every depth is padded to a multiple of it.
 GROUP = 4
+# Estimates that are compared at once, one for each bit of a mask.
+MASK_BITS = lanes(64)
+
+
+class Slab(NamedTuple):
+    """A block of queries and the gallery's ``rows`` from column ``first``, embedded and packed.
+
+    Query ``i``'s estimates lie within ``errors[i]`` of ``gain * reduced - terms[i]``.
+    """
+
+    reduction: int
+    queries: Array
+    query_panels: Array
+    gain: float
+    terms: Array
+    first: int
+    rows: Array
+    row_panels: Array
+    row_terms: Array
+    errors: Array
+    tile: Array
 
 
 @inlined
@@ -83,8 +104,10 @@ def _join(reduction: int, total: Any, source: Array, start: int, target: Array, 
 
 
 @inner
-def fill_tile(reduction: int, queries: Array, gallery: Array, terms: Array, tile: Array) -> None:
-    """Fill ``tile`` from panels ``(n, depth * width)``, starting at each gallery row's term."""
+def fill_tile(slab: Slab, top: int) -> None:
+    """The estimates of the queries from ``top`` on, each row filled up to whole masks with NaN."""
+    reduction, gallery, tile = slab.reduction, slab.row_panels, slab.tile
+    queries = slab.query_panels[top // QUERY_PANEL : (top + TILE_QUERIES) // QUERY_PANEL]
     depth = gallery.shape[1] // GALLERY_PANEL
     stride = tile.shape[1]
     for column in range(len(gallery)):
@@ -94,7 +117,7 @@ def fill_tile(reduction: int, queries: Array, gallery: Array, terms: Array, tile
             for row in range(len(queries)):
                 a = queries[row, k * QUERY_PANEL : (k + CHUNK) * QUERY_PANEL]
                 target = tile[row * QUERY_PANEL, left:]
-                source = target if k else terms[left:]
+                source = target if k else slab.row_terms[left:]
                 step = stride if k else 0
                 if reduction == Reduction.SQUARES:
                     _block(Reduction.SQUARES, a, b, source, step, target, stride)
@@ -104,3 +127,6 @@ def fill_tile(reduction: int, queries: Array, gallery: Array, terms: Array, tile
                     _block(Reduction.LARGEST, a, b, source, step, target, stride)
                 else:
                     _block(Reduction.CHI2, a, b, source, step, target, stride)
+    for row in range(TILE_QUERIES):
+        for j in range(len(slab.rows), len(slab.rows) + -len(slab.rows) % MASK_BITS):
+            tile[row, j] = np.nan

@@ -7,7 +7,6 @@ import numpy as np
 from pydantic import Field
 
 from bench.arrays import Array, take_rows
-from bench.metrics.fixed.base import batch_rows
 from bench.metrics.space import Space
 from bench.ranking.exact.blocks import cut, finished
 from bench.ranking.ranking import own_positions
@@ -67,10 +66,9 @@ def _listed_distances(space: Space, features: Array, listed: "csr_array") -> Arr
     from bench.ranking.exact.matches import run_values
 
     ends, values = listed.indptr.astype(np.int64), []
-    step = batch_rows(features.shape[1])
     for block in cut((np.diff(ends) + 1) * features.shape[1], _BLOCK_VALUES, 1):
         runs = listed.indices, ends[block], ends[1:][block]
-        values.append(run_values(space.distance, features[block], space.gallery, runs, step))
+        values.append(run_values(space.distance, features[block], space.gallery, runs))
     return finished(space.distance, np.concatenate(values))
 
 
