@@ -3,13 +3,16 @@
 Nothing else is read from a method. It need not inherit from these: having the members is enough.
 """
 
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Protocol, TypeGuard, TypeVar
 
 from bench.arrays import Array
+from bench.errors import InputError
 
 T = TypeVar("T")
+Kind = Literal["representation", "metric", "protocol", "detector"]
 Role = Literal[
     "representation", "protocol", "detector",
     "sampler", "map", "distance", "rerank", "classifier", "clusterer", "searcher",
@@ -147,3 +150,27 @@ def has(thing: object, ability: Callable[..., T]) -> TypeGuard[T]:
 
 def notes_of(thing: object) -> list[str]:
     return list(thing.notes_) if has(thing, HasNotes) else []
+
+
+def settle_role(kind: Kind, name: str, factory: Any, stated: Role | None) -> Role:
+    """The stated role, checked, or else the only one that its methods allow."""
+    is_class = inspect.isclass(factory)
+    allowed: list[Role] = (
+        [kind] if kind != "metric" else [*INTERFACES] if is_class else ["distance"]
+    )
+    if stated and stated not in allowed:
+        raise InputError(f"{name} cannot have role={stated!r}, only: {', '.join(allowed)}.")
+    if stated and is_class and not has(factory, needed := INTERFACES.get(stated, Transformer)):
+        raise InputError(
+            f"role={stated!r} needs {name} to have {' and '.join(methods_of(needed))}."
+        )
+    if stated or len(allowed) == 1:
+        return stated or allowed[0]
+    signs = {methods_of(INTERFACES[role])[-1]: role for role in allowed if role != "searcher"}
+    roles = [role for method, role in signs.items() if hasattr(factory, method)]
+    if not roles:
+        raise InputError(f"A metric class needs one of these methods: {', '.join(signs)}.")
+    if len(roles) > 1:
+        options = " or ".join(f'role="{role}"' for role in roles)
+        raise InputError(f"{name} has the methods of several roles: give @metric {options}.")
+    return roles[0]

@@ -4,17 +4,26 @@ import functools
 import inspect
 import pkgutil
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Any, Literal, TypedDict, TypeVar, Unpack, get_type_hints, overload
+from typing import (
+    Any,
+    Self,
+    TypedDict,
+    TypeVar,
+    Unpack,
+    dataclass_transform,
+    get_type_hints,
+    overload,
+)
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
-from bench.contract import INTERFACES, LearnsSometimes, Role, Transformer, has, methods_of
+from bench.arrays import Array
+from bench.contract import Kind, LearnsSometimes, Role, has, settle_role
 from bench.errors import InputError, UndefinedError, nearest
 
-Kind = Literal["representation", "metric", "protocol", "detector"]
 Factory = TypeVar("Factory", bound=Callable[..., Any])
 
 # Where the built-ins are, in the order in which a name is looked for: the commonest first.
@@ -169,28 +178,22 @@ def _validator(factory: Any, argument: str) -> TypeAdapter[Any]:
 _components: dict[tuple[Kind, str], Component] = {}
 
 
-def _settle_role(kind: Kind, name: str, factory: Any, stated: Role | None) -> Role:
-    """The stated role, checked, or else the only one that its methods allow."""
-    is_class = inspect.isclass(factory)
-    allowed: list[Role] = (
-        [kind] if kind != "metric" else [*INTERFACES] if is_class else ["distance"]
-    )
-    if stated and stated not in allowed:
-        raise InputError(f"{name} cannot have role={stated!r}, only: {', '.join(allowed)}.")
-    if stated and is_class and not has(factory, needed := INTERFACES.get(stated, Transformer)):
-        raise InputError(
-            f"role={stated!r} needs {name} to have {' and '.join(methods_of(needed))}."
-        )
-    if stated or len(allowed) == 1:
-        return stated or allowed[0]
-    signs = {methods_of(INTERFACES[role])[-1]: role for role in allowed if role != "searcher"}
-    roles = [role for method, role in signs.items() if hasattr(factory, method)]
-    if not roles:
-        raise InputError(f"A metric class needs one of these methods: {', '.join(signs)}.")
-    if len(roles) > 1:
-        options = " or ".join(f'role="{role}"' for role in roles)
-        raise InputError(f"{name} has the methods of several roles: give @metric {options}.")
-    return roles[0]
+@dataclass_transform(eq_default=False, field_specifiers=(field,))
+class Estimator:
+    """The base of the built-ins that are fitted. Each becomes a dataclass of its arguments."""
+
+    _name = ""  # under which it is registered, for its messages
+
+    def __init_subclass__(cls) -> None:
+        dataclass(cls, eq=False)
+
+    def fit(self, X: Array, y: Array | None = None, *more: Any, **named: Any) -> Self:
+        self.notes_: list[str] = []
+        self._fit(X, y, *more, **named)
+        return self
+
+    def _fit(self, *data: Any, **named: Any) -> None:
+        """Some have nothing to prepare."""
 
 
 class _Decorator:
@@ -214,12 +217,14 @@ class _Decorator:
         name = name or factory.__name__.lower()
         if not name.isidentifier():
             raise InputError(f"'{name}' cannot be written in a spec: use letters, digits and _.")
-        role = _settle_role(self.kind, name, factory, traits.get("role"))
+        role = settle_role(self.kind, name, factory, traits.get("role"))
         learned = inspect.isclass(factory) and role not in ("distance", "rerank", "searcher")
         settings: Traits = {"learned": learned and not traits.get("fixed"), **traits, "role": role}
         component = Component(self.kind, name, factory, **settings)
         if not component.is_built_in and (_find(self.kind, name) or component).is_built_in:
             raise InputError(f"'{name}' is a built-in {self.kind}: choose another name.")
+        if inspect.isclass(factory) and issubclass(factory, Estimator):
+            factory._name = name
         _components[self.kind, name] = component
         return factory
 

@@ -1,9 +1,8 @@
 """A distance for degraded queries, learned from degraded copies of the training faces."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
@@ -14,14 +13,13 @@ from bench.arrays import Array
 from bench.errors import InputError, UndefinedError
 from bench.metrics.learned.scatter import person_codes
 from bench.protocols.parts import Degradation, Strength
-from bench.registry import metric
+from bench.registry import Estimator, metric
 
 _COPIES = 3
 
 
 @metric("degradation_matcher", learned=True)
-@dataclass(eq=False)
-class DegradationMatcher:
+class DegradationMatcher(Estimator):
     """For queries that may be degraded by up to ``strength``, and a clean gallery: learns where
     degrading moves a face, and what it leaves to rely on.
 
@@ -51,7 +49,7 @@ class DegradationMatcher:
             )
         return ilmnn.ImageDegradation(image_shape[:2], self.degrade, self.strength, _COPIES)
 
-    def fit(self, X: Array, y: Array, trajectories: "ilmnn.Trajectories | None" = None) -> Self:
+    def _fit(self, X: Array, y: Array, trajectories: "ilmnn.Trajectories | None" = None) -> None:
         person = person_codes(y, "degradation_matcher")
         if not np.ptp(X, axis=0).any():
             raise UndefinedError("degradation_matcher needs training faces that differ")
@@ -69,7 +67,6 @@ class DegradationMatcher:
         gains = zip(["clean", *degraded], self._matcher.gains_, strict=True)
         listed = ", ".join(f"{name} {gain:+.3f}" for name, gain in gains)
         self.notes_ = [f"degradation_matcher's gain in mAP on held-out people: {listed}."]
-        return self
 
     def pairwise(self, queries: Array, gallery: Array) -> Array:
         return self._matcher.distances(queries, gallery)

@@ -155,28 +155,19 @@ def _through(component: Component, fitted: contract.Transformer, features: Featu
 
 def _measurable(step: Step, seed: int, *sets: Features) -> tuple[Distance, list[Array]]:
     """The distance, and each set's rows in the form that it takes."""
-    distance, rows = sets[0].distance or sets[-1].distance, [one.values for one in sets]
+    distance, rows = sets[0].distance or sets[-1].distance, {one: one.values for one in sets}
     if distance is None:
-        distance, rows = _unfitted(step, seed, *sets)
+        built = build(step, sets[0], seed)
+        distance = built if step.component.is_class else FunctionDistance(built)
+        if has(built, contract.TakesHistograms) and built.segments is None:
+            built.segments = sets[0].segments
+        for features in rows:
+            _check_signs(step.component, features.values)
+            if (paths := features.trajectories(distance)) is not None:
+                rows[features] = paths.coefficients.reshape(len(features), -1)
     if not step.component.is_built_in:
-        check_distance(step.component.name, distance, max(rows, key=len))
-    return distance, rows
-
-
-def _unfitted(step: Step, seed: int, *sets: Features) -> tuple[Distance, list[Array]]:
-    distance = build(step, sets[0], seed)
-    if not step.component.is_class:
-        distance = FunctionDistance(distance)
-    if has(distance, contract.TakesHistograms) and distance.segments is None:
-        distance.segments = sets[0].segments
-    rows: dict[int, Array] = {}
-    for features in {id(features): features for features in sets}.values():
-        _check_signs(step.component, features.values)
-        paths = features.trajectories(distance)
-        rows[id(features)] = (
-            features.values if paths is None else paths.coefficients.reshape(len(features), -1)
-        )
-    return distance, [rows[id(features)] for features in sets]
+        check_distance(step.component.name, distance, max(rows.values(), key=len))
+    return distance, [rows[features] for features in sets]
 
 
 def space(

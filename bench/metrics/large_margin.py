@@ -1,8 +1,8 @@
 """LMNN, ILMNN and LMNN for χ², from the ``ilmnn`` package."""
 
 import warnings
-from dataclasses import dataclass, replace
-from typing import Annotated, Any, Literal, Self
+from dataclasses import replace
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field, PositiveInt
@@ -13,7 +13,7 @@ from bench.errors import InputError, UndefinedError
 from bench.metrics.learned.scatter import person_codes
 from bench.metrics.trajectory import Degree, Degrees, Pixels, image_invariance
 from bench.protocols.parts import Degradation, Strength
-from bench.registry import metric
+from bench.registry import Estimator, metric
 from bench.representations.pca import default_dim, leading_axes, project
 
 Weight = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -29,38 +29,42 @@ _MAX_SCALED_FEATURES = 32
 _MAX_KEPT_FEATURES = 512
 
 
-def _fit(name: str, learner: Any, X: Array, y: Array, notes: list[str], **extra: Any) -> None:
-    """Fit the learner, with its warnings as notes."""
-    if not np.ptp(X, axis=0).any():
-        raise UndefinedError(f"{name} needs training faces that differ from each other")
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
-        learner.fit(X, y, **extra)
-    if not learner.converged_:
-        notes.append(f"{name} had not converged after {learner.n_iter_} iterations.")
-    if learner.collapsed_:
-        notes.append(f"{name} found no metric better than M = 0, so its map means little.")
-    if getattr(learner, "box_share_", 1) < 1:
-        share = learner.box_share_
-        notes.append(f"{name} narrowed its invariance to {share:g} of its width, to avoid M = 0.")
-    if hasattr(learner, "path_"):
-        notes.append(
-            f"{name} found nothing worth learning on held-out people, and stays Euclidean."
-            if learner.regularizer_weight_ == np.inf
-            else f"{name} chose weight={learner.regularizer_weight_:g} on held-out people."
-        )
-
-
-def _equal_groups(name: str, groups: int | None, features: int) -> Array | None:
-    if groups is None:
-        return None
-    if features % groups:
-        raise UndefinedError(f"{name} cannot cut {features} features into {groups} equal groups")
-    return np.repeat(np.arange(groups), features // groups)
+class _LargeMargin(Estimator):
+    def _learn(self: Any, kind: type, X: Array, person: Array, *more: Any, **settings: Any) -> Any:
+        """A learner, fitted with these settings and the arguments that all three have."""
+        name, notes, groups, features = self._name, self.notes_, None, X.shape[1]
+        if self.groups:
+            if features % self.groups:
+                raise UndefinedError(
+                    f"{name} cannot cut {features} features into {self.groups} equal groups"
+                )
+            groups = np.repeat(np.arange(self.groups), features // self.groups)
+        if not np.ptp(X, axis=0).any():
+            raise UndefinedError(f"{name} needs training faces that differ from each other")
+        learner = kind(n_neighbors=self.k, hinge_weight=self.hinge, groups=groups, **settings)
+        learner.set_params(regularizer=self.regularizer, tol=self.tol, max_iter=self.max_iter)
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # they become notes
+            learner.fit(X, person, *more)
+        if not learner.converged_:
+            notes.append(f"{name} had not converged after {learner.n_iter_} iterations.")
+        if learner.collapsed_:
+            notes.append(f"{name} found no metric better than M = 0, so its map means little.")
+        if (share := getattr(learner, "box_share_", 1)) < 1:
+            notes.append(
+                f"{name} narrowed its invariance to {share:g} of its width, to avoid M = 0."
+            )
+        if hasattr(learner, "path_"):
+            notes.append(
+                f"{name} found nothing worth learning on held-out people, and stays Euclidean."
+                if learner.regularizer_weight_ == np.inf
+                else f"{name} chose weight={learner.regularizer_weight_:g} on held-out people."
+            )
+        self.group_weights_ = getattr(learner, "group_weights_", None)
+        return learner
 
 
 @metric("lmnn")
-@dataclass(eq=False)
-class Lmnn:
+class Lmnn(_LargeMargin):
     """Large margin nearest neighbour: pulls each face's ``k`` nearest of the same person closer
     than anyone else, in ``dim`` principal axes.
 
@@ -84,7 +88,6 @@ class Lmnn:
     tol: PositiveWeight = 0.01
     max_iter: PositiveInt = 300
 
-    _name = "lmnn"
     on_embeddings = False
 
     def __post_init__(self) -> None:
@@ -107,10 +110,9 @@ class Lmnn:
     def max_training_faces(self) -> int:
         return 3000 if self._uses_pca else 1200
 
-    def fit(self, X: Array, y: Array) -> Self:
+    def _fit(self, X: Array, y: Array) -> None:
         person = person_codes(y, self._name)
-        points = self._choose_space(X)
-        return self._learn(ilmnn.LMNN(**self._settings(points)), points, person)
+        self._learn_map(ilmnn.LMNN, self._choose_space(X), person)
 
     def transform(self, X: Array) -> Array:
         if self.weights_ is not None:
@@ -119,7 +121,6 @@ class Lmnn:
 
     def _choose_space(self, X: Array) -> Array:
         """The training faces in the space that the metric is learned in."""
-        self.notes_: list[str] = []
         self._axes: Array | None = None
         self._mean = np.zeros(X.shape[1])
         whole = self._weight == "auto" and self.dim is None and X.shape[1] <= _MAX_KEPT_FEATURES
@@ -135,30 +136,16 @@ class Lmnn:
             )
         return X
 
-    def _settings(self, points: Array) -> dict[str, Any]:
-        return {
-            "n_neighbors": self.k,
-            "hinge_weight": self.hinge,
-            "regularizer": self.regularizer,
-            "regularizer_weight": self._weight,
-            "off_diagonal_weight": self.off_diagonal,
-            "groups": _equal_groups(self._name, self.groups, points.shape[1]),
-            "tol": self.tol,
-            "max_iter": self.max_iter,
-        }
-
-    def _learn(self, learner: Any, points: Array, person: Array, **extra: Any) -> Self:
-        _fit(self._name, learner, points, person, self.notes_, **extra)
-        self.group_weights_ = getattr(learner, "group_weights_", None)
+    def _learn_map(self, kind: type, *data: Any, **settings: Any) -> None:
+        settings |= {"regularizer_weight": self._weight, "off_diagonal_weight": self.off_diagonal}
+        learner = self._learn(kind, *data, **settings)
         self.weights_ = getattr(learner, "weights_", None) if self._axes is None else None
         if self.weights_ is None:
             components = learner.components_
             self.components_ = components if self._axes is None else components @ self._axes
-        return self
 
 
 @metric("ilmnn")
-@dataclass(eq=False)
 class Ilmnn(Lmnn):
     """Invariant LMNN: its margins hold when the faces turn and shift a little.
 
@@ -175,18 +162,14 @@ class Ilmnn(Lmnn):
     degrade: Degradation | None = None
     strength: Strength = 1.0
 
-    _name = "ilmnn"
-
     @property
     def max_training_faces(self) -> int:
         return 600 if self._uses_pca else 750
 
     def invariance(self, image_shape: tuple[int, int] | None) -> Any:
-        if self.scaling is not None:
-            return None
-        return image_invariance("ilmnn", image_shape, self)
+        return None if self.scaling else image_invariance("ilmnn", image_shape, self)
 
-    def fit(self, X: Array, y: Array, trajectories: "ilmnn.Trajectories | None" = None) -> Self:
+    def _fit(self, X: Array, y: Array, trajectories: "ilmnn.Trajectories | None" = None) -> None:
         person = person_codes(y, self._name)
         if self.scaling is not None:
             if X.shape[1] > _MAX_SCALED_FEATURES:
@@ -206,13 +189,11 @@ class Ilmnn(Lmnn):
             trajectories = trajectories.project(self._axes)
         trajectories = replace(trajectories, coefficients=trajectories.coefficients.copy())
         trajectories.coefficients[:, 0] = points
-        learner = ilmnn.ILMNN(rho_exponent=self.rho, **self._settings(points))
-        return self._learn(learner, points, person, trajectories=trajectories)
+        self._learn_map(ilmnn.ILMNN, points, person, trajectories, rho_exponent=self.rho)
 
 
 @metric("lmnn_chi2", non_negative=True)
-@dataclass(eq=False)
-class LmnnChi2:
+class LmnnChi2(_LargeMargin):
     """LMNN for histograms: one weight per bin in the χ² distance.
 
     The arguments are those of ``lmnn``. ``"logdet"`` keeps the weights near each other, and
@@ -230,21 +211,10 @@ class LmnnChi2:
     default_distance = "chi2"
     max_training_faces = 600
 
-    def fit(self, X: Array, y: Array) -> Self:
-        self.notes_: list[str] = []
-        learner = ilmnn.Chi2LMNN(
-            self.k,
-            hinge_weight=self.hinge,
-            regularizer=self.regularizer,
-            regularizer_weight=self.weight,
-            groups=_equal_groups("lmnn_chi2", self.groups, X.shape[1]),
-            tol=self.tol,
-            max_iter=self.max_iter,
-        )
-        _fit("lmnn_chi2", learner, X, person_codes(y, "lmnn_chi2"), self.notes_)
+    def _fit(self, X: Array, y: Array) -> None:
+        person = person_codes(y, "lmnn_chi2")
+        learner = self._learn(ilmnn.Chi2LMNN, X, person, regularizer_weight=self.weight)
         self.weights_ = learner.weights_
-        self.group_weights_ = getattr(learner, "group_weights_", None)
-        return self
 
     def transform(self, X: Array) -> Array:
         return X * self.weights_

@@ -1,14 +1,13 @@
 """Storing each feature in fewer bits."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Literal
 
 import numpy as np
 
 from bench.arrays import Array
 from bench.errors import UndefinedError
-from bench.registry import metric
+from bench.registry import Estimator, metric
 from bench.spec import Step
 
 # Two float32 numbers.
@@ -16,8 +15,7 @@ _RANGE_BYTES = 8
 
 
 @metric("quantize", role="map", learned=False)
-@dataclass(eq=False)
-class Quantize:
+class Quantize(Estimator):
     """Rounds each feature to ``bits`` bits. 16 is half precision, 8 and 4 cut the feature's range
     on the training faces into equal steps, and 1 says whether it is above their mean.
 
@@ -27,14 +25,12 @@ class Quantize:
 
     bits: Literal[16, 8, 4, 1] = 8
 
-    def fit(self, X: Array, y: Array | None = None) -> Self:
+    def _fit(self, X: Array, y: Array) -> None:
         self.range_ = (X.min(axis=0), X.max(axis=0)) if len(X) else None
         self.mean_ = X.mean(axis=0, dtype=np.float64) if len(X) else 0.0
-        self.notes_ = []
         if not len(X) and self.bits != 16:
             used = "each feature's sign" if self.bits == 1 else "each face's own range"
             self.notes_ = [f"With no training faces, quantize used {used}."]
-        return self
 
     def transform(self, X: Array) -> Array:
         if self.bits == 1:

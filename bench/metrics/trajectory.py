@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from math import comb, sqrt
-from typing import Annotated, Any, Literal, Protocol
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -19,18 +19,8 @@ Degree = Literal[1, 2, 3]
 _WARP_PARAMETERS = 3
 
 
-class Moving(Protocol):
-    rotation: float
-    shift: float | None
-    degree: Degree
-    degrade: Degradation | None
-    strength: float
-
-
-def image_invariance(
-    name: str, shape: tuple[int, int] | None, step: "Moving"
-) -> "ilmnn.ImageWarp | ilmnn.ImageDegradation":
-    """The default shift is 3 pixels at 56×46, and in proportion at other sizes."""
+def image_invariance(name: str, shape: tuple[int, int] | None, step: Any) -> Any:
+    """From the step's arguments. The default shift is 3 pixels at 56×46, and in proportion."""
     if shape is None:
         raise UndefinedError(f"{name} warps images, and the data has none")
     if step.degrade:

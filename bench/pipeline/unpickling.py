@@ -8,6 +8,9 @@ from typing import Any
 _MOVED = {
     "bench.search.": "bench.ranking.",
     "bench.prepare.": "bench.detection.",
+    "bench.metrics.learned.lda": "bench.metrics.learned.discriminants",
+    "bench.metrics.learned.lfda": "bench.metrics.learned.discriminants",
+    "bench.metrics.learned.nca": "bench.metrics.learned.peers",
     "bench.representations.network": "bench.representations.models.network",
     "bench.representations.dlib_network": "bench.representations.models.dlib_network",
 }

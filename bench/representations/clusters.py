@@ -1,13 +1,12 @@
 """Faces described by their distances to the centres of clusters of training faces."""
 
-from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Literal
 
 import numpy as np
 from pydantic import PositiveInt
 
 from bench.arrays import Array, shared
-from bench.registry import representation
+from bench.registry import Estimator, representation
 from bench.representations.sizes import at_most, clipped
 
 MAX_CLUSTERED_FACES = 2000
@@ -52,8 +51,7 @@ def group_means(X: Array, group: Array) -> Array:
 
 
 @representation("cluster_distances")
-@dataclass(eq=False)
-class ClusterDistances:
+class ClusterDistances(Estimator):
     """Euclidean distances to the centres of ``clusters`` clusters of the training faces.
 
     The default is one for each training person, up to 128. ``agglomerative`` is Ward's method.
@@ -63,10 +61,7 @@ class ClusterDistances:
     method: Literal["agglomerative", "kmeans"] = "agglomerative"
     random_state: int = 0
 
-    _name = "cluster_distances"
-
-    def fit(self, X: Array, y: Array) -> Self:
-        self.notes_: list[str] = []
+    def _fit(self, X: Array, y: Array) -> None:
         X = at_most(X, MAX_CLUSTERED_FACES, self._name, self.notes_)
         default = min(max(len(np.unique(y)), 2), _MAX_DEFAULT_CLUSTERS)
         distinct = len({row.tobytes() for row in X})
@@ -79,7 +74,6 @@ class ClusterDistances:
         else:
             self.centres_ = group_means(X, ward_clusters(X, count))
         self.typical_distance_ = float(euclidean(X, self.centres_).mean()) or 1.0
-        return self
 
     def transform(self, X: Array) -> Array:
         return euclidean(X, self.centres_)
@@ -91,8 +85,6 @@ class ClusterSoftmax(ClusterDistances):
 
     Distances are in units of their training mean, so the data's own units change nothing.
     """
-
-    _name = "cluster_softmax"
 
     def transform(self, X: Array) -> Array:
         from scipy.special import softmax

@@ -1,13 +1,12 @@
 """Steps that wrap whole pipelines: ``fuse(a, b | c)`` and ``mirror(a | b)``."""
 
 import math
-from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Literal
 
 import numpy as np
 
 from bench.arrays import Array
-from bench.registry import representation
+from bench.registry import Estimator, representation
 from bench.representations.chain import Chain
 from bench.representations.pixels import as_floats, l2norm
 from bench.representations.sizes import MAX_FEATURES, check_features, evenly_spaced
@@ -22,8 +21,7 @@ def _or_raw(parts: tuple[Chain, ...]) -> tuple[Chain, ...]:
 
 
 @representation("fuse", colour=True, landmarks=True, learned=False)
-@dataclass(eq=False)
-class Fuse:
+class Fuse(Estimator):
     """Several representations side by side, each with the same say: ``fuse(hog, lbp | sqrt)``.
 
     ``scale="spread"`` gives each part a total variance of one on the training faces.
@@ -34,7 +32,7 @@ class Fuse:
     parts: tuple[Chain, ...] = ()
     scale: Literal["spread", "length"] = "spread"
 
-    def fit(self, X: Array, y: Array, landmarks: Array | None = None) -> Self:
+    def _fit(self, X: Array, y: Array, landmarks: Array | None = None) -> None:
         self.parts_ = [part.fit(X, y, landmarks) for part in _or_raw(self.parts)]
         sizes = [part.size_ for part in self.parts_]
         most = max(MAX_FEATURES, 4 * math.prod(X.shape[1:]))
@@ -53,7 +51,6 @@ class Fuse:
                 spreads.append(float(np.sqrt(features.var(axis=0, dtype=np.float64).sum())) or 1.0)
         self.spreads_ = spreads if by_spread else None
         self.segments_ = tuple(segments)
-        return self
 
     def transform(self, X: Array, landmarks: Array | None = None) -> Array:
         features = (as_floats(part.transform(X, landmarks)) for part in self.parts_)
@@ -71,8 +68,7 @@ def _opposites(points: Array) -> Array:
 
 
 @representation("mirror", images=True, colour=True, landmarks=True, fixed=True)
-@dataclass(eq=False)
-class Mirror:
+class Mirror(Estimator):
     """The mean of the features of the image and of its mirror image: ``mirror(daisy | sqrt)``.
 
     Several pipelines are fused first. They are fitted on the training faces as they are.
@@ -80,7 +76,7 @@ class Mirror:
 
     parts: tuple[Chain, ...] = ()
 
-    def fit(self, X: Array, y: Array, landmarks: Array | None = None) -> Self:
+    def _fit(self, X: Array, y: Array, landmarks: Array | None = None) -> None:
         parts = _or_raw(self.parts)
         self.inner_: Chain | Fuse = parts[0] if len(parts) == 1 else Fuse(parts)
         self.inner_.fit(X, y, landmarks)
@@ -89,7 +85,6 @@ class Mirror:
         self.opposites_ = None
         if landmarks is not None and len(landmarks):
             self.opposites_ = _opposites(landmarks.mean(axis=0))
-        return self
 
     def transform(self, X: Array, landmarks: Array | None = None) -> Array:
         points = None if landmarks is None else self._mirrored(landmarks, X.shape[2])

@@ -1,13 +1,12 @@
 """Dense DAISY descriptors (Tola, Lepetit and Fua 2010), laid out as scikit-image does."""
 
-from dataclasses import dataclass
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field, PositiveInt
 
 from bench.arrays import Array
-from bench.registry import representation
+from bench.registry import Estimator, representation
 from bench.representations.filters import filter_matrix, gaussian_kernel, share_of_side
 from bench.representations.sizes import MAX_FEATURES, check_features, clipped
 
@@ -19,8 +18,7 @@ _TINY = np.finfo(np.float32).tiny
 
 
 @representation("daisy", images=True, fixed=True)
-@dataclass(eq=False)
-class Daisy:
+class Daisy(Estimator):
     """Smoothed gradient histograms on ``rings`` around a point, every ``step`` pixels.
 
     ``step`` and ``radius`` are in pixels, and their defaults grow with the image.
@@ -37,8 +35,7 @@ class Daisy:
 
     _most_features = MAX_FEATURES
 
-    def fit(self, X: Array, y: Array | None = None) -> Self:
-        self.notes_: list[str] = []
+    def _fit(self, X: Array, y: Array) -> None:
         height, width = X.shape[1:]
         most = (min(height, width) - 1) // 2
         radius = clipped(self.radius, share_of_side(X, 0.12), most, "daisy: radius", self.notes_)
@@ -65,7 +62,6 @@ class Daisy:
             for place, kernel in zip(places, kernels, strict=True)
         ]
         self.segments_ = (self.orientations,) * histograms
-        return self
 
     def transform(self, X: Array) -> Array:
         return self.descriptors(X).reshape(len(X), -1)

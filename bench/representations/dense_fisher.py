@@ -1,13 +1,12 @@
 """Fisher vectors over dense local descriptors (Simonyan, Parkhi, Vedaldi and Zisserman 2013)."""
 
-from dataclasses import dataclass
-from typing import Annotated, Self
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field, PositiveInt
 
 from bench.arrays import Array
-from bench.registry import representation
+from bench.registry import Estimator, representation
 from bench.representations.daisy import Daisy
 from bench.representations.filters import share_of_side
 from bench.representations.fisher import fit_mixture
@@ -28,8 +27,7 @@ class _DenseDaisy(Daisy):
 
 
 @representation("dense_fisher", images=True)
-@dataclass(eq=False)
-class DenseFisher:
+class DenseFisher(Estimator):
     """The Fisher vector of a face's dense DAISY descriptors, under ``clusters`` Gaussians.
 
     Each descriptor gets a square root, PCA to ``dim``, and its position as two more values, so
@@ -43,7 +41,7 @@ class DenseFisher:
     radius: PositiveInt | None = None
     widths: bool = True
 
-    def fit(self, X: Array, y: Array | None = None) -> Self:
+    def _fit(self, X: Array, y: Array) -> None:
         step, radius = self.step or share_of_side(X, 0.04), self.radius or share_of_side(X, 0.08)
         self.daisy_ = _DenseDaisy(step, radius).fit(X)
         self.notes_ = list(self.daisy_.notes_)
@@ -73,7 +71,6 @@ class DenseFisher:
         self.mixture_ = fit_mixture(
             sample, count, "clusters", _VARIANCE_FLOOR, "dense_fisher", self.notes_, _TOLERANCE
         )
-        return self
 
     def transform(self, X: Array) -> Array:
         starts = range(0, len(X), self.block_)

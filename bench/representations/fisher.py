@@ -2,13 +2,13 @@
 
 import warnings
 from dataclasses import dataclass
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field, PositiveInt
 
 from bench.arrays import Array
-from bench.registry import representation
+from bench.registry import Estimator, representation
 from bench.representations.clusters import MAX_CLUSTERED_FACES, group_means, ward_clusters
 from bench.representations.pca import leading_axes, project
 from bench.representations.pixels import l2norm, signed_sqrt
@@ -90,8 +90,7 @@ def fit_mixture(
 
 
 @representation("fisher")
-@dataclass(eq=False)
-class Fisher:
+class Fisher(Estimator):
     """The Fisher vector of the whole face, after PCA to ``dim``, under ``clusters`` Gaussians.
 
     The mixture starts from agglomerative clusters: from their means, variances and masses
@@ -105,15 +104,13 @@ class Fisher:
     start: Start = "clusters"
     floor: Annotated[float, Field(ge=1e-9, le=1)] = 0.1
 
-    def fit(self, X: Array, y: Array | None = None) -> Self:
-        self.notes_: list[str] = []
+    def _fit(self, X: Array, y: Array) -> None:
         self.mean_, self.axes_, _ = leading_axes(X, self.dim, "fisher", self.notes_)
         X = at_most(X, MAX_CLUSTERED_FACES, "The mixture of fisher", self.notes_)
         count = clipped(self.clusters, _DEFAULT_CLUSTERS, len(X), "fisher: clusters", self.notes_)
         check_features("fisher", 2 * count * len(self.axes_), "give fewer clusters or a lower dim")
         reduced = project(X, self.mean_, self.axes_)
         self.mixture_ = fit_mixture(reduced, count, self.start, self.floor, "fisher", self.notes_)
-        return self
 
     def transform(self, X: Array) -> Array:
         return self.mixture_.encode(project(X, self.mean_, self.axes_)[:, None])

@@ -1,13 +1,12 @@
 """Magnitudes of a bank of Gabor filters."""
 
-from dataclasses import dataclass
-from typing import Annotated, Self
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field, PositiveInt
 
 from bench.arrays import Array
-from bench.registry import representation
+from bench.registry import Estimator, representation
 from bench.representations.filters import filter_matrix, gaussian_kernel, share_of_side
 from bench.representations.sizes import check_features, check_work, clipped
 
@@ -23,8 +22,7 @@ def _wave_matrix(pixels: int, step: int, sigma: float, frequency: float) -> Arra
 
 
 @representation("gabor", images=True, fixed=True)
-@dataclass(eq=False)
-class Gabor:
+class Gabor(Estimator):
     """Gabor magnitudes at several ``scales`` and ``orientations``, every ``step`` pixels.
 
     The shortest ``wavelength`` is in pixels, and each next is √2 times as long. Its default, and
@@ -36,8 +34,7 @@ class Gabor:
     wavelength: Annotated[float, Field(ge=2, le=256)] | None = None
     step: PositiveInt | None = None
 
-    def fit(self, X: Array, y: Array | None = None) -> Self:
-        self.notes_: list[str] = []
+    def _fit(self, X: Array, y: Array) -> None:
         height, width = X.shape[1:]
         default = share_of_side(X, 0.1)
         step = clipped(self.step, default, max(height, width), "gabor: step", self.notes_)
@@ -56,7 +53,6 @@ class Gabor:
             for length in lengths
             for angle in np.pi * np.arange(self.orientations) / self.orientations
         ]
-        return self
 
     def transform(self, X: Array) -> Array:
         n, height, width = X.shape

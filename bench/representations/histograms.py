@@ -1,14 +1,13 @@
 """Histograms over a grid of image cells. They hold counts, so that ties stay exact."""
 
 import math
-from dataclasses import dataclass
-from typing import Annotated, Self
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field, PositiveInt
 
 from bench.arrays import Array
-from bench.registry import representation
+from bench.registry import Estimator, representation
 from bench.representations.sizes import check_features
 
 MAX_BINS = 2**16
@@ -40,8 +39,7 @@ def count_by_cell(bin_of_pixel: Array, bins: int, grid: Grid) -> Array:
 
 
 @representation("histogram", images=True, learned=False)
-@dataclass(eq=False)
-class Histogram:
+class Histogram(Estimator):
     """Intensity histograms, one for each cell of a ``grid`` of (rows, columns).
 
     ``bins`` defaults to the square root of a cell's pixels. The bins span the training faces'
@@ -52,8 +50,7 @@ class Histogram:
     bins: Bins | None = None
     grid: Grid = (1, 1)
 
-    def fit(self, X: Array, y: Array | None = None) -> Self:
-        self.notes_: list[str] = []
+    def _fit(self, X: Array, y: Array) -> None:
         self.grid_ = fitted_grid(self.grid, X.shape[1:], "histogram", self.notes_)
         cells = math.prod(self.grid_)
         self.bins_ = self.bins or max(2, round(math.sqrt(X.shape[1] * X.shape[2] / cells)))
@@ -66,7 +63,6 @@ class Histogram:
             self.range_ = 0.0, float(np.iinfo(X.dtype).max)
         else:
             self.notes_.append("histogram: with no training faces, bins span each face's range.")
-        return self
 
     def transform(self, X: Array) -> Array:
         values = X.astype(np.float64)

@@ -1,14 +1,13 @@
 """Histograms of oriented gradients (Dalal and Triggs 2005), laid out as scikit-image does."""
 
-from dataclasses import dataclass
-from typing import Annotated, Self
+from typing import Annotated
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import Field, PositiveInt
 
 from bench.arrays import Array
-from bench.registry import representation
+from bench.registry import Estimator, representation
 from bench.representations.filters import share_of_side
 from bench.representations.pixels import l2norm
 from bench.representations.sizes import check_features, clipped
@@ -19,8 +18,7 @@ _ROUNDING = 1e-5
 
 
 @representation("hog", images=True, fixed=True)
-@dataclass(eq=False)
-class Hog:
+class Hog(Estimator):
     """Histograms of gradient directions in square cells, normalised over overlapping blocks.
 
     ``cell`` is in pixels and defaults to an eighth of the image's side; ``block`` is in cells.
@@ -30,8 +28,7 @@ class Hog:
     block: PositiveInt = 2
     orientations: Annotated[int, Field(ge=2, le=64)] = 9
 
-    def fit(self, X: Array, y: Array | None = None) -> Self:
-        self.notes_: list[str] = []
+    def _fit(self, X: Array, y: Array) -> None:
         side = min(X.shape[1:])
         self.cell_ = clipped(self.cell, share_of_side(X, 1 / 8, 2), side, "hog: cell", self.notes_)
         self.block_ = clipped(self.block, self.block, side // self.cell_, "hog: block", self.notes_)
@@ -40,7 +37,6 @@ class Hog:
         size = blocks * self.block_**2 * self.orientations
         check_features("hog", size, "give a larger cell or a smaller block")
         self.segments_ = (self.orientations,) * (blocks * self.block_**2)
-        return self
 
     def transform(self, X: Array) -> Array:
         windows = sliding_window_view(self._cells(X), (self.block_, self.block_), axis=(1, 2))

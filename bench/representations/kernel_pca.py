@@ -1,14 +1,13 @@
 """Kernel PCA (Schölkopf, Smola and Müller 1998). A linear map after it is a kernel method."""
 
-from dataclasses import dataclass
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from bench.arrays import Array
 from bench.errors import UndefinedError
-from bench.registry import representation
+from bench.registry import Estimator, representation
 from bench.representations.pca import default_dim
 from bench.representations.sizes import at_most, clipped
 
@@ -16,8 +15,7 @@ _MAX_FACES = 1500
 
 
 @representation("kernel_pca")
-@dataclass(eq=False)
-class KernelPca:
+class KernelPca(Estimator):
     """The first ``dim`` principal components in the feature space of a kernel.
 
     ``rbf`` is exp(-gamma ‖a - b‖²) and ``poly`` is (gamma a·b + 1)^degree, on faces centred
@@ -29,10 +27,9 @@ class KernelPca:
     gamma: PositiveFloat = 1.0
     degree: Annotated[int, Field(ge=1, le=10)] = 2
 
-    def fit(self, X: Array, y: Array | None = None) -> Self:
+    def _fit(self, X: Array, y: Array) -> None:
         from sklearn.decomposition import KernelPCA
 
-        self.notes_: list[str] = []
         X = at_most(X, _MAX_FACES, "kernel_pca", self.notes_)
         if (X[0] == X).all():
             raise UndefinedError("kernel_pca needs training faces that differ from each other")
@@ -49,7 +46,6 @@ class KernelPca:
             copy_X=False,
         ).fit((X - self.mean_) / self.unit_)
         clipped(self.dim, default, len(self.model_.eigenvalues_), "kernel_pca: dim", self.notes_)
-        return self
 
     def transform(self, X: Array) -> Array:
         return self.model_.transform((X - self.mean_) / self.unit_)

@@ -1,15 +1,14 @@
 """Steps that use facial landmarks: patches around them, and alignment by them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
 
 from bench.arrays import Array
 from bench.errors import InputError, UndefinedError
-from bench.registry import representation
+from bench.registry import Estimator, representation
 from bench.representations.pixels import l2norm
 from bench.representations.sizes import MAX_FEATURES, check_features
 
@@ -53,8 +52,7 @@ def _sample(images: Array, x: Array, y: Array) -> Array:
 
 
 @representation("patches", images=True, landmarks=True, learned=False)
-@dataclass(eq=False)
-class Patches:
+class Patches(Estimator):
     """A circular patch of pixels at each landmark, with zero mean and unit length.
 
     Data without landmarks gets thirteen at fixed places, on the eyes, nose and mouth. A ``radius``
@@ -63,19 +61,17 @@ class Patches:
 
     radius: Annotated[int, Field(ge=1, le=128)] = 4
 
-    def fit(self, X: Array, y: Array | None = None, landmarks: Array | None = None) -> Self:
+    def _fit(self, X: Array, y: Array, landmarks: Array | None = None) -> None:
         rows, columns = np.mgrid[-self.radius : self.radius + 1, -self.radius : self.radius + 1]
         inside = rows**2 + columns**2 <= self.radius**2
         self.offsets_ = np.column_stack([columns[inside], rows[inside]])
         self.template_ = None
-        self.notes_ = []
         if landmarks is None:
             self.template_ = np.array(list(TEMPLATE.values())) * X.shape[:0:-1] - 0.5
             self.notes_.append("patches: the data has no landmarks, so a fixed template is used.")
         count = len(TEMPLATE) if landmarks is None else landmarks.shape[1]
         check_features("patches", len(self.offsets_) * count, "give a smaller radius")
         self.segments_ = (len(self.offsets_),) * count
-        return self
 
     def transform(self, X: Array, landmarks: Array | None = None) -> Array:
         if self.template_ is not None:
@@ -93,8 +89,7 @@ def _complex(points: Array) -> Array:
 
 
 @representation("align", images=True, colour=True, landmarks=True, learned=False)
-@dataclass(eq=False)
-class Align:
+class Align(Estimator):
     """Turns, scales and shifts each image so that its landmarks best meet their training mean.
 
     A ``template`` of (x, y) points, in pixels of the output, replaces that mean. ``size`` is the
@@ -108,7 +103,7 @@ class Align:
     def needs_training(arguments: Mapping[str, Any]) -> bool:
         return arguments.get("template") is None
 
-    def fit(self, X: Array, y: Array | None = None, landmarks: Array | None = None) -> Self:
+    def _fit(self, X: Array, y: Array, landmarks: Array | None = None) -> None:
         if landmarks is None or landmarks.shape[1] < 2:
             raise UndefinedError("align needs data with at least two landmarks on each face")
         height, width = X.shape[1:3]
@@ -128,7 +123,6 @@ class Align:
             self.target_ = zoom * centred + complex(self.size_[1] - 1, self.size_[0] - 1) / 2
         else:
             raise UndefinedError("align needs training faces or a template")
-        return self
 
     def transform(self, X: Array, landmarks: Array | None = None) -> Array:
         if landmarks is None:

@@ -2,14 +2,13 @@
 
 import functools
 import math
-from dataclasses import dataclass
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
 
 from bench.arrays import Array
-from bench.registry import representation
+from bench.registry import Estimator, representation
 from bench.representations.histograms import MAX_BINS, Bins, Grid, count_by_cell, fitted_grid
 from bench.representations.sizes import check_features, clipped
 
@@ -63,8 +62,7 @@ def lbp_codes(images: Array, points: int, radius: float, method: Method) -> Arra
 
 
 @representation("lbp", images=True, fixed=True)
-@dataclass(eq=False)
-class Lbp:
+class Lbp(Estimator):
     """Histograms of local binary patterns, for each ``radius`` and each cell of a ``grid``.
 
     ``method`` is ``default`` (plain codes), ``ror`` (up to rotation), ``nri_uniform`` (uniform
@@ -78,8 +76,7 @@ class Lbp:
     bins: Bins | None = None
     grid: Grid = (1, 1)
 
-    def fit(self, X: Array, y: Array | None = None) -> Self:
-        self.notes_: list[str] = []
+    def _fit(self, X: Array, y: Array) -> None:
         self.radii_ = self.radius if isinstance(self.radius, tuple) else (self.radius,)
         self.grid_ = fitted_grid(self.grid, X.shape[1:], "lbp", self.notes_)
         codes = _code_count(self.points, self.method)
@@ -90,7 +87,6 @@ class Lbp:
         histograms = len(self.radii_) * math.prod(self.grid_)
         check_features("lbp", self.bins_ * histograms, "give fewer bins or a coarser grid")
         self.segments_ = (self.bins_,) * histograms
-        return self
 
     def transform(self, X: Array) -> Array:
         count = _code_count(self.points, self.method)

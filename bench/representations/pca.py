@@ -1,14 +1,14 @@
 """Exact principal component analysis, computed once for every dimension that is asked of it."""
 
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+from dataclasses import field
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import PositiveInt
 
 from bench.arrays import Array, shared
 from bench.errors import UndefinedError
-from bench.registry import representation
+from bench.registry import Estimator, representation
 from bench.representations.sizes import at_most, check_memory, clipped
 
 # The side of the largest matrix that is decomposed, and the most numbers that its axes may hold.
@@ -89,19 +89,17 @@ def project(X: Array, mean: Array, components: Array) -> Array:
     return out
 
 
-class Projection:
+class Projection(Estimator):
     """A fitted linear map: ``components_`` is ``(outputs, features)``."""
 
-    mean_: Array
-    components_: Array
-    notes_: list[str]
+    mean_: Array = field(init=False, repr=False)
+    components_: Array = field(init=False, repr=False)
 
     def transform(self, X: Array) -> Array:
         return project(X, self.mean_, self.components_)
 
 
 @representation("pca")
-@dataclass(eq=False)
 class Pca(Projection):
     """Coordinates on the training faces' first ``dim`` principal axes (eigenfaces).
 
@@ -111,9 +109,7 @@ class Pca(Projection):
     dim: PositiveInt | None = None
     whiten: bool = False
 
-    def fit(self, X: Array, y: Array | None = None) -> Self:
-        self.notes_ = []
-        self.mean_, self.components_, variances = leading_axes(X, self.dim, "pca", self.notes_)
+    def _fit(self, X: Array, y: Array) -> None:
+        self.mean_, self.components_, variances = leading_axes(X, self.dim, self._name, self.notes_)
         if self.whiten:
             self.components_ /= np.sqrt(variances)[:, None]
-        return self

@@ -1,12 +1,10 @@
 """Steps that change each value and keep the layout."""
 
-from typing import Self
-
 import numpy as np
 from pydantic import NonNegativeInt, PositiveInt
 
 from bench.arrays import Array
-from bench.registry import representation
+from bench.registry import Estimator, representation
 
 
 def as_floats(X: Array) -> Array:
@@ -57,11 +55,8 @@ def equalize(X: Array) -> Array:
 
 
 @representation("transpose", images=True, colour=True, learned=False)
-class Transpose:
+class Transpose(Estimator):
     """Rows and columns swapped, so that the pixels are read column by column, as MATLAB does."""
-
-    def fit(self, X: Array, y: Array | None = None) -> Self:
-        return self
 
     def transform(self, X: Array) -> Array:
         return X.swapaxes(1, 2)

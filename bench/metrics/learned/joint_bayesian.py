@@ -1,7 +1,6 @@
 """The joint Bayesian model of faces (Chen, Cao, Wang, Wen and Sun 2012), fitted by moments."""
 
-from dataclasses import dataclass
-from typing import Annotated, Self
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field, PositiveInt
@@ -19,7 +18,6 @@ _SPARE_AXES = 100
 
 
 @metric("joint_bayesian")
-@dataclass(eq=False)
 class JointBayesian(Projection):
     """Takes a face for a person plus a variation, both Gaussian; followed by `cosine`.
 
@@ -34,10 +32,9 @@ class JointBayesian(Projection):
 
     default_distance = "cosine"
 
-    def fit(self, X: Array, y: Array) -> Self:
+    def _fit(self, X: Array, y: Array) -> None:
         from scipy.linalg import eigh
 
-        self.notes_ = []
         person = person_codes(y, "joint_bayesian")
         mean, axes = self._axes(X)
         reduced = project(X, mean, axes)
@@ -54,7 +51,6 @@ class JointBayesian(Projection):
         between, directions = np.maximum(between[::-1][:kept], 0), directions[:, ::-1][:, :kept]
         self.mean_ = mean + centre @ axes
         self.components_ = (directions * np.sqrt(between / (2 * between + 1))).T @ axes
-        return self
 
     def _axes(self, X: Array) -> tuple[Array, Array]:
         """Exact where that can take every face. Else approximate: all faces matter more."""

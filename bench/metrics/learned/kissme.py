@@ -1,7 +1,6 @@
 """KISSME (Köstinger, Hirzer, Wohlhart, Roth and Bischof 2012), over all pairs in closed form."""
 
-from dataclasses import dataclass
-from typing import Annotated, Self
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field, PositiveInt
@@ -14,7 +13,6 @@ from bench.representations.pca import Projection, leading_axes, project
 
 
 @metric("kissme")
-@dataclass(eq=False)
 class Kissme(Projection):
     """How much likelier a difference is for two people than for one, in ``dim`` principal axes.
 
@@ -25,8 +23,7 @@ class Kissme(Projection):
     dim: PositiveInt | None = None
     shrinkage: Annotated[float, Field(ge=0, le=1)] = 0.1
 
-    def fit(self, X: Array, y: Array) -> Self:
-        self.notes_ = []
+    def _fit(self, X: Array, y: Array) -> None:
         person = person_codes(y, "kissme")
         self.mean_, axes, variances = leading_axes(X, self.dim, "kissme", self.notes_)
         reduced = project(X, self.mean_, axes)
@@ -47,7 +44,6 @@ class Kissme(Projection):
                 "kissme found no direction in which people differ more than photos"
             )
         self.components_ = (vectors[:, kept] * np.sqrt(values[kept])).T @ axes
-        return self
 
     def _inverse(self, covariance: Array, variances: Array) -> Array:
         sphere = self.shrinkage * np.trace(covariance) / len(covariance)

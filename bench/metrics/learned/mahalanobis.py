@@ -1,8 +1,5 @@
 """The Mahalanobis distance under the training faces' covariance."""
 
-from dataclasses import dataclass
-from typing import Self
-
 import numpy as np
 from pydantic import PositiveInt
 
@@ -12,14 +9,11 @@ from bench.representations.pca import Projection, leading_axes
 
 
 @metric("mahalanobis")
-@dataclass(eq=False)
 class Mahalanobis(Projection):
     """Whitens the training faces' covariance on its first ``dim`` principal axes."""
 
     dim: PositiveInt | None = None
 
-    def fit(self, X: Array, y: Array | None = None) -> Self:
-        self.notes_ = []
+    def _fit(self, X: Array, y: Array) -> None:
         self.mean_, axes, variances = leading_axes(X, self.dim, "mahalanobis", self.notes_)
         self.components_ = axes / np.sqrt(variances)[:, None]
-        return self

@@ -1,7 +1,6 @@
-"""metric-learn's own LMNN and ITML, to compare with."""
+"""Other libraries' learners: scikit-learn's NCA (Goldberger et al. 2004), and metric-learn's."""
 
-from dataclasses import dataclass
-from typing import Annotated, Self
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field, PositiveInt
@@ -12,14 +11,40 @@ from bench.metrics.learned.scatter import person_codes
 from bench.registry import metric
 from bench.representations.pca import Projection, leading_axes, project
 
+# The faces' total variance at the start, which sets how soft the first neighbourhoods are.
+_STARTING_VARIANCE = 4.0
 _EXTRA = ("metric-learn", "metric_learn")
 # metric-learn's step sizes and margins are absolute, so the faces are brought to one spread:
 # about that of unit-length faces times 1000, which is how Gryparis and Courty ran it.
 _SPREAD = 300.0
 
 
+@metric("nca")
+class Nca(Projection):
+    """Neighbourhood components analysis in ``dim`` principal axes, from the Euclidean metric.
+
+    The faces are first brought to a fixed variance, so their units change nothing.
+    """
+
+    dim: PositiveInt | None = None
+    max_iter: PositiveInt = 50
+
+    max_training_faces = 1500  # every iteration holds several n × n matrices
+
+    def _fit(self, X: Array, y: Array) -> None:
+        from sklearn.neighbors import NeighborhoodComponentsAnalysis
+
+        person = person_codes(y, "nca")
+        self.mean_, axes, variances = leading_axes(X, self.dim, "nca", self.notes_)
+        axes = axes * np.sqrt(_STARTING_VARIANCE / variances.sum())
+        model = NeighborhoodComponentsAnalysis(init="identity", max_iter=self.max_iter)
+        model.fit(project(X, self.mean_, axes), person)
+        if model.n_iter_ >= self.max_iter:
+            self.notes_.append(f"nca had not converged after {self.max_iter} iterations.")
+        self.components_ = model.components_ @ axes
+
+
 @metric("ml_lmnn", extra=_EXTRA)
-@dataclass(eq=False)
 class PeerLmnn(Projection):
     """metric-learn's LMNN in ``dim`` principal axes: gradient descent, stopped at ``max_iter``.
 
@@ -32,10 +57,9 @@ class PeerLmnn(Projection):
 
     max_training_faces = 1000  # its memory grows with the square of the faces
 
-    def fit(self, X: Array, y: Array) -> Self:
+    def _fit(self, X: Array, y: Array) -> None:
         from metric_learn import LMNN
 
-        self.notes_ = []
         person = person_codes(y, "ml_lmnn")
         photos = np.bincount(person)
         k = min(self.k, int(np.sort(photos)[-2]) - 1)
@@ -54,11 +78,9 @@ class PeerLmnn(Projection):
         model = LMNN(init="identity", n_neighbors=k, max_iter=self.max_iter)
         model.fit(project(X[usable], self.mean_, axes), person[usable])
         self.components_ = model.components_ @ axes
-        return self
 
 
 @metric("ml_itml", extra=_EXTRA)
-@dataclass(eq=False)
 class PeerItml(Projection):
     """metric-learn's ITML in ``dim`` principal axes, from random ``pairs`` of each kind."""
 
@@ -69,10 +91,9 @@ class PeerItml(Projection):
 
     max_training_faces = 2000
 
-    def fit(self, X: Array, y: Array) -> Self:
+    def _fit(self, X: Array, y: Array) -> None:
         from metric_learn import ITML_Supervised
 
-        self.notes_ = []
         person = person_codes(y, "ml_itml")
         self.mean_, axes, variances = leading_axes(X, self.dim, "ml_itml", self.notes_)
         axes = axes / np.sqrt(variances.sum())
@@ -86,4 +107,3 @@ class PeerItml(Projection):
         if model.n_iter_ + 1 >= self.max_iter:
             self.notes_.append(f"ml_itml had not converged after {self.max_iter} iterations.")
         self.components_ = model.components_ @ axes
-        return self

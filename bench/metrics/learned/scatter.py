@@ -1,13 +1,10 @@
-"""Scatter within people, and the whitening of it, which the supervised maps share."""
+"""What the supervised maps share: labels that can be learned from, and the scatter within them."""
 
 import numpy as np
 
 from bench.arrays import Array
 from bench.errors import UndefinedError
 from bench.representations.clusters import group_means
-
-# The least scatter that a direction is credited with, as a share of its total scatter.
-_FLOOR = 1e-3
 
 
 def person_codes(y: Array, name: str) -> Array:
@@ -23,16 +20,3 @@ def person_codes(y: Array, name: str) -> Array:
 def deviations(X: Array, person: Array) -> Array:
     """Each face less its person's mean."""
     return X - group_means(X, person)[person]
-
-
-def discriminants(between: Array, within: Array, total: Array) -> Array:
-    """Rows V with ``V within Vᵀ = I``, by falling ``between`` scatter.
-
-    ``total`` is the diagonal of the total scatter, in principal axes. It gives the floor that
-    keeps a singular ``within`` from being inverted, whatever the units.
-    """
-    scale = 1 / np.sqrt(total)
-    values, vectors = np.linalg.eigh(within * scale * scale[:, None])
-    floor = _FLOOR * (values.mean() if values.mean() > np.finfo(np.float64).eps else 1)
-    whitening = (vectors / np.sqrt(np.maximum(values, floor))).T * scale
-    return np.linalg.eigh(whitening @ between @ whitening.T)[1].T[::-1] @ whitening

@@ -1,7 +1,6 @@
 """Within-class covariance normalisation (Hatch, Kajarekar and Stolcke 2006), with shrinkage."""
 
-from dataclasses import dataclass
-from typing import Annotated, Self
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field, PositiveInt
@@ -9,7 +8,7 @@ from pydantic import Field, PositiveInt
 from bench.arrays import Array
 from bench.contract import SubsampleNote
 from bench.metrics.learned.scatter import deviations, person_codes
-from bench.registry import metric
+from bench.registry import Estimator, metric
 from bench.representations.pca import affordable_faces, leading_axes, principal_axes, project
 
 _BLOCK_VALUES = 2**22
@@ -26,8 +25,7 @@ def _informative(person: Array) -> Array:
 
 
 @metric("wccn")
-@dataclass(eq=False)
-class Wccn:
+class Wccn(Estimator):
     """Shrinks the directions in which one person's photos differ; followed by `cosine`.
 
     The centred features are multiplied by ((1 - s) W / w + s I)^(-1/2), where s is ``shrinkage``,
@@ -40,8 +38,7 @@ class Wccn:
 
     default_distance = "cosine"
 
-    def fit(self, X: Array, y: Array) -> Self:
-        self.notes_: list[str] = []
+    def _fit(self, X: Array, y: Array) -> None:
         person = person_codes(y, "wccn")
         self.mean_ = X.mean(axis=0, dtype=np.float64)
         self.reduction_ = None
@@ -59,7 +56,6 @@ class Wccn:
         self.removed_ = 1 - np.sqrt(
             self.shrinkage / ((1 - self.shrinkage) * relative + self.shrinkage)
         )
-        return self
 
     def transform(self, X: Array) -> Array:
         out = np.empty((len(X), self.axes_.shape[1]), np.result_type(X.dtype, np.float32))

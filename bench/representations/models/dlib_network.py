@@ -2,9 +2,8 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -14,7 +13,7 @@ from bench.detection.alignment import Frame
 from bench.detection.detections import Detection, pick
 from bench.detection.detectors.dlib_hog import boxes_in, with_landmarks
 from bench.detection.dlib_models import LANDMARKS, NETWORK, model, model_file
-from bench.registry import representation
+from bench.registry import Estimator, representation
 
 # The crop that the network was trained on.
 _SIZE, _MARGIN = 150, 0.25
@@ -27,8 +26,7 @@ _FAINT = -0.5
 @representation(
     "dlib", images=True, colour=True, fixed=True, pretrained=True, extra=("dlib", "dlib")
 )
-@dataclass(eq=False)
-class DlibNetwork:
+class DlibNetwork(Estimator):
     """128 values from dlib's pretrained face network, to be compared by `l2`.
 
     The central face of each image is found and aligned by five landmarks; an image in which none
@@ -41,9 +39,6 @@ class DlibNetwork:
     @staticmethod
     def files(arguments: Mapping[str, Any]) -> list[Path]:
         return [model_file(name, arguments.get("weights")) for name in (LANDMARKS, NETWORK)]
-
-    def fit(self, X: Array, y: Array | None = None) -> Self:
-        return self
 
     def transform(self, X: Array) -> Array:
         network = model(NETWORK, self.weights)

@@ -1,15 +1,14 @@
 """Embeddings from a neural network in ONNX format."""
 
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from bench.arrays import Array
 from bench.errors import InputError
-from bench.registry import representation
+from bench.registry import Estimator, representation
 from bench.representations.chain import as_grey
 from bench.representations.models.network_files import model_path, weight_files
 from bench.representations.models.network_graph import Graph, load_graph
@@ -28,8 +27,7 @@ def _white_above(brightest: Array) -> Array:
 
 
 @representation("onnx", images=True, colour=True, learned=False, pretrained=True, extra=_EXTRA)
-@dataclass(eq=False)
-class Network:
+class Network(Estimator):
     """Embeddings from an ONNX model: a local ``file``, or one in a Hugging Face ``repo``.
 
     The default is OpenCV's SFace. Each image is brought to 0-255, resized to ``size`` (height,
@@ -68,12 +66,11 @@ class Network:
             raise InputError(f"onnx: {path.name} takes whole pixels, so give no mean or scale.")
         return graph
 
-    def fit(self, X: Array, y: Array | None = None) -> Self:
+    def _fit(self, X: Array, y: Array) -> None:
         if self.size:
             check_features("onnx's resizing", self.size[0] * self.size[1], "give a smaller size")
         self.path_ = model_path(self.file, self.repo, self.revision)
         self._graph(self.path_)
-        self.notes_: list[str] = []
         self.white_ = self.white
         if self.white_ is None and X.dtype == np.uint8:
             self.white_ = 255.0
@@ -82,7 +79,6 @@ class Network:
             self.notes_.append(f"onnx took {self.white_:g} as white; set white= if it is not.")
         elif self.white_ is None:
             self.notes_.append("onnx took 1, 255 or 65535 as white, face by face; set white=.")
-        return self
 
     def transform(self, X: Array) -> Array:
         graph = self._graph(self.path_)
