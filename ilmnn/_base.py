@@ -1,7 +1,10 @@
 """What the learners share: settings, checks, the choice of solver, and the fitted attributes."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from math import log
 from numbers import Integral, Real
 from typing import Any
 
@@ -13,8 +16,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ilmnn._polynomials import Array
 from ilmnn._problem import Penalty, Problem, Solution
-from ilmnn._solver.fast import Settings, Start, solve_fast
-from ilmnn._solver.progress import progress
+from ilmnn._solver.descent import Report
+from ilmnn._solver.fast import Start, solve_fast
 from ilmnn._threads import suitable_threads
 from ilmnn._training import Training
 
@@ -115,11 +118,10 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MarginLearner):
 
             return solve_sdp(problem, penalty, self.hinge_weight, self.tol, self.verbose)
         size = max(problem.coefficients.size, problem.coefficients.shape[2] ** 2)
-        settings = Settings(self.hinge_weight, self.tol, self.max_iter)._replace(**changes)
-        name = type(self).__name__
+        tol, max_iter = changes.get("tol", self.tol), changes.get("max_iter", self.max_iter)
         threads = suitable_threads(size, own=problem.geometry.theta_size > 0)
-        with progress(name, settings.tol, self.verbose) as report, threads:
-            return solve_fast(problem, penalty, settings, start, report)
+        with _progress(type(self).__name__, tol, self.verbose) as report, threads:
+            return solve_fast(problem, penalty, start, self.hinge_weight, tol, max_iter, report)
 
     def _record_targets(self, training: Training, problem: Problem) -> None:
         targets = np.where(problem.targets >= 0, training.rows[problem.targets], -1)
@@ -146,3 +148,33 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MarginLearner):
         if self.groups is not None:
             self.group_weights_ = self.weights_[np.unique(penalty.groups, return_index=True)[1]]
         return self.weights_
+
+
+@contextmanager
+def _progress(name: str, tol: float, verbose: bool) -> Iterator[Report]:
+    """A bar on a terminal or in a notebook, and lines in a log.
+
+    The bar fills as the objective's estimated excess falls, by equal factors, from 1 to tol.
+    """
+    if not verbose:
+        yield lambda *_: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    def status(iteration: int, objective: float) -> str:
+        return f"iteration {iteration}: objective {objective:.6g}"
+
+    console = Console()
+    if not (console.is_terminal or console.is_jupyter):
+        yield lambda step, objective, _: print(f"[{name}] {status(step, objective)}", flush=True)
+        return
+    columns = TextColumn(name), BarColumn(), TimeElapsedColumn(), TextColumn("{task.description}")
+    with Progress(*columns, console=console) as bar:
+        task = bar.add_task("", total=1)
+
+        def report(iteration: int, objective: float, excess: float) -> None:
+            done = 1.0 if excess <= tol else log(excess) / log(tol) if excess < 1 else 0.0
+            bar.update(task, completed=done, description=status(iteration, objective))
+
+        yield report

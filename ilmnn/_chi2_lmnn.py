@@ -7,8 +7,9 @@ import numpy as np
 from sklearn.utils.validation import check_non_negative, validate_data
 
 from ilmnn._base import Learner, check_choice, check_number, group_codes
+from ilmnn._geometry.kinds import ChiSquared
 from ilmnn._polynomials import Array
-from ilmnn._problem import Penalty, chi2_problem
+from ilmnn._problem import Penalty, pose
 from ilmnn._training import training_set
 
 
@@ -48,7 +49,7 @@ class Chi2LMNN(Learner):
         X, y = validate_data(self, X, y, dtype=np.float64)
         check_non_negative(X, "Chi2LMNN")
         training = training_set(X, y, sample_weight)
-        problem = chi2_problem(training.X, training.labels, self.n_neighbors, training.masses)
+        problem = pose(training, self.n_neighbors, ChiSquared())
         weight = self.regularizer_weight * problem.n_targets / X.shape[1]
         log_det = weight * (self.regularizer == "logdet")
         penalty = Penalty(weight, log_det=log_det, groups=group_codes(self.groups, X.shape[1]))

@@ -8,10 +8,11 @@ import numpy as np
 from sklearn.utils.validation import validate_data
 
 from ilmnn._base import check_choice, check_number
+from ilmnn._geometry.kinds import Points
 from ilmnn._invariances import Invariance, Scaling
 from ilmnn._linear import LinearLearner
 from ilmnn._polynomials import Array, exponents
-from ilmnn._problem import Problem, euclidean_problem
+from ilmnn._problem import Problem, pose
 from ilmnn._training import Training, training_set
 from ilmnn._trajectories import Trajectories
 
@@ -101,10 +102,7 @@ class ILMNN(LinearLearner):
         return self._keep(problem, penalty, solution)
 
     def _pose(self, training: Training) -> Problem:
-        X, labels, paths = training.X, training.labels, training.trajectories
-        return euclidean_problem(
-            X, labels, self.n_neighbors, paths, self.rho_exponent, training.masses
-        )
+        return pose(training, self.n_neighbors, Points(), self.rho_exponent)
 
     def _trace(self, X: Array, labels: Array | None = None) -> Trajectories:
         invariance = Scaling() if self.invariance is None else self.invariance

@@ -7,17 +7,22 @@ from typing import Any, ClassVar, Self
 
 import joblib
 import numpy as np
+from scipy import linalg
+from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from ilmnn import _held_out
 from ilmnn._base import Learner, check_choice, check_number, check_pairs, group_codes
+from ilmnn._geometry.kinds import Points
 from ilmnn._polynomials import Array
-from ilmnn._problem import Penalty, Problem, Solution
-from ilmnn._solver import starts
+from ilmnn._problem import Penalty, Problem, Solution, pose
 from ilmnn._solver.fast import Start
 from ilmnn._solver.forms import principal_axes
 from ilmnn._training import Training, defect
 
+_INITS = ("auto", "identity", "pca", "lda", "random")
+# A given start is rescaled if its mean target distance is further than this factor from 1.
+_SCALE_RANGE = 100
 # From learning nothing towards learning freely.
 _PATH = (np.inf, 300.0, 100.0, 30.0, 10.0, 3.0, 1.0, 0.3, 0.1)
 _PATH_TOL = 0.01
@@ -85,12 +90,12 @@ class LinearLearner(Learner):
         if self.n_components is not None:
             check_number("n_components", self.n_components, Integral)
         if isinstance(self.init, str):
-            check_choice("init", self.init, starts.NAMES)
+            check_choice("init", self.init, _INITS)
         check_choice("warm_start", self.warm_start, (True, False))
         super()._check_settings()
 
     def _pose(self, training: Training) -> Problem:
-        raise NotImplementedError
+        return pose(training, self.n_neighbors, Points())
 
     def _penalty(self, problem: Problem, weight: float) -> Penalty:
         features = self.n_features_in_
@@ -155,12 +160,12 @@ class LinearLearner(Learner):
                     f"warm_start needs the last fit's {known} features, and X has "
                     f"{self.n_features_in_}."
                 )
-            return Start(starts.given_start(self.components_, problem, None), True, limit)
+            return Start(_given_start(self.components_, problem, None), True, limit)
         if not isinstance(self.init, str):
-            return Start(starts.given_start(self.init, problem, rank), False, limit)
+            return Start(_given_start(self.init, problem, rank), False, limit)
         if self.init == "auto":
             return None
-        return Start(starts.named_start(self.init, problem, limit, self.random_state), False, limit)
+        return Start(_named_start(self.init, problem, limit, self.random_state), False, limit)
 
     def _cut(self, problem: Problem, L: Array) -> Array:
         """A full L, down to the ``n_components`` principal axes of the mapped data."""
@@ -217,3 +222,36 @@ class LinearLearner(Learner):
             )
             warnings.warn(message, UserWarning, stacklevel=3)
         return self
+
+
+def _named_start(name: str, problem: Problem, rank: int | None, random_state: Any) -> Array:
+    """An L in the problem's units."""
+    points = problem.coefficients[:, 0]
+    features = points.shape[1]
+    rank = rank or features
+    if name == "identity":
+        L = np.eye(rank, features)
+    elif name == "random":
+        L = check_random_state(random_state).normal(size=(rank, features))
+    elif name == "pca":
+        L = linalg.svd(points - points.mean(axis=0), full_matrices=False)[2][:rank]
+    else:
+        from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
+        L = LinearDiscriminantAnalysis().fit(points, problem.labels).scalings_.T[:rank]
+    return L / np.sqrt(_mean_target_distance(problem, L))
+
+
+def _given_start(init: Any, problem: Problem, rank: int | None) -> Array:
+    """The user's L, in the problem's units."""
+    L, features = check_array(init, dtype=float, input_name="init"), problem.coefficients.shape[2]
+    if L.shape[1] != features or len(L) != (rank or len(L)):
+        raise ValueError(f"init must have shape ({rank or 'rows'}, {features}), got {L.shape}.")
+    L = L * np.sqrt(problem.unit)
+    scale = _mean_target_distance(problem, L)
+    return L if 1 / _SCALE_RANGE < scale < _SCALE_RANGE else L / np.sqrt(scale)
+
+
+def _mean_target_distance(problem: Problem, L: Array) -> float:
+    mapped, (left, right) = problem.coefficients[:, 0] @ L.T, problem.target_pairs
+    return float(np.square(mapped[left] - mapped[right]).sum(axis=1).mean()) or 1.0

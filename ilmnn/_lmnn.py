@@ -8,8 +8,8 @@ from sklearn.utils.validation import validate_data
 
 from ilmnn._base import check_pairs
 from ilmnn._linear import LinearLearner
-from ilmnn._problem import Problem, euclidean_problem, pairs_problem
-from ilmnn._training import Training, check_weights, training_set
+from ilmnn._problem import pairs_problem
+from ilmnn._training import check_weights, training_set
 
 
 @dataclass(eq=False, repr=False)
@@ -102,8 +102,3 @@ class LMNN(LinearLearner):
         problem = pairs_problem(gaps[kept], same[kept] > 0, weights[kept] / weights[kept].mean())
         self.__dict__.pop("target_neighbors_", None)
         return self._keep(problem, *self._learn(problem, None, self.regularizer))
-
-    def _pose(self, training: Training) -> Problem:
-        return euclidean_problem(
-            training.X, training.labels, self.n_neighbors, masses=training.masses
-        )

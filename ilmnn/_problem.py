@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ilmnn._geometry.kinds import ChiSquared, Curves, Geometry, Points
+from ilmnn._geometry.kinds import Curves, Geometry, Points
 from ilmnn._lanes import padded
 from ilmnn._polynomials import Array
-from ilmnn._trajectories import Trajectories
+from ilmnn._training import Training
 
 _BLOCK = 2**19
 _ANCHOR_TARGETS = 8
@@ -79,39 +79,32 @@ class Solution(NamedTuple):
     converged: bool
 
 
-def euclidean_problem(
-    X: Array,
-    labels: Array,
-    k: int,
-    trajectories: Trajectories | None = None,
-    rho_exponent: float = 1,
-    masses: Array | None = None,
-) -> Problem:
-    if trajectories is not None and not trajectories.coefficients[:, 1:].any():
-        trajectories = None
-    source = X[:, None] if trajectories is None else trajectories.coefficients
+def pose(training: Training, k: int, geometry: Geometry, rho_exponent: float = 1) -> Problem:
+    """With this distance between points, or between their trajectories if those go anywhere."""
+    X, paths = training.X, training.trajectories
+    if paths is not None and not paths.coefficients[:, 1:].any():
+        paths = None
+    source = X[:, None] if paths is None else paths.coefficients
     coefficients = source.astype(np.float64, order="C")
-    coefficients[:, 0] = X - np.median(X, axis=0)
+    coefficients[:, 0] = X if geometry.chi2 else X - np.median(X, axis=0)
     size = _make_unitless(coefficients)
     points = padded(coefficients[:, :1])
-    targets = _nearest_of_class(points, labels, k, Points())
-    has = targets >= 0
+    targets = _nearest_of_class(points, training.labels, k, geometry)
     left, right = _pairs(targets)
-    distances = Points().between_points(points, left, right)
+    distances = geometry.between_points(points, left, right)
     unit = float(distances.mean()) or 1.0
-    coefficients /= np.sqrt(unit)
+    coefficients /= unit if geometry.chi2 else np.sqrt(unit)
 
-    rho = has.astype(float)
-    geometry: Geometry = Points()
-    if trajectories is not None:
-        geometry = Curves(trajectories.n_parameters, trajectories.degree, trajectories.lower)
+    rho = (targets >= 0).astype(float)
+    if paths is not None:
+        geometry = Curves(paths.n_parameters, paths.degree, paths.lower)
         if rho_exponent:
             farthest = geometry.farthest(working_copy(coefficients), left, right) * unit
             # Duplicates have d_ij = 0 under every M, so their ρ, 0/0 as defined, has no effect.
             ratio = np.divide(farthest, distances, out=np.ones(len(left)), where=distances > 0)
-            rho[has] = ratio ** (rho_exponent / 2)
-    masses = np.ones(len(X)) if masses is None else masses
-    return Problem(coefficients, labels, targets, rho, unit * size**2, geometry, masses)
+            rho[targets >= 0] = ratio ** (rho_exponent / 2)
+    unit *= size ** (1 / geometry.exponent)
+    return Problem(coefficients, training.labels, targets, rho, unit, geometry, training.masses)
 
 
 def pairs_problem(gaps: Array, same: Array, masses: Array) -> Problem:
@@ -135,19 +128,6 @@ def pairs_problem(gaps: Array, same: Array, masses: Array) -> Problem:
     labels, masses = np.pad(~same, anchors).astype(int), np.pad(masses, anchors, constant_values=1)
     rho = (targets >= 0).astype(float)
     return Problem(coefficients, labels, targets, rho, unit * size**2, Points(), masses)
-
-
-def chi2_problem(X: Array, labels: Array, k: int, masses: Array | None = None) -> Problem:
-    coefficients = X[:, None].astype(np.float64, order="C")
-    size = _make_unitless(coefficients)
-    geometry = ChiSquared()
-    points = padded(coefficients)
-    targets = _nearest_of_class(points, labels, k, geometry)
-    has = targets >= 0
-    distances = geometry.between_points(points, *_pairs(targets))
-    unit = float(distances.mean()) or 1.0
-    rho, masses = has.astype(float), np.ones(len(X)) if masses is None else masses
-    return Problem(coefficients / unit, labels, targets, rho, unit * size, geometry, masses)
 
 
 def working_copy(coefficients: Array) -> Array:

@@ -1,62 +1,44 @@
 """Classifiers that end a metric spec. They learn from the gallery and name each query."""
 
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import PositiveFloat, PositiveInt
 
 from bench.arrays import Array
-from bench.contract import Distance
-from bench.registry import metric
+from bench.registry import Estimator, metric
 from bench.representations.sizes import check_memory, check_work
 
 _BLOCK_DISTANCES = 2**22
 
 
-class _Classifier:
-    def fit(self, X: Array, y: Array) -> Self:
-        # In order of label, so that equal distances are settled whatever the order of the files.
-        order = np.argsort(y, kind="stable")
-        self.examples_, self.labels_ = X[order], y[order]
-        return self
-
-    def decide(self, X: Array) -> tuple[Array, Array]:
-        """Each row's label, and a confidence that is higher when surer."""
-        raise NotImplementedError
-
-    def predict(self, X: Array) -> Array:
+class _Classifier(Estimator):
+    def predict(self: Any, X: Array) -> Array:
         return self.decide(X)[0]
 
 
 class _ByNeighbours(_Classifier):
-    # The spec's distance, set before fitting.
-    distance: Any = None
-    k: int
+    distance = None  # the spec's, set before fitting
 
-    def decide(self, X: Array) -> tuple[Array, Array]:
-        decisions = [
-            (self._vote(row, nearest), -distance)
-            for row, (nearest, distance) in zip(X, self._nearest(self.distance, X), strict=True)
-        ]
-        labels, confidence = zip(*decisions, strict=True)
-        return np.array(labels), np.array(confidence)
+    def _fit(self, X: Array, y: Array) -> None:
+        # In order of label, so that equal distances are settled whatever the order of the files.
+        order = np.argsort(y, kind="stable")
+        self.examples_, self.labels_ = X[order], y[order]
 
-    def _nearest(self, distance: Distance, X: Array) -> Iterator[tuple[Array, float]]:
+    def decide(self: Any, X: Array) -> tuple[Array, Array]:
+        """Each row's label, and a confidence that is higher when surer."""
+        labels, confidence = [], []
         step = max(1, _BLOCK_DISTANCES // len(self.examples_))
-        for start in range(0, len(X), step):
-            block = distance.pairwise(X[start : start + step], self.examples_)
+        for rows in np.split(X, range(step, len(X), step)):
+            block = self.distance.pairwise(rows, self.examples_)
             nearest = np.argsort(block, axis=1, kind="stable")[:, : self.k]
-            yield from zip(nearest, block.min(axis=1), strict=True)
-
-    def _vote(self, row: Array, nearest: Array) -> int:
-        raise NotImplementedError
+            labels += [self._vote(row, near) for row, near in zip(rows, nearest, strict=True)]
+            confidence.append(-block.min(axis=1))
+        return np.array(labels), np.concatenate(confidence)
 
 
 @metric("knn", learned=False)
-@dataclass(eq=False)
 class NearestNeighbours(_ByNeighbours):
     """Classify by the majority of the k nearest gallery faces; the nearer wins a tied vote."""
 
@@ -72,7 +54,6 @@ def _unit(X: Array) -> float:
 
 
 @metric("svm_knn", learned=False)
-@dataclass(eq=False)
 class LocalSvm(_ByNeighbours):
     """SVM-KNN (Zhang et al. 2006): a linear SVM trained on each query's k nearest gallery faces."""
 
@@ -96,14 +77,13 @@ class LocalSvm(_ByNeighbours):
 
 
 @metric("svm", learned=False)
-@dataclass(eq=False)
 class Svm(_Classifier):
     """Classify with a one-against-one multi-way SVM trained on the gallery."""
 
     c: PositiveFloat = 10.0
     kernel: Literal["linear", "rbf"] = "linear"
 
-    def fit(self, X: Array, y: Array) -> Self:
+    def _fit(self, X: Array, y: Array) -> None:
         from sklearn.svm import SVC
 
         people = len(np.unique(y))
@@ -111,7 +91,6 @@ class Svm(_Classifier):
         check_work("svm", len(X) * X.size, 1e12, "use knn, or fewer faces or features")
         self.unit_ = _unit(X)
         self.svm_ = SVC(kernel=self.kernel, C=self.c).fit(X / self.unit_, y)
-        return self
 
     def decide(self, X: Array) -> tuple[Array, Array]:
         # On the way, each face gets a value for each pair of people.

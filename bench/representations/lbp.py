@@ -53,7 +53,7 @@ def _code_table(points: int, method: Method) -> Array:
 
 def lbp_codes(images: Array, points: int, radius: float, method: Method) -> Array:
     """Each pixel's code, ``(n, h, w)``."""
-    from bench.representations.kernels.lbp import ring_patterns
+    from bench.representations.kernels import ring_patterns
 
     patterns = ring_patterns(images, points, radius)
     if points <= _MAX_TABLE_POINTS:

@@ -40,7 +40,7 @@ def _at_or_below(pixels: Array) -> Array:
         slots = pixels + 256 * np.arange(n)[:, None]
         counts = np.bincount(slots.ravel(), minlength=256 * n).reshape(n, 256)
         return counts.cumsum(axis=1).astype(np.float32).ravel()[slots]
-    from bench.representations.kernels.ranks import count_at_or_below
+    from bench.representations.kernels import count_at_or_below
 
     pixels, ranks = np.array(as_floats(pixels), order="C"), np.empty((n, size), np.float32)
     count_at_or_below(pixels, np.argsort(pixels, axis=1), ranks)

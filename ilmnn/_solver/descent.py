@@ -1,10 +1,13 @@
 """Rounds of L-BFGS, between which the working set and the multipliers are renewed."""
 
+from collections.abc import Callable
 from typing import Protocol
 
 from ilmnn._polynomials import Array
 from ilmnn._solver.lbfgs import LBFGS, Point
-from ilmnn._solver.progress import Report
+
+# Told after each round: the steps so far, the objective, and its estimated relative excess.
+Report = Callable[[int, float, float], None]
 
 # Steps per round. Rounds start short, since the working set changes most at first.
 _FIRST_ROUND = 4

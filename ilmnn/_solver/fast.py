@@ -7,11 +7,10 @@ import numpy as np
 from ilmnn._geometry.kinds import Curves
 from ilmnn._polynomials import Array
 from ilmnn._problem import Penalty, Problem, Solution
-from ilmnn._solver.descent import Descent
-from ilmnn._solver.forms import Diagonal, Form, Full
+from ilmnn._solver.descent import Descent, Report
+from ilmnn._solver.forms import form_of
 from ilmnn._solver.lbfgs import Point
 from ilmnn._solver.objective import Objective
-from ilmnn._solver.progress import Report
 
 # A problem is large above this many points, or products in one pass over all pairs.
 _LARGE_POINTS, _LARGE_WORK = 4000, 2**33
@@ -19,12 +18,6 @@ _LARGE_POINTS, _LARGE_WORK = 4000, 2**33
 _MANY_CURVES = 150
 # A large problem's L is cut to this many rows at first, unless it needs over 3/4 of them.
 _TRIAL_RANK = 128
-
-
-class Settings(NamedTuple):
-    hinge_weight: float
-    tol: float
-    max_iter: int
 
 
 class Start(NamedTuple):
@@ -43,14 +36,15 @@ class _Stage(NamedTuple):
 
 
 def solve_fast(
-    problem: Problem, penalty: Penalty, settings: Settings, start: Start | None, report: Report
+    problem: Problem,
+    penalty: Penalty,
+    start: Start | None,
+    hinge_weight: float,
+    tol: float,
+    max_iter: int,
+    report: Report,
 ) -> Solution:
-    hinge_weight, tol, max_iter = settings
-    form: Form = (
-        Full(problem, penalty)
-        if penalty.groups is None
-        else Diagonal(problem, penalty, penalty.groups)
-    )
+    form = form_of(problem, penalty)
     if isinstance(problem.geometry, Curves):
         problem.geometry.tolerance = tol / 10
     x = form.start if start is None else form.variables(start.factor)

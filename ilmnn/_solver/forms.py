@@ -1,6 +1,7 @@
-"""The fast solver's variables: how they make M, what they cost, and how they are preconditioned."""
+"""The solvers' variables x: how they make M, what they cost, and how they are preconditioned.
 
-from abc import ABC, abstractmethod
+A diagonal M and a full one have the same methods, which are described on the first.
+"""
 
 import numpy as np
 from scipy import linalg
@@ -19,46 +20,7 @@ _KINK, _FAINT = 0.1, 0.01
 _SEED = 1e-2
 
 
-class Form(ABC):
-    start: Array
-
-    @abstractmethod
-    def apply(self, x: Array) -> Array:
-        """The mapped coefficients Z."""
-
-    @abstractmethod
-    def pull_back(self, x: Array, gradient: Array) -> Array:
-        """From a gradient in Z to one in x."""
-
-    @abstractmethod
-    def penalty(self, x: Array, smoothing: float) -> tuple[float, float, Array | float]:
-        """The penalty, its smoothed value, and the gradient of the latter."""
-
-    def update_multipliers(self, x: Array, smoothing: float) -> None:  # noqa: B027
-        """For a penalty with kinks, as for the hinge."""
-
-    @abstractmethod
-    def result(self, x: Array) -> Array:
-        """L with ``M = LᵀL``, or the diagonal of M."""
-
-    @abstractmethod
-    def variables(self, factor: Array) -> Array:
-        """The inverse of ``result``, nearly: every direction is left room to grow."""
-
-    @abstractmethod
-    def leading(self, x: Array, rank: int) -> Array:
-        """x with no more than so many of M's directions, the strongest."""
-
-    @abstractmethod
-    def parts(self, x: Array) -> Array:
-        """The share of each of M's directions in the spread of the mapped data."""
-
-    @abstractmethod
-    def without(self, x: Array, share: float) -> Array:
-        """x without the directions that hold no more than this share."""
-
-
-class Diagonal(Form):
+class Diagonal:
     """One weight ``(x / spread)²`` per group of features: a square needs no bound."""
 
     def __init__(self, problem: Problem, penalty: Penalty, groups: Array) -> None:
@@ -78,46 +40,57 @@ class Diagonal(Form):
         self.start = live.astype(float)
 
     def apply(self, x: Array) -> Array:
+        """The mapped coefficients Z."""
         factors = x if self.exponent == 0.5 else x * x
         # Weights on their way to 0 would pass through the slow subnormal numbers.
         factors = np.where(np.abs(factors) > 1e-9, factors, 0)[self.groups]
         return np.multiply(self.coefficients, padded(factors, self.mapped.dtype), out=self.mapped)
 
     def pull_back(self, x: Array, gradient: Array) -> Array:
+        """From a gradient in Z to one in x."""
         per_point = np.einsum("ntd,ntd->nd", gradient, self.coefficients)
         total = np.bincount(self.groups, per_point.sum(axis=0, dtype=float)[: len(self.groups)])
         return total if self.exponent == 0.5 else 2 * x * total
 
     def penalty(self, x: Array, smoothing: float) -> tuple[float, float, Array]:
+        """The penalty, its smoothed value, and the gradient of the latter."""
         value, gradient = self.traces @ x**2, 2 * self.traces * x
         if self.log_det:
             value -= self.log_det * self.sizes @ (np.log(self.scales * x**2) + 1)
             gradient -= 2 * self.log_det * self.sizes / x
         return value, value, gradient
 
+    def update_multipliers(self, x: Array, smoothing: float) -> None:
+        """For a penalty with kinks, as for the hinge. This one has none."""
+
     def result(self, x: Array) -> Array:
+        """The diagonal of M, or if it is full, L with ``M = LᵀL``."""
         return (self.scales * x**2)[self.groups]
 
     def variables(self, factor: Array) -> Array:
+        """The inverse of ``result``, nearly: every direction is left room to grow."""
         weights = factor if factor.ndim == 1 else np.square(factor).sum(axis=0)
         squares = self.start * np.bincount(self.groups, weights) / self.sizes
         squares /= np.where(self.scales > 0, self.scales, 1)
         return self.start * np.sqrt(np.maximum(squares, _SEED * (squares.mean() or 1)))
 
     def leading(self, x: Array, rank: int) -> Array:
+        """x with no more than so many of M's directions, the strongest."""
         order = np.argsort(-self.parts(x), kind="stable")
         kept = order[np.cumsum(self.sizes[order]) <= rank]
         return np.where(np.isin(np.arange(len(x)), kept), x, 0)
 
     def parts(self, x: Array) -> Array:
+        """The share of each of M's directions in the spread of the mapped data."""
         spread = self.variances * self.scales * x**2
         return spread / (spread.sum() or 1)
 
     def without(self, x: Array, share: float) -> Array:
+        """x without the directions that hold no more than this share."""
         return np.where(self.parts(x) > share, x, 0)
 
 
-class Full(Form):
+class Full:
     """``L = x W``, where W whitens the target pairs' scatter within the span of the data.
 
     Under LogDet M has full rank, so x can be triangular, which makes its determinant free.
@@ -237,6 +210,11 @@ class Full(Form):
     def without(self, x: Array, share: float) -> Array:
         shares, axes = self._axes(x)
         return (axes[shares > share] @ x).astype(x.dtype)
+
+
+def form_of(problem: Problem, penalty: Penalty) -> Diagonal | Full:
+    groups = penalty.groups
+    return Full(problem, penalty) if groups is None else Diagonal(problem, penalty, groups)
 
 
 def principal_axes(points: Array) -> tuple[Array, Array]:

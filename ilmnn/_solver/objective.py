@@ -5,12 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from ilmnn._geometry import kernels
-from ilmnn._geometry.pairs import Pairs
-from ilmnn._geometry.screening import close_pairs
+from ilmnn._geometry.pairs import Pairs, close_pairs
 from ilmnn._lanes import empty
 from ilmnn._polynomials import Array
 from ilmnn._problem import Problem
-from ilmnn._solver.forms import Form
+from ilmnn._solver.forms import Diagonal, Full
 from ilmnn._solver.lbfgs import Point
 
 # The working set may take the first number of bytes, or so many a point, up to the last.
@@ -29,7 +28,7 @@ class Objective:
     def __init__(
         self,
         problem: Problem,
-        form: Form,
+        form: Diagonal | Full,
         hinge_weight: float,
         stride: int = 1,
         smoothing: float = 1.0,

@@ -10,6 +10,7 @@ import numpy as np
 from ilmnn._geometry.kinds import Curves
 from ilmnn._polynomials import Array, exponents
 from ilmnn._problem import Penalty, Problem, Solution
+from ilmnn._solver.forms import Full, form_of
 
 # Beyond these, building and solving the programme takes many minutes or gigabytes.
 _MAX_CONES = 3000
@@ -26,17 +27,16 @@ def solve_sdp(
 
     points = problem.coefficients[:, 0]
     features = points.shape[1]
-    diagonal: Any
     # SCS stalls on features that are correlated or in unlike units, so M is preconditioned.
-    if penalty.groups is None:
-        whitening = _whitening(problem, penalty)
-        scaled = cp.Variable((features, features), PSD=True)
-        M = whitening.T @ scaled @ whitening
+    form = form_of(problem, penalty)
+    diagonal: Any
+    if isinstance(form, Full):
+        scaled = cp.Variable((len(form.start),) * 2, PSD=True)
+        M = form.whitening.T @ scaled @ form.whitening
         entries, diagonal = cp.vec(M, order="F"), cp.diag(M)
     else:
-        scales = _scales(problem, penalty, penalty.groups)
-        weights = cp.Variable(penalty.groups.max() + 1, nonneg=True)
-        entries = diagonal = cp.multiply(scales, weights)[penalty.groups]
+        scaled = cp.Variable(len(form.start), nonneg=True)
+        entries = diagonal = cp.multiply(form.scales, scaled)[form.groups]
 
     def products(a: Array, b: Array) -> Array:
         """The rows that turn ``entries`` into ``aᵀ M b``."""
@@ -64,12 +64,12 @@ def solve_sdp(
         for p, (i, j) in enumerate(zip(left, right, strict=True)):
             A, certificates = _difference(problem.coefficients, problem.geometry, i, j)
             size = len(A)
-            form = products(np.repeat(A, size, axis=0), np.tile(A, (size, 1))) @ entries
-            form -= closest[p] * np.eye(size**2, 1).ravel()
+            square = products(np.repeat(A, size, axis=0), np.tile(A, (size, 1))) @ entries
+            square -= closest[p] * np.eye(size**2, 1).ravel()
             for matrices, signed in zip(certificates, (False, True), strict=True):
                 if len(matrices):
-                    form -= matrices.T @ cp.Variable(len(matrices), nonneg=not signed)
-            constraints.append(cp.reshape(form, (size, size), order="F") >> 0)
+                    square -= matrices.T @ cp.Variable(len(matrices), nonneg=not signed)
+            constraints.append(cp.reshape(square, (size, size), order="F") >> 0)
     else:
         constraints.append(closest == distances(left, right))
 
@@ -79,12 +79,10 @@ def solve_sdp(
     cost += hinge_weight * (strengths[target] * problem.masses[impostor]) @ hinges
     if penalty.off_diagonal:
         cost += penalty.off_diagonal * cp.sum(cp.abs(cp.multiply(1 - np.eye(features), M)))
-    if penalty.log_det:
-        if penalty.groups is None:
-            log_det = cp.log_det(scaled) + 2 * np.linalg.slogdet(whitening)[1]
-        else:
-            log_det = cp.sum((cp.log(weights) + np.log(scales))[penalty.groups])
-        cost -= penalty.log_det * (log_det + features)
+    if penalty.log_det and isinstance(form, Full):
+        cost -= penalty.log_det * (cp.log_det(scaled) + np.sum(np.log(form.lengths) + 1))
+    elif penalty.log_det:
+        cost -= penalty.log_det * cp.sum(cp.log(diagonal) + 1)
 
     programme = cp.Problem(cp.Minimize(cost), constraints)
     accuracy = tol / 100
@@ -96,38 +94,14 @@ def solve_sdp(
 
     # SCS is feasible only to its tolerance, so M has slightly negative and spurious eigenvalues.
     faint = 0 if penalty.log_det else accuracy / 10
-    if penalty.groups is None:
-        values, axes = np.linalg.eigh(np.asarray(scaled.value))
-        used = values > faint * max(values[-1], 0)
-        factor = (axes[:, used] * np.sqrt(values[used])).T[::-1] @ whitening
-    else:
-        values = np.asarray(weights.value)
-        factor = (scales * np.where(values > faint * max(values.max(), 0), values, 0))[
-            penalty.groups
-        ]
+    values = np.asarray(scaled.value)
+    if isinstance(form, Full):
+        values, axes = np.linalg.eigh(values)
+    roots = np.sqrt(np.where(values > faint * max(values.max(), 0), values, 0))
+    factor = form.result((axes * roots).T[::-1] if isinstance(form, Full) else roots)
     steps = int(programme.solver_stats.num_iters or 0)
     objective = np.asarray(programme.value).item()
     return Solution(factor, [objective], steps, programme.status == cp.OPTIMAL)
-
-
-def _whitening(problem: Problem, penalty: Penalty) -> Array:
-    """An invertible W under which the target pairs are about as far apart along every axis."""
-    points = problem.coefficients[:, 0]
-    rows = problem.coefficients.reshape(-1, points.shape[1])
-    scatter = problem.pull_gradient(points).T @ points / 2 + 1e-2 * rows.T @ rows
-    scatter += (penalty.trace + penalty.off_diagonal) * np.eye(len(scatter))
-    sizes = np.sqrt(np.diagonal(scatter))
-    sizes = np.where(sizes > 0, sizes, 1)
-    values, axes = np.linalg.eigh(scatter / sizes / sizes[:, None])
-    return (axes * np.sqrt(problem.n_targets / np.where(values > 1e-9, values, 1))).T / sizes
-
-
-def _scales(problem: Problem, penalty: Penalty, groups: Array) -> Array:
-    """The same for a diagonal M: a typical weight for each group."""
-    spread = problem.coefficients[:, 0].var(axis=0) ** (0.5 / problem.geometry.exponent)
-    cost = (problem.feature_pulls() + penalty.trace) / problem.n_targets + 1e-2 * spread
-    cost = np.bincount(groups, cost)
-    return 1 / np.where(cost > 0, cost, 1)
 
 
 def _check_size(problem: Problem, penalty: Penalty) -> None:

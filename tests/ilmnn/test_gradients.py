@@ -3,9 +3,10 @@ import pytest
 
 from ilmnn import Rotation, Scaling
 from ilmnn._geometry import kinds
-from ilmnn._problem import Penalty, chi2_problem, euclidean_problem
+from ilmnn._problem import Penalty, pose
 from ilmnn._solver.forms import Diagonal, Full
 from ilmnn._solver.objective import Objective
+from ilmnn._training import training_set
 
 PENALTIES = {
     "plain": Penalty(),
@@ -43,12 +44,12 @@ def assert_gradient_matches(problem, penalty):
 def test_gradients_match_finite_differences(iris, invariance, penalty):
     X, y = iris[0][::5], iris[1][::5]
     paths = invariance and invariance.trajectories(X)
-    assert_gradient_matches(euclidean_problem(X, y, 2, paths), penalty)
+    assert_gradient_matches(pose(training_set(X, y, None, paths), 2, kinds.Points()), penalty)
 
 
 def test_slabs_of_dimensions_give_the_same_gradient(blobs, monkeypatch):
     X, y = blobs(12, 40)
-    problem = euclidean_problem(X, y, 1, Rotation(10).trajectories(X))
+    problem = pose(training_set(X, y, None, Rotation(10).trajectories(X)), 1, kinds.Points())
     form = Diagonal(problem, Penalty(trace=1), np.arange(40))
     whole = Objective(problem, form, 1)(form.start).gradient
     monkeypatch.setattr(kinds, "_SLAB", 16)
@@ -58,4 +59,5 @@ def test_slabs_of_dimensions_give_the_same_gradient(blobs, monkeypatch):
 
 @pytest.mark.parametrize("name", ["diagonal", "groups", "diagonal_logdet"])
 def test_chi2_gradients_match_finite_differences(iris, name):
-    assert_gradient_matches(chi2_problem(iris[0][::5], iris[1][::5], 2), PENALTIES[name])
+    training = training_set(iris[0][::5], iris[1][::5])
+    assert_gradient_matches(pose(training, 2, kinds.ChiSquared()), PENALTIES[name])

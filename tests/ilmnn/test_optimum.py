@@ -16,7 +16,7 @@ from ilmnn import (
     Scaling,
     Transformation,
 )
-from ilmnn._geometry import screening
+from ilmnn._geometry import pairs
 from ilmnn._solver import fast, objective
 from tests.ilmnn import brute, printed_sdp
 
@@ -158,9 +158,9 @@ def test_no_impostor_is_missed_when_targets_reorder(blobs, seed):
 def test_blocks_and_a_full_working_set_change_nothing(iris, monkeypatch, model, working_set_bytes):
     X, y = iris[0][::6], iris[1][::6]
     whole = clone(model).fit(X, y)
-    monkeypatch.setattr(screening, "_TILE_ROWS", 7)
-    monkeypatch.setattr(screening, "_TILE_COLUMNS", 11)
-    monkeypatch.setattr(screening, "_BATCH_PAIRS", 30)
+    monkeypatch.setattr(pairs, "_TILE_ROWS", 7)
+    monkeypatch.setattr(pairs, "_TILE_COLUMNS", 11)
+    monkeypatch.setattr(pairs, "_BATCH_PAIRS", 30)
     monkeypatch.setattr(objective, "_MOST_BYTES", working_set_bytes)
     assert clone(model).fit(X, y).objective_ == pytest.approx(whole.objective_, rel=0.005)
 

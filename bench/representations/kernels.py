@@ -1,4 +1,4 @@
-"""The compiled loop that compares each pixel with a ring of neighbours."""
+"""The steps' compiled loops, which are imported only when a step runs."""
 
 import math
 
@@ -50,3 +50,15 @@ def ring_patterns(images: Array, points: int, radius: float) -> Array:
         codes,
     )
     return codes
+
+
+@kernel
+def count_at_or_below(values: Array, order: Array, counts: Array) -> None:
+    """Fill ``counts`` with how many of its row are no larger than each value."""
+    rows, size = values.shape
+    for row in range(rows):
+        count = size
+        for place in range(size - 1, -1, -1):
+            if values[row, order[row, place]] != values[row, order[row, count - 1]]:
+                count = place + 1
+            counts[row, order[row, place]] = count

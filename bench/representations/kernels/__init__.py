@@ -1,1 +1,0 @@
-"""Compiled loops, imported only when a step runs."""
