@@ -7,16 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from importlib import import_module
 from importlib.util import find_spec
-from typing import (
-    Any,
-    Self,
-    TypedDict,
-    TypeVar,
-    Unpack,
-    dataclass_transform,
-    get_type_hints,
-    overload,
-)
+from typing import Any, Self, TypeVar, dataclass_transform, get_type_hints, overload
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
@@ -42,21 +33,6 @@ _PACKAGES: dict[Kind, tuple[str, ...]] = {
 _DATA_ARGUMENTS: dict[Kind, int] = {"representation": 1, "metric": 2, "protocol": 1, "detector": 1}
 # The run's seed, and the pipelines nested in a step such as fuse(a, b).
 _SUPPLIED_ARGUMENTS = ("random_state", "parts")
-
-
-class Traits(TypedDict, total=False):
-    """What a component needs and promises; see :class:`Component`."""
-
-    role: Role
-    images: bool
-    colour: bool
-    landmarks: bool
-    keeps_layout: bool
-    learned: bool
-    fixed: bool
-    pretrained: bool
-    non_negative: bool
-    extra: tuple[str, str]
 
 
 @dataclass(frozen=True)
@@ -197,7 +173,7 @@ class Estimator:
 
 
 class _Decorator:
-    """``@representation``, or ``@representation("name", images=True)``; likewise the others."""
+    """``@representation``, or ``@representation("name", images=True)``; see Component."""
 
     def __init__(self, kind: Kind) -> None:
         self.kind = kind
@@ -206,20 +182,20 @@ class _Decorator:
     def __call__(self, name: Factory, /) -> Factory: ...
     @overload
     def __call__(
-        self, name: str | None = None, /, **traits: Unpack[Traits]
+        self, name: str | None = None, /, **traits: Any
     ) -> Callable[[Factory], Factory]: ...
-    def __call__(self, name: Any = None, /, **traits: Unpack[Traits]) -> Any:
+    def __call__(self, name: Any = None, /, **traits: Any) -> Any:
         if callable(name):
             return self._register(None, {}, name)
         return functools.partial(self._register, name, traits)
 
-    def _register(self, name: str | None, traits: Traits, factory: Factory) -> Factory:
+    def _register(self, name: str | None, traits: dict[str, Any], factory: Factory) -> Factory:
         name = name or factory.__name__.lower()
         if not name.isidentifier():
             raise InputError(f"'{name}' cannot be written in a spec: use letters, digits and _.")
         role = settle_role(self.kind, name, factory, traits.get("role"))
         learned = inspect.isclass(factory) and role not in ("distance", "rerank", "searcher")
-        settings: Traits = {"learned": learned and not traits.get("fixed"), **traits, "role": role}
+        settings = {"learned": learned and not traits.get("fixed"), **traits, "role": role}
         component = Component(self.kind, name, factory, **settings)
         if not component.is_built_in and (_find(self.kind, name) or component).is_built_in:
             raise InputError(f"'{name}' is a built-in {self.kind}: choose another name.")

@@ -11,6 +11,7 @@ _MOVED = {
     "bench.metrics.learned.lda": "bench.metrics.learned.discriminants",
     "bench.metrics.learned.lfda": "bench.metrics.learned.discriminants",
     "bench.metrics.learned.nca": "bench.metrics.learned.peers",
+    "bench.representations.dense_fisher": "bench.representations.fisher",
     "bench.representations.network": "bench.representations.models.network",
     "bench.representations.dlib_network": "bench.representations.models.dlib_network",
 }
