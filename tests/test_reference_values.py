@@ -81,5 +81,5 @@ def test_trajectories_forgive_misalignment(paper_faces):
 
 
 def test_embeddings_of_a_pretrained_network(real_data):
-    row = scores(real_data / "face_dlib_embeddings.csv", "raw", "l2")
+    row = scores(real_data / "face_dlib_embeddings.csv", "raw", "l2", protocol="disjoint")
     assert (row.rank1, row["map"]) == pytest.approx((1.0, 0.9802), abs=1e-4)

@@ -213,11 +213,11 @@ def test_fits_that_overlap_give_blas_its_threads_back(iris, monkeypatch, two_bla
     began, may_end = ([threading.Event() for _ in range(2)] for _ in range(2))
     solve = _base.solve_fast
 
-    def held(problem, penalty, settings, *others):
-        which = int(settings.hinge_weight) - 1
+    def held(problem, penalty, start, hinge_weight, *others):
+        which = int(hinge_weight) - 1
         began[which].set()
         may_end[which].wait(30)
-        return solve(problem, penalty, settings, *others)
+        return solve(problem, penalty, start, hinge_weight, *others)
 
     monkeypatch.setattr(_base, "solve_fast", held)
     before, fits = blas_threads(), []
