@@ -16,6 +16,7 @@ from bench.comparisons.listed import Comparisons
 from bench.errors import Caution, DataCaution, InputError, MethodCaution, SampleCaution
 from bench.pipeline.pipeline import Pipeline
 from bench.pipeline.threshold import Threshold
+from bench.results.scores import banded
 from bench.statistics.nearest import Band
 
 _CURVE_POINTS = 60
@@ -95,7 +96,7 @@ class Calibration:
             (self.sign * limit, *errors.fmr(limit)[::2], *errors.fnmr(limit))
             for limit in np.union1d(around, [own])
         ]
-        return pd.DataFrame(rows, columns=["threshold", "fmr", "fmr_high", *_banded("fnmr")])
+        return pd.DataFrame(rows, columns=["threshold", "fmr", "fmr_high", *banded("fnmr")])
 
     def by_gallery_size(self) -> pd.DataFrame:
         """The three rates above, and the threshold at which ``search`` names people there."""
@@ -105,7 +106,7 @@ class Calibration:
             rates = *self.fpir(None, size), *self.rank1(size), *self.fnir(None, size)
             naming = self.limit.covering(size, size * each)
             rows.append((size, size > measured, *rates, naming.value if naming else np.nan))
-        columns = _banded("fpir", "rank1", "fnir")
+        columns = banded("fpir", "rank1", "fnir")
         return pd.DataFrame(rows, columns=["gallery_size", "forecast", *columns, "naming"])
 
     def by_group(self) -> pd.DataFrame:
@@ -114,7 +115,7 @@ class Calibration:
         for name, errors in self._groups.items():
             false_matches = errors.fmr(limit, (1 + errors.confidence) / 2)
             rows.append((name, *false_matches, *errors.fnmr(limit)))
-        return pd.DataFrame(rows, columns=["group", *_banded("fmr", "fnmr")])
+        return pd.DataFrame(rows, columns=["group", *banded("fmr", "fnmr")])
 
     @property
     def gallery(self) -> Gallery:
@@ -200,7 +201,3 @@ class Calibration:
                 f"exceed {promised:.2g} by more than chance explains. For a threshold that holds "
                 "within a group, calibrate on that group alone."
             )
-
-
-def _banded(*names: str) -> list[str]:
-    return [name + end for name in names for end in ("", "_low", "_high")]

@@ -5,10 +5,8 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
 from bench.results.conditions import Condition
-from bench.statistics.estimates import ALPHA
 
 COLUMNS = (
     *("dataset", "protocol", "task", "measure", "kind", "name", "against", "cells"),
@@ -41,9 +39,9 @@ def _effects(condition: Condition, kind: str) -> Iterator[tuple[object, ...]]:
             weights = np.zeros(len(condition.rows))
             weights[[own[partner] for partner in partners]] = 1 / len(partners)
             weights[[places[against][partner] for partner in partners]] = -1 / len(partners)
-            found.append((name, len(partners), *rivals.contrast(weights)))
-    for name, cells, gain, error in sorted(found, key=lambda one: -one[2]):
-        half = stdtrit(rivals.freedom, 1 - ALPHA / 2) * max(error, rivals.resolution)
-        effect, where = rivals.sign * gain, (row.dataset, row.protocol, row.task, row.ranked_by)
-        verdict = "no clear difference" if abs(gain) <= half else "better" if gain > 0 else "worse"
-        yield *where, kind, name, against, cells, effect, effect - half, effect + half, verdict
+            found.append((name, len(partners), rivals.difference(weights)))
+    where = row.dataset, row.protocol, row.task, row.ranked_by
+    for name, cells, gain in sorted(found, key=lambda one: -one[2].value):
+        verdict = "better" if gain.low > 0 else "worse" if gain.high < 0 else "no clear difference"
+        low, high = sorted(rivals.sign * end for end in (gain.low, gain.high))
+        yield *where, kind, name, against, cells, rivals.sign * gain.value, low, high, verdict

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from bench.arrays import Array
-from bench.comparisons.from_faces import ClosePairs, Crowd
-from bench.comparisons.listed import Comparisons, Side
+from bench.comparisons.from_faces import Crowd
+from bench.comparisons.listed import Comparisons
 from bench.statistics.nearest import UNKNOWN, Band, mean_and_band
 from bench.statistics.pair_rates import RunningRate
 
@@ -30,7 +30,7 @@ class Errors:
         self.close = distances[near]
         self.running = RunningRate.of(*_weighed(pairs, near))
         # A pair of one person that could not be compared is a miss.
-        sides = [pairs.genuine, *(pairs.failed or ())[:1]]
+        sides = [pairs.genuine, *pairs.failed[:1]]
         self._genuine = np.concatenate([side.distances for side in sides])
         owners = np.concatenate([side.owners[0] for side in sides])
         owners = np.arange(len(owners)) if pairs.independent else owners
@@ -64,9 +64,8 @@ def errors_of(
     some = source.sample() if isinstance(source, Crowd) else source.impostors.distances
     place = min(max(int(_REACH * rate * len(some)), _FEWEST_PAIRS), len(some) - 1)
     reach = limit = float(np.partition(some, place)[place])
-    parts: dict[str, Comparisons]
     if isinstance(source, Crowd):
-        whole: Comparisons = source.all_pairs(limit)
+        whole = source.all_pairs(limit)
         reach, names = float(source.finish(np.array(limit))), np.unique(source.group)
         parts = {n: source.only(source.group == n).all_pairs(limit) for n in names if n}
     else:
@@ -77,13 +76,9 @@ def errors_of(
 
 
 def _in_group(pairs: Comparisons, code: int) -> Comparisons:
-    def part(side: Side) -> Side:
-        kept = side.group == code
-        return Side(side.distances[kept], tuple(owner[kept] for owner in side.owners))
-
-    failed = pairs.failed and (part(pairs.failed[0]), part(pairs.failed[1]))
-    genuine, impostors = part(pairs.genuine), part(pairs.impostors)
-    return replace(pairs, genuine=genuine, impostors=impostors, failed=failed)
+    sides = pairs.genuine, pairs.impostors, *pairs.failed
+    genuine, impostors, *failed = (side.among(np.asarray(side.group) == code) for side in sides)
+    return replace(pairs, genuine=genuine, impostors=impostors, failed=tuple(failed))
 
 
 def _weighed(pairs: Comparisons, near: Array) -> tuple[Array, Array, Array, Array]:
@@ -93,7 +88,7 @@ def _weighed(pairs: Comparisons, near: Array) -> tuple[Array, Array, Array, Arra
     if pairs.independent:
         return 2 * near, 2 * near + 1, np.ones(len(near)), np.ones(2 * len(owners[0]), np.int8)
     first, second = np.minimum(*owners), np.maximum(*owners)
-    if isinstance(pairs, ClosePairs):
+    if pairs.photos is not None:
         counts, met = pairs.photos[first] * pairs.photos[second], np.full(people, people - 1)
     else:
         couples, couple = np.unique(first.astype(np.int64) * people + second, return_inverse=True)

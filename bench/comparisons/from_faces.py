@@ -24,13 +24,6 @@ _SAMPLE = 1000
 _COPY_RATIO, _COPY_GAP = 3, 5
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class ClosePairs(Comparisons):
-    """All pairs of people who have so many ``photos``. Only close impostors are listed."""
-
-    photos: Array
-
-
 @dataclass(frozen=True, eq=False)
 class Crowd:
     """Faces under a distance. ``person`` ascends from 0 with no gaps; ``group`` is text."""
@@ -101,7 +94,7 @@ class Crowd:
         lowered = 1 - 4 * SLACK * is_built_in(self.distance)
         return bounds[np.tri(count, k=-1, dtype=bool)].astype(float) * (lowered / gain)
 
-    def all_pairs(self, limit: float) -> ClosePairs:
+    def all_pairs(self, limit: float) -> Comparisons:
         """With the impostors whose reduced value is under ``limit``."""
 
         def close(rows: slice) -> Array:
@@ -116,7 +109,7 @@ class Crowd:
         impostors = Side(self.finish(values), tuple(np.array(owners, int)))
         first, second = self._own_pairs()
         genuine = Side(self.between(first, second), (self.person[first],))
-        return ClosePairs(genuine, impostors, np.arange(self.people), photos=self.photos)
+        return Comparisons(genuine, impostors, np.arange(self.people), photos=self.photos)
 
     def _own_pairs(self) -> tuple[Array, Array]:
         faces = np.arange(len(self.person))

@@ -104,15 +104,10 @@ def _side(scores: Scores, is_genuine: bool, independent: bool, threads: int) -> 
         bits = np.random.PCG64(int(is_genuine)).random_raw(len(values) // 4 + 1)
         owners = [np.asarray(bits).view(np.uint16)[: len(values)]]
         owners[0] &= _BLOCKS - 1
-    group = picked(scores.groups[1]) if scores.groups else None
-
-    def among(rows: Array | slice) -> Side:
-        some = tuple(owner[rows] for owner in owners)
-        return Side(values[rows], some, None if group is None else group[rows])
-
+    every = Side(values, tuple(owners), picked(scores.groups[1]) if scores.groups else None)
     if not np.isnan(values.max(initial=0)):
-        return among(slice(None)), among(slice(0))
-    return among(~np.isnan(values)), among(np.isnan(values))
+        return every, every.among(slice(0))
+    return every.among(~np.isnan(values)), every.among(np.isnan(values))
 
 
 def _picked(chosen: Array, threads: int, values: Array) -> Array:

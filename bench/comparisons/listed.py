@@ -31,6 +31,10 @@ class Side:
     owners: tuple[Array, ...]
     group: Array | None = None
 
+    def among(self, rows: Array | slice) -> "Side":
+        group = None if self.group is None else self.group[rows]
+        return Side(self.distances[rows], tuple(owner[rows] for owner in self.owners), group)
+
     def within(self, thresholds: Array, size: int, threads: int) -> Array:
         """A row for each threshold of each owner's pairs at or below it; and a last row of all."""
         order, levels = np.argsort(thresholds), len(thresholds) + 1
@@ -77,6 +81,7 @@ class Comparisons:
         sign: What turned the source's scores into distances: -1 for similarities.
         groups: The names of the groups, if pairs have them.
         failed: The genuine and the impostor pairs that have no score, and are in neither side.
+        photos: Each owner's, where all pairs were compared and only the close impostors are listed.
     """
 
     genuine: Side
@@ -85,7 +90,8 @@ class Comparisons:
     independent: bool = False
     sign: float = 1.0
     groups: Array | None = None
-    failed: tuple[Side, Side] | None = None
+    failed: tuple[Side, ...] = ()
+    photos: Array | None = None
 
     @classmethod
     def of_pairs(cls, distances: Array, same: Array, people: Array, group: Array | None) -> Self:

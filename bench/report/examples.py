@@ -7,7 +7,7 @@ import numpy as np
 
 from bench.arrays import Array
 from bench.report.answers import Answers
-from bench.results.breakdown import per_person
+from bench.results.scores import per_person
 from bench.tasks.pairs import Paired
 
 _WORST = 4

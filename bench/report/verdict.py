@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from bench.advice import verdict as advice
+from bench.advice import answer as advice
 from bench.report.boards import Board
 from bench.report.exhibits.effects import effects_findings, effects_of
 from bench.report.exhibits.groups import group_finding
@@ -91,15 +91,15 @@ class Verdict:
 def verdict_of(board: Board) -> Verdict:
     scored, pick = board.having(board.main), board.recommended
     cells = [row["cell"] for row in board.scored]
-    unscored = advice.Verdict("No pipeline was scored.", ["The heat map says why."])
-    headline, reasons = advice.verdict_of(board.run, cells[0]) if scored else unscored
+    unscored = advice.Answer("No pipeline was scored.", ["The heat map says why."])
+    advised = advice.verdict_of(board.run, cells[0]) if scored else unscored
     lists = _lists(board, scored)
     listed_ties = sum(row["ties_best"] for rows in lists.values() for row in rows)
     tied = [row for row in scored if row["ties_best"]] if pick else []
     return Verdict(
         measure=board.known[board.main],
-        headline=headline,
-        reasons=reasons,
+        headline=advised.headline,
+        reasons=advised.reasons,
         answer=_entry(board, pick) if pick else None,
         settled=effects_findings(board, effects_of(board)) if pick else [],
         alternatives=_alternatives(board, scored, pick) if pick else [],

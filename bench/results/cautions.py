@@ -3,14 +3,14 @@
 from collections.abc import Collection, Iterator
 
 import numpy as np
-import pandas as pd
 
 from bench import errors
+from bench.results.conditions import conditions
+from bench.results.rows import Row
 from bench.results.run import Run
 from bench.results.scores import cell_scores
-from bench.results.table import results_table
-from bench.statistics.false_alarms import MIN_FALSE_ALARMS
-from bench.tasks.task import BY_PERSON, task_named
+from bench.statistics.staircase import MIN_FALSE_ALARMS
+from bench.tasks.task import BY_PERSON
 
 _FEW_PEOPLE = 10
 _FEW_ERRORS = 0.02
@@ -19,22 +19,22 @@ _Cautions = Iterator[errors.Caution]
 
 
 def cautions(run: Run, cells: Collection[int] | None = None) -> list[errors.Caution]:
-    """Short sentences about these cells, or all; the data's own warnings first."""
-    table, data = results_table(run), run.manifest.data
-    ran = table[(table["status"] == "ok") & (cells is None or table["cell"].isin(list(cells)))]
+    """About the conditions of these cells, or all; the data's own warnings first."""
+    data = run.manifest.data
+    shown = [one.rows for one in conditions(run) if cells is None or one.rows[0].cell in cells]
     found = [*map(errors.LeakCaution, data.leaks), *map(errors.DataCaution, data.warnings)]
     if data.failures:
         photos = f"{data.failures:,} of {data.faces + data.failures:,} photos"
         found.append(errors.DataCaution(f"The usual scores leave out the {photos} with no face."))
-    for _, rows in ran.groupby(["protocol", "task"], sort=False):
-        found += [*_of_people(run, rows), *_of_measures(rows), *_of_picking(rows)]
-    found += _of_methods(run, ran)
+    for rows in shown:
+        found += [*_of_people(run, rows[0]), *_of_scores(run, rows)]
+    found += _of_methods(run, {row.cell: row for rows in shown for row in rows})
     return list({str(caution): caution for caution in found}.values())
 
 
-def _of_people(run: Run, rows: pd.DataFrame) -> _Cautions:
-    first, person = rows.iloc[0], run.faces["person"]
-    task, estimate = task_named(first.task), cell_scores(run)[first.cell].estimate
+def _of_people(run: Run, first: Row) -> _Cautions:
+    task, estimate = run.task(first.cell), cell_scores(run)[first.cell]
+    person = run.faces["person"]
     if task.divisible and not task.strangers:
         # Somebody with one photo can only be a distractor.
         lone = np.concatenate([one.counted()["unmatched"] for one in run.outcomes(first.cell)])
@@ -64,34 +64,32 @@ def _of_people(run: Run, rows: pd.DataFrame) -> _Cautions:
         )
 
 
-def _of_measures(rows: pd.DataFrame) -> _Cautions:
-    task, name = task_named(rows["task"].iloc[0]), rows["ranked_by"].iloc[0]
-    error = 1 - task.measure(name).merit(rows[name])
+def _of_scores(run: Run, rows: list[Row]) -> _Cautions:
+    best, tied = rows[0], sum(row.ties_best for row in rows)
+    task, estimate = run.task(best.cell), cell_scores(run)[best.cell]
+    near_perfect = tied == len(rows) and 1 - rows[-1].merit <= _FEW_ERRORS
     # Errors are so few that one pipeline might make twice another's, unseen.
-    if (rows["ties_best"] & (error <= _FEW_ERRORS)).all() and rows["gap_high"].max() > error.min():
+    if near_perfect and max(row.gap_high for row in rows) > 1 - best.merit:
         yield errors.SampleCaution(
             f"All the pipelines tie within {_FEW_ERRORS} of perfect: this data is too easy "
             "to rank them. Try harder photos."
         )
     for name in task.leading:
-        if (measure := task.measure(name)).threshold and rows[name].isna().all():
+        if (measure := task.measure(name)).threshold and np.isnan(estimate.of(name).values[0]):
             yield errors.SampleCaution(
                 f"{measure.label} takes more impostors: the rate must allow at least "
                 f"{MIN_FALSE_ALARMS} false alarms."
             )
-
-
-def _of_picking(rows: pd.DataFrame) -> _Cautions:
     # A clear winner owes nothing to luck, and the luckier of two very little.
-    if (tied := rows["ties_best"].sum()) > 2 and not (rows["best"] & rows["selected"]).any():
+    if tied > 2 and not best.selected:
         yield errors.SelectionCaution(
             f"The best of {tied:,} pipelines that tie was picked on the test faces, which flatters "
             "its score. Measure it on other people before you quote it."
         )
 
 
-def _of_methods(run: Run, ran: pd.DataFrame) -> _Cautions:
-    cells, shown = run.manifest.cells, set(ran["cell"])
+def _of_methods(run: Run, shown: dict[int, Row]) -> _Cautions:
+    cells = run.manifest.cells
     for series in (one for experiment in run.manifest.experiments for one in experiment.series):
         # A sweep of the protocol alone offers no setting to pick.
         if len({cells[point.cell].pipeline for point in series.points if point.cell in shown}) > 1:
@@ -99,7 +97,7 @@ def _of_methods(run: Run, ran: pd.DataFrame) -> _Cautions:
                 "A sweep's peak is picked on the test faces; tune(...) picks on validation faces."
             )
     # Where all pairs are counted together, no face ranks before another.
-    ranking = (cell for cell in ran.loc[ran["tied"] > 0, "cell"] if run.task(cell).divisible)
+    ranking = (cell for cell in sorted(shown) if shown[cell].tied and run.task(cell).divisible)
     tied = {cell: _tied_at_the_top(run, cell) for cell in ranking}
     if count := sum(share >= _TIED_SHARE for share in tied.values()):
         yield errors.MethodCaution(

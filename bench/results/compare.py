@@ -78,7 +78,7 @@ def _check_comparable(baseline: Run, run: Run, baseline_name: str, name: str) ->
 
 def _nothing_shared(baseline: Run, run: Run, both: str, measure: str | None) -> str:
     old, new = (cell_scores(one).values() for one in (baseline, run))
-    known = {n for s in old for n in s.estimate.names} & {n for s in new for n in s.estimate.names}
+    known = {n for s in old for n in s.names} & {n for s in new for n in s.names}
     if measure is None or not known:
         return f"{both} have no task on which both ran a pipeline."
     if measure in known:
@@ -103,7 +103,7 @@ def _measured(run: Run, cells: list[int]) -> dict[str, dict[int, Estimate]]:
             renamed = (replace(one, names=(name,)) for one in estimates)
             found[name] = dict(zip(cells, renamed, strict=True))
     for cell in cells:
-        every = cell_scores(run)[cell].estimate
+        every = cell_scores(run)[cell]
         for name in compress(every.names, np.isfinite(every.values)):
             found.setdefault(name, {})[cell] = every.of(name)
     return found
@@ -143,7 +143,7 @@ def _rows(baseline: Run, run: Run, measure: str | None) -> Iterator[dict[str, An
             row["score"] = now[second].values[0] if second in now else np.nan
             if first in was and second in now:
                 change, low, high, p_value = difference(now[second], was[first], name)
-                whole = cell_scores(run)[second].estimate, cell_scores(baseline)[first].estimate
+                whole = cell_scores(run)[second], cell_scores(baseline)[first]
                 if not change and identical(*whole):
                     low = high = 0.0
                 # A best cell might have been any of its run's, and have met any of the other's.

@@ -10,10 +10,9 @@ import numpy as np
 from bench.results.failures import failures_of
 from bench.results.rows import Row
 from bench.results.run import Run
-from bench.results.scores import cell_scores, once_per_run
-from bench.statistics.best_set import Rivals, best_set
-from bench.statistics.estimates import ALPHA, Estimate, estimate
-from bench.statistics.paired import against_best
+from bench.results.scores import cell_scores, once_per_run, pooled
+from bench.statistics.estimates import ALPHA, Estimate
+from bench.statistics.paired import Rivals, against_best, best_set
 from bench.tasks.task import WITH_FAILURES
 from bench.tasks.verification import EER_BY_PERSON
 
@@ -74,9 +73,8 @@ def deciding(run: Run, cells: list[int]) -> tuple[str, list[Estimate]]:
 
 def _estimate(run: Run, cell: int, name: str) -> Estimate:
     if name != EER_BY_PERSON:
-        return cell_scores(run)[cell].estimate.of(name)
-    person, splits = run.faces["person"], [t.split for t in run.manifest.cells[cell].trials]
-    return estimate([one.person_scores(person) for one in run.outcomes(cell)], splits, person)
+        return cell_scores(run)[cell].of(name)
+    return pooled(run, cell, [one.person_scores(run.faces["person"]) for one in run.outcomes(cell)])
 
 
 def _chance(run: Run, cell: int, measure: str) -> float:
@@ -100,7 +98,7 @@ def _condition(run: Run, cells: list[int]) -> Condition:
     order = np.lexsort((failed, ranks)).tolist()
     best, margin = order[0], run.manifest.margin
     if run.manifest.comparison == "holm":  # the first format keeps the tests that it stored
-        p_values = against_best(estimates, best, name)
+        p_values = against_best(rivals, best)
         holds = p_values >= ALPHA
         found = replace(found, holds=holds, p_values=p_values, gap_low=found.gap_low * ~holds)
     rows = [

@@ -90,7 +90,7 @@ class Row(Columns):
         row = cls(measure=task.measure(task.main), **facts)
         if not (trials := cell.trials):
             return row
-        outcomes, estimate = run.outcomes(index), cell_scores(run)[index].estimate
+        outcomes, estimate = run.outcomes(index), cell_scores(run)[index]
         # Earlier formats validated by the main measure, whatever ranks the cells now.
         validated = task.ranked_by(outcomes) if run.manifest.format_version > 2 else task.main
         validations = [trial.validation for trial in trials if trial.validation is not None]

@@ -83,14 +83,6 @@ def _write_arrays(path: Path, arrays: Mapping[str, Array]) -> None:
                 np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
 
 
-def read_run(folder: str | Path) -> Run:
-    """The run of a folder that holds one dataset."""
-    first, *more = read_runs(folder)
-    if more:
-        raise InputError(f"{folder} holds several datasets, and this needs a run on one.")
-    return first
-
-
 def read_runs(folder: str | Path) -> list[Run]:
     """A run for each dataset of a folder."""
     folder = Path(folder)

@@ -42,20 +42,19 @@ def results_table(run: Run) -> pd.DataFrame:
 
 @once_per_run
 def _table(run: Run) -> pd.DataFrame:
-    manifest, cells = run.manifest, run.manifest.cells
+    manifest, cells, scores = run.manifest, run.manifest.cells, cell_scores(run)
     rows = {n: vars(Row.of(run, n)) for n, cell in enumerate(cells) if cell.status != "ok"}
     variants: dict[str, float] = {}
     for condition in conditions(run):
         for row in condition.rows:
             variants |= (own := _variants(run, row))
-            scores = cell_scores(run)[row.cell]
-            figures = with_intervals(scores.estimate) | scores.thresholds | own
+            figures = with_intervals(scores[row.cell]) | scores[row.cell].thresholds | own
             rows[row.cell] = vars(row) | figures | _approximation(run, condition, row)
     swept = _swept(manifest)
 
     had = run_measures(run)
     measures = [n for n in Retrieval().measures(manifest.ranks) | had if n in had or n in _ALWAYS]
-    thresholds = dict.fromkeys(name for one in cell_scores(run).values() for name in one.thresholds)
+    thresholds = dict.fromkeys(name for one in scores.values() for name in one.thresholds)
     columns = [field.name for field in fields(Columns)]
     at = columns.index("best")
     columns[at:at] = *banded(*measures), *thresholds
@@ -67,7 +66,7 @@ def _table(run: Run) -> pd.DataFrame:
 
 def _variants(run: Run, row: Row) -> dict[str, float]:
     """Its scores with failures as errors, and the one that ranks it if that is no usual measure."""
-    estimate, found = cell_scores(run)[row.cell].estimate, {}
+    estimate, found = cell_scores(run)[row.cell], {}
     for name in run.task(row.cell).with_failures if run.manifest.data.failures else ():
         found[name + WITH_FAILURES] = estimate.of(name).values[0] * (1 - row.failed)
     if row.measure.plain:

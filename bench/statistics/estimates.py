@@ -39,6 +39,7 @@ class Estimate:
         weights: ``(u,)`` each unit's share of the scores.
         photos: ``(u,)`` its distinct scored faces; in a score file, its genuine pairs.
         people: How many people have a scored query.
+        thresholds: The means of the trials' own.
     """
 
     names: tuple[str, ...]
@@ -50,6 +51,7 @@ class Estimate:
     photos: Array
     people: int
     resampled: Resampled
+    thresholds: dict[str, float]
 
     @property
     def effective_units(self) -> float:
@@ -87,7 +89,7 @@ def estimate(
     resampled: Resampled | None = None,
 ) -> Estimate:
     """Pool trials by person. Trials with the same entry in ``splits`` differ only in seed."""
-    means = np.array([trial.means() for trial in trials])
+    means, read_at = np.array([trial.means() for trial in trials]), trials[0].thresholds
     values = means.mean(axis=0)
     faces = np.concatenate([trial.faces for trial in trials])
     weights = np.concatenate([t.weights / t.weights.sum() for t in trials]) / len(trials)
@@ -133,6 +135,7 @@ def estimate(
         photos=photos,
         people=people,
         resampled=resampled,
+        thresholds={n: sum(t.thresholds[n] for t in trials) / len(trials) for n in read_at},
     )
 
 

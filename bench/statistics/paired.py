@@ -1,13 +1,25 @@
-"""Whether cells that were scored on the same faces differ by more than chance."""
+"""Whether cells that were scored on the same people differ by more than chance.
+
+docs/guides/verdict.md gives the method.
+"""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
+from scipy.special import ndtri, stdtr, stdtrit
 
 from bench.arrays import Array
 from bench.statistics.estimates import ALPHA, Estimate
+
+_DRAWS = 4000
+# With more units than this, sums of flipped signs are as good as normal.
+_MOST_FLIPPED_UNITS = 200
+# With more cells than this, Bonferroni's bound stands in for the draws, whose cost is quadratic.
+_MOST_DRAWN_CELLS = 400
+# The lower end for a cell that is behind, but by no amount that can be stated.
+_JUST_BEHIND = 1e-9
 
 
 class Difference(NamedTuple):
@@ -19,19 +31,66 @@ class Difference(NamedTuple):
     p_value: float
 
 
+@dataclass(frozen=True, eq=False)
+class Rivals:
+    """``k`` cells' scores on the same ``u`` units, turned so that higher is better.
+
+    Attributes:
+        influence: ``(k, u)``, as in :class:`Estimate`.
+        resolution: One query's worth: nothing is known more finely, even if all people agree.
+        sign: -1 if the scores are error rates, and so were negated.
+    """
+
+    values: Array
+    influence: Array
+    seed_variance: Array
+    freedom: float
+    resolution: float
+    sign: int = 1
+
+    @classmethod
+    def of(cls, estimates: Sequence[Estimate], measure: str, sign: int = 1) -> "Rivals":
+        # Aligned by unit, since a method that samples the faces may have scored other people.
+        units = np.unique(np.concatenate([one.units for one in estimates]))
+        influence = np.zeros((len(estimates), len(units)))
+        values, seeds = np.zeros((2, len(estimates)))
+        for k, one in enumerate(estimates):
+            at = one.names.index(measure)
+            influence[k, np.searchsorted(units, one.units)] = one.influence[at]
+            values[k], seeds[k] = one.values[at], one.seed_variance[at]
+        freedom, resolution = estimates[0].freedom, 1 / estimates[0].photos.sum()
+        return cls(sign * values, sign * influence, seeds, freedom, resolution, sign)
+
+    def errors_against(self, cell: int) -> Array:
+        """The standard error of each cell's difference from this one."""
+        variance = np.square(self.influence - self.influence[cell]).sum(axis=1)
+        variance += self.seed_variance + self.seed_variance[cell]
+        return np.maximum(np.sqrt(variance), self.resolution)
+
+    def contrast(self, weights: Array) -> tuple[float, float]:
+        """A weighted sum of the scores, and its standard error."""
+        variance = np.square(weights @ self.influence).sum() + weights**2 @ self.seed_variance
+        return float(weights @ self.values), float(np.sqrt(variance))
+
+    def difference(self, weights: Array) -> Difference:
+        """Student's test of such a sum, paired by person."""
+        value, error = self.contrast(weights)
+        error = max(error, self.resolution)
+        half = stdtrit(self.freedom, 1 - ALPHA / 2) * error
+        p_value = 2 * stdtr(self.freedom, -abs(value) / error)
+        return Difference(value, value - half, value + half, p_value)
+
+    def beats(self, cell: int, level: float) -> bool:
+        """Whether a cell is above ``level`` by more than the luckiest of this many would be."""
+        value, error = self.contrast(np.arange(len(self.values)) == cell)
+        luck = max(stdtrit(self.freedom, 1 - ALPHA / 2), ndtri(1 - ALPHA / 2 / len(self.values)))
+        return bool(value - level > luck * max(error, self.resolution))
+
+
 def difference(first: Estimate, second: Estimate, measure: str) -> Difference:
-    """``first`` minus ``second``: a t test, paired by person."""
-    first, second = first.of(measure), second.of(measure)
-    value = first.values[0] - second.values[0]
-    # Aligned by unit, since a method that samples the faces may have scored other people.
-    unit = np.unique(np.append(first.units, second.units), return_inverse=True)[1]
-    variance = np.sum(np.bincount(unit, np.append(first.influence, -second.influence)) ** 2)
-    variance += first.seed_variance[0] + second.seed_variance[0]
-    # Nothing is known more finely than one query's worth, even if all people agree.
-    error = max(np.sqrt(variance), 1 / first.photos.sum())
-    half = stdtrit(first.freedom, 1 - ALPHA / 2) * error
-    p_value = 2 * stdtr(first.freedom, -abs(value) / error)
-    return Difference(value, max(value - half, -1.0), min(value + half, 1.0), p_value)
+    """``first`` minus ``second``."""
+    found = Rivals.of([first, second], measure).difference(np.array([1, -1]))
+    return found._replace(low=max(found.low, -1.0), high=min(found.high, 1.0))
 
 
 def identical(first: Estimate, second: Estimate) -> bool:
@@ -49,8 +108,74 @@ def holm(p_values: Sequence[float]) -> Array:
     return np.minimum(adjusted, 1)
 
 
-def against_best(estimates: Sequence[Estimate], best: int, measure: str) -> Array:
-    """Each cell's adjusted p-value for "as good as the best"; 1 for the best itself."""
-    others = [cell for index, cell in enumerate(estimates) if index != best]
-    p_values = [difference(cell, estimates[best], measure).p_value for cell in others]
+def against_best(rivals: Rivals, best: int) -> Array:
+    """Holm's p-value for "as good as the best", for each cell; 1 for the best itself."""
+    cells = np.eye(len(rivals.values))
+    p_values = [rivals.difference(cell - cells[best]).p_value for cell in np.delete(cells, best, 0)]
     return np.insert(holm(p_values), best, 1.0)
+
+
+@dataclass(frozen=True, eq=False)
+class BestSet:
+    """For each cell.
+
+    Attributes:
+        holds: Whether it is in the set that holds the truly best cell 95 % of the time.
+        p_values: For "no rival is better", allowing for their number.
+        gap_low, gap_high: A 95 % interval on how far it is behind the truly best. The upper ends
+            hold for all cells at once, so a cell may be picked by them.
+    """
+
+    holds: Array
+    p_values: Array
+    gap_low: Array
+    gap_high: Array
+
+
+def best_set(rivals: Rivals) -> BestSet:
+    """Hsu's multiple comparisons with the best: a cell is tested by the largest of its paired t
+    statistics, whose distribution comes from flipping the sign of each person's influence."""
+    count, freedom = len(rivals.values), rivals.freedom
+    p_values, (low, high) = np.ones(count), np.zeros((2, count))
+    noise = _noise(rivals) if 1 < count <= _MOST_DRAWN_CELLS else None
+    for cell in range(count if count > 1 else 0):
+        errors, leads = rivals.errors_against(cell), rivals.values - rivals.values[cell]
+        largest = np.delete(leads / errors, cell).max()
+        # Between what one rival alone would need, and Bonferroni's bound for all of them.
+        p_alone = stdtr(freedom, -largest)
+        p_value = min(1.0, p_alone * (count - 1))
+        alone, critical = stdtrit(freedom, 1 - ALPHA / 2 / np.array([1, count - 1]))
+        if noise is not None:
+            drawn = _largest_t(noise, cell, errors, freedom)
+            p_value = np.clip(np.mean(drawn >= largest), p_alone, p_value)
+            critical = np.clip(np.quantile(drawn, 1 - ALPHA / 2), alone, critical)
+        p_values[cell] = p_value if largest > 0 else 1.0
+        low[cell] = max((leads - critical * errors).max(), _JUST_BEHIND * (p_value < ALPHA))
+        if largest <= critical:  # it may be the best, and then the others are this far behind
+            behind = critical * errors - leads
+            behind[cell] = 0
+            high = np.maximum(high, behind)
+    holds = p_values >= ALPHA
+    return BestSet(holds, p_values, np.where(holds, 0, low), np.clip(high, low, 1))
+
+
+def _noise(rivals: Rivals) -> Array:
+    """``(k, draws)`` errors that the scores might have had. A fixed seed keeps a table the same."""
+    rng = np.random.default_rng(0)
+    count, units = rivals.influence.shape
+    if units <= _MOST_FLIPPED_UNITS:
+        noise = rivals.influence @ rng.choice([-1.0, 1.0], (units, _DRAWS))
+    else:
+        spread, axes = np.linalg.eigh(rivals.influence @ rivals.influence.T)
+        noise = axes * np.sqrt(spread.clip(min=0)) @ rng.normal(size=(count, _DRAWS))
+    noise += np.sqrt(rivals.seed_variance)[:, None] * rng.normal(size=(count, _DRAWS))
+    return noise.astype(np.float32)
+
+
+def _largest_t(noise: Array, cell: int, errors: Array, freedom: float) -> Array:
+    leads = noise - noise[cell]
+    leads /= errors[:, None].astype(np.float32)
+    leads[cell] = -np.inf
+    z = leads.max(axis=0).astype(float)
+    # Flipping keeps the sum of squares, so the flipped sample's own t follows from its mean.
+    return z * np.sqrt(freedom / np.maximum(freedom + 1 - z**2, 1e-9))

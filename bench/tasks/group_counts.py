@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bench.arrays import Array
-from bench.statistics.false_alarms import is_measurable
-from bench.statistics.staircase import Staircase
+from bench.statistics.staircase import Staircase, is_measurable
 
 SHARED_RATE = 0.01
 

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from bench.arrays import Array
-from bench.statistics.false_alarms import (
+from bench.statistics.query_scores import FalseAlarms, QueryScores
+from bench.statistics.staircase import (
     allowed_false_alarms,
     is_measurable,
     measurable_rates,
     slope_at,
 )
-from bench.statistics.query_scores import FalseAlarms, QueryScores
 from bench.tasks.group_counts import side_counts
 from bench.tasks.ranked import CMC, Ranked
 from bench.tasks.setup import Setup

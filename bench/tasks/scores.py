@@ -32,7 +32,7 @@ class Scored(Tally):
     def tallied(cls, found: Comparisons, units: Array, limit: float | None, threads: int) -> Self:
         """``units`` has the run's number for each label; ``limit`` is in the file's units."""
         fields = tally_fields(found, units, None if limit is None else found.sign * limit, threads)
-        if found.failed and any(len(side.distances) for side in found.failed):
+        if any(len(side.distances) for side in found.failed):
             counts = (np.bincount(np.ravel(s.owners), minlength=len(units)) for s in found.failed)
             fields["failed"] = dict(zip(("genuine", "impostors"), counts, strict=True))
         sign, independent = np.array(found.sign), np.array(found.independent)

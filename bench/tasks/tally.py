@@ -9,15 +9,16 @@ import pandas as pd
 
 from bench.arrays import Array
 from bench.comparisons.listed import Comparisons
-from bench.statistics.false_alarms import (
+from bench.statistics.query_scores import FalseAlarms, QueryScores
+from bench.statistics.staircase import (
     MIN_FALSE_ALARMS,
+    Staircase,
     allowed_false_alarms,
     is_measurable,
     rate_at,
     slope_at,
+    sorted_copies,
 )
-from bench.statistics.query_scores import FalseAlarms, QueryScores
-from bench.statistics.staircase import Staircase, sorted_copies
 from bench.tasks.group_counts import shared_threshold, side_counts
 from bench.tasks.task import Curve, Measure, Outcome, Task
 

@@ -4,9 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from bench.advice.answer import answer
+from bench.advice.answer import answer, verdict_of
 from bench.advice.datasets import across_datasets
-from bench.advice.verdict import verdict_of
 from bench.report.notebook import with_verdict
 from bench.results.table import joined_table
 from tests.results.made_up import FACES, blurred, run_of

@@ -9,17 +9,16 @@ import bench
 from bench.advice.answer import answer
 from bench.advice.effects import effects
 from bench.data.faces import Faces
-from bench.results.breakdown import per_person
 from bench.results.cautions import cautions
 from bench.results.conditions import conditions
-from bench.results.run import read_run
-from bench.results.scores import cell_scores
+from bench.results.scores import cell_scores, per_person
 from bench.results.table import results_table
 from bench.statistics.paired import difference
 from bench.tasks.ranked import Ranked
 from bench.tasks.retrieval import Retrieval
 from tests.results.made_up import blurred, run_of
 from tests.statistics.simulation import World
+from tests.tasks.stored import read_run
 
 MANY = World(people=150, photos=6, noise=0.7).draw(np.random.default_rng(0))
 
@@ -149,7 +148,7 @@ def test_the_people_needed_give_the_paired_test_four_chances_in_five():
     needed = int(
         re.search(r"about ([\d,]+) test people", answer([run]).reasons[-1])[1].replace(",", "")
     )
-    found = difference(*(cell_scores(run)[cell].estimate for cell in (0, 1)), "map")
+    found = difference(*(cell_scores(run)[cell] for cell in (0, 1)), "map")
     error = (found.high - found.value) / t.ppf(0.975, 39) * np.sqrt(40 / needed)
     assert norm.cdf(found.value / error - norm.ppf(0.95)) >= 0.78
     assert norm.cdf(found.value / error - norm.ppf(0.95)) <= 0.82

@@ -6,7 +6,8 @@ import pytest
 from scipy.io import savemat
 
 import bench
-from bench.results.run import read_run, read_runs
+from bench.results.run import read_runs
+from tests.tasks.stored import read_run
 
 LABELS = np.repeat([f"p{n}" for n in range(20)], 5)
 NAMES = np.array([f"{label}/{row % 5}.jpg" for row, label in enumerate(LABELS)])

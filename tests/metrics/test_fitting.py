@@ -10,8 +10,8 @@ import bench
 from bench.metrics.fitting import subsample_people
 from bench.metrics.samplers import Augment, Medoids
 from bench.metrics.stages import Stages
-from bench.results.run import read_run
 from bench.spec import parse
+from tests.tasks.stored import read_run
 
 
 @pytest.fixture

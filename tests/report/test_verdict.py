@@ -3,8 +3,7 @@
 import re
 from pathlib import Path
 
-from bench.advice.answer import answer
-from bench.advice.verdict import verdict_of
+from bench.advice.answer import answer, verdict_of
 from bench.results.run import read_runs
 from bench.results.table import results_table
 

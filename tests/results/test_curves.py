@@ -8,8 +8,7 @@ from bench.data.faces import Faces
 from bench.protocols.closed_set import closed_set
 from bench.protocols.disjoint import open_set, verification
 from bench.report.views import confusion_of
-from bench.results.breakdown import per_group, per_person
-from bench.results.scores import trial_scores
+from bench.results.scores import per_group, per_person, trial_scores
 from bench.results.table import results_table
 from tests.results.made_up import FACES, blurred, run_of
 

@@ -7,11 +7,11 @@ from scipy.stats import binomtest
 import bench
 from bench.advice.groups import group_sentences
 from bench.data.score_files import Scores
-from bench.results.breakdown import per_group
 from bench.results.groups import group_rates
-from bench.results.run import read_run
+from bench.results.scores import per_group
 from bench.running.score_files import run_of, score_run
 from tests.statistics.pair_simulation import Crowd
+from tests.tasks.stored import read_run
 
 PERSON = np.repeat(np.arange(40), 5)
 X = np.random.default_rng(0).normal(size=(40, 5))[PERSON]

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import bench
-from bench.results.run import read_run
+from tests.tasks.stored import read_run
 
 RELEASED = Path(__file__).parents[1] / "released" / "format1" / "runs"
 

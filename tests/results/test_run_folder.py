@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import bench
-from bench.results.run import read_run
+from tests.tasks.stored import read_run
 
 REFERENCE = Path(__file__).parents[2] / "reports" / "reference"
 

@@ -13,8 +13,8 @@ import pandas as pd
 import pytest
 
 import bench
-from bench.results.run import read_run
 from bench.running import cluster
+from tests.tasks.stored import read_run
 
 distributed = pytest.importorskip("distributed")
 pytestmark = pytest.mark.slow

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import bench
-from bench.results.run import read_run
 from bench.running.cache import Cache, cache_folder
+from tests.tasks.stored import read_run
 
 TRAINING = 48  # the first eight of twelve people
 

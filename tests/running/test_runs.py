@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import average_precision_score
 
 import bench
-from bench.results.run import read_run
+from tests.tasks.stored import read_run
 
 
 def by_metric(table, column):

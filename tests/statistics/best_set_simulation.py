@@ -6,8 +6,8 @@
 import numpy as np
 from scipy.special import ndtr
 
-from bench.statistics.best_set import Rivals, best_set
 from bench.statistics.estimates import estimate
+from bench.statistics.paired import Rivals, best_set
 from bench.statistics.query_scores import QueryScores
 
 MARGIN = 0.02

@@ -59,7 +59,7 @@ class Crowd:
         for _ in range(draws):
             run = run_of(zip("ab", self.draw(rng, 2, worse), strict=True), self.threshold)
             table = group_rates(run)[: len(self.shares)]
-            first, second = (one.estimate for one in cell_scores(run).values())
+            first, second = cell_scores(run).values()
             low, high = (bound[:2] for bound in first.intervals())
             rows.append(
                 [

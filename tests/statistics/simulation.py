@@ -13,9 +13,8 @@ from bench.metrics.fixed.vectors import L2
 from bench.metrics.space import Space
 from bench.protocols.closed_set import closed_set, holdout
 from bench.protocols.disjoint import kfold, leave_one_out, open_set, random_disjoint, verification
-from bench.statistics.best_set import Rivals, best_set
 from bench.statistics.estimates import ALPHA, estimate
-from bench.statistics.paired import difference
+from bench.statistics.paired import Rivals, best_set, difference
 from bench.tasks.task import task_named
 from tests.tasks.stored import pair_arrays, query_scores
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import dunnett, ttest_rel
 
-from bench.statistics.best_set import Rivals, best_set
+from bench.statistics.paired import Rivals, best_set
 from tests.statistics import best_set_on_lfw
 from tests.statistics.best_set_simulation import LEADS, rates
 

@@ -5,7 +5,6 @@ import pytest
 
 import bench
 from bench.results.groups import group_rates
-from bench.results.run import read_run
 from tests.statistics.real_people import (
     Counts,
     counts_of,
@@ -15,6 +14,7 @@ from tests.statistics.real_people import (
     lfw,
     noisier_named,
 )
+from tests.tasks.stored import read_run
 
 pytestmark = pytest.mark.slow
 

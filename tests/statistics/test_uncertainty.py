@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import binomtest, ttest_rel
 
 from bench.statistics.estimates import ALPHA, estimate
-from bench.statistics.paired import against_best, difference, holm
+from bench.statistics.paired import Rivals, against_best, difference, holm
 from bench.statistics.query_scores import QueryScores
 from tests.statistics.simulation import (
     WORLDS,
@@ -106,8 +106,8 @@ def test_the_paired_test_is_students_on_the_peoples_means():
 def test_cells_that_are_equal_or_nearly_so_tie():
     values, person = np.random.default_rng(0).random(50), np.arange(50)
     cells = [estimated([values * scale], person) for scale in (0.2, 1, 1, 1 - 1e-9)]
-    assert against_best(cells, 1, "map") == pytest.approx([0, 1, 1, 1], abs=1e-6)
-    assert against_best(cells[:1], 0, "map").tolist() == [1]
+    assert against_best(Rivals.of(cells, "map"), 1) == pytest.approx([0, 1, 1, 1], abs=1e-6)
+    assert against_best(Rivals.of(cells[:1], "map"), 0).tolist() == [1]
 
 
 def test_holm():

@@ -11,10 +11,10 @@ from scipy.spatial.distance import cdist
 
 import bench
 from bench.ranking.ranking import Ranking
-from bench.results.run import read_run
 from bench.results.table import results_table
 from bench.statistics.query_scores import QueryScores
 from bench.tasks import task as tasks
+from tests.tasks.stored import read_run
 
 
 @pytest.fixture

@@ -10,8 +10,8 @@ import bench
 from bench.errors import InputError
 from bench.protocols.pair_folds import HELD
 from bench.protocols.pairs import labelled_by_list, pairs
-from bench.results.run import read_run
 from bench.tasks.pairs import best_threshold
+from tests.tasks.stored import read_run
 
 PEOPLE, PHOTOS, FOLDS = 120, 3, 5
 PERSON = np.repeat(np.arange(PEOPLE), PHOTOS)

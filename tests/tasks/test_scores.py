@@ -7,12 +7,13 @@ from bench.data.score_files import Scores, read_scores
 from bench.errors import InputError
 from bench.report.page import write_report
 from bench.results.cautions import cautions
-from bench.results.run import read_run, write_run
+from bench.results.run import write_run
 from bench.results.scores import cell_scores
 from bench.results.table import results_table
 from bench.running.score_files import run_of, score_run
 from bench.statistics.paired import difference
 from bench.tasks.tally import PairTask, roc
+from tests.tasks.stored import read_run
 
 _rng = np.random.default_rng(0)
 SAME = _rng.random(1500) < 0.4
@@ -168,7 +169,7 @@ def test_the_direction_is_stated_and_never_turned_silently(tmp_path, name, sign,
 def test_files_are_paired_just_when_they_hold_the_same_pairs(tmp_path):
     def compared(first, second):
         run = score_run({"a": first, "b": second})
-        gap = difference(*(one.estimate for one in cell_scores(run).values()), "auc")
+        gap = difference(*cell_scores(run).values(), "auc")
         return gap.high - gap.low, "unpaired" in " ".join(map(str, cautions(run)))
 
     def reordered(file, by):

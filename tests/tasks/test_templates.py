@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist
 import bench
 from bench.errors import InputError
 from bench.protocols.disjoint import open_set
-from bench.results.run import read_run
+from tests.tasks.stored import read_run
 
 _rng = np.random.default_rng(0)
 ROW = np.arange(20 * 12)

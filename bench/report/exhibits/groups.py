@@ -17,8 +17,8 @@ from bench.report.tables import (
     rows_of,
     text_column,
 )
-from bench.results.breakdown import per_group
 from bench.results.groups import group_rates
+from bench.results.scores import per_group
 from bench.statistics.estimates import ALPHA
 
 _MOST_DRAWN = 50
