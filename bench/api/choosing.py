@@ -59,8 +59,7 @@ def recalled(inputs: Any) -> tuple[Any, Winner | None]:
 
 
 def one_dataset(inputs: Inputs, watcher: Watcher) -> Faces:
-    pairs = getattr(inputs, "pairs", None)
-    faces, *more = load_datasets(inputs, pairs)
+    faces, *more = load_datasets(inputs, getattr(inputs, "pairs", None))
     if more:
         raise InputError("This takes one dataset. `bench run` compares several.")
     watcher.read(faces)
@@ -80,8 +79,10 @@ def choose(inputs: Inputs, winner: Winner | None, watcher: Watcher, pairwise: bo
     if shown.has_images and any(step.component.images for step in representation.walk()):
         inputs.refuse(["embeddings"], f"{representation} works on the photos")
         faces = replace(shown, embeddings={})
+    is_unsaid = shown.has_images and faces.embeddings and not representation.models
+    notes = ["The embeddings are taken in place of the photos."] if is_unsaid else []
     faces, representation = as_taken(faces, representation)
-    choice = Choice(inputs, faces, shown, (representation, specs[1]))
+    choice = Choice(inputs, faces, shown, (representation, specs[1]), notes=tuple(notes))
     return choice if inputs.metric is not None or faces.has_images else _with_distance(choice)
 
 
@@ -139,22 +140,16 @@ def side_by_side(faces: Faces, models: list[str]) -> Faces:
 
 def _of_run(inputs: Inputs, winner: Winner, shown: Faces, pairwise: bool) -> Choice:
     """The first of the run's pipelines that can be used here."""
-    first = next(iter(winner.cells.values()))
-    usable = (n for n, cell in winner.cells.items() if not _obstacle(winner.specs(cell), pairwise))
-    number = next(usable, next(iter(winner.cells)))
-    cell = winner.cells[number]
-    (representation, metric), notes = (
-        winner.specs(cell),
-        [f"From {winner.folder}: {cell.pipeline}."],
-    )
+    first = winner.cells[0]
+    cell = next((c for c in winner.cells if not _obstacle(winner.specs(c), pairwise)), first)
+    representation, metric = winner.specs(cell)
+    notes = [f"From {winner.folder}: {cell.pipeline}."]
     if pairwise and (reranks := Stages.of(metric).reranks):
         metric = Spec(tuple(step for step in metric.steps if step not in reranks))
         notes.append("Its re-ranking is left out, since that depends on who else is enrolled.")
     _check((representation, metric), pairwise)
     if cell is not first:
-        notes.append(
-            f"It comes after {first.pipeline}: {_obstacle(winner.specs(first), pairwise)}."
-        )
+        notes.append(f"Not {first.pipeline}: {_obstacle(winner.specs(first), pairwise)}.")
     elif winner.pick is None and winner.rivals > 1 and not cell.selected:
         notes.append(f"The run has no single winner, and this leads under {cell.protocol}.")
     used, faces = representation.models, shown
@@ -192,4 +187,4 @@ def _with_distance(choice: Choice) -> Choice:
     note = f"The distance is {rivals[best][1]}; --metric names another."
     if not np.isnan(scores).any():
         note += f" On the labels, cosine has mAP {scores[0]:.3f} and l2 {scores[1]:.3f}."
-    return replace(choice, specs=rivals[best], rivals=2, notes=(note,))
+    return replace(choice, specs=rivals[best], rivals=2, notes=(*choice.notes, note))

@@ -21,7 +21,9 @@ from bench.api.winners import Winner, remembered
 from bench.data.messages import about
 from bench.errors import Caution, MethodCaution, SelectionCaution
 from bench.results.folder import prepare_folder
+from bench.results.groups import group_rates
 from bench.results.run import Run
+from bench.results.table import run_measures
 from bench.running.execution import Resources
 from bench.running.runner import Runner
 from bench.signals import unwinding_on_signals
@@ -122,7 +124,7 @@ def carry_out(
 
 def _with_winner(inputs: RunInputs, winner: Winner) -> RunInputs:
     """Its specs under their names, with only the embeddings that it uses."""
-    cell, models = next(iter(winner.cells.values())), models_of(inputs)
+    cell, models = winner.cells[0], models_of(inputs)
     specs = winner.specs(cell)
     if len(used := specs[0].models) == len(models) == 1:
         models = dict(zip(used, models.values(), strict=True))
@@ -136,22 +138,14 @@ def _with_winner(inputs: RunInputs, winner: Winner) -> RunInputs:
 
 
 def _idle_flags(inputs: RunInputs, runs: list[Run]) -> Iterator[str]:
-    cells = [(run, n, cell) for run in runs for n, cell in enumerate(run.manifest.cells)]
-    seeds = {trial.seed for *_, cell in cells for trial in cell.trials}
+    cells = [cell for run in runs for cell in run.manifest.cells]
+    seeds = {trial.seed for cell in cells for trial in cell.trials}
     if (inputs.repeats or 1) > len(seeds) == 1:
         yield (
             "--repeats changed nothing, since no method here is random. To repeat the split, give "
             "a protocol such as random_disjoint(repeats=5)."
         )
-    if inputs.ranks and all(
-        run.task(n).measures([2**30]) == run.task(n).measures() for run, n, _ in cells
-    ):
+    if inputs.ranks and f"rank{inputs.ranks[0]}" not in run_measures(runs[0]):
         yield "--rank changed nothing, since no task here ranks a gallery: add --task retrieval."
-    if inputs.threshold is not None and inputs.scores and not any(map(_has_groups, runs)):
+    if inputs.threshold is not None and inputs.scores and group_rates(runs[0]).empty:
         yield "--threshold changed nothing: it is where groups are compared, and there are none."
-
-
-def _has_groups(run: Run) -> bool:
-    from bench.results.groups import group_rates
-
-    return not group_rates(run).empty

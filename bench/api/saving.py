@@ -18,10 +18,11 @@ from bench.results.table import joined_table, write_csv
 
 def save(runs: Sequence[Run], folder: Path, overwrite: bool) -> list[Path]:
     """Write a run's datasets, and say where any of the user's files that were in the way went."""
+    groups = [group_rates(run).assign(dataset=run.manifest.data.name) for run in runs]
     tables = {
         "results.csv": joined_table(runs),
         "effects.csv": effects(one for run in runs for one in conditions(run)),
-        "groups.csv": _joined([_groups(run) for run in runs]),
+        "groups.csv": pd.concat([rates for rates in groups if len(rates)] or [pd.DataFrame()]),
         "datasets.csv": across_datasets(runs) if len(runs) > 1 else pd.DataFrame(),
     }
     written = [name for name, table in tables.items() if len(table)]
@@ -32,11 +33,3 @@ def save(runs: Sequence[Run], folder: Path, overwrite: bool) -> list[Path]:
         write_report(runs, place / "report.html")
         write_run(runs[0], place, runs[1:], beside=[*written, "report.html"])
     return moved
-
-
-def _groups(run: Run) -> pd.DataFrame:
-    return group_rates(run).assign(dataset=run.manifest.data.name)
-
-
-def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:
-    return pd.concat([table for table in tables if len(table)] or [pd.DataFrame()])

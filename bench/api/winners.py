@@ -81,7 +81,7 @@ class Winner:
         return self.runs[self.dataset]
 
     @cached_property
-    def cells(self) -> dict[int, Cell]:
+    def cells(self) -> list[Cell]:
         """Those that give distances: what validation selected, then the answer, then by score."""
         run, cells = self.run, self.run.manifest.cells
         # The first format recommended nothing, and its best was taken.
@@ -95,12 +95,12 @@ class Winner:
             advised = (row.cell == self.pick, row.recommended) if advises else ()
             return cell.selected, cell.selected and not cell.uses_gallery, *advised
 
-        return {row.cell: cells[row.cell] for row in sorted(rows, key=precedence, reverse=True)}
+        return [cells[row.cell] for row in sorted(rows, key=precedence, reverse=True)]
 
     @property
     def rivals(self) -> int:
         """How many pipelines it was chosen among, itself included."""
-        return len({(cell.representation_spec, cell.metric_spec) for cell in self.cells.values()})
+        return len({(cell.representation_spec, cell.metric_spec) for cell in self.cells})
 
     def specs(self, cell: Cell) -> tuple[Spec, Spec]:
         data, texts = self.run.manifest.data, (cell.representation_spec, cell.metric_spec)
@@ -132,7 +132,7 @@ class Winner:
             listed = datasets.values() if isinstance(datasets, dict) else datasets
             named["data"] = [*listed][self.dataset]
         if "scores" in named and isinstance(inputs, ScoredInputs):
-            name = next(iter(self.cells.values())).representation
+            name = self.cells[0].representation
             at = [*named["scores"]].index(name)
             others = as_list(named.get("impostors"))[at : at + 1]
             named = {"run": None, "scores": {name: named["scores"][name]}, "impostors": others}
