@@ -76,7 +76,8 @@ def _step(reduction: int, total: Any, queries: Array, gallery: Array, row: int, 
     e, f = _sides(queries, gallery, row, k + 2)
     g, h = _sides(queries, gallery, row, k + 3)
     p, q, r, s = a + b, c + d, e + f, g + h
-    return total + rough_ratio((p + q) * (r * s) + (r + s) * (p * q), (p * q) * (r * s))
+    pq, pqr = p * q, p * q * r
+    return total + rough_ratio(((p + q) * r + pq) * s + pqr, pqr * s)
 
 
 @inlined
