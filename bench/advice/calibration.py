@@ -164,9 +164,8 @@ class Calibration:
         """With the stricter thresholds at which larger galleries name few enough strangers."""
         target = self.target
         asked = (target.gallery_size or 0, target.photos_enrolled)
-        found = Threshold.set_for(
-            limit, str(target), target.confidence, target.fmr, target.fpir, asked
-        )
+        found = Threshold(limit, str(target), confidence=target.confidence)
+        found = found.set_for(target.fmr, target.fpir, *asked)
         rows, each = list(found.galleries), target.photos_enrolled
         sizes = self._sizes(_CHECKED) if self._gallery else []
         for size in (size for size in sizes if not found.covering(size, size * each)):

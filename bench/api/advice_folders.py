@@ -1,17 +1,18 @@
 """The folders that a calibration and an audit write."""
 
 import json
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from bench.data.faces import Faces
 from bench.errors import InputError
 from bench.pipeline.pipeline import Pipeline
 from bench.publishing import check_folder, publishing
+from bench.results.table import csv_text
 
 
 def check(folder: Path, names: tuple[str, ...], inputs: Collection[Path]) -> None:
@@ -27,23 +28,18 @@ def check(folder: Path, names: tuple[str, ...], inputs: Collection[Path]) -> Non
     check_folder(folder, () if is_ours else names, inputs)
 
 
-@contextmanager
-def with_page(
-    stem: Path, summary: dict[str, Any], page: str, own: Collection[str] = ()
-) -> Iterator[Path]:
-    """A place for the further files of the folder that holds ``stem``.json and .html."""
-    with publishing(stem.parent, lambda: own) as draft:
-        yield draft
-        text = json.dumps(summary, indent=1, default=np.generic.item)
-        (draft / f"{stem.name}.json").write_text(text, encoding="utf-8")
-        (draft / f"{stem.name}.html").write_text(page, encoding="utf-8", errors="replace")
+def write(folder: Path, names: tuple[str, ...], files: Mapping[str, Any]) -> None:
+    """Tables go as CSV and dicts as JSON. Any other of ``names`` is an earlier result's."""
+    with publishing(folder, lambda: names) as draft:
+        for name, content in files.items():
+            if isinstance(content, pd.DataFrame):
+                content = csv_text(content)
+            elif isinstance(content, dict):
+                content = json.dumps(content, indent=1, default=np.generic.item)
+            is_text = isinstance(content, str)
+            (draft / name).write_bytes(content.encode(errors="replace") if is_text else content)
 
 
 def about(faces: Faces, pipeline: Pipeline) -> dict[str, Any]:
-    return {
-        "facebench": 1,
-        "data": faces.name,
-        "credit": faces.credit,
-        "representation": pipeline.representation,
-        "metric": pipeline.metric,
-    }
+    specs = {"representation": pipeline.representation, "metric": pipeline.metric}
+    return {"facebench": 1, "data": faces.name, "credit": faces.credit, **specs}

@@ -1,13 +1,13 @@
 """Auditing labels, and the folder that holds the lists."""
 
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bench.advice import audit as auditing
 from bench.advice.audit import Audit
-from bench.api.advice_folders import about, check, with_page
+from bench.api.advice_folders import about, check, write
 from bench.api.choosing import choose, recalled
 from bench.api.inputs import AuditInputs
 from bench.api.twins import SILENT, Watcher, twin
@@ -15,13 +15,9 @@ from bench.arrays import Array
 from bench.data.faces import Faces
 from bench.data.images.photos import thumbnails
 from bench.errors import Caution, DataCaution, InputError, MethodCaution
-from bench.pipeline.pipeline import Pipeline
 from bench.protocols.parts import labelled_rows
 from bench.ranking.people import People
-from bench.results.table import write_csv
-from bench.running.deploying import fit_pipeline
 from bench.spec import learns
-from bench.threads import cpu_count
 
 _FILES = ("audit.json", "audit.html", "suspects.csv", "aliases.csv", "duplicates.csv")
 _THUMBNAIL_SIDE = 96
@@ -41,7 +37,7 @@ def audit(inputs: AuditInputs) -> Audit:
 def audit_of(inputs: AuditInputs, watcher: Watcher = SILENT) -> Audit:
     inputs, winner = recalled(inputs)
     if inputs.out is not None:
-        check(Path(inputs.out), _FILES, inputs.paths())
+        check(inputs.out, _FILES, inputs.paths())
     choice = choose(inputs, winner, watcher, pairwise=True)
     faces = choice.shown
     rows = labelled_rows(faces)
@@ -53,29 +49,27 @@ def audit_of(inputs: AuditInputs, watcher: Watcher = SILENT) -> Audit:
     if len(np.unique(faces.person[rows])) < 2:
         raise InputError("An audit needs at least two people.")
     with watcher.working("Comparing faces") as progress:
-        pipeline, features = fit_pipeline(
-            choice.faces, choice.specs, rows, rows, inputs.seed, choice.resources
-        )
-        space, threads = pipeline.space(features, features), inputs.jobs or cpu_count()
+        pipeline, features = choice.fit(rows, rows)
+        space, threads = pipeline.space(features, features), choice.resources.cores
         people = People(space.distance, space.gallery, faces.person[rows], threads)
         found = auditing.audit(faces, people, rows, lambda done: progress(done, 0, len(rows)))
     found.cautions.extend(map(DataCaution, faces.warnings))
     if learns(*choice.specs):
         fitted = "This pipeline learned from these faces, and so may hide their errors."
         found.cautions.append(MethodCaution(f"{fitted} Prefer one that learns nothing."))
-    found.notes[:0] = *choice.notes, *pipeline.chain.notes_, *pipeline.learned.notes
+    found.notes[:0] = *pipeline.notes, *pipeline.chain.notes_, *pipeline.learned.notes
     found.notes.extend(map(str, found.cautions))
     if inputs.out is not None:
-        _write(found, faces, pipeline, Path(inputs.out), inputs.thumbnails)
+        write(inputs.out, _FILES, _files(found, faces, about(faces, pipeline), inputs.thumbnails))
     return found
 
 
-def _write(found: Audit, faces: Faces, pipeline: Pipeline, folder: Path, pictures: bool) -> None:
+def _files(found: Audit, faces: Faces, summary: dict[str, Any], pictures: bool) -> dict[str, Any]:
     from bench.report.audit_page import audit_page
 
     lists = {name: getattr(found, name) for name in ("suspects", "aliases", "duplicates")}
     counts = {name: len(table) for name, table in lists.items()}
-    summary = {**about(faces, pipeline), "faces": len(faces), **counts, "notes": found.notes}
+    summary |= {"faces": len(faces), **counts, "notes": found.notes}
 
     # The lists count rows as the data's file does, with any that were left out.
     person = pd.Series(faces.person, index=faces.source_rows)
@@ -85,7 +79,5 @@ def _write(found: Audit, faces: Faces, pipeline: Pipeline, folder: Path, picture
         shown = pictures and faces.has_images
         return faces.name_of(at[0]), thumbnails(faces, at, _THUMBNAIL_SIDE)[0] if shown else None
 
-    page = audit_page(found, person, face, summary)
-    with with_page(folder / "audit", summary, page) as draft:
-        for name, table in lists.items():
-            write_csv(table, draft / f"{name}.csv")
+    files = {"audit.json": summary, "audit.html": audit_page(found, person, face, summary)}
+    return files | {f"{name}.csv": table for name, table in lists.items()}

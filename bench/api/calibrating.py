@@ -3,7 +3,6 @@
 import math
 from contextlib import suppress
 from dataclasses import asdict, replace
-from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
@@ -11,7 +10,7 @@ import numpy as np
 from bench.advice.calibration import Calibration
 from bench.advice.choosing_people import affordable, divide
 from bench.advice.target import DEFAULT_FMR, Target
-from bench.api.advice_folders import about, check, with_page
+from bench.api.advice_folders import about, check, write
 from bench.api.choosing import choose, recalled
 from bench.api.datasets import load_datasets, score_files
 from bench.api.inputs import CalibrateInputs
@@ -21,7 +20,6 @@ from bench.arrays import Array
 from bench.comparisons.from_faces import Crowd
 from bench.comparisons.from_scores import from_scores
 from bench.comparisons.listed import Comparisons, pair_distances
-from bench.data.faces import Faces
 from bench.data.messages import counted
 from bench.data.score_files import read_scores
 from bench.errors import Caution, DataCaution, InputError
@@ -30,8 +28,6 @@ from bench.protocols.pair_folds import PairSplit
 from bench.protocols.pairs import pairs
 from bench.protocols.parts import labelled_rows
 from bench.protocols.templates import pool
-from bench.results.table import write_csv
-from bench.running.deploying import fit_pipeline
 from bench.spec import learns
 from bench.threads import cpu_count
 
@@ -58,7 +54,7 @@ def calibration_of(typed: CalibrateInputs, watcher: Watcher = SILENT) -> Calibra
     target = Target(fmr, typed.confidence, typed.gallery_size, typed.fpir, typed.photos_enrolled)
     inputs, winner = recalled(typed)
     if inputs.out is not None:
-        check(Path(inputs.out), _FILES, inputs.paths())
+        check(inputs.out, _FILES, inputs.paths())
     notes: list[str] = []
     if inputs.pairs and not typed.pairs:
         with suppress(InputError):  # only the list says who is who
@@ -73,17 +69,14 @@ def calibration_of(typed: CalibrateInputs, watcher: Watcher = SILENT) -> Calibra
     else:
         found, summary = _of_faces(inputs, winner, target, watcher)
     if (rivals := found.target.rivals) > 1:
-        notes.append(
-            f"It won on these people among {rivals} pipelines, which share the confidence."
-        )
+        notes += [f"It won on these people among {rivals} pipelines, which share the confidence."]
     found.notes += [*notes, *map(str, found.cautions)]
     if inputs.out is not None:
-        _write(found, summary, Path(inputs.out))
+        write(inputs.out, _FILES, _files(found, summary))
     return found
 
 
 def _of_scores(inputs: CalibrateInputs, target: Target) -> tuple[Calibration, dict[str, Any]]:
-    inputs.refuse(["seed"], "Nothing is drawn at random from scores")
     files, impostors = score_files(inputs.scores, inputs.impostors)
     if len(files) > 1 or len(impostors) > 1:
         raise InputError("This takes one system's scores. `bench run` compares several.")
@@ -105,25 +98,30 @@ def _of_faces(
 ) -> tuple[Calibration, dict[str, Any]]:
     choice = choose(inputs, winner, watcher, pairwise=True)
     faces, notes, seed = choice.faces, [*choice.notes], inputs.seed
-    listed = _listed(inputs, faces) if inputs.pairs else None
-    if winner is None or np.isin(faces.people, winner.run.faces["people"]).any():
+    listed = cast(PairSplit, pairs(faces, **inputs.listing())[0]) if inputs.pairs else None
+    if winner is None or winner.saw(faces.people):
         target = replace(target, rivals=choice.rivals)
     train, rows = divide(faces, labelled_rows(faces), learns(*choice.specs), target, seed, notes)
     if listed:
         rows = np.intersect1d(rows, listed.query)
     else:
         rows = affordable(faces, rows, target, seed, notes)
-    pipeline, features = fit_pipeline(faces, choice.specs, train, rows, seed, choice.resources)
+    pipeline, features = choice.fit(train, rows)
     if listed and listed.templates:
         rows, values = pool(faces, rows, features.values)
         features = replace(features, values=values, image_shape=None, warped=None)
     person = np.unique((listed.identity if listed else faces.person)[rows], return_inverse=True)[1]
     space, order = pipeline.space(features, features), np.argsort(person, kind="stable")
     rows, group = rows[order], faces.columns.get("group", np.full(len(faces), ""))
-    threads = inputs.jobs or cpu_count()
+    threads = choice.resources.cores
     crowd = Crowd(space.distance, space.gallery[order], person[order], group[rows], threads)
-    source, copies = _compared(crowd, rows, listed) if listed else _all_faces(crowd)
-    notes += listed.remarks if listed else ()
+    source: Crowd | Comparisons
+    if listed:
+        source, copies = _compared(crowd, rows, listed)
+        notes += listed.remarks
+    else:
+        source = crowd.without_copies()
+        copies = len(crowd.person) - len(source.person)
     if copies:
         kind = "pair" if listed else "face"
         notes.append(f"Left out, as copies or near-copies: {counted(copies, kind)}.")
@@ -136,17 +134,6 @@ def _of_faces(
         text = f"No face was found in {counted(failed, 'photo')}, which the rates leave out."
         found.cautions.append(DataCaution(f"{text} In use, such photos add to the misses."))
     return found, about(faces, pipeline)
-
-
-def _all_faces(crowd: Crowd) -> tuple[Crowd, int]:
-    kept = crowd.without_copies()
-    return kept, len(crowd.person) - len(kept.person)
-
-
-def _listed(inputs: CalibrateInputs, faces: Faces) -> PairSplit:
-    file, skip, encoding = str(inputs.pairs), inputs.skip_missing, inputs.reading.get("encoding")
-    [split] = pairs(faces, file=file, missing="skip" if skip else "error", encoding=encoding)
-    return cast(PairSplit, split)
 
 
 def _compared(crowd: Crowd, rows: Array, listed: PairSplit) -> tuple[Comparisons, int]:
@@ -165,7 +152,7 @@ def _compared(crowd: Crowd, rows: Array, listed: PairSplit) -> tuple[Comparisons
     return found, int(np.sum(own & ~kept))
 
 
-def _write(found: Calibration, summary: dict[str, Any], folder: Path) -> None:
+def _files(found: Calibration, summary: dict[str, Any]) -> dict[str, Any]:
     from bench.report.calibration_page import calibration_page
 
     stored = saving.contents(found.pipeline) if found.pipeline else {}
@@ -186,9 +173,6 @@ def _write(found: Calibration, summary: dict[str, Any], folder: Path) -> None:
     if found.faces:
         tables["gallery_sizes"] = found.by_gallery_size()
     page = calibration_page(found, tables, summary)
-    with with_page(folder / "calibration", summary, page, _FILES) as draft:
-        if stored:
-            np.savez(draft / saving.FILE_NAME, **stored)
-        for name, table in tables.items():
-            if len(table):
-                write_csv(table, draft / f"{name}.csv")
+    files: dict[str, Any] = {"calibration.json": summary, "calibration.html": page}
+    files |= {f"{name}.csv": table for name, table in tables.items() if len(table)}
+    return files | ({saving.FILE_NAME: saving.archive(stored)} if stored else {})

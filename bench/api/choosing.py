@@ -10,15 +10,18 @@ from bench.api.datasets import load_datasets, models_of
 from bench.api.inputs import Inputs
 from bench.api.twins import Watcher
 from bench.api.winners import Winner
+from bench.arrays import Array
 from bench.data.faces import Faces
 from bench.data.messages import listed
 from bench.errors import InputError
+from bench.metrics.features import Features
 from bench.metrics.stages import Stages
+from bench.pipeline.pipeline import Pipeline
 from bench.plugins import load_plugins
 from bench.protocols.parts import labelled_rows, place_within_person
 from bench.registry import Kind, lookup
 from bench.representations.selection import heads_of
-from bench.running.deploying import Specs, check_deployable, validated
+from bench.running.deploying import Specs, check_deployable, fit_pipeline, validated
 from bench.running.execution import Resources
 from bench.running.plan import named
 from bench.running.python_objects import as_specs
@@ -30,16 +33,12 @@ _SAMPLE_FACES, _SAMPLE_PHOTOS = 3000, 4
 
 @dataclass(frozen=True, eq=False)
 class Choice:
-    """A pipeline's specs, with the faces as it takes them.
+    """The best of so many ``rivals``, with the ``faces`` as it takes them.
 
-    Attributes:
-        inputs: With the data of ``run``, where they named none.
-        shown: The same faces with their photos, if embeddings are compared in their place.
-        rivals: Among how many pipelines it was chosen, itself included.
-        notes: What was chosen for the user, and why.
+    ``shown`` are the same faces with their photos, if embeddings are compared in their place.
     """
 
-    inputs: Any
+    inputs: Inputs
     faces: Faces
     shown: Faces
     specs: Specs
@@ -49,6 +48,11 @@ class Choice:
     @property
     def resources(self) -> Resources:
         return Resources(self.inputs.jobs, cache=self.inputs.cache)
+
+    def fit(self, train: Array, rows: Array) -> tuple[Pipeline, Features]:
+        seed = self.inputs.seed
+        pipeline, features = fit_pipeline(self.faces, self.specs, train, rows, seed, self.resources)
+        return replace(pipeline, notes=self.notes), features
 
 
 def recalled(inputs: Any) -> tuple[Any, Winner | None]:
@@ -69,8 +73,8 @@ def one_dataset(inputs: Inputs, watcher: Watcher) -> Faces:
 def choose(inputs: Inputs, winner: Winner | None, watcher: Watcher, pairwise: bool) -> Choice:
     """``inputs`` are recalled. ``pairwise``: a distance must not depend on who else is enrolled."""
     models = list(models_of(inputs))
-    representation = _one("raw" if inputs.rep is None else inputs.rep, "representation", models)
-    specs = representation, _one("l2" if inputs.metric is None else inputs.metric, "metric", models)
+    representation = _one(inputs.rep, "representation", models, default="raw")
+    specs = representation, _one(inputs.metric, "metric", models, default="l2")
     _check(specs, pairwise)
     shown = one_dataset(inputs, watcher)
     if winner:
@@ -81,14 +85,14 @@ def choose(inputs: Inputs, winner: Winner | None, watcher: Watcher, pairwise: bo
         faces = replace(shown, embeddings={})
     is_unsaid = shown.has_images and faces.embeddings and not representation.models
     notes = ["The embeddings are taken in place of the photos."] if is_unsaid else []
-    faces, representation = as_taken(faces, representation)
+    faces, representation = _as_taken(faces, representation)
     choice = Choice(inputs, faces, shown, (representation, specs[1]), notes=tuple(notes))
-    return choice if inputs.metric is not None or faces.has_images else _with_distance(choice)
+    return choice if "metric" in inputs.given() or faces.has_images else _with_distance(choice)
 
 
-def _one(thing: Any, kind: Kind, models: list[str]) -> Spec:
+def _one(thing: Any, kind: Kind, models: list[str], default: str = "") -> Spec:
     given: dict[str, Spec] = {}
-    text, *more = as_specs(thing, kind, given)
+    text, *more = as_specs(thing, kind, given) or [default]
     if more:
         raise InputError(f"This takes one {kind}. `bench run` compares several.")
     return named(text, kind, given, models).spec
@@ -109,7 +113,7 @@ def _check(specs: Specs, pairwise: bool) -> None:
         raise InputError(f"In {specs[0]} × {specs[1]}, {obstacle}. Give another --rep or --metric.")
 
 
-def as_taken(faces: Faces, spec: Spec) -> tuple[Faces, Spec]:
+def _as_taken(faces: Faces, spec: Spec) -> tuple[Faces, Spec]:
     """A pipeline takes one sample for each face: its image, or its models' vectors side by side."""
     used = spec.models
     if not used and len(faces.embeddings) > 1:
@@ -160,7 +164,7 @@ def _of_run(inputs: Inputs, winner: Winner, shown: Faces, pairwise: bool) -> Cho
         faces = replace(shown, embeddings={used[0]: vectors} if vectors.ndim == 2 else {})
         notes.append(f"{shown.name} must hold the embeddings of {used[0]}.")
     check_models(representation, faces.embeddings)
-    faces, representation = as_taken(faces, representation)
+    faces, representation = _as_taken(faces, representation)
     return Choice(inputs, faces, shown, (representation, metric), winner.rivals, tuple(notes))
 
 

@@ -77,10 +77,7 @@ def models_of(inputs: Inputs) -> dict[str, Any]:
     models = by_name("--embeddings", {"given": given} if isinstance(given, np.ndarray) else given)
     for name in models:
         if name == "raw" or set(name) & set("()|,'\"\\"):
-            raise InputError(
-                f"'{name}' cannot stand for embeddings in a spec: "
-                "give them another name, as in --embeddings model=FILE."
-            )
+            raise InputError(f"'{name}' cannot stand for embeddings: use --embeddings model=FILE.")
     return models
 
 
@@ -177,10 +174,8 @@ def _told_apart(datasets: list[Faces], sources: list[Any]) -> list[Faces]:
 def _vectors(name: str, source: Any) -> Array:
     vectors = np.asarray(source)
     if vectors.ndim != 2 or vectors.dtype.kind not in "biuf" or not vectors.size:
-        raise InputError(
-            f"The embeddings '{name}' must be numbers, a row for each face, "
-            f"not {vectors.dtype} of shape {vectors.shape}."
-        )
+        held = f"{vectors.dtype} of shape {vectors.shape}"
+        raise InputError(f"The embeddings '{name}' must be numbers, a row per face, not {held}.")
     # A whole row of NaN is a face that the model failed on.
     bad = np.flatnonzero(~np.isfinite(vectors).all(axis=1) & ~np.isnan(vectors).all(axis=1))
     if len(bad):

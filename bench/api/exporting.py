@@ -23,7 +23,7 @@ def write_report(*runs: str | Path, out: str | Path | None = None, thumbnails: b
         raise InputError("A report needs at least one run folder.")
     if out is None and len(runs) > 1:
         raise InputError("Several runs make one new page: name it with --out FILE.html.")
-    path = Path(runs[0], "report.html") if out is None else Path(out)
+    path = Path(runs[0], "report.html") if out is None else Path(out).expanduser()
     if path.is_dir():
         path /= "report.html"
     if path.suffix.lower() not in (".html", ".htm"):
@@ -68,15 +68,13 @@ def export(
     choices = Choices(_measures(boards, as_list(measure)), as_list(cell), top)
     cells = max(len(board.run.manifest.cells) for board in boards)
     if any(number not in range(cells) for number in choices.cells):
-        raise InputError(
-            f"--cell must be from 0 to {cells - 1}: see the cell column of results.csv."
-        )
+        raise InputError(f"--cell must be from 0 to {cells - 1}: see results.csv's cell column.")
     if top is not None and top < 1:
         raise InputError("--top must be at least 1.")
     exhibits = list(exhibits_of(boards, choices))
     if not views:
         return listing(exhibits)
-    folder = Path(folders[0], "exports") if out is None else Path(out)
+    folder = Path(folders[0], "exports") if out is None else Path(out).expanduser()
     if folder.suffix.lower() in (".csv", ".md", ".tex", ".pdf", ".svg", ".png"):
         raise InputError(f"--out names a folder, not a file: use --format {folder.suffix[1:]}.")
     given = {"measure": choices.measures, "cell": choices.cells, "top": top}

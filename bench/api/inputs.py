@@ -2,30 +2,48 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import MISSING, dataclass, field, fields
+from dataclasses import MISSING, Field, dataclass, field, fields
+from numbers import Real
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, get_args
 
 from bench.data.options import ReadOptions
 from bench.errors import InputError, nearest
 
-MAX_SEED = 2**31 - 1
-_MANY = list[str]
-_WHAT, _OUT, _HOW = "What to take", "What to write", "Computing"
 _IN_MEMORY = "Or the result of `load`, or `(samples, labels)`."
 _OWN_STEP = "Or a scikit-learn transformer, or a function."
+_DATA = "A dataset's name, a folder or a file."
+_NOT_FILES = ("out", "rep", "metric", "protocol", "label_pattern", "exclude", "features", "ignore")
+SOURCES = ("data", "embeddings", "scores")
 
 
-def option(
-    metavar: str | None, text: str, default: Any = None, typed: Any = str, **shown: str
-) -> Any:
-    """A field with its help. A switch has no ``metavar``; ``typed`` is what its flag parses.
+def option(metavar: str | None, text: str, default: Any = None, **more: Any) -> Any:
+    """A field with its help. A switch has no ``metavar``.
 
-    ``flag`` is its flag where that is not its name, ``panel`` its part of ``--help``, and
-    ``python`` what more it takes as a keyword.
+    ``flag`` is its flag where that is not its name, ``many`` makes it repeatable, ``least`` and
+    ``most`` bound a number, and ``python`` says what more it takes as a keyword.
     """
-    about = {"metavar": metavar, "help": text, "typed": typed if metavar else bool}
-    return field(default=default, metadata=about | shown)
+    return field(default=default, metadata={"metavar": metavar, "help": text, **more})
+
+
+def flag_of(one: Field[Any]) -> str:
+    return str(one.metadata.get("flag", "--" + one.name.replace("_", "-")))
+
+
+def number_type(one: Field[Any]) -> Any:
+    return next((kind for kind in (int, float) if kind in (one.type, *get_args(one.type))), None)
+
+
+def _number(one: Field[Any], value: Any) -> Any:
+    kind, is_number = number_type(one), isinstance(value, Real)
+    least, most = one.metadata.get("least", -math.inf), one.metadata.get("most", math.inf)
+    if not (is_number and abs(value) < math.inf) or (kind is int and value % 1):
+        wanted = "a whole number" if kind is int else "a finite number"
+    elif not least <= value <= most:
+        wanted = f"from {least} to {most}" if most < math.inf else f"at least {least}"
+    else:
+        return kind(value)
+    raise InputError(f"{flag_of(one)} must be {wanted}, not {value!r}.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,10 +53,20 @@ class DataInputs:
     arguments: ClassVar[tuple[str, ...]] = ()
     reads: ClassVar[tuple[str, ...]] = tuple(f.name for f in fields(ReadOptions))
 
-    data: Any = option(
-        "NAME|PATH", "A dataset's name, a folder or a file.", panel=_WHAT, python=_IN_MEMORY
-    )
+    data: Any = option("NAME|PATH", _DATA, python=_IN_MEMORY)
     reading: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        """Python's keywords in the form that the command line gives."""
+        for one in fields(self):
+            value = getattr(self, one.name)
+            if one.default == ():
+                value = [_number(one, v) if number_type(one) else v for v in as_list(value)]
+            elif number_type(one) and value is not one.default:
+                value = _number(one, value)
+            elif one.name in ("out", "run") and isinstance(value, str | Path):
+                value = Path(value).expanduser()
+            object.__setattr__(self, one.name, value)
 
     def given(self) -> dict[str, Any]:
         """Those that differ from their defaults, the reading options among them."""
@@ -47,8 +75,8 @@ class DataInputs:
         return {k: v for k, v in (own | self.reading).items() if _differs(v, defaults.get(k))}
 
     def flag(self, name: str) -> str:
-        stated = (f.metadata.get("flag") for f in fields(self) if f.name == name)
-        return next(stated, None) or "--" + name.replace("_", "-")
+        known = (flag_of(one) for one in fields(self) if one.name == name)
+        return next(known, "--" + name.replace("_", "-"))
 
     def refuse(self, names: Sequence[str], reason: str) -> None:
         """So that no flag is ignored in silence."""
@@ -63,9 +91,6 @@ class DataInputs:
         named = [value for name, value in self.given().items() if name not in _NOT_FILES]
         texts = (one for text in _texts(named) for one in {text, text.partition("=")[2]} if one)
         return [path for text in texts for path in paths_meant(text)]
-
-
-_NOT_FILES = ("out", "rep", "metric", "protocol", "label_pattern", "exclude", "features", "ignore")
 
 
 def _differs(value: Any, default: Any) -> bool:
@@ -97,24 +122,27 @@ def read_options(reading: dict[str, Any]) -> ReadOptions:
     return ReadOptions(**reading)
 
 
+def _out(metavar: str, what: str, default: str) -> Any:
+    return option(metavar, f"For {what}. The command's default: reports/{default}.")
+
+
+def _plugins() -> Any:
+    return option("FILE", "A Python file that adds methods.", (), many=True, flag="--plugin")
+
+
+def _jobs() -> Any:
+    return option("N", "Cores to use. Default: all.", least=1)
+
+
+def _thumbnails() -> Any:
+    return option(None, "Write no picture of a face.", True, flag="--no-thumbnails")
+
+
 @dataclass(frozen=True, kw_only=True)
 class InspectInputs(DataInputs):
     arguments = ("data",)
 
-    out: str | Path | None = option("FILE|DIR", "Where the contact sheet goes.", panel=_OUT)
-
-
-def _out(metavar: str, what: str, default: str) -> Any:
-    return option(metavar, f"For {what}. The command's default: reports/{default}.", panel=_OUT)
-
-
-def _plugins() -> Any:
-    text = "A Python file that adds methods. Repeatable."
-    return option("FILE", text, (), _MANY, flag="--plugin")
-
-
-def _jobs() -> Any:
-    return option("N", "Cores to use. Default: all.", typed=int, panel=_HOW)
+    out: Path | None = option("FILE|DIR", "Where the contact sheet goes.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -124,7 +152,7 @@ class PrepareInputs(DataInputs):
 
     data: None = None
     photos: str | Path = option("PHOTOS", "A folder or archive, or a table of photos.", MISSING)
-    out: str | Path = option("DIR", "Where the crops and manifest.csv go.", MISSING, panel=_OUT)
+    out: Path = option("DIR", "Where the crops and manifest.csv go.", MISSING)
     detector: Any = option(
         "SPEC",
         "cascade, dlib (adds landmarks), or a plug-in's.",
@@ -132,18 +160,15 @@ class PrepareInputs(DataInputs):
         python="Or a function from an RGB array to a list of faces.",
     )
     pick: str = option("RULE", "Of several faces: largest, central or surest.", "largest")
-    size: int = option("PIXELS", "The side of each crop.", 150, int)
-    margin: float = option("SHARE", "Kept on each side of the face, as a share of it.", 0.25, float)
+    size: int = option("PIXELS", "The side of each crop.", 150, least=16, most=1024)
+    margin: float = option("SHARE", "Of the face, kept on each side of it.", 0.25, least=0, most=2)
     plugins: Sequence[str | Path] = _plugins()
     jobs: int | None = _jobs()
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         read_options(self.reading)
         self.refuse([*{*self.reading} - {*self.reads}], "prepare only crops the photos")
-        if self.size not in range(16, 1025):
-            raise InputError("--size takes a number of pixels from 16 to 1024.")
-        if not 0 <= self.margin <= 2:
-            raise InputError("--margin takes a share of the face from 0 to 2.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -152,55 +177,42 @@ class Inputs(DataInputs):
 
     embeddings: Any = option(
         "[NAME=]FILE",
-        "One model's vectors for the faces. Repeatable; each NAME is a representation.",
-        typed=_MANY,
-        panel=_WHAT,
+        "One model's vectors for the faces; each NAME is a representation.",
+        many=True,
         python="Or a dict from names to files, `(vectors, labels)` or arrays.",
     )
-    run: str | Path | None = option(
-        "DIR", "Take this run's winner and, if none is given, its data.", panel=_WHAT
-    )
+    run: Path | None = option("DIR", "Take this run's winner and, if none is given, its data.")
     rep: Any = option("SPEC", "The representation. Default: raw.", python=_OWN_STEP)
     metric: Any = option(
-        "SPEC",
-        "Default: l2 for images; for vectors, cosine or l2, whichever suits the labels better.",
-        python=_OWN_STEP,
+        "SPEC", "Default: l2; for vectors, cosine if it suits the labels better.", python=_OWN_STEP
     )
-    seed: int = option("N", "For splits and for methods with randomness.", 0, int)
+    seed: int = option("N", "For splits and for random methods.", 0, least=0, most=2**31 - 1)
     plugins: Sequence[str | Path] = _plugins()
     jobs: int | None = _jobs()
-    cache: bool = option(
-        None, "Neither read nor write the cache.", True, flag="--no-cache", panel=_HOW
-    )
+    cache: bool = option(None, "Neither read nor write the cache.", True, flag="--no-cache")
 
     def __post_init__(self) -> None:
-        if not 0 <= self.seed <= MAX_SEED:
-            raise InputError(f"--seed must be from 0 to {MAX_SEED}.")
+        super().__post_init__()
         named = self.given()
         sources = [f"--{name}" for name in ("run", "pipeline") if name in named]
         sources += ["--rep and --metric"] * ("rep" in named or "metric" in named)
         if len(sources) > 1:
             raise InputError(f"Give either {sources[0]}, or {sources[1]}, not both.")
-        if not math.isfinite(named.get("threshold", 0)):
-            raise InputError("--threshold must be a finite number.")
+
+    @property
+    def names_data(self) -> bool:
+        """An empty list does, so that no other faces stand in for files that were not found."""
+        return any(getattr(self, name, None) is not None for name in SOURCES)
 
 
 @dataclass(frozen=True, kw_only=True)
 class ScoredInputs(Inputs):
     """Those of the commands that can start from listed pairs, or from another system's scores."""
 
-    pairs: str | Path | None = option(
-        "FILE", "A list of pairs to verify, such as LFW's pairs.txt.", panel=_WHAT
-    )
-    skip_missing: bool = option(
-        None, "Leave out, and count, the listed pairs that name a missing face.", False, panel=_WHAT
-    )
-    scores: Any = option(
-        "[NAME=]FILE", "Another system's scores, in place of faces.", typed=_MANY, panel=_WHAT
-    )
-    impostors: Any = option(
-        "FILE", "The impostors for a --scores file of genuine scores.", typed=_MANY, panel=_WHAT
-    )
+    pairs: str | Path | None = option("FILE", "A list of pairs to verify, such as LFW's pairs.txt.")
+    skip_missing: bool = option(None, "Leave out, and count, pairs with a missing face.", False)
+    scores: Any = option("[NAME=]FILE", "Another system's scores, in place of faces.", many=True)
+    impostors: Any = option("FILE", "The impostors for a file of genuine --scores.", many=True)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -214,16 +226,16 @@ class ScoredInputs(Inputs):
             reading = [name for name in self.reading if name not in ("group", "encoding")]
             self.refuse([*_OF_FACES, *reading], "--scores are already computed")
 
+    def listing(self) -> dict[str, Any]:
+        """The arguments of the protocol ``pairs`` that differ from its defaults."""
+        given = {"missing": "skip" * self.skip_missing, "encoding": self.reading.get("encoding")}
+        return {"file": str(self.pairs)} | {name: value for name, value in given.items() if value}
+
 
 _OF_FACES = (
     *("suite", "data", "embeddings", "run", "pairs", "rep", "metric", "protocol", "task"),
-    *("repeats", "ranks", "plugins", "scheduler", "cell_timeout"),
+    *("seed", "repeats", "ranks", "plugins", "scheduler", "memory_mb", "cell_timeout"),
 )
-
-
-def _thumbnails() -> Any:
-    text = "Keep every picture of a face out of what is written."
-    return option(None, text, True, flag="--no-thumbnails", panel=_OUT)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -232,56 +244,35 @@ class RunInputs(ScoredInputs):
 
     data: Any = option(
         "NAME|PATH",
-        "A dataset's name, a folder or a file. Repeatable. Default: the suite's, or orl.",
-        typed=_MANY,
-        panel=_WHAT,
+        f"{_DATA} Default: the suite's, or orl.",
+        many=True,
         python=f"{_IN_MEMORY} A dict names several.",
     )
-    suite: str | Path | None = option(
-        "NAME|FILE", "A built-in suite or a TOML file. Default, for images: faces."
-    )
-    rep: Any = option(
-        "[NAME=]SPEC", "A representation. Repeatable. Default: raw.", typed=_MANY, python=_OWN_STEP
-    )
+    suite: str | Path | None = option("NAME|FILE", "A suite to run. Default, for images: faces.")
+    rep: Any = option("[NAME=]SPEC", "A representation. Default: raw.", many=True, python=_OWN_STEP)
     metric: Any = option(
         "[NAME=]SPEC",
-        "A metric. Repeatable. Default: l2 for images, cosine and l2 for vectors.",
-        typed=_MANY,
+        "A metric. Default: l2; for vectors, cosine too.",
+        many=True,
         python=_OWN_STEP,
     )
-    protocol: str | Sequence[str] | None = option(
-        "SPEC", "How faces are split. Repeatable. Default: as the data calls for.", typed=_MANY
-    )
-    task: str | Sequence[str] | None = option(
-        "NAME", "retrieval, verification or open_set, under any protocol. Repeatable.", typed=_MANY
-    )
-    repeats: int | None = option("N", "Seeds over which to repeat random methods.", typed=int)
-    ranks: Sequence[int] = option(
-        "K", "Also report rank-K. Repeatable.", (), list[int], flag="--rank"
-    )
+    protocol: Any = option("SPEC", "How faces are split. Default: as suits the data.", many=True)
+    task: Any = option("NAME", "retrieval, verification or open_set, in any protocol.", many=True)
+    repeats: int | None = option("N", "Seeds over which to repeat random methods.")
+    ranks: Sequence[int] = option("K", "Also report rank-K.", (), many=True, flag="--rank", least=1)
     margin: float | None = option(
-        "LOSS",
-        "Prefer a cheaper pipeline that loses at most this. Default: a tenth of the best's error.",
-        typed=float,
+        "LOSS", "What a cheaper winner may lose. Default: a tenth of the best's error."
     )
-    threshold: float | None = option("T", "Where groups are compared.", typed=float)
-    out: str | Path | None = _out("DIR", "the results", "SUITE-DATA")
-    overwrite: bool = option(
-        None, "Replace an earlier run there, instead of moving it to earlier/.", False, panel=_OUT
-    )
+    threshold: float | None = option("T", "Where groups are compared.")
+    out: Path | None = _out("DIR", "the results", "SUITE-DATA")
+    overwrite: bool = option(None, "Replace an earlier run, without keeping it.", False)
     thumbnails: bool = _thumbnails()
-    scheduler: str | None = option("ADDRESS", "Compute on this Dask scheduler.", panel=_HOW)
-    memory_mb: int = option(
-        "MB", "Working memory for ranking, per process.", 256, int, flag="--memory", panel=_HOW
-    )
-    cell_timeout: float | None = option(
-        "SECONDS", "Fail a pipeline if one of its splits takes longer.", typed=float, panel=_HOW
-    )
+    scheduler: str | None = option("ADDRESS", "Compute on this Dask scheduler.")
+    memory_mb: int = option("MB", "Working memory for ranking, per process.", 256, flag="--memory")
+    cell_timeout: float | None = option("SECONDS", "Fail a pipeline if a split takes longer.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if any(k < 1 for k in self.ranks):
-            raise InputError("--rank must be at least 1.")
         if self.margin is not None and not 0 <= self.margin < 1:
             raise InputError("--margin is a difference in score from 0 to below 1, such as 0.02.")
         if self.run is not None:
@@ -295,34 +286,28 @@ class RunInputs(ScoredInputs):
 
 @dataclass(frozen=True, kw_only=True)
 class CalibrateInputs(ScoredInputs):
-    fmr: float | None = option(
-        "RATE", "The share of impostor pairs that may match: 0.001, unless --fpir.", typed=float
-    )
-    confidence: float = option("SHARE", "How sure to be that the target is kept.", 0.95, float)
-    gallery_size: int | None = option("N", "How many people will be enrolled.", typed=int)
-    photos_enrolled: int = option("N", "How many photos of each of them.", 1, int)
-    fpir: float | None = option(
-        "RATE", "The share of strangers who may match one of those.", typed=float
-    )
-    out: str | Path | None = _out("DIR", "the page and the pipeline", "calibration")
+    fmr: float | None = option("RATE", "Of impostor pairs that may match: 0.001, unless --fpir.")
+    confidence: float = option("SHARE", "How sure to be that the target is kept.", 0.95)
+    gallery_size: int | None = option("N", "How many people will be enrolled.")
+    photos_enrolled: int = option("N", "How many photos of each of them.", 1)
+    fpir: float | None = option("RATE", "The share of strangers who may match one of those.")
+    out: Path | None = _out("DIR", "the page and the pipeline", "calibration")
 
 
 @dataclass(frozen=True, kw_only=True)
 class AuditInputs(Inputs):
     arguments = ("data",)
 
-    out: str | Path | None = _out("DIR", "the lists and the page", "audit")
+    out: Path | None = _out("DIR", "the lists and the page", "audit")
     thumbnails: bool = _thumbnails()
 
 
 @dataclass(frozen=True, kw_only=True)
 class FitInputs(Inputs):
     pipeline: Any = option(
-        "DIR|FILE",
-        "Use what `calibrate` saved, with its threshold: nothing is fitted again.",
-        python="Or a calibration's `pipeline`.",
+        "DIR|FILE", "What `calibrate` saved, with its threshold.", python="Or a `Pipeline`."
     )
-    threshold: float | None = option("T", "The largest distance that is a match.", typed=float)
+    threshold: float | None = option("T", "The largest distance that is a match.")
     allow_pickle: bool = option(None, "Trust a saved pipeline that holds a pickle.", False)
 
     def __post_init__(self) -> None:
@@ -338,8 +323,6 @@ class SearchInputs(FitInputs):
     positional = ("photo", "data")
     arguments = ("photo",)
 
-    photo: Any = option(
-        "PHOTO", "A face framed like the data's, or its embedding as .npy.", MISSING
-    )
-    top: int = option("N", "How many faces to show.", 10, int)
-    out: str | Path | None = _out("FILE", "the picture", "search.png")
+    photo: Any = option("PHOTO", "A face framed like the data's, or its .npy embedding.", MISSING)
+    top: int = option("N", "How many faces to show.", 10, least=1)
+    out: Path | None = _out("FILE", "the picture", "search.png")

@@ -1,8 +1,6 @@
 """What the data holds, and how it was read."""
 
-from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -32,15 +30,8 @@ def inspect(data: Data = DEFAULT_DATA, **reading: Any) -> pd.DataFrame:
     return pd.DataFrame(table)
 
 
-@dataclass(frozen=True)
-class Description:
-    headline: str
-    sections: dict[str, list[str]]
-    contact_sheet: Path | None
-
-
-def describe(inputs: InspectInputs, parent: Path) -> Description:
-    """The contact sheet goes to ``inputs.out``, or else into ``parent``."""
+def describe(inputs: InspectInputs, parent: Path) -> tuple[str, dict[str, list[str]], Path | None]:
+    """Lines by title, and the contact sheet, which goes to ``inputs.out`` or into ``parent``."""
     from bench.api.pictures import save_picture
     from bench.data.images.photos import contact_sheet
 
@@ -48,18 +39,17 @@ def describe(inputs: InspectInputs, parent: Path) -> Description:
     sections = {
         "Read": [*faces.reading, *([f"Credit: {faces.credit}"] if faces.credit else [])],
         "People": [*_people(faces)],
-        "Skipped": [*_skipped(faces)],
-        "No face": [*_failures(faces)],
+        "Skipped": [*_by_reason(faces.skipped, "file")],
+        "No face": [*_by_reason([(f.name, quoted(f.reason)) for f in faces.failures], "photo")],
         "Duplicates": [*_duplicates(faces)],
         "Warnings": [*faces.warnings],
     }
     if faces.has_images:
-        place = Path(inputs.out or parent).expanduser()
-        path = (
-            place if place.suffix.lower() == ".png" else place / f"{faces.name}-contact-sheet.png"
-        )
+        path = place = inputs.out or parent
+        if place.suffix.lower() != ".png":
+            path = place / f"{faces.name}-contact-sheet.png"
         save_picture(contact_sheet(faces), path, is_default=path != place)
-    return Description(headline(faces), {k: lines for k, lines in sections.items() if lines}, path)
+    return headline(faces), {title: lines for title, lines in sections.items() if lines}, path
 
 
 def headline(faces: Faces) -> str:
@@ -77,33 +67,23 @@ def _people(faces: Faces) -> Iterator[str]:
     yield f"Photos per person: {spread if np.ptp(photos) else photos[0]}"
     if single := int(np.sum(photos == 1)):
         yield f"People with one photo, which can match nothing: {single:,}"
-    yield "In order: " + _tally(faces.people.tolist(), photos.tolist())
+    yield "In order: " + _tally(faces.people, photos)
     for role, values in faces.columns.items():
         if values.dtype.kind == "U":
-            distinct, counts = np.unique(values, return_counts=True)
-            yield f"{role.capitalize()}: {_tally(distinct.tolist(), counts.tolist())}"
+            yield f"{role.capitalize()}: {_tally(*np.unique(values, return_counts=True))}"
     if faces.landmarks is not None:
         yield f"Landmarks per face: {faces.landmarks.shape[1]}"
 
 
-def _tally(names: list[str], counts: list[int]) -> str:
-    pairs = zip(names[:_MOST_SHOWN], counts, strict=False)
-    rest = f" and {len(names) - _MOST_SHOWN:,} more" if len(names) > _MOST_SHOWN else ""
-    return ", ".join(f"{quoted(name)} ({count:,})" for name, count in pairs) + rest
+def _tally(names: Array, counts: Array) -> str:
+    texts = (f"{quoted(name)} ({count:,})" for name, count in zip(names, counts, strict=True))
+    return listed(texts, _MOST_SHOWN, show=str)
 
 
-def _skipped(faces: Faces) -> Iterator[str]:
-    by_reason = defaultdict(list)
-    for name, reason in faces.skipped:
-        by_reason[reason].append(name)
-    for reason, names in by_reason.items():
-        yield f"{counted(len(names), 'file')}, {reason}: {listed(names, 3)}"
-
-
-def _failures(faces: Faces) -> Iterator[str]:
-    for reason in dict.fromkeys(failure.reason for failure in faces.failures):
-        names = [failure.name for failure in faces.failures if failure.reason == reason]
-        yield f"{counted(len(names), 'photo')}, {quoted(reason)}: {listed(names, 3)}"
+def _by_reason(reasons: Sequence[tuple[str, str]], noun: str) -> Iterator[str]:
+    for reason in dict.fromkeys(why for _, why in reasons):
+        names = [name for name, why in reasons if why == reason]
+        yield f"{counted(len(names), noun)}, {reason}: {listed(names, 3)}"
 
 
 def _duplicates(faces: Faces) -> Iterator[str]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from bench.api.datasets import models_of
 from bench.api.inputs import RunInputs, as_list
 from bench.data.faces import Faces
+from bench.data.messages import counted
 from bench.errors import InputError
 from bench.protocols.defaults import default_protocol
 from bench.registry import lookup
@@ -37,29 +38,18 @@ def request_of(inputs: RunInputs, on_vectors: bool = False) -> Request:
     else:
         representations = representations or models or ["raw"]
         metrics = metrics or (["cosine", "l2"] if on_vectors or models else ["l2"])
-        title = f"{_heading(representations, 'representation')} × {_heading(metrics, 'metric')}"
-        base = Suite(title=title, representations=representations, metrics=metrics)
+        sizes = counted(len(representations), "representation"), counted(len(metrics), "metric")
+        base = Suite(title=" × ".join(sizes), representations=representations, metrics=metrics)
         published = PublishedFile()
-    suite = base.overridden(
-        representations=representations,
-        metrics=metrics,
-        repeats=inputs.repeats,
-        tasks=as_list(inputs.task),
-    )
-    protocols = [*map(protocol_spec, as_list(inputs.protocol)), *_pair_protocols(inputs)]
+    methods = {"representations": representations, "metrics": metrics}
+    suite = base.overridden(**methods, repeats=inputs.repeats, tasks=as_list(inputs.task))
+    protocols = [*map(protocol_spec, as_list(inputs.protocol))]
+    if inputs.pairs is not None:
+        protocols.append(Spec((Step(lookup("protocol", "pairs"), inputs.listing()),)))
     alone = bool(models) and inputs.data is None
     plan = Plan(suite, objects, models, only_embeddings=alone, protocols=protocols)
     ranks, limits = sorted({*inputs.ranks}), (inputs.margin, inputs.threshold)
     return Request(plan, published, inputs.seed, ranks, inputs.thumbnails, *limits)
-
-
-def _pair_protocols(inputs: RunInputs) -> list[Spec]:
-    """The protocol of ``--pairs``, if it is given."""
-    if inputs.pairs is None:
-        return []
-    missing, encoding = "skip" * inputs.skip_missing, inputs.reading.get("encoding")
-    arguments = {"file": os.fspath(inputs.pairs), "missing": missing, "encoding": encoding}
-    return [Spec((Step(lookup("protocol", "pairs"), {k: v for k, v in arguments.items() if v}),))]
 
 
 def for_data(request: Request, faces: Faces) -> Request:
@@ -69,7 +59,3 @@ def for_data(request: Request, faces: Faces) -> Request:
     default = default_protocol(faces, learns, plan.classifies, suite.default_protocol)
     tests_all = bool(plan.protocols) and not (learns or faces.card)
     return replace(request, plan=plan.under(default), tests_all=tests_all)
-
-
-def _heading(specs: list[str], kind: str) -> str:
-    return f"{len(specs)} {kind}s" if len(specs) > 1 else f"1 {kind}"

@@ -1,8 +1,7 @@
 """Finding, aligning and cropping the faces in ordinary photos."""
 
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -12,17 +11,10 @@ from bench.api.twins import SILENT, Watcher, twin
 from bench.arrays import digest
 from bench.data.faces import Draft
 from bench.data.formats import path_meant
-from bench.data.messages import counted, listed, quoted
+from bench.data.messages import counted, guesses_in, listed, quoted
 from bench.data.sources import list_photos
-from bench.detection.collection import (
-    CONTACT_SHEET,
-    MANIFEST,
-    content_of,
-    crop_all,
-    crop_names,
-    manifest_of,
-    refuse_overlap,
-)
+from bench.detection import collection
+from bench.detection.collection import CONTACT_SHEET, MANIFEST, content_of, crop_all
 from bench.detection.contact_sheet import contact_sheet
 from bench.detection.cropping import Cropper
 from bench.detection.detections import RULES
@@ -37,40 +29,32 @@ from bench.running.python_objects import as_specs
 from bench.spec import Spec, parse
 
 
-@dataclass(frozen=True)
-class Prepared:
-    """``reused`` counts photos that an earlier run had done, and ``removed`` its needless crops."""
-
-    manifest: pd.DataFrame
-    photos: Draft
-    reused: int
-    removed: int
-    cautions: list[Caution]
-
-
 @twin(PrepareInputs)
 def prepare(inputs: PrepareInputs) -> pd.DataFrame:
     """Crop one face from each photo into ``out``, and return the manifest that is written there.
 
     Photos that an earlier call has done with the same settings are not done again.
     """
-    prepared = crop_photos(inputs)
-    Caution.issue(prepared.cautions)
-    return prepared.manifest
+    manifest, _, cautions = crop_photos(inputs)
+    Caution.issue(cautions)
+    return manifest
 
 
-def crop_photos(inputs: PrepareInputs, watcher: Watcher = SILENT) -> Prepared:
+def crop_photos(
+    inputs: PrepareInputs, watcher: Watcher = SILENT
+) -> tuple[pd.DataFrame, list[str], list[DataCaution]]:
+    """The manifest, notes on what was done, and cautions."""
     options, cores = read_options(inputs.reading), Resources(inputs.jobs).cores
-    cropper, out = _cropper(inputs), Path(inputs.out).expanduser()
+    cropper, out = _cropper(inputs), inputs.out
     if (source := path_meant(inputs.photos)) is None:
         raise InputError(f"{quoted(inputs.photos)} does not exist. Pass a folder of photos.")
     with list_photos(source, options) as (photos, files):
-        names = crop_names(photos.paths)
-        refuse_overlap(source, out, names, files, inputs.paths())
+        names = collection.crop_names(photos.paths)
+        collection.refuse_overlap(source, out, names, files, inputs.paths())
         with locked(out, wait=False) as scratch, watcher.working("Finding faces") as progress:
             output = Output(out, scratch)
             facts, reused = crop_all(files, names, cropper, output, cores, progress)
-            manifest = manifest_of(photos, names, facts)
+            manifest = collection.manifest_of(photos, names, facts)
 
             def shown(row: dict[str, Any]) -> bytes:
                 crop = row["path"]
@@ -79,12 +63,18 @@ def crop_photos(inputs: PrepareInputs, watcher: Watcher = SILENT) -> Prepared:
             output.write(CONTACT_SHEET, contact_sheet(manifest, shown))
             output.write(MANIFEST, csv_text(manifest).encode())
             removed = output.keep_only({MANIFEST, CONTACT_SHEET, *names.values()})
-    cautions: list[Caution] = [*map(DataCaution, _doubts(manifest, photos, RULES[cropper.rule]))]
-    return Prepared(manifest, photos, reused, removed, cautions)
+    notes = [*guesses_in(photos.reading)]
+    for reason, count in Counter(reason for _, reason in photos.skipped).items():
+        notes.append(f"Passed over {counted(count, 'file')}: {reason}.")
+    if reused:
+        notes.append(f"Kept what an earlier run had done for {counted(reused, 'photo')}.")
+    if removed:
+        notes.append(f"Removed {counted(removed, 'crop')} of photos that are no longer given.")
+    return manifest, notes, [*map(DataCaution, _doubts(manifest, photos, RULES[cropper.rule]))]
 
 
 def _cropper(inputs: PrepareInputs) -> Cropper:
-    if (rule := inputs.pick.lower()) not in RULES:
+    if (rule := str(inputs.pick).lower()) not in RULES:
         raise InputError(f"--pick takes one of {listed(RULES)}, not {quoted(inputs.pick)}.")
     if not isinstance(inputs.detector, str) and not callable(inputs.detector):
         raise InputError(f"A detector is a spec or a function, not {inputs.detector!r}.")
@@ -99,7 +89,7 @@ def _cropper(inputs: PrepareInputs) -> Cropper:
     except UndefinedError as error:
         raise InputError(f"The detector {error}. The default, cascade, needs none.") from None
     identity = digest(str(spec), CodeHashes().of(spec))
-    return Cropper(detect, identity, rule, int(inputs.size), float(inputs.margin))
+    return Cropper(detect, identity, rule, inputs.size, inputs.margin)
 
 
 def _doubts(manifest: pd.DataFrame, photos: Draft, rule: str) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""What a run gives."""
+"""What a run gives: its result, and its folder."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -7,13 +7,19 @@ from pathlib import Path
 import pandas as pd
 
 from bench.advice.answer import Answer, answer
+from bench.advice.datasets import across_datasets
+from bench.advice.effects import effects
 from bench.errors import Caution, MethodCaution
+from bench.publishing import publishing
+from bench.report.page import write_report
 from bench.results.cautions import cautions
 from bench.results.conditions import conditions
+from bench.results.folder import written_by_a_run
+from bench.results.groups import group_rates
 from bench.results.manifest import Cell
 from bench.results.rows import Row
-from bench.results.run import Run
-from bench.results.table import joined_table
+from bench.results.run import Run, write_run
+from bench.results.table import joined_table, write_csv
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,15 +61,32 @@ class Result:
     @property
     def failed(self) -> list[Cell]:
         """Each ``pipeline`` that raised an error, crashed or timed out, and the ``reason``."""
-        return [cell for run in self.runs for cell in run.manifest.cells if cell.status == "failed"]
+        return [c for run in self.runs for c in run.manifest.cells if c.status == "failed"]
 
     @property
     def skipped(self) -> list[Cell]:
         """Likewise for those that are not defined on this data."""
-        return [
-            cell for run in self.runs for cell in run.manifest.cells if cell.status == "skipped"
-        ]
+        return [c for run in self.runs for c in run.manifest.cells if c.status == "skipped"]
 
     def table(self) -> pd.DataFrame:
         """The columns of ``results.csv``, the best first."""
         return joined_table(self.runs, ordered=True)
+
+
+def save(runs: list[Run], folder: Path, overwrite: bool) -> list[Path]:
+    """Write a run's datasets, and say where any of the user's files that were in the way went."""
+    groups = [group_rates(run).assign(dataset=run.manifest.data.name) for run in runs]
+    tables = {
+        "results.csv": joined_table(runs),
+        "effects.csv": effects(one for run in runs for one in conditions(run)),
+        "groups.csv": pd.concat([rates for rates in groups if len(rates)] or [pd.DataFrame()]),
+        "datasets.csv": across_datasets(runs) if len(runs) > 1 else pd.DataFrame(),
+    }
+    written = [name for name, table in tables.items() if len(table)]
+    moved: list[Path] = []
+    with publishing(folder, lambda: written_by_a_run(folder), overwrite, moved) as place:
+        for name in written:
+            write_csv(tables[name], place / name)
+        write_report(runs, place / "report.html")
+        write_run(runs[0], place, runs[1:], beside=[*written, "report.html"])
+    return moved

@@ -7,15 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from bench.api.choosing import check_models, recalled
 from bench.api.datasets import DEFAULT_DATA, load_datasets, models_of, score_files, several
 from bench.api.inputs import RunInputs
 from bench.api.planning import for_data, request_of, suite_name
-from bench.api.result import Result
-from bench.api.saving import save
+from bench.api.result import Result, save
 from bench.api.twins import SILENT, Watcher, twin
 from bench.api.winners import Winner, remembered
 from bench.data.messages import about
@@ -71,13 +69,13 @@ def carry_out(
     )
     protected = inputs.paths()
     if inputs.run and inputs.overwrite:
-        protected.append(Path(inputs.run, "run.json"))
+        protected.append(inputs.run / "run.json")
     inputs, winner = recalled(inputs)
     if winner and not inputs.scores:
         inputs = _with_winner(inputs, winner)
 
     def folder_for(names: list[str], on_vectors: bool = False) -> Path | None:
-        folder = None if inputs.out is None else Path(inputs.out)
+        folder = inputs.out
         if parent and not folder:
             suite = "winner" if winner else Path(suite_name(inputs, on_vectors) or "run").stem
             folder = parent / re.sub(r"\W+", "-", "-".join([suite, *names]).lower())[:120]
@@ -96,7 +94,7 @@ def carry_out(
             folder = folder_for(list(files))
         else:
             request = request_of(inputs)
-            if inputs.given().keys().isdisjoint({"data", "embeddings"}):
+            if not inputs.names_data:
                 inputs = replace(inputs, data=request.plan.suite.data or DEFAULT_DATA)
             datasets = load_datasets(inputs, inputs.pairs)
             if on_vectors := not any(faces.has_images for faces in datasets):
@@ -115,8 +113,7 @@ def carry_out(
         runs[0].manifest.inputs = remembered(inputs, folder) if folder else {}
         moved = save(runs, folder, inputs.overwrite) if folder else []
     cautions: list[Caution] = [*map(MethodCaution, _idle_flags(inputs, runs))]
-    chosen_on = winner.run.faces["people"] if winner and winner.rivals > 1 else []
-    if any(np.isin(one.faces["people"], chosen_on).any() for one in runs):
+    if winner and winner.rivals > 1 and any(winner.saw(one.faces["people"]) for one in runs):
         text = "The run that chose this pipeline saw some of these people, which flatters it."
         cautions.append(SelectionCaution(f"{text} Give --data with others before you quote it."))
     return Result(runs, folder, moved, cautions)
@@ -133,7 +130,7 @@ def _with_winner(inputs: RunInputs, winner: Winner) -> RunInputs:
         str(spec) if set(name) & set("(|") else f"{name}={spec}"
         for name, spec in zip((cell.representation, cell.metric), specs, strict=True)
     )
-    kept = {name: models[name] for name in used} if used or inputs.data else models
+    kept = {name: models[name] for name in used} if used or inputs.data is not None else models
     return replace(inputs, run=None, rep=rep, metric=metric, embeddings=kept)
 
 
@@ -141,10 +138,8 @@ def _idle_flags(inputs: RunInputs, runs: list[Run]) -> Iterator[str]:
     cells = [cell for run in runs for cell in run.manifest.cells]
     seeds = {trial.seed for cell in cells for trial in cell.trials}
     if (inputs.repeats or 1) > len(seeds) == 1:
-        yield (
-            "--repeats changed nothing, since no method here is random. To repeat the split, give "
-            "a protocol such as random_disjoint(repeats=5)."
-        )
+        remedy = "To repeat the split, give a protocol such as random_disjoint(repeats=5)."
+        yield f"--repeats changed nothing, since no method here is random. {remedy}"
     if inputs.ranks and f"rank{inputs.ranks[0]}" not in run_measures(runs[0]):
         yield "--rank changed nothing, since no task here ranks a gallery: add --task retrieval."
     if inputs.threshold is not None and inputs.scores and group_rates(runs[0]).empty:

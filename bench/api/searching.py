@@ -1,7 +1,7 @@
 """Fitting or loading one pipeline, and finding the nearest faces with it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,15 +17,6 @@ from bench.pipeline.pipeline import Found, Pipeline
 from bench.pipeline.threshold import Threshold
 from bench.plugins import load_plugins
 from bench.protocols.parts import labelled_rows
-from bench.running.deploying import fit_pipeline
-
-
-@dataclass(frozen=True, eq=False)
-class Searched:
-    pipeline: Pipeline
-    found: Found
-    picture: Path | None
-    cautions: list[Caution]
 
 
 @twin(FitInputs)
@@ -43,9 +34,9 @@ def search(inputs: SearchInputs) -> pd.DataFrame:
     With a threshold, the column ``match`` says which are near enough. If none is, the photo shows
     nobody in the gallery.
     """
-    searched = find(inputs)
-    Caution.issue(searched.cautions)
-    return searched.found.nearest
+    _, found, _ = find(inputs)
+    Caution.issue(found.cautions)
+    return found.nearest
 
 
 def load_pipeline(
@@ -60,45 +51,42 @@ def load_pipeline(
     return Pipeline(**saving.read(path / saving.FILE_NAME if path.is_dir() else path, allow_pickle))
 
 
-def find(inputs: SearchInputs, watcher: Watcher = SILENT, default: Path | None = None) -> Searched:
-    """``default`` is where the picture goes without ``inputs.out``."""
+def find(
+    inputs: SearchInputs, watcher: Watcher = SILENT, default: Path | None = None
+) -> tuple[Pipeline, Found, Path | None]:
+    """Also gives the picture's path, which is ``default`` without ``inputs.out``."""
     from bench.api.pictures import check_picture, save_picture
     from bench.data.images.photos import lineup
 
     if isinstance(inputs.photo, str | Path) and not path_meant(inputs.photo):
         raise InputError(f"There is no photo {inputs.photo}.")
-    path = default if inputs.out is None else Path(inputs.out).expanduser()
-    if path and inputs.out is not None:
-        check_picture(path, inputs.paths())
+    if inputs.out:
+        check_picture(inputs.out, inputs.paths())
     pipeline = _enrolled(inputs, watcher)
     found, faces = pipeline.identify(inputs.photo, inputs.top), pipeline.faces
     assert faces is not None
     cautions = [*_cautions(pipeline), *found.cautions]
-    if not faces.has_images:
-        cautions += [DataCaution("Vectors have no picture for --out.")] * (inputs.out is not None)
-        path = None
-    if path:
+    if path := (inputs.out or default) if faces.has_images else None:
         rows, distances = (found.nearest[name].to_numpy() for name in ("row", "distance"))
         save_picture(lineup(found.query, faces, rows, distances), path, inputs.out is None)
-    return Searched(pipeline, found, path, cautions)
+    elif inputs.out:
+        cautions.append(DataCaution("Vectors have no picture for --out."))
+    return pipeline, replace(found, cautions=tuple(cautions)), path
 
 
 def _enrolled(inputs: FitInputs, watcher: Watcher) -> Pipeline:
     inputs, winner = recalled(inputs)
     if (pipeline := inputs.pipeline) is None:
         choice = choose(inputs, winner, watcher, pairwise=False)
-        faces, every = choice.faces, np.arange(len(choice.faces))
-        pipeline, gallery = fit_pipeline(
-            faces, choice.specs, labelled_rows(faces), every, inputs.seed, choice.resources
-        )
-        pipeline = replace(pipeline, faces=faces, gallery=gallery, notes=choice.notes)
+        pipeline, gallery = choice.fit(labelled_rows(choice.faces), np.arange(len(choice.faces)))
+        pipeline = replace(pipeline, faces=choice.faces, gallery=gallery)
     else:
         if not isinstance(pipeline, Pipeline):
             pipeline = load_pipeline(pipeline, allow_pickle=inputs.allow_pickle)
         faces = one_dataset(inputs, watcher)
         pipeline = pipeline.enrol(side_by_side(faces, [*faces.embeddings]))
     if inputs.threshold is not None:
-        pipeline = replace(pipeline, limit=Threshold(float(inputs.threshold)))
+        pipeline = replace(pipeline, limit=Threshold(inputs.threshold))
     return pipeline
 
 

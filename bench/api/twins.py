@@ -5,6 +5,7 @@ import inspect
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import MISSING, Field, fields
+from inspect import Parameter
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from bench.api.inputs import DataInputs
@@ -34,8 +35,8 @@ def twin(kind: type[Given]) -> Callable[[Callable[[Given], T]], Callable[..., T]
     """Give a function of inputs their fields as its arguments, with their help in its docstring."""
     options = {f.name: f for f in fields(kind) if f.metadata}
     names = [*kind.positional, *(name for name in options if name not in kind.positional)]
-    parameters = [_parameter(options[name], name in kind.positional) for name in names]
-    parameters.append(inspect.Parameter("reading", inspect.Parameter.VAR_KEYWORD))
+    parameters = [parameter(n, options[n].default, by_position=n in kind.positional) for n in names]
+    parameters.append(Parameter("reading", Parameter.VAR_KEYWORD))
     meanings = [f"{name}: {_meaning(options[name])}" for name in names]
     meanings.append("**reading: How to read the data; see `load`.")
 
@@ -53,15 +54,13 @@ def twin(kind: type[Given]) -> Callable[[Callable[[Given], T]], Callable[..., T]
     return decorate
 
 
-def _parameter(option: Field[Any], is_positional: bool) -> inspect.Parameter:
-    kinds = inspect.Parameter
-    kind = kinds.POSITIONAL_OR_KEYWORD if is_positional else kinds.KEYWORD_ONLY
-    default = kinds.empty if option.default is MISSING else option.default
-    return inspect.Parameter(option.name, kind, default=default, annotation=option.type)
+def parameter(name: str, default: Any, by_position: bool = False, **more: Any) -> Parameter:
+    kind = Parameter.POSITIONAL_OR_KEYWORD if by_position else Parameter.KEYWORD_ONLY
+    return Parameter(name, kind, default=Parameter.empty if default is MISSING else default, **more)
 
 
 def _meaning(option: Field[Any]) -> str:
-    text = option.metadata["help"].replace("Repeatable", "May be a list")
+    text = option.metadata["help"] + " May be a list." * ("many" in option.metadata)
     if option.default is True:  # its flag turns it off
         text = f"If False: {text[0].lower()}{text[1:]}"
     return f"{text} {option.metadata.get('python', '')}".strip()

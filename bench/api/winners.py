@@ -7,9 +7,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
+
 from bench.advice.answer import answer
 from bench.api.datasets import by_name, models_of, several
-from bench.api.inputs import Inputs, RunInputs, ScoredInputs, as_list
+from bench.api.inputs import SOURCES, Inputs, RunInputs, ScoredInputs, as_list
 from bench.data.faces import Faces
 from bench.data.formats import path_meant
 from bench.data.known_datasets import NAMED
@@ -22,10 +24,9 @@ from bench.spec import Spec, parse
 
 Given = TypeVar("Given", bound=Inputs)
 
-_SOURCES = ("data", "embeddings", "scores")
 # Never plug-ins: opening a run must not run its author's code.
-_NAMED = (*_SOURCES, "impostors", "pairs", "skip_missing")
-_READ_FILES = ("labels", "distractors", "leave_out")
+_NAMED = (*SOURCES, "impostors", "pairs", "skip_missing")
+_GIVE = "give it, or new data, with --data, --embeddings or --scores."
 
 
 def remembered(inputs: RunInputs, folder: Path) -> dict[str, Any]:
@@ -51,12 +52,7 @@ def _plain(value: Any) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class Winner:
-    """A run's pick, and what one should know who measures it again.
-
-    Attributes:
-        dataset: Which of the run's datasets speaks.
-        pick: The cell of the run's answer, if it has one.
-    """
+    """``dataset`` is which of the run's datasets speaks, and ``pick`` the cell of its answer."""
 
     folder: Path
     runs: list[Run]
@@ -64,10 +60,10 @@ class Winner:
     pick: int | None
 
     @classmethod
-    def of(cls, folder: str | Path) -> "Winner":
+    def of(cls, folder: Path) -> "Winner":
         runs = read_runs(folder)
         first = next((n for n, run in enumerate(runs) if conditions(run)), 0)
-        return cls(Path(folder), runs, *(answer(runs).pick or (first, None)))
+        return cls(folder, runs, *(answer(runs).pick or (first, None)))
 
     def on(self, faces: Faces) -> "Winner":
         """If these faces are one of the run's datasets, that one speaks."""
@@ -75,6 +71,9 @@ class Winner:
         same = [n for n, data in enumerate(records) if data.fingerprint == faces.fingerprint]
         same += [n for n, data in enumerate(records) if data.name == faces.name]
         return replace(self, dataset=same[0]) if same else self
+
+    def saw(self, people: Any) -> bool:
+        return any(np.isin(people, run.faces["people"]).any() for run in self.runs)
 
     @property
     def run(self) -> Run:
@@ -107,27 +106,19 @@ class Winner:
         if not data.shape:
             raise InputError(f"{self.folder} compared score files, so it has no pipeline to apply.")
         if any(text.startswith("<") for text in texts):
-            raise InputError(
-                f"The winner of {self.folder}, {cell.pipeline}, was a Python object: "
-                "pass that as rep= or metric=."
-            )
+            raise InputError(f"{cell.pipeline} was a Python object: pass that as rep= or metric=.")
         return parse(texts[0], "representation", data.embeddings), parse(texts[1], "metric")
 
     def with_data(self, inputs: Given) -> Given:
         """The inputs, with the run's own data if they name none."""
-        given, data = inputs.given(), self.run.manifest.data
-        if given.keys() & {*_SOURCES}:
+        if inputs.names_data:
             return inputs
+        data = self.run.manifest.data
         stored = self.runs[0].manifest.inputs or {"data": data.card in NAMED and data.card}
         start = self.folder.resolve() / stored.get("from", "")
-        named = {name: _located(stored[name], start) for name in _NAMED if stored.get(name)}
+        named = {name: stored[name] for name in _NAMED if stored.get(name)}
         if not named:
-            raise InputError(
-                f"{self.folder} does not say where its data, {data.name}, is: "
-                "give it, or new data, with --data, --embeddings or --scores."
-            )
-        reading = dict(stored.get("reading", {}))
-        reading |= {name: _located(reading[name], start) for name in _READ_FILES if name in reading}
+            raise InputError(f"{self.folder} does not say where its data, {data.name}, is: {_GIVE}")
         if (datasets := several(named.get("data"))) and not isinstance(inputs, RunInputs):
             listed = datasets.values() if isinstance(datasets, dict) else datasets
             named["data"] = [*listed][self.dataset]
@@ -138,16 +129,25 @@ class Winner:
             named = {"run": None, "scores": {name: named["scores"][name]}, "impostors": others}
         elif "scores" in named:
             self.specs(self.run.manifest.cells[0])  # says why not
-        if not isinstance(inputs, ScoredInputs) or "pairs" in given:
-            named = {name: named[name] for name in _SOURCES if name in named}
-        return replace(inputs, **named, reading=reading | inputs.reading)
+        if not isinstance(inputs, ScoredInputs) or inputs.pairs:
+            named = {name: named[name] for name in SOURCES if name in named}
+        reading = {k: v for k, v in stored.get("reading", {}).items() if k not in inputs.reading}
+        for name in reading.keys() & {"labels", "distractors", "leave_out"}:
+            # Labels may be a column's name.
+            if name != "labels" or path_meant(start / str(reading[name])):
+                reading[name] = _located(reading[name], start)
+        return replace(inputs, **_located(named, start), reading=reading | inputs.reading)
 
 
 def _located(value: Any, start: Path) -> Any:
-    """A typed path as it is reached from here. Other text, such as a column's name, stays."""
+    """Paths that were typed in ``start``. A file of the same name elsewhere is not the run's."""
     if isinstance(value, dict):
         return {name: _located(one, start) for name, one in value.items()}
     if isinstance(value, list):
         return [_located(one, start) for one in value]
-    path = None if not isinstance(value, str) or value in NAMED else path_meant(start / value)
-    return os.path.normpath(path) if path else value
+    if not isinstance(value, str) or value in NAMED:
+        return value
+    place = os.path.normpath(start / Path(os.path.expandvars(value)).expanduser())
+    if not (path := path_meant(place)):
+        raise InputError(f"The run's data is no longer at {place}: {_GIVE}")
+    return str(path)

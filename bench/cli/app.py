@@ -10,16 +10,11 @@ from typing import Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from bench.cli.audit import audit
-from bench.cli.cache import cache
-from bench.cli.calibrate import calibrate
-from bench.cli.compare import compare
-from bench.cli.export import export, report
-from bench.cli.inspect import inspect
-from bench.cli.listing import list_methods
-from bench.cli.prepare import prepare
+from bench.cli.data import inspect, prepare
+from bench.cli.deploying import audit, calibrate, search
+from bench.cli.listing import cache, list_methods
 from bench.cli.run import run
-from bench.cli.search import search
+from bench.cli.stored import compare, export, report
 from bench.errors import InputError
 
 

@@ -4,14 +4,12 @@ from collections import Counter
 from typing import Any
 
 import pandas as pd
-from rich import box
-from rich.console import Console
-from rich.table import Column, Table
+from rich.table import Table
 from rich.text import Text
 
 from bench.advice.groups import group_sentences, rate_columns
 from bench.api.result import Result
-from bench.cli.terminal import plain_console, print_cautions
+from bench.cli.terminal import grid, number, print_cautions, say
 from bench.results.conditions import conditions
 from bench.results.groups import group_rates
 from bench.results.published import published_summary
@@ -26,60 +24,44 @@ _TABLES = 2
 
 
 def print_result(result: Result) -> None:
-    console = plain_console()
     every = [(run, one.rows) for run in result.runs for one in conditions(run)]
     if len(every) == 1 or (len(every) <= _TABLES and len(result.rows) <= _ROWS):
         for run, rows in every:
-            _print_board(console, run, rows, name_data=len(result.runs) > 1)
+            _print_board(run, rows, name_data=len(result.runs) > 1)
     elif every:
-        console.print(_conditions(every, name_data=len(result.runs) > 1))
-    for summary in filter(None, map(published_summary, result.runs)):
-        console.print(summary, soft_wrap=True)
+        say(_conditions(every, name_data=len(result.runs) > 1))
+    say(*filter(None, map(published_summary, result.runs)))
     if result.rows and result.skipped:
         reasons = Counter(cell.reason for cell in result.skipped).most_common()
         shown = "; ".join(f"{count} skipped: {reason}" for reason, count in reasons[:_REASONS])
         more = sum(count for _, count in reasons[_REASONS:])
-        console.print(shown + f"; and {more} more" * bool(more), style="dim", soft_wrap=True)
-    print_cautions(console, result.cautions if result.rows or result.failed else [], "the report")
+        say(shown + f"; and {more} more" * bool(more), style="dim")
+    print_cautions(result.cautions if result.rows or result.failed else [], "the report")
     for path in result.moved:
-        console.print(
-            f"{path.name} was not as a run wrote it, and is kept as {path}", soft_wrap=True
-        )
+        say(f"{path.name} was not as a run wrote it, and is kept as {path}")
     if result.folder:
-        console.print(f"Report: {result.folder / 'report.html'}", soft_wrap=True)
+        say(f"Report: {result.folder / 'report.html'}")
     if result.rows:
         headline, reasons_why = result.answer.headline, " ".join(result.answer.reasons)
-        console.print(Text.assemble("\n", (headline, "bold"), " ", reasons_why), soft_wrap=True)
+        say(Text.assemble("\n", (headline, "bold"), " ", reasons_why))
 
 
-def _print_board(console: Console, run: Run, standing: list[Row], name_data: bool) -> None:
+def _print_board(run: Run, standing: list[Row], name_data: bool) -> None:
     rows, task = results_table(run).iloc[[row.cell for row in standing]], run.task(standing[0].cell)
     [protocol] = (p for p in run.manifest.protocols if p.spec == rows.protocol.iloc[0])
     title = task.name.replace("_", " ").capitalize() + f" on {run.manifest.data.name}" * name_data
-    for sentence in run.manifest.data.guesses if not run.manifest.data.faces else ():
-        console.print(sentence, style="dim", soft_wrap=True)  # score files have no progress bar
-    console.print(f"{title}. {protocol.description}", soft_wrap=True)
-    console.print(_board(rows, task))
+    if not run.manifest.data.faces:  # score files have no progress bar
+        say(*run.manifest.data.guesses, style="dim")
+    say(f"{title}. {protocol.description}", _board(rows, task))
     groups = group_rates(run)
     shown = next((row for row in standing if row.recommended), standing[0])
     if len(groups := groups[groups.cell == shown.cell]):
-        console.print(_groups(groups))
-        console.print(*group_sentences(groups), soft_wrap=True)
+        say(_groups(groups), " ".join(group_sentences(groups)))
 
 
 def _table(texts: list[str], numbers: list[str], hidden: int, *notes: str) -> Table:
     caption = "; ".join([*[f"and {hidden:,} more in the report"] * (hidden > 0), *notes])
-    return Table(
-        *(Column(Text(name), overflow="fold") for name in texts),
-        *(Column(Text(name), justify="right", no_wrap=True) for name in numbers),
-        box=box.SIMPLE_HEAD,
-        show_edge=False,
-        pad_edge=False,
-        collapse_padding=True,
-        caption=caption or None,
-        caption_justify="left",
-        min_width=min(len(caption), 78),
-    )
+    return grid(*texts, *map(number, numbers), caption=caption)
 
 
 def _board(rows: pd.DataFrame, task: Task[Any]) -> Table:
@@ -102,8 +84,8 @@ def _board(rows: pd.DataFrame, task: Task[Any]) -> Table:
         standing = "→" if row.recommended else "≈" * bool(row.ties_best)
         board.add_row(
             standing * (len(rows) > 1) + "*" * bool(row.selected),
-            Text(row.representation),
-            Text(row.metric + " (uses the gallery)" * bool(row.uses_gallery)),
+            row.representation,
+            row.metric + " (uses the gallery)" * bool(row.uses_gallery),
             _score(row[main]),
             f"{_score(row[f'{main}_low'])}–{_score(row[f'{main}_high'])}",
             *(_score(row[measure]) for measure in others),
@@ -117,12 +99,9 @@ def _conditions(every: list[tuple[Run, list[Row]]], name_data: bool) -> Table:
     for run, rows in every[:_ROWS]:
         pick = next((row for row in rows if row.recommended), None)
         row, cell = pick or rows[0], run.manifest.cells[rows[0].cell]
-        table.add_row(
-            Text(cell.protocol + f" on {run.manifest.data.name}" * name_data),
-            Text(pick.pipeline if pick else "no winner"),
-            row.measure.label,
-            _score(row.score),
-        )
+        condition = cell.protocol + f" on {run.manifest.data.name}" * name_data
+        choice = pick.pipeline if pick else "no winner"
+        table.add_row(condition, choice, row.measure.label, _score(row.score))
     return table
 
 
@@ -136,7 +115,7 @@ def _groups(rows: pd.DataFrame) -> Table:
     for row in rows[rows.index.isin(shown)].to_dict("records"):
         ends = ([row[rate + end] for end in ("", "_low", "_high")] for rate in rates)
         cells = ("n/a" if pd.isna(v[0]) else "{:.4f} ({:.4f}–{:.4f})".format(*v) for v in ends)
-        table.add_row(Text(row["group"] + f" ({row['note']})" * bool(row["note"])), *cells)
+        table.add_row(row["group"] + f" ({row['note']})" * bool(row["note"]), *cells)
     return table
 
 

@@ -1,13 +1,15 @@
-"""``list``: the methods, suites and datasets that can be named."""
+"""``list`` and ``cache``: what can be named, and what is stored for reuse."""
 
 from collections.abc import Iterable
 from typing import Annotated
 
+from rich.filesize import decimal
 from rich.padding import Padding
-from rich.text import Text
 
-from bench.cli.options import flag
+from bench.cli.options import flag, switch
+from bench.cli.terminal import say
 
+_HOLDS = {"features": "features", "metrics": "fitted metrics", "cells": "results"}
 HEADINGS = {
     "representation": "Representations",
     "distance": "Metrics: distances",
@@ -27,17 +29,14 @@ def list_methods(
 ) -> None:
     """Show every method with its arguments and defaults, and the suites and datasets."""
     from bench.api.listing import methods
-    from bench.cli.terminal import plain_console
     from bench.data.known_datasets import NAMED, cards
     from bench.suites.files import built_in_suites, read_suite
 
-    console = plain_console()
-
     def section(heading: str, entries: Iterable[tuple[str, str]]) -> None:
-        console.print(f"\n{heading}", style="bold underline")
+        say(f"\n{heading}", style="bold underline")
         for name, summary in entries:
-            console.print(Text(f"  {name}", style="cyan"), soft_wrap=True)
-            console.print(Padding(summary, (0, 0, 0, 6), expand=False))
+            say(f"  {name}", style="cyan")
+            say(Padding(summary, (0, 0, 0, 6), expand=False))
 
     table = methods(plugin or ())
     described = table.summary + table.needs.map(lambda needs: f" Needs {needs}." * bool(needs))
@@ -46,3 +45,18 @@ def list_methods(
         section(heading, zip(table.signature[rows], described[rows], strict=True))
     section("Suites", ((name, read_suite(name)[0].description) for name in built_in_suites()))
     section("Datasets", ((name, cards()[name].title) for name in NAMED))
+
+
+def cache(clear: Annotated[bool, switch("--clear", "Delete it all.")] = False) -> None:
+    """Show the cache of features, fitted metrics and results, or clear it. It is personal data."""
+    from bench.running.cache import Cache, cache_folder, cache_limit
+
+    store = Cache(cache_folder())
+    print(f"Cache: {store.folder} (FACEBENCH_CACHE moves it)")
+    print(f"Limit: {decimal(cache_limit())} (FACEBENCH_CACHE_GB sets it)")
+    for section, (entries, size) in store.usage().items():
+        print(f"  {_HOLDS[section]:<15}{entries:>8,} entries {decimal(size):>10}")
+    if clear:
+        print(f"Cleared {decimal(store.clear())}.")
+    else:
+        print("Features of faces are personal data. Only you can read them; --clear deletes them.")

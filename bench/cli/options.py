@@ -3,17 +3,24 @@
 import functools
 import inspect
 from collections.abc import Callable, Iterator
-from dataclasses import MISSING, Field, fields
+from dataclasses import Field, fields
 from typing import Annotated, Any
 
 import typer
 
-from bench.api.inputs import DataInputs
+from bench.api.inputs import DataInputs, flag_of, number_type
+from bench.api.twins import parameter
 from bench.data.options import ReadOptions
 from bench.errors import InputError
 
 Command = Callable[..., None]
 _READING = {field.name: field for field in fields(ReadOptions)}
+_PANELS = {
+    "What to take": ("data", "embeddings", "run", "pairs", "skip_missing", "scores", "impostors"),
+    "What to write": ("out", "overwrite", "thumbnails"),
+    "Computing": ("jobs", "cache", "scheduler", "memory_mb", "cell_timeout"),
+    "Reading the data": (*_READING,),
+}
 
 
 def flag(metavar: str, text: str) -> Any:
@@ -27,27 +34,24 @@ def switch(name: str, text: str) -> Any:
 def with_inputs(kind: type[DataInputs]) -> Callable[[Command], Command]:
     """Give a command that takes its inputs a flag for each of their fields."""
     options = {field.name: field for field in fields(kind) if field.metadata}
+    flagged = [f for f in options.values() if f.default is None or f.name not in kind.arguments]
+    parameters = [_argument(options[name]) for name in kind.arguments]
+    parameters += map(_flag, [*flagged, *(_READING[name] for name in kind.reads)])
 
     def decorate(command: Command) -> Command:
+        @functools.wraps(command)
         def with_flags(**typed: Any) -> None:
+            # Only what was typed, so that no default overrides what a run remembers.
+            given = {p.name: v for p in parameters if (v := typed[p.name]) not in (p.default, [])}
             for name in kind.arguments:
-                if (value := typed.pop(f"{name}_")) is not None:
-                    if typed.get(name) is not None:
+                if f"{name}_" in given:
+                    if name in given:
                         raise InputError(f"The {name} is given twice: leave out --{name}.")
-                    typed[name] = value
-            given = {name: value for name, value in typed.items() if value not in (None, [], ())}
-            # The flag of a field that is on by default turns it off.
-            own = {
-                k: not v if options[k].default is True else v
-                for k, v in given.items()
-                if k in options
-            }
-            command(kind(**own, reading={k: v for k, v in given.items() if k in _READING}))
+                    given[name] = given.pop(f"{name}_")
+            reading = {name: given.pop(name) for name in kind.reads if name in given}
+            turned_off = {name: False for name in given if options[name].default is True}
+            command(kind(**given | turned_off, reading=reading))
 
-        arguments = [_argument(options[name]) for name in kind.arguments]
-        flagged = [f for f in options.values() if f.default is None or f.name not in kind.arguments]
-        parameters = [*arguments, *map(_flag, [*flagged, *map(_READING.__getitem__, kind.reads)])]
-        functools.update_wrapper(with_flags, command)
         with_flags.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         with_flags.__annotations__ = {p.name: p.annotation for p in parameters}
         return with_flags
@@ -55,33 +59,28 @@ def with_inputs(kind: type[DataInputs]) -> Callable[[Command], Command]:
     return decorate
 
 
-def _parameter(name: str, default: Any, annotation: Any) -> inspect.Parameter:
-    default = inspect.Parameter.empty if default is MISSING else default
-    return inspect.Parameter(
-        name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation
-    )
-
-
 def _argument(field: Field[Any]) -> inspect.Parameter:
     shown = typer.Argument(metavar=field.name.upper(), help=field.metadata["help"])
-    return _parameter(f"{field.name}_", field.default, Annotated[str | None, shown])
+    return parameter(f"{field.name}_", field.default, annotation=Annotated[str | None, shown])
 
 
 def _flag(field: Field[Any]) -> inspect.Parameter:
     about, default = field.metadata, field.default
-    name, is_switch = about.get("flag", "--" + field.name.replace("_", "-")), not about["metavar"]
+    name, is_switch = flag_of(field), not about["metavar"]
     if is_switch and default is None:
         name += f"/--no-{name[2:]}"
-    typed = about.get("typed") or (bool if is_switch else list[str] if default == () else str)
+    typed: Any = bool if is_switch else number_type(field) or str
+    if "many" in about or default == ():
+        typed, default = list[typed], None
     shown = typer.Option(
         name,
         metavar=about["metavar"],
-        help=about["help"],
+        help=about["help"] + " Repeatable." * ("many" in about),
         show_default=not is_switch and bool(default),
-        rich_help_panel="Reading the data" if field in _READING.values() else about.get("panel"),
+        rich_help_panel=next((title for title in _PANELS if field.name in _PANELS[title]), None),
     )
-    default = False if default is True else None if default == () else default
-    return _parameter(field.name, default, Annotated[typed | None, shown])
+    default = False if default is True else default  # its flag turns it off
+    return parameter(field.name, default, annotation=Annotated[typed | None, shown])
 
 
 def words(inputs: DataInputs, given: dict[str, Any]) -> Iterator[str]:

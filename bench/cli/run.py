@@ -7,6 +7,7 @@ import typer
 
 from bench.api.inputs import RunInputs
 from bench.cli.options import with_inputs, words
+from bench.cli.terminal import Terminal
 from bench.errors import InputError
 
 
@@ -15,7 +16,6 @@ def run(inputs: RunInputs) -> None:
     """Score every representation with every metric, and write a report."""
     from bench.api.runs import carry_out
     from bench.cli.leaderboard import print_result
-    from bench.cli.terminal import Terminal
 
     command = shlex.join(["python", "-m", "bench", "run", *words(inputs, inputs.deciding())])
     result = carry_out(inputs, command, Terminal(resumable=inputs.cache), Path("reports"))

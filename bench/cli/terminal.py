@@ -1,16 +1,21 @@
-"""What every command prints in the same way: the data, progress and cautions."""
+"""What every command prints in the same way: lines, tables, the data, progress and cautions."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 import typer
-from rich.console import Console
+from rich import box
+from rich.console import Console, RenderableType
+from rich.table import Column, Table
+from rich.text import Text
 
 from bench.api.twins import Watcher
-from bench.data.faces import Faces
-from bench.data.known_datasets import in_own_words
 from bench.errors import Caution
-from bench.running.execution import Progress
+
+if TYPE_CHECKING:
+    from bench.data.faces import Faces
+    from bench.running.execution import Progress
 
 _INTERRUPTED = 130
 _MOST_CAUTIONS = 3
@@ -18,7 +23,7 @@ _MOST_CAUTIONS = 3
 _PIPED_WIDTH = 160
 
 
-def plain_console(stderr: bool = False) -> Console:
+def _console(stderr: bool) -> Console:
     """One that prints users' text as it is."""
     console = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
@@ -26,38 +31,55 @@ def plain_console(stderr: bool = False) -> Console:
     return console
 
 
-def print_cautions(console: Console, cautions: Sequence[Caution], rest: str = "") -> None:
+def say(*lines: RenderableType, style: str | None = None, stderr: bool = False) -> None:
+    """Text is left for the terminal to wrap, so that a path can be copied whole."""
+    for line in lines:
+        _console(stderr).print(line, style=style, soft_wrap=isinstance(line, str | Text))
+
+
+def number(heading: str) -> Column:
+    return Column(heading, justify="right", no_wrap=True)
+
+
+def grid(*columns: str | Column, caption: str = "") -> Table:
+    return Table(
+        *(Column(one, overflow="fold") if isinstance(one, str) else one for one in columns),
+        box=box.SIMPLE_HEAD,
+        show_edge=False,
+        pad_edge=False,
+        collapse_padding=True,
+        caption=caption or None,
+        caption_justify="left",
+        min_width=min(len(caption), 78),
+    )
+
+
+def print_cautions(cautions: Sequence[Caution | str], rest: str = "") -> None:
     """``rest`` names the file that holds them all, if one does."""
     shown = cautions[:_MOST_CAUTIONS] if rest and len(cautions) > _MOST_CAUTIONS + 1 else cautions
-    for caution in shown:
-        console.print(f"Note: {caution}", style="yellow", soft_wrap=True)
+    say(*(f"Note: {caution}" for caution in shown), style="yellow")
     if len(shown) < len(cautions):
-        console.print(f"{len(cautions) - len(shown)} more notes are in {rest}.", style="yellow")
+        say(f"{len(cautions) - len(shown)} more notes are in {rest}.", style="yellow")
 
 
 class Terminal(Watcher):
     def __init__(self, resumable: bool = False) -> None:
-        self.console, self.resumable = plain_console(stderr=True), resumable
+        self.resumable = resumable
 
-    def read(self, faces: Faces) -> None:
+    def read(self, faces: "Faces") -> None:
         from bench.api.inspecting import headline
+        from bench.data.known_datasets import in_own_words
 
-        self.console.print(in_own_words(faces.card, headline(faces)), soft_wrap=True)
-        for sentence in faces.guesses:
-            self.console.print(f"  {sentence}", style="dim", soft_wrap=True)
+        say(in_own_words(faces.card, headline(faces)), stderr=True)
+        say(*(f"  {sentence}" for sentence in faces.guesses), style="dim", stderr=True)
 
     @contextmanager
-    def working(self, doing: str) -> Iterator[Progress]:
+    def working(self, doing: str) -> Iterator["Progress"]:
         from rich import progress
 
-        bar = progress.Progress(
-            progress.SpinnerColumn(),
-            progress.TextColumn("{task.description}"),
-            progress.BarColumn(),
-            progress.MofNCompleteColumn(),
-            progress.TimeElapsedColumn(),
-            console=self.console,
-        )
+        counts = progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeElapsedColumn()
+        name = progress.SpinnerColumn(), progress.TextColumn("{task.description}")
+        bar = progress.Progress(*name, *counts, console=_console(stderr=True))
         task = bar.add_task(doing, total=None)
 
         def update(done: int, cached: int, total: int) -> None:
@@ -68,5 +90,5 @@ class Terminal(Watcher):
             with bar:
                 yield update
         except KeyboardInterrupt:
-            self.console.print("Stopped." + " The same command resumes the run." * self.resumable)
+            say("Stopped." + " The same command resumes the run." * self.resumable, stderr=True)
             raise typer.Exit(_INTERRUPTED) from None

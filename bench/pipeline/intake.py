@@ -24,8 +24,7 @@ UNKNOWN_LEVEL = (0.0, 0.0)
 class Intake:
     """The shape and type of one sample and, for images, their framing and scale.
 
-    Attributes:
-        level: None for pixels of 0-255. Otherwise their mean and spread, which photos are given.
+    ``level`` is None for pixels of 0-255, and else their mean and spread, which photos are given.
     """
 
     shape: tuple[int, ...]

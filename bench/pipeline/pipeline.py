@@ -18,6 +18,7 @@ from bench.metrics.stages import Stages
 from bench.pipeline import saving
 from bench.pipeline.intake import UNKNOWN_LEVEL, Intake
 from bench.pipeline.threshold import Threshold
+from bench.publishing import write_file
 from bench.ranking.searcher import ExactSearcher, Search
 from bench.representations.chain import Chain, is_pretrained
 
@@ -84,7 +85,7 @@ class Pipeline:
 
     def save(self, path: str | Path) -> None:
         """Write a new ``.npz`` file that ``bench.load_pipeline`` reads. It holds no face."""
-        saving.save(self, Path(path))
+        write_file(Path(path).expanduser(), saving.archive(saving.contents(self)))
 
     def enrol(self, faces: Faces) -> "Pipeline":
         """The same pipeline, ready to search these faces. Queries are then framed as they were."""
@@ -153,9 +154,8 @@ class Pipeline:
     def _mapped(self, samples: Array, points: Array | None) -> Features:
         try:
             values = self.chain.transform(samples, points)
-            return self.learned.apply(
-                features_of(self.chain, values, samples.__getitem__, self.shape, points)
-            )
+            features = features_of(self.chain, values, samples.__getitem__, self.shape, points)
+            return self.learned.apply(features)
         except UndefinedError as error:
             raise InputError(f"This pipeline cannot take these samples: {error}.") from None
 

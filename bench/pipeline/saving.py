@@ -1,9 +1,10 @@
 """A pipeline in one ``.npz`` file: specs and plain arrays where they suffice, else a pickle."""
 
 import io
+import math
 import pickle
 from collections.abc import Mapping
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
@@ -21,7 +22,6 @@ from bench.pipeline.intake import UNKNOWN_LEVEL, Intake
 from bench.pipeline.linear_maps import LinearMap, alike, linear_map_of
 from bench.pipeline.threshold import Threshold
 from bench.pipeline.unpickling import Unpickler
-from bench.publishing import write_file
 from bench.registry import Component
 from bench.representations.chain import Chain
 from bench.spec import Spec, learns, parse
@@ -42,10 +42,10 @@ Stored = Mapping[str, Any]
 Fields = dict[str, Any]
 
 
-def save(pipeline: "Pipeline", path: Path) -> None:
+def archive(stored: Stored) -> bytes:
     file = io.BytesIO()
-    np.savez(file, **contents(pipeline))
-    write_file(path, file.getvalue())
+    np.savez(file, **stored)
+    return file.getvalue()
 
 
 def contents(pipeline: "Pipeline") -> Stored:
@@ -78,8 +78,8 @@ def read(path: Path, allow_pickle: bool) -> Fields:
     except OSError as error:
         raise InputError(f"Cannot read the pipeline {path}: {error.strerror}.") from None
     try:
-        with np.lib.npyio.NpzFile(io.BytesIO(content), allow_pickle=False) as archive:
-            stored = {} if archive.zip.testzip() else dict(archive)  # type: ignore[union-attr]
+        with np.lib.npyio.NpzFile(io.BytesIO(content), allow_pickle=False) as file:
+            stored = {} if file.zip.testzip() else dict(file)  # type: ignore[union-attr]
         is_newer = stored["facebench_pipeline"] > FORMAT_VERSION
         is_whole = is_newer or _is_whole(stored)
     except Exception:  # zipfile has an exception for each way of being damaged
@@ -98,9 +98,7 @@ def read(path: Path, allow_pickle: bool) -> Fields:
     try:
         fitted = Unpickler(io.BytesIO(stored["pickle"].tobytes())).load()
     except (pickle.UnpicklingError, ImportError, AttributeError, EOFError) as error:
-        raise InputError(
-            f"The pickle in {path} needs the library versions that saved it: {error}."
-        ) from None
+        raise InputError(f"{path} needs the library versions that saved it: {error}.") from None
     return _assembled(stored, fitted.chain, fitted.learned, fitted.stages)
 
 
@@ -118,11 +116,8 @@ def _plain(pipeline: "Pipeline", faces: Faces, about: Stored) -> Stored | None:
     """Steps that learn nothing, as text, then one linear map; None if that is not the pipeline."""
     steps, stages = pipeline.chain.spec.steps, pipeline.stages
     fixed = next((n for n, step in enumerate(steps) if learns(Spec((step,)))), len(steps))
-    stored = {
-        **about,
-        "features": str(Spec(steps[:fixed])) or "raw",
-        "distance": str(Spec((stages.distance, *stages.reranks))),
-    }
+    distance = Spec((stages.distance, *stages.reranks))
+    stored = {**about, "features": str(Spec(steps[:fixed])) or "raw", "distance": str(distance)}
     rows = np.linspace(0, len(faces) - 1, _EXAMPLES).astype(int)
     samples, points = faces.samples[rows], _landmarks(faces, rows)
     expected = pipeline._features(samples, points)
@@ -135,10 +130,8 @@ def _plain(pipeline: "Pipeline", faces: Faces, about: Stored) -> Stored | None:
         return None
     try:
         if fixed < len(steps) or pipeline.learned.maps:
-            linear = linear_map_of(
-                learned, replace(pipeline, **_rebuilt(stored)).transform(samples, points)
-            )
-            if linear is None:
+            examples = replace(pipeline, **_rebuilt(stored)).transform(samples, points)
+            if (linear := linear_map_of(learned, examples)) is None:
                 return None
             stored |= {name: array for name, array in vars(linear).items() if array is not None}
             stored["keeps_layout"] = expected.segments is not None
@@ -168,9 +161,7 @@ def _rebuilt(stored: Stored) -> Fields:
     chain.fit(np.zeros((0, *map(int, stored["shape"])), str(stored["dtype"])), np.arange(0))
     learned = Learned()
     if "matrix" in stored:
-        linear = LinearMap(
-            **{f.name: stored[f.name] for f in fields(LinearMap) if f.name in stored}
-        )
+        linear = LinearMap(stored["offset"], stored["matrix"], *map(stored.get, ("scale", "axes")))
         learned = Learned([linear], [replace(_LINEAR, keeps_layout=bool(stored["keeps_layout"]))])
     return _assembled(stored, chain, learned, Stages.of(parse(str(stored["distance"]), "metric")))
 
@@ -207,17 +198,13 @@ def _holds_a_face(arrays: list[Array], chain: Chain, faces: Faces, train: Array)
     for stop in {0, len(steps), *(n for n, step in enumerate(steps) if learns(Spec((step,))))}:
         seen = chain.part(0, stop).transform(samples, points)
         size, mean = seen.shape[1], seen.mean(axis=0, dtype=np.float64)
-        kept = [a.reshape(-1, size) for a in arrays if a.size and size in _row_sizes(a)]
+        kept = [a.reshape(-1, size) for a in arrays if size in (a.size, math.prod(a.shape[1:]))]
         if kept and size >= _SHORTEST_FACE:
             directions = _unit(seen - mean).T
-            for rows in kept:
+            for rows in filter(len, kept):
                 if any((_unit(r) @ directions).max() > _SAME_FACE for r in (rows, rows - mean)):
                     return True
     return False
-
-
-def _row_sizes(array: Array) -> tuple[int, int]:
-    return array.size, array[0].size if array.ndim else 1
 
 
 def _unit(rows: Array) -> Array:

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -28,17 +28,13 @@ class Threshold:
     fpir: float = math.nan
     confidence: float = math.nan
 
-    @classmethod
-    def set_for(
-        cls, value: float, promise: str, confidence: float, fmr: float | None, fpir: float | None,
-        gallery: tuple[int, int],
-    ) -> "Threshold":  # fmt: skip
-        """With the galleries that its targets cover as they stand."""
-        rows = [(*gallery, value)] if fpir else []
+    def set_for(self, fmr: float | None, fpir: float | None, size: int, each: int) -> "Threshold":
+        """With the galleries that its targets cover, ``fpir`` being for one of this size."""
+        rows = [(size, each, self.value)] if fpir else []
         fpir = fpir or max(DEFAULT_FPIR, fmr or 0)
         if fmr:  # a search is at worst as many separate chances as there are photos
-            rows.append((int(fpir / fmr + 1e-9), 1, value))
-        return cls(value, promise, tuple(rows), fpir, confidence)
+            rows.append((int(fpir / fmr + 1e-9), 1, self.value))
+        return replace(self, galleries=tuple(rows), fpir=fpir)
 
     def covering(self, people: int, photos: int) -> "Threshold | None":
         """The one to name people by in a gallery of so many people and photos in all, if any."""
@@ -70,5 +66,5 @@ class Threshold:
             return float(found[1].replace(",", "")) if found else 0
 
         rates = after("match rate of at most"), after("alarm rate of at most")
-        gallery = int(after("gallery of")), 1
-        return cls.set_for(value, promise, after(", at") / 100, *rates, gallery)
+        limit = cls(value, promise, confidence=after(", at") / 100)
+        return limit.set_for(*rates, int(after("gallery of")), 1)

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 
 from bench import inspect as summary
 from bench.api.inputs import DataInputs, read_options
-from bench.cli.inspect import inspect
+from bench.cli.data import inspect
 from bench.cli.options import with_inputs, words
 from bench.data.load import from_arrays
 from bench.data.options import ReadOptions
@@ -97,6 +97,6 @@ def test_summary():
 
 
 def test_the_commands_import_nothing_heavy():
-    code = "import sys, bench.cli.inspect; print(*sys.modules)"
+    code = "import sys, bench.cli.data; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout
     assert {b"numba", b"sklearn", b"pandas", b"cvxpy", b"pyarrow"}.isdisjoint(modules.split())

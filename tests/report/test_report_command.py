@@ -5,7 +5,7 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from bench.cli.export import report
+from bench.cli.stored import report
 from bench.errors import InputError, StorageError
 from bench.results.run import write_run
 

@@ -7,7 +7,7 @@ import typer
 from typer.testing import CliRunner
 
 import bench
-from bench.cli.compare import compare
+from bench.cli.stored import compare
 from bench.data.faces import Faces
 from bench.errors import InputError, MethodCaution
 from bench.protocols.disjoint import disjoint, kfold, verification
