@@ -13,10 +13,8 @@ from bench.errors import InputError
 
 T = TypeVar("T")
 Kind = Literal["representation", "metric", "protocol", "detector"]
-Role = Literal[
-    "representation", "protocol", "detector",
-    "sampler", "map", "distance", "rerank", "classifier", "clusterer", "searcher",
-]  # fmt: skip
+MetricRole = Literal["sampler", "map", "distance", "rerank", "classifier", "clusterer", "searcher"]
+Role = Literal["representation", "protocol", "detector", MetricRole]
 
 
 class Transformer(Protocol):
@@ -161,9 +159,8 @@ def settle_role(kind: Kind, name: str, factory: Any, stated: Role | None) -> Rol
     if stated and stated not in allowed:
         raise InputError(f"{name} cannot have role={stated!r}, only: {', '.join(allowed)}.")
     if stated and is_class and not has(factory, needed := INTERFACES.get(stated, Transformer)):
-        raise InputError(
-            f"role={stated!r} needs {name} to have {' and '.join(methods_of(needed))}."
-        )
+        methods = " and ".join(methods_of(needed))
+        raise InputError(f"role={stated!r} needs {name} to have {methods}.")
     if stated or len(allowed) == 1:
         return stated or allowed[0]
     signs = {methods_of(INTERFACES[role])[-1]: role for role in allowed if role != "searcher"}

@@ -70,14 +70,12 @@ def _adopt(module: ModuleType) -> None:
 
 @functools.cache
 def _load_entry_points() -> None:
-    for entry_point in entry_points(group=ENTRY_POINT_GROUP):
+    for point in entry_points(group=ENTRY_POINT_GROUP):
         try:
-            entry_point.load()
+            point.load()
         except Exception as error:
-            raise InputError(
-                f"The installed plug-in {entry_point.name} fails: {error!r}"
-            ) from error
-        _adopt(sys.modules[entry_point.module.partition(".")[0]])
+            raise InputError(f"The installed plug-in {point.name} fails: {error!r}") from error
+        _adopt(sys.modules[point.module.partition(".")[0]])
 
 
 def _load_file(path: Path, name: str) -> None:

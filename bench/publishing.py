@@ -135,9 +135,8 @@ def _lock(folder: Path, wait: bool) -> Iterator[None]:
             try:
                 lock.acquire()
             except Timeout:
-                raise InputError(
-                    f"Another command is writing to {folder}. Wait for it to end."
-                ) from None
+                message = f"Another command is writing to {folder}. Wait for it to end."
+                raise InputError(message) from None
             if not path.exists() or not os.path.samestat(os.fstat(file.fileno()), path.stat()):
                 lock.release()
     try:

@@ -90,10 +90,8 @@ class Component:
     @functools.cached_property
     def _parameters(self) -> dict[str, inspect.Parameter]:
         parameters = list(inspect.signature(self.factory).parameters.values())
-        start = 0 if self.is_class else _DATA_ARGUMENTS[self.kind]
-        return {
-            p.name: p for p in parameters[start:] if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)
-        }
+        own = parameters[0 if self.is_class else _DATA_ARGUMENTS[self.kind] :]
+        return {p.name: p for p in own if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
 
     @property
     def defaults(self) -> dict[str, Any]:
@@ -117,9 +115,8 @@ class Component:
     def check(self, argument: str, value: object) -> None:
         """Refuse an unknown argument, or a value that its annotation does not allow."""
         if argument not in self.defaults:
-            raise InputError(
-                f"{self.name} has no argument '{argument}'. {nearest(argument, self.defaults)}"
-            )
+            hint = nearest(argument, self.defaults)
+            raise InputError(f"{self.name} has no argument '{argument}'. {hint}")
         try:
             _validator(self.factory, argument).validate_python(value, strict=True)
         except ValidationError as error:
@@ -136,9 +133,8 @@ class Component:
             raise UndefinedError(f"{self.name} needs the [{self.extra[0]}] extra")
         if self.is_random:
             arguments = {**arguments, "random_state": seed}
-        if self.is_class:
-            return self.factory(**arguments)
-        return functools.partial(self.factory, **arguments)
+        bound = functools.partial(self.factory, **arguments)
+        return bound() if self.is_class else bound
 
 
 @functools.cache
@@ -213,11 +209,9 @@ detector = _Decorator("detector")
 
 def _find(kind: Kind, name: str | None) -> Component | None:
     """Imports the built-ins of this kind only until one has the name, so a run starts quickly."""
-    if (kind, name) not in _components:
-        for module in _modules(kind):
-            import_module(module)
-            if (kind, name) in _components:
-                break
+    modules = _modules(kind)
+    while (kind, name) not in _components and (module := next(modules, None)):
+        import_module(module)
     return _components.get((kind, name or ""))
 
 
@@ -259,10 +253,9 @@ def lookup(kind: Kind, name: str) -> Component:
     if found := _find(kind, name) or _find(kind, name.lower()):
         return found
     name = name.lower()
-    others = [component for component in components() if component.name == name]
-    if others and kind == "representation" and others[0].role == "map":
-        return others[0]
-    if others:
-        raise InputError(f"'{name}' is a {others[0].kind}, not a {kind}.")
+    if other := next((component for component in components() if component.name == name), None):
+        if kind == "representation" and other.role == "map":
+            return other
+        raise InputError(f"'{name}' is a {other.kind}, not a {kind}.")
     names = [component.name for component in components(kind)]
     raise InputError(f"Unknown {kind} '{name}'. {nearest(name, names)}")

@@ -95,7 +95,7 @@ def _one(thing: Any, kind: Kind, models: list[str], default: str = "") -> Spec:
     text, *more = as_specs(thing, kind, given) or [default]
     if more:
         raise InputError(f"This takes one {kind}. `bench run` compares several.")
-    return named(text, kind, given, models).spec
+    return named(text, kind, given, models)[0]
 
 
 def _obstacle(specs: Specs, pairwise: bool) -> str:

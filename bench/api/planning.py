@@ -14,8 +14,7 @@ from bench.running.plan import Plan, protocol_spec
 from bench.running.python_objects import as_specs
 from bench.running.runner import Request
 from bench.spec import Spec, Step
-from bench.suites.files import read_suite
-from bench.suites.schema import MAX_REPEATS, PublishedFile, Suite
+from bench.suites.files import MAX_REPEATS, PublishedFile, Suite, read_suite
 
 DEFAULT_SUITE = "faces"
 

@@ -25,19 +25,14 @@ def contact_sheet(manifest: pd.DataFrame, content_of: Callable[[dict[Any, Any]],
         ("Picked among several faces", ordered[ordered.faces_found > 1], _MOST_DOUBTFUL),
         ("One face, lowest score first", ordered[ordered.faces_found == 1], _MOST_OTHERS),
     ]
-    parts = [
-        _section(title, len(rows), rows[:most].to_dict("records"), content_of)
-        for title, rows, most in groups
-        if len(rows)
-    ]
+    parts = [_section(title, rows, most, content_of) for title, rows, most in groups if len(rows)]
     png = io.BytesIO()
     Image.fromarray(np.vstack(parts)).save(png, "PNG", compress_level=3)
     return png.getvalue()
 
 
-def _section(
-    title: str, count: int, rows: list[dict[Any, Any]], content_of: Callable[..., bytes]
-) -> Array:
+def _section(title: str, group: pd.DataFrame, most: int, content_of: Callable[..., bytes]) -> Array:
+    rows, count = group[:most].to_dict("records"), len(group)
     width, height, heading = _SIDE + _GAP, _SIDE + 2 * _LINE + _GAP, 2 * _LINE + _GAP
     size = _COLUMNS * width + _GAP, heading + -(-len(rows) // _COLUMNS) * height
     sheet = Image.new("RGB", size, "white")

@@ -12,8 +12,7 @@ from bench.arrays import Array, digest
 from bench.data.images.conversions import standard_scale
 from bench.data.images.decoding import DamagedImageError, NotAnImageError, decode
 from bench.data.messages import about, one_line, quoted
-from bench.detection.alignment import Frame
-from bench.detection.detections import Detection, pick
+from bench.detection.detections import Detection, Frame, pick
 from bench.detection.output import checksum
 from bench.errors import InputError
 from bench.plugins import describe

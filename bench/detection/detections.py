@@ -1,10 +1,14 @@
-"""What a detector reports, and the rule that picks one face among several."""
+"""A detected face: what a detector reports, which of several is picked, and its upright crop."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
+from PIL import Image
+
+from bench.arrays import Array
 
 Box = tuple[float, float, float, float]
 
@@ -13,21 +17,32 @@ RULES = {
     "central": "the one nearest the centre",
     "surest": "the one with the highest score",
 }
+# Where landmarks lie in the square from the eyebrows to the lower lip, as x + iy. Left and right
+# are the viewer's. The first five are dlib's mean face, so that a crop suits its network.
+TEMPLATE = {
+    "left_eye_outer": 0.1206 + 0.2137j,
+    "left_eye_inner": 0.3341 + 0.2291j,
+    "right_eye_inner": 0.6461 + 0.2290j,
+    "right_eye_outer": 0.8596 + 0.2135j,
+    "nose_base": 0.4901 + 0.6278j,
+    "left_eye": 0.226 + 0.216j,
+    "right_eye": 0.754 + 0.216j,
+    "nose": 0.490 + 0.516j,
+    "mouth_left": 0.254 + 0.780j,
+    "mouth_right": 0.726 + 0.780j,
+}
+# The centre and side of the cascade's box in that square, measured on the ORL faces.
+_BOX_CENTRE = 0.48 + 0.36j
+_BOX_SIDE = 1.45
 
 
 @dataclass(frozen=True)
 class Detection:
-    """A face, in the pixels of its photo.
+    """A face, in the pixels of its photo. A landmark at (0, 0) is the top left pixel's centre."""
 
-    Attributes:
-        box: Left, top, right and bottom, as for slicing: (0, 0, width, height) is the whole photo.
-        score: Higher is surer, on the detector's own scale.
-        landmarks: (x, y) by name, where (0, 0) is the centre of the top left pixel.
-    """
-
-    box: Box
-    score: float | None = None
-    landmarks: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    box: Box  # left, top, right and bottom, as for slicing: (0, 0, width, height) is all of it
+    score: float | None = None  # higher is surer, on the detector's own scale
+    landmarks: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # (x, y) by name
 
     @property
     def side(self) -> float:
@@ -59,11 +74,49 @@ def pick(faces: Iterable[Detection], rule: str, shape: tuple[int, ...]) -> Detec
     middle = complex(shape[1] - 1, shape[0] - 1) / 2
 
     def merit(face: Detection) -> tuple[Any, ...]:
-        merits = {
-            "largest": face.side,
-            "central": -abs(face.centre - middle),
-            "surest": face.score or 0,
-        }
+        off_centre = abs(face.centre - middle)
+        merits = {"largest": face.side, "central": -off_centre, "surest": face.score or 0}
         return merits[rule], *merits.values(), face.box
 
     return max(faces, key=merit)
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A crop of ``size`` pixels a side, whose point x + iy is the photo's ``turn * p + shift``."""
+
+    turn: complex
+    shift: complex
+    size: int
+
+    @classmethod
+    def around(cls, face: Detection, size: int, margin: float) -> Self:
+        """By least squares on two or more of the template's landmarks; else by the box."""
+        known = [name for name in TEMPLATE if name in face.landmarks]
+        points = np.array([complex(*face.landmarks[name]) for name in known])
+        if len(set(points.tolist())) >= 2:
+            design = np.array([[TEMPLATE[name], 1] for name in known])
+            turn, shift = np.linalg.lstsq(design, points, rcond=None)[0].tolist()
+        else:
+            turn = complex(face.side / _BOX_SIDE)
+            shift = face.centre - turn * _BOX_CENTRE
+        pixel = turn * (1 + 2 * margin) / size
+        return cls(pixel, shift + (pixel / 2 - turn * margin) * (1 + 1j), size)
+
+    def inside(self, x: float, y: float) -> tuple[float, float]:
+        """A point of the photo, in the crop's pixels."""
+        point = (complex(x, y) - self.shift) / self.turn
+        return point.real, point.imag
+
+    def cut(self, photo: Array) -> Array:
+        """The crop. What lies beyond the photo is black."""
+        # Sampling more finely and averaging keeps a large face's detail from aliasing.
+        fine = min(math.ceil(abs(self.turn)), max(1, max(photo.shape) // self.size))
+        step = self.turn / fine
+        # Pillow counts from a pixel's corner, not its centre.
+        start = self.shift + (1 - self.turn) * (0.5 + 0.5j)
+        matrix = (step.real, -step.imag, start.real, step.imag, step.real, start.imag)
+        sampled = Image.fromarray(photo).transform(
+            (fine * self.size,) * 2, Image.Transform.AFFINE, matrix, Image.Resampling.BILINEAR
+        )
+        return np.asarray(sampled.reduce(fine))

@@ -18,9 +18,7 @@ def check_split(faces: Faces, split: Split, strangers: bool = False) -> None:
         raise InputError("cross_camera needs a camera or track column, and the data has none.")
     for option, used in (("misalign", any(split.misalignment)), ("degrade", split.degradation)):
         if used and not faces.has_images:
-            raise InputError(
-                f"{option} needs images: give --image-size if these vectors are pixels."
-            )
+            raise InputError(f"{option} needs images: give --image-size if the vectors are pixels.")
     for name, rows in (("training", split.train), ("validation", split.validation)):
         if rows is not None and np.isin(split.query, rows).any():
             raise InputError(f"The protocol puts faces among both the {name} faces and queries.")
@@ -31,10 +29,9 @@ def check_split(faces: Faces, split: Split, strangers: bool = False) -> None:
             f"No query has a photo of the same person{where} in the gallery, so nothing can be "
             "scored: check the labels, or choose another protocol."
         )
-    if strangers:
-        if matched.all():
-            raise InputError("An open-set split needs probes of people who are not in the gallery.")
-    elif np.ptp(faces.person[np.concatenate([split.query, split.gallery])]) == 0:
+    if strangers and matched.all():
+        raise InputError("An open-set split needs probes of people who are not in the gallery.")
+    if not strangers and np.ptp(faces.person[np.concatenate([split.query, split.gallery])]) == 0:
         raise InputError("The test faces are all of one person: at least two are needed.")
 
 

@@ -14,27 +14,17 @@ HELD = -1
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class PairSplit(Split):
-    """``n`` pairs, whose faces are both the queries and the gallery.
+    """``n`` pairs, whose faces are both the queries and the gallery."""
 
-    Attributes:
-        sides: ``(2, n)`` rows of the faces; for templates, of their first photos.
-        identity: Each face's person, with people whom the list calls one merged.
-        subjects: The faces that may train, if their person is not tested.
-        scored: The folds to score.
-        templates: The pairs are of templates, not of photos.
-        group: Each pair's group, or "".
-        remarks: Sentences on how the list was read.
-    """
-
-    sides: Array
+    sides: Array  # (2, n) rows of the faces; for templates, of their first photos
     same: Array
     fold: Array
-    identity: Array
-    subjects: Array
-    scored: tuple[int, ...]
-    templates: bool = False
-    group: Array | None = None
-    remarks: tuple[str, ...] = ()
+    identity: Array  # each face's person, with people whom the list calls one merged
+    subjects: Array  # the faces that may train, if their person is not tested
+    scored: tuple[int, ...]  # the folds to score
+    templates: bool = False  # the pairs are of templates, not of photos
+    group: Array | None = None  # each pair's, or ""
+    remarks: tuple[str, ...] = ()  # sentences on how the list was read
 
     @functools.cached_property
     def fingerprint(self) -> str:

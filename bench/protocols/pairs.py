@@ -62,6 +62,11 @@ def pairs(
     used = np.unique(sides)
     if templates:
         used = np.flatnonzero(np.isin(first_photos(faces, np.arange(len(faces))), used))
+    whose = "made" if found.fold is None or folds else "given"
+    summary = (
+        f"{len(same):,} pairs of {'templates' if templates else 'photos'} from {path.name}, "
+        f"{same.sum():,} of them of one person, in {fold.max() + 1} {whose} folds."
+    )
     split = PairSplit(
         np.arange(0),
         used,
@@ -75,13 +80,9 @@ def pairs(
         scored=tuple(range(fold.max() + 1)),
         templates=templates,
         group=_groups(faces, sides) if found.group is None else found.group[present],
+        remarks=(summary, *remarks),
     )
-    whose = "made" if found.fold is None or folds else "given"
-    summary = (
-        f"{len(same):,} pairs of {'templates' if templates else 'photos'} from {path.name}, "
-        f"{same.sum():,} of them of one person, in {len(split.scored)} {whose} folds."
-    )
-    return [replace(split, remarks=(summary, *remarks))]
+    return [split]
 
 
 def labelled_by_list(faces: Faces, file: str | Path, encoding: str | None = None) -> Faces:

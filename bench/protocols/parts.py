@@ -1,4 +1,4 @@
-"""What protocols are made of: their argument types, and ways to choose and assemble rows."""
+"""What protocols are made of: ways to choose and assemble rows, and the options they share."""
 
 import functools
 import inspect
@@ -9,18 +9,14 @@ from fractions import Fraction
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field, PositiveInt
+from pydantic import Field
 
 from bench.arrays import Array
 from bench.data.faces import Faces
 from bench.errors import InputError
 from bench.protocols.split import Split
+from bench.registry import protocol
 
-MAX_SPLITS = 1000
-
-Share = Annotated[float, Field(gt=0, lt=1)]
-Amount = PositiveInt | Share
-Repeats = Annotated[int, Field(ge=1, le=MAX_SPLITS)]
 Misalignment = tuple[Annotated[float, Field(ge=0, le=180)], Annotated[float, Field(ge=0)]]
 # The kinds of ilmnn.ImageDegradation.
 Degradation = Literal["resolution", "blur", "compression", "mask", "lighting"]
@@ -72,6 +68,13 @@ def place_within_person(person: Array, order: Array) -> Array:
     return place
 
 
+def deal_people(photos: Array, folds: int, rng: np.random.Generator) -> Array:
+    """Each person's fold. People with one photo are dealt last, so every fold gets matches."""
+    order = rng.permutation(len(photos))
+    order = order[np.argsort(photos[order] < 2, kind="stable")]
+    return np.argsort(order) % folds
+
+
 def is_of_people(faces: Faces, name: str) -> bool:
     """Whether all photos of a person agree in this column, as with age but not with lighting."""
     column = faces.columns[name]
@@ -118,10 +121,8 @@ def for_task(faces: Faces, split: Split, task: str, seed: int) -> Split:
         rng, asking = np.random.default_rng(seed), faces.person[split.query]
         if np.isin(split.query, split.gallery).any():
             probes, enrolled = enrol(faces, split.query, 0.5, 0.5, rng)
-            gallery = np.union1d(
-                enrolled, split.gallery[~np.isin(faces.person[split.gallery], asking)]
-            )
-            split = replace(split, query=probes, gallery=gallery)
+            others = split.gallery[~np.isin(faces.person[split.gallery], asking)]
+            split = replace(split, query=probes, gallery=np.union1d(enrolled, others))
         elif np.isin(asking, faces.person[split.gallery]).all():
             people = rng.permutation(np.unique(asking))
             known = ~np.isin(faces.person, people[: len(people) // 2])
@@ -168,8 +169,8 @@ def _conditioned(
     )
 
 
-def with_conditions(divide: Callable[..., list[Split]]) -> Callable[..., list[Split]]:
-    """Give a protocol the keyword arguments of :func:`_conditioned`."""
+def conditioned_protocol(divide: Callable[..., list[Split]]) -> Callable[..., list[Split]]:
+    """Register a protocol, with the keyword arguments of :func:`_conditioned` added to its own."""
     own = inspect.signature(divide).parameters
     shared = dict([*inspect.signature(_conditioned).parameters.items()][2:])
 
@@ -181,4 +182,4 @@ def with_conditions(divide: Callable[..., list[Split]]) -> Callable[..., list[Sp
     parameters = [*own.values(), *(shared[name] for name in shared if name not in own)]
     divided.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     divided.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return divided
+    return protocol(divided)

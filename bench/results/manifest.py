@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from bench.suites.schema import Weights
+from bench.suites.files import Weights
 
 FORMAT_VERSION = 3
 

@@ -35,7 +35,6 @@ _REMEMBERED = 6
 # What is computed faster than this is not worth its room on disk, unless it is small.
 _WORTH_BYTES_PER_SECOND = 20 * 2**20
 _SMALL_BYTES = 2**18
-_DEFAULT_LIMIT_GB = 5
 # Named by a hash. The folder may be one that the user keeps other things in.
 _OWN_FILE = re.compile("[0-9a-f]" * len(digest()))
 # A lock or a half-written entry this old was left by a run that has ended.
@@ -53,7 +52,7 @@ def cache_folder() -> Path:
 
 def cache_limit() -> int:
     """The bytes that the cache is trimmed to after a run."""
-    return gigabytes_setting("FACEBENCH_CACHE_GB", _DEFAULT_LIMIT_GB)
+    return gigabytes_setting("FACEBENCH_CACHE_GB", 5)
 
 
 class Cache:
@@ -98,13 +97,11 @@ class Cache:
 
         Unless ``always``, a large entry that is quick to compute stays in memory only.
         """
-        value = self._recent.get(key)
-        if value is None:
+        if (value := self._recent.get(key)) is None:
             with self.writing():
                 held = FileLock(self.folder / section / f"{key}.lock", mode=0o600).acquire()
             with held:
-                value = self.get(section, key)
-                if value is None:
+                if (value := self.get(section, key)) is None:
                     value = self._compute(section, key, compute, always)
             self._recent[key] = value
         return value
@@ -206,13 +203,10 @@ def write_entry(file: BinaryIO, parts: list[memoryview]) -> None:
 
 def read_entry(path: Path) -> Any:
     with path.open("rb") as file:
-        large = path.stat().st_size >= _MAP_FROM_BYTES
-        # Copy on write: a method that changes its input in place never changes the file.
-        content = memoryview(
-            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
-            if large
-            else bytearray(file.read())
-        )
+        if path.stat().st_size < _MAP_FROM_BYTES:
+            content = memoryview(bytearray(file.read()))
+        else:  # copy on write: a method that changes its input in place never changes the file
+            content = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
     body = content[:-_CHECKSUM_BYTES]
     if xxhash.xxh3_128_digest(body) != bytes(content[-_CHECKSUM_BYTES:]):
         raise OSError(f"{path} is damaged")

@@ -62,10 +62,8 @@ def run_on_cluster(
             if client.status == "running":
                 with suppress(OSError):
                     client.run(_end_run, run_id, on_error="ignore")
-        if unfinished:
-            raise InputError(
-                f"The cluster at {address} was lost. The same command resumes the run."
-            )
+    if unfinished:
+        raise InputError(f"The cluster at {address} was lost. The same command resumes the run.")
 
 
 def _connect(address: str) -> Any:
@@ -121,11 +119,10 @@ def _gather(
 
 def blocks(job: Job, workers: int) -> list[Job]:
     """The job, cut into blocks of queries if it is large and its queries are independent."""
-    split = job.split
     if not job.task.divisible or Stages.of(job.metric).reranks:
         return [job]
-    wanted = math.ceil(len(split.query) * len(split.gallery) / BLOCK_PAIRS)
-    count = min(wanted, 4 * workers, len(split.query))
+    queries, gallery = len(job.split.query), len(job.split.gallery)
+    count = min(math.ceil(queries * gallery / BLOCK_PAIRS), 4 * workers, queries)
     return [replace(job, block=(which, count)) for which in range(count)]
 
 

@@ -7,7 +7,6 @@ import os
 import sys
 import sysconfig
 import uuid
-from collections.abc import Iterator
 from importlib.metadata import PackageNotFoundError, version
 from importlib.util import find_spec
 from pathlib import Path
@@ -96,7 +95,7 @@ def _code_hash(component: Component) -> str:
     if component.is_built_in:
         return _installation(component.extra[1]) if component.extra else ""
     module = inspect.getmodule(component.factory)
-    reached = {m.__name__: m for m in _modules_used(component.factory)}
+    reached = {m.__name__: m for m in _modules_reached(module)}
     sources = [_module_hash(reached[name]) for name in sorted(reached)]
     if module is not None and is_plugin(module):
         return digest(*sources)
@@ -107,18 +106,13 @@ def _code_hash(component: Component) -> str:
         return uuid.uuid4().hex
 
 
-def _modules_used(thing: Any) -> Iterator[ModuleType]:
-    """The module that defines ``thing``, and what the user's own modules among those refer to."""
-    seen, waiting = set(), [inspect.getmodule(thing)]
-    while waiting:
-        module = waiting.pop()
-        if module is None or module in seen:
-            continue
-        seen.add(module)
-        yield module
-        if is_users(module):
-            waiting += [_home(value) for value in list(vars(module).values())]
-            waiting += neighbours(module)
+def _modules_reached(start: ModuleType | None) -> list[ModuleType]:
+    """This module, and what the user's own modules among those reached refer to."""
+    reached = [start] if start else []
+    for module in filter(is_users, reached):  # the list grows meanwhile
+        used = [*map(_home, list(vars(module).values())), *neighbours(module)]
+        reached += [m for m in dict.fromkeys(used) if m is not None and m not in reached]
+    return reached
 
 
 def _home(value: Any) -> ModuleType | None:

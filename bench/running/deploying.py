@@ -1,7 +1,5 @@
 """One pipeline fitted to be used, by the very steps that fit it to be scored."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from bench.arrays import Array
@@ -36,15 +34,15 @@ def fit_pipeline(
     try:
         with resources.fitter(faces) as fitter, one_thread(job):
             settled, *_ = tune(fitter, job)
-            fitted = fitter.fit(settled, [rows])
-            return fitted.pipeline, fitted.pipeline.learned.apply(fitted.features[0])
+            pipeline, [features], *_ = fitter.fit(settled, [rows])
+            return pipeline, pipeline.learned.apply(features)
     except UndefinedError as error:
         raise InputError(f"This pipeline cannot be fitted: {error}.") from None
 
 
 def validated(faces: Faces, specs: Specs, rows: Array, seed: int, resources: Resources) -> float:
     """Its mAP on some of these faces' people, fitted on the others; NaN if that is undefined."""
-    job = replace(_job(specs, rows, seed), validate=True)
+    job = _job(specs, rows, seed, validate=True)
     try:
         with resources.fitter(faces) as fitter, one_thread(job):
             *_, score = tune(fitter, job)
@@ -53,6 +51,6 @@ def validated(faces: Faces, specs: Specs, rows: Array, seed: int, resources: Res
         return np.nan
 
 
-def _job(specs: Specs, train: Array, seed: int) -> Job:
+def _job(specs: Specs, train: Array, seed: int, validate: bool = False) -> Job:
     split = Split(train, np.arange(0), np.arange(0))
-    return Job(*specs, CodeHashes().of(*specs), task_of(split), split, seed, seed)
+    return Job(*specs, CodeHashes().of(*specs), task_of(split), split, seed, seed, validate)

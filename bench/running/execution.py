@@ -10,7 +10,6 @@ from pathlib import Path
 from bench.data.faces import Faces
 from bench.errors import InputError
 from bench.plugins import is_plugin
-from bench.registry import Component
 from bench.running.cache import Cache, cache_folder, cache_limit
 from bench.running.cluster import run_on_cluster
 from bench.running.code_hashes import is_users
@@ -95,17 +94,12 @@ def staying_here(jobs: Sequence[Job], cores: int) -> list[bool]:
 
 
 def _is_callers_own(job: Job) -> bool:
+    """Whether it adds steps, and none is a plug-in's or a library's that was registered."""
     steps = (*job.representation.walk(), *job.metric.walk())
     added = [step.component for step in steps if not step.component.is_built_in]
-    return bool(added) and not any(map(_is_plugged_in, added))
-
-
-def _is_plugged_in(component: Component) -> bool:
-    """Whether it is defined by a plug-in, or is a library's that something has registered."""
-    module = inspect.getmodule(component.factory)
-    if isinstance(component, PythonObject) or module is None or module.__name__ == "__main__":
-        return False
-    return is_plugin(module) or not is_users(module)
+    modules = [inspect.getmodule(c.factory) for c in added if not isinstance(c, PythonObject)]
+    imported = [module for module in modules if module and module.__name__ != "__main__"]
+    return bool(added) and all(is_users(module) and not is_plugin(module) for module in imported)
 
 
 def run_locally(

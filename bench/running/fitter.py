@@ -29,33 +29,21 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Fitted:
-    """A pipeline, the features of the faces asked for before its maps, and what they cost."""
-
-    pipeline: Pipeline
-    features: list[Features]
-    feature_cost: Timing
-    fit_cost: Timing
-
-
-@dataclass(frozen=True)
 class Fitter:
-    """One process's view of a run.
-
-    Attributes:
-        scratch: A folder that goes when the run ends.
-        threads: For ranking, which is exact. Fits take one thread, so no score depends on this.
-    """
+    """One process's view of a run."""
 
     faces: Faces
     cache: Cache
-    scratch: Path
+    scratch: Path  # goes when the run ends
     memory_mb: int
-    threads: int = 1
+    threads: int = 1  # for ranking, which is exact; fits take one, so no score depends on this
 
-    def fit(self, job: Job, sides: list[Array], keep: bool = True) -> Fitted:
-        """``sides`` are the rows of the queries, then those of the gallery if they are others.
+    def fit(
+        self, job: Job, sides: list[Array], keep: bool = True
+    ) -> tuple[Pipeline, list[Features], Timing, Timing]:
+        """The pipeline, each side's features before its maps, their cost and that of the maps.
 
+        ``sides`` are the rows of the queries, then those of the gallery if they are others.
         ``keep`` stores the features however quick they were, so that nobody repeats them.
         """
         faces, rows, stages = self.faces, job.split.train, Stages.of(job.metric)
@@ -80,7 +68,7 @@ class Fitter:
         pipeline = Pipeline(
             *specs, Intake.of(faces), encoder.chain, learned, stages, job.seed, source=(faces, rows)
         )
-        return Fitted(pipeline, features, encoder.cost, cost)
+        return pipeline, features, encoder.cost, cost
 
 
 class _Encoder:

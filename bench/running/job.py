@@ -13,29 +13,19 @@ from bench.tasks.task import Outcome, Task
 
 @dataclass(frozen=True)
 class Job:
-    """One trial of one cell.
-
-    Attributes:
-        code: By step name, a hash of the step's code, libraries and files.
-        seed: For the method's randomness.
-        run_seed: For validation folds and misalignment, which all cells must share.
-        validate: Score it on validation faces, even if it has nothing to tune.
-        pictures: Keep what it learned as images.
-        block: Rank only this part of the queries: (which, of how many).
-        threshold: The one that groups share, if the user fixed it.
-    """
+    """One trial of one cell."""
 
     representation: Spec
     metric: Spec
-    code: dict[str, str]
+    code: dict[str, str]  # by step name, a hash of the step's code, libraries and files
     task: Task[Any]
     split: Split
-    seed: int
-    run_seed: int
-    validate: bool = False
-    pictures: bool = False
-    block: tuple[int, int] = (0, 1)
-    threshold: float | None = None
+    seed: int  # for the method's randomness
+    run_seed: int  # for validation folds and misalignment, which all cells must share
+    validate: bool = False  # score it on validation faces, even if it has nothing to tune
+    pictures: bool = False  # keep what it learned as images
+    block: tuple[int, int] = (0, 1)  # rank only this part of the queries: (which, of how many)
+    threshold: float | None = None  # the one that groups share, if the user fixed it
 
     def key(self, data_fingerprint: str) -> str:
         specs = map(self.key_of, (self.representation, self.metric))

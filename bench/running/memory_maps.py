@@ -4,6 +4,7 @@ import copy
 import mmap
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
@@ -60,10 +61,8 @@ class _ByName:
 def by_name(samples: Array) -> Any:
     """What unpickles to ``samples`` on this machine: for a mapped file, only its name."""
     whole = _mapping(samples)
-    if whole is None or whole.mode != "r" or not samples.flags.c_contiguous:
-        return np.asarray(samples)
-    path = Path(whole.filename or "")
-    if not path.is_file():
+    path = Path(getattr(whole, "filename", None) or "")
+    if whole is None or whole.mode != "r" or not (samples.flags.c_contiguous and path.is_file()):
         return np.asarray(samples)
     offset = whole.offset + samples.ctypes.data - whole.ctypes.data
     content = digest(samples)
@@ -73,10 +72,7 @@ def by_name(samples: Array) -> Any:
 
 
 def _map_again(path: Path, dtype: Any, offset: int, shape: tuple[int, ...], content: str) -> Array:
-    try:
-        samples = np.memmap(path, dtype, "r", offset, shape)
-    except (OSError, ValueError):
-        samples = None
-    if samples is None or digest(samples) != content:
-        raise StorageError(f"{path} has changed since it was read: run again.")
-    return samples
+    with suppress(OSError, ValueError):
+        if digest(samples := np.memmap(path, dtype, "r", offset, shape)) == content:
+            return samples
+    raise StorageError(f"{path} has changed since it was read: run again.")

@@ -71,9 +71,7 @@ def _adopt(thing: Any, kind: Kind, given: dict[str, Spec]) -> str:
     name = f"<{name.strip('<>')}>"
     if name in given:
         name = f"{name[:-1]} #{len(given) + 1}>"
-    role: Role = "map" if transforms else "distance"
-    component = PythonObject(
-        kind, name, thing, kind if kind != "metric" else role, learned=_needs_training(thing)
-    )
+    role: Role = kind if kind != "metric" else "map" if transforms else "distance"
+    component = PythonObject(kind, name, thing, role, learned=_needs_training(thing))
     given[name] = Spec((Step(component),))
     return name

@@ -76,23 +76,20 @@ def _naming(text: str, faces: Faces, groups: list[Array]) -> list[str]:
 
 
 def protocol_record(faces: Faces, spec: str, splits: list[Split]) -> ProtocolRecord:
-    description = task_of(splits[0]).describe(faces, splits)
-    return ProtocolRecord(
-        spec=spec,
-        description=f"{description} {pooling_remark(faces, splits[0])}".rstrip(),
-        splits=[
-            SplitRecord(
-                fingerprint=split.fingerprint,
-                train=len(split.train),
-                train_people=len(np.unique(faces.person[split.train])),
-                queries=len(split.query),
-                query_people=len(np.unique(faces.person[split.query])),
-                gallery=len(split.gallery),
-                searched=len(split.gallery) - int(np.isin(split.query[:1], split.gallery).sum()),
-            )
-            for split in splits
-        ],
-    )
+    description = f"{task_of(splits[0]).describe(faces, splits)} {pooling_remark(faces, splits[0])}"
+    sizes = [
+        SplitRecord(
+            fingerprint=split.fingerprint,
+            train=len(split.train),
+            train_people=len(np.unique(faces.person[split.train])),
+            queries=len(split.query),
+            query_people=len(np.unique(faces.person[split.query])),
+            gallery=len(split.gallery),
+            searched=len(split.gallery) - int(np.isin(split.query[:1], split.gallery).sum()),
+        )
+        for split in splits
+    ]
+    return ProtocolRecord(spec=spec, description=description.rstrip(), splits=sizes)
 
 
 def face_arrays(faces: Faces, splits: Splits, with_thumbnails: bool) -> dict[str, Array]:
@@ -104,7 +101,10 @@ def face_arrays(faces: Faces, splits: Splits, with_thumbnails: bool) -> dict[str
     if any(failure.model for failure in faces.failures):
         arrays |= _failure_arrays(faces)
     if with_thumbnails and faces.has_images:
-        rows = _shown_rows([*chain(*splits.values())])
+        every = [*chain(*splits.values())]
+        asked = np.unique(np.concatenate([split.query for split in every]))
+        others = np.setdiff1d(np.concatenate([split.gallery for split in every]), asked)
+        rows = np.sort(np.concatenate([asked, others])[:MAX_THUMBNAILS])  # the queries come first
         arrays |= {"thumbnail_rows": rows, "thumbnails": thumbnails(faces, rows, THUMBNAIL_SIDE)}
     return arrays
 
@@ -116,13 +116,6 @@ def _failure_arrays(faces: Faces) -> dict[str, Array]:
     people = np.append(faces.people, np.where(labels == "", names, labels))
     photos = pd.factorize(names)[0], pd.factorize(people)[0][len(faces.people) :]
     return {"failed_model": models, "failed_photos": np.column_stack(photos)}
-
-
-def _shown_rows(splits: list[Split]) -> Array:
-    """Queries and galleries; past the limit, the queries first."""
-    asked = np.unique(np.concatenate([split.query for split in splits]))
-    others = np.setdiff1d(np.concatenate([split.gallery for split in splits]), asked)
-    return np.sort(np.concatenate([asked, others])[:MAX_THUMBNAILS])
 
 
 def versions() -> dict[str, str]:

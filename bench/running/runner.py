@@ -1,8 +1,11 @@
 """A plan and some faces to a run's results."""
 
 import time
+from collections import Counter
 from dataclasses import dataclass, replace
+from functools import partial
 from statistics import fmean
+from typing import Any
 
 from bench.data.faces import Faces
 from bench.errors import InputError
@@ -14,15 +17,17 @@ from bench.results.manifest import Cell, Manifest
 from bench.results.run import Run
 from bench.running import records
 from bench.running.code_hashes import CodeHashes
-from bench.running.execution import Progress, Resources
-from bench.running.folds import execute_in_folds
+from bench.running.execution import Progress, Resources, execute
 from bench.running.job import Job, JobResult, worst
 from bench.running.plan import Plan, PlannedCell
-from bench.spec import Spec
-from bench.suites.schema import PublishedFile
+from bench.spec import Spec, learns
+from bench.suites.files import PublishedFile
+from bench.tasks.pairs import Paired, Pairs, joined, task_for_list
 from bench.tasks.task import task_of
 
+Numbered = list[tuple[int, Job]]  # each job with the number of its split
 _SHOWS_FACES = ("directions", "weight_image")
+_NO_ROOM = "the folds share so many people that none are left to learn from and set a threshold on"
 IDLE_THRESHOLD = (
     "--threshold sets where groups are compared, which takes a group column (--group) and pairs, "
     "scores, verification or an open set. Leave it out; `bench calibrate` finds a threshold."
@@ -73,13 +78,13 @@ class Runner:
             )
         return splits
 
-    def _jobs(self, cell: PlannedCell, hashes: CodeHashes) -> list[tuple[int, Job]]:
-        """A job for each split, with its number, and for each seed if the method is random."""
+    def _jobs(self, cell: PlannedCell, hashes: CodeHashes) -> Numbered:
+        """A job for each split, and for each seed if the method is random."""
         request, specs = self.request, (cell.representation, cell.metric)
         repeats = cell.repeats if any(spec.is_random for spec in specs) else 1
         decision = Stages.of(cell.metric).decision
         code, role = hashes.of(*specs), decision.component.role if decision else None
-        jobs: list[tuple[int, Job]] = []
+        jobs: Numbered = []
         for number, split in enumerate(self.splits[str(cell.protocol)]):
             job = Job(*specs, code, task_of(split, role), split, request.seed, request.seed)
             job = replace(job, validate=request.plan.suite.select, threshold=request.threshold)
@@ -90,12 +95,11 @@ class Runner:
     def run(self, resources: Resources, progress: Progress) -> Run:
         start = time.perf_counter()
         request, plan, faces = self.request, self.request.plan, self.faces
-        flat = [job for jobs in self.jobs for _, job in jobs]
-        remaining = iter(execute_in_folds(faces, flat, resources, progress))
-        results = [[next(remaining) for _ in jobs] for jobs in self.jobs]
-        cells = list(map(_cell, plan.cells, self.jobs, results))
-        for cell, planned in zip(cells, plan.cells, strict=True):
-            cell.exact = plan.exact_cell(planned)
+        parts = [_fold_jobs(job) for jobs in self.jobs for _, job in jobs]
+        done = iter(execute(faces, [part for own in parts for part in own], resources, progress))
+        whole = (_join([next(done) for _ in own], faces, request.threshold) for own in parts)
+        results = [[next(whole) for _ in jobs] for jobs in self.jobs]
+        cells = list(map(partial(_cell, plan), plan.cells, self.jobs, results))
         if plan.suite.select:
             _select(cells)
         hidden = () if request.thumbnails else _SHOWS_FACES
@@ -131,7 +135,44 @@ class Runner:
         return Run(manifest, records.face_arrays(faces, self.splits, request.thumbnails), arrays)
 
 
-def _cell(planned: PlannedCell, jobs: list[tuple[int, Job]], results: list[JobResult]) -> Cell:
+def _fold_jobs(job: Job) -> list[Job]:
+    """A list of pairs is one job for a method that learns nothing, and a job a fold otherwise."""
+    trains = learns(job.representation, job.metric)
+    if not (trains and isinstance(job.task, Pairs) and isinstance(job.split, PairSplit)):
+        return [job]
+    folds = [fold for fold in map(job.split.for_learning, job.split.scored) if fold]
+    if len(folds) < len(job.split.scored):
+        return []
+    job = replace(job, task=task_for_list(job.split.same))
+    return [replace(job, split=f, pictures=job.pictures and f is folds[0]) for f in folds]
+
+
+def _join(folds: list[JobResult], faces: Faces, threshold: float | None) -> JobResult:
+    if len(folds) < 2:
+        return folds[0] if folds else JobResult("skipped", _NO_ROOM)
+    trials = [fold.trial for fold in folds if fold.trial]
+    if len(trials) < len(folds):
+        return worst(folds)
+    validations = [trial.validation for trial in trials if trial.validation is not None]
+    together = {
+        "feature_size": max(trial.feature_size for trial in trials),
+        "feature_seconds": fmean(trial.feature_seconds for trial in trials),
+        "fit_seconds": fmean(trial.fit_seconds for trial in trials),
+        "query_seconds": sum(trial.query_seconds for trial in trials),
+        "tuned": {name: _votes([t.tuned[name] for t in trials]) for name in trials[0].tuned},
+        "validation": fmean(validations) if validations else None,
+    }
+    outcomes = [fold.outcome for fold in folds if isinstance(fold.outcome, Paired)]
+    trial = trials[0].model_copy(update=together)
+    return replace(folds[0], trial=trial, outcome=joined(outcomes, faces.person, threshold))
+
+
+def _votes(values: list[Any]) -> Any:
+    counts = Counter(map(str, values)).most_common()
+    return values[0] if len(counts) == 1 else " or ".join(f"{v} ({n}×)" for v, n in counts)
+
+
+def _cell(plan: Plan, planned: PlannedCell, jobs: Numbered, results: list[JobResult]) -> Cell:
     """A cell is scored on all of its trials or on none, so that cells stay comparable."""
     ending = worst(results)
     return Cell(
@@ -144,6 +185,7 @@ def _cell(planned: PlannedCell, jobs: list[tuple[int, Job]], results: list[JobRe
         status=ending.status,
         reason=ending.reason,
         uses_gallery=bool(Stages.of(planned.metric).reranks),
+        exact=plan.exact_cell(planned),
         trials=[
             result.trial.model_copy(update={"split": number})
             for (number, _), result in zip(jobs, results, strict=True)

@@ -3,7 +3,6 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -31,11 +30,8 @@ def score_run(
     """``impostors`` has a file for each of ``scores``, which then hold the genuine ones."""
     if impostors and len(impostors) != len(scores):
         raise InputError("Give one --impostors file for each --scores file, in the same order.")
-    files = zip_longest(scores.items(), impostors)
-    read = (
-        (name, read_scores(Path(path), other and Path(other), group, encoding))
-        for (name, path), other in files
-    )
+    others = dict(zip(scores, map(Path, impostors), strict=False))
+    read = ((n, read_scores(Path(scores[n]), others.get(n), group, encoding)) for n in scores)
     return run_of(read, threshold, jobs)
 
 
@@ -68,7 +64,11 @@ def run_of(
             f"{sets}. A better score may come from easier pairs."
         )
     split = manifest.SplitRecord(fingerprint=data.fingerprint, query_people=data.people)
-    description = _description(outcomes.values(), paired=len(members) == 1 < len(outcomes))
+    totals = (outcome.pair_totals for outcome in outcomes.values())
+    sizes = dict.fromkeys(f"{one:,} pairs of one person and {two:,} of two" for one, two in totals)
+    description = f"Scores as given, for {'; '.join(sizes)}."
+    if len(members) == 1 < len(outcomes):
+        description += " The files hold the same pairs, and are compared pair by pair."
     series = [
         manifest.Series(
             protocol="scores",
@@ -94,9 +94,3 @@ def run_of(
     arrays = {(number, 0): one.arrays() for number, one in enumerate(outcomes.values())}
     people = np.concatenate(labels)
     return Run(record, {"people": people, "person": np.arange(len(people))}, arrays)
-
-
-def _description(outcomes: Iterable[Scored], paired: bool) -> str:
-    sizes = ("{:,} pairs of one person and {:,} of two".format(*o.pair_totals) for o in outcomes)
-    same = " The files hold the same pairs, and are compared pair by pair."
-    return f"Scores as given, for {'; '.join(dict.fromkeys(sizes))}." + same * paired

@@ -5,6 +5,7 @@ import itertools
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from importlib import import_module
+from typing import Any
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -35,16 +36,13 @@ def perform(fitter: Fitter, job: Job, load_all: bool = True) -> JobResult:
     try:
         with one_thread(job, load_all):
             job, settings, score = tune(fitter, job)
-            result = _answer(fitter, job)
+            return _answer(fitter, job, tuned=settings, validation=score)
     except StorageError:
         raise
     except UndefinedError as error:
         return JobResult("skipped", str(error))
     except (Exception, SystemExit) as error:
         return JobResult("failed", describe(error))
-    assert result.trial is not None
-    result.trial.tuned, result.trial.validation = settings, score
-    return result
 
 
 def tune(fitter: Fitter, job: Job) -> tuple[Job, Settings, float | None]:
@@ -85,18 +83,18 @@ def _validate(fitter: Fitter, jobs: list[Job]) -> Array:
     return means
 
 
-def _answer(fitter: Fitter, job: Job, keep_features: bool = True) -> JobResult:
+def _answer(fitter: Fitter, job: Job, keep_features: bool = True, **tuning: Any) -> JobResult:
     split, stages = job.split, Stages.of(job.metric)
     asked, searched = job.task.rows(split)
     if split.degradation and stages.reranks and np.isin(asked, searched).any():
-        raise UndefinedError(
-            "a re-ranker would see the clean photos of the degraded queries: use closed_set"
-        )
+        reason = "a re-ranker would see the clean photos of the degraded queries: use closed_set"
+        raise UndefinedError(reason)
     alike = np.array_equal(asked, searched) and not split.degradation
-    fitted = fitter.fit(job, [asked] if alike else [asked, searched], keep_features)
-    chain, learned = fitted.pipeline.chain, fitted.pipeline.learned
+    sides = [asked] if alike else [asked, searched]
+    pipeline, features, feature_cost, fit_cost = fitter.fit(job, sides, keep_features)
+    chain, learned = pipeline.chain, pipeline.learned
     with stopwatch() as answering:
-        mapped = [learned.apply(features) for features in fitted.features]
+        mapped = [learned.apply(side) for side in features]
         setup = Setup(
             fitter.faces,
             split,
@@ -116,18 +114,19 @@ def _answer(fitter: Fitter, job: Job, keep_features: bool = True) -> JobResult:
         elif is_pooled(fitter.faces, split):
             setup.notes.append(f"A {job.task.role} takes single photos, so none were pooled.")
         outcome = job.task.run(setup)
-    warned = (fitted.feature_cost + fitted.fit_cost + answering).warnings
+    warned = (feature_cost + fit_cost + answering).warnings
     notes = [*chain.notes_, *learned.notes, *setup.notes, *warned]
     steps, size = job.representation.steps + stages.learning.steps, mapped[0].values.shape[1]
     trial = Trial(
         seed=job.seed,
         feature_size=size,
-        feature_seconds=fitted.feature_cost.seconds,
-        fit_seconds=fitted.fit_cost.seconds + setup.fit_seconds,
+        feature_seconds=feature_cost.seconds,
+        fit_seconds=fit_cost.seconds + setup.fit_seconds,
         query_seconds=max(0.0, answering.seconds - setup.fit_seconds),
         bytes_per_face=quantized_bytes(steps, size, len(split.train)),
         notes=list(dict.fromkeys(notes)),
         subsampled=any(isinstance(note, SubsampleNote) for note in notes),
+        **tuning,
     )
     if index := setup.index:
         trial.fit_seconds += index.build_seconds

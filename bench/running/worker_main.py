@@ -6,8 +6,6 @@ import pickle
 import sys
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from queue import Empty, SimpleQueue
 from typing import BinaryIO
 
@@ -88,9 +86,12 @@ def _perform(fitter: Fitter, packed: bytes, timeout: float | None, replies: Bina
         adopt(distance)
     if timeout is None:
         return perform(fitter, job, load_all=False)
-    # one_thread loads the libraries, which is not the cell's time.
-    with one_thread(job), _Deadline(timeout, replies).running():
-        return perform(fitter, job)
+    with one_thread(job):  # it loads the libraries, which is not the cell's time
+        try:
+            with event.install_listener("numba:compiler_lock", _Deadline(timeout, replies)):
+                return perform(fitter, job)
+        finally:
+            faulthandler.cancel_dump_traceback_later()
 
 
 class _Deadline(event.Listener):
@@ -98,15 +99,7 @@ class _Deadline(event.Listener):
 
     def __init__(self, seconds: float, replies: BinaryIO) -> None:
         self._left, self._replies, self._pauses = seconds, replies, 1
-
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        with event.install_listener("numba:compiler_lock", self):
-            self.on_end(None)
-            try:
-                yield
-            finally:
-                self.on_start(None)
+        self.on_end(None)  # starts the clock
 
     def on_start(self, _: object) -> None:
         self._pauses += 1

@@ -9,7 +9,6 @@ import math
 import os
 import pickle
 import signal
-import subprocess
 import sys
 import threading
 import time
@@ -18,6 +17,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from pathlib import Path
+from subprocess import PIPE, Popen, TimeoutExpired
 from typing import Any, NamedTuple
 
 import cloudpickle
@@ -30,9 +30,7 @@ from bench.running.fitter import Fitter
 from bench.running.job import Job, JobResult
 from bench.running.memory_maps import by_name, with_arrays
 
-_ONE_THREAD = dict.fromkeys(
-    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"
-)
+_ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
 # Replies have the real standard output to themselves, from before anything can print.
 # Ctrl-C is the parent's to handle.
 _START = """
@@ -79,10 +77,7 @@ def pack(job: Job) -> bytes | None:
 class _Worker:
     def __init__(self) -> None:
         command = [sys.executable, "-P", "-u", "-c", _START, *map(str, sys.path)]
-        pipe = subprocess.PIPE
-        self.process: Any = subprocess.Popen(
-            command, stdin=pipe, stdout=pipe, env=os.environ | _ONE_THREAD
-        )
+        self.process: Any = Popen(command, stdin=PIPE, stdout=PIPE, env=os.environ | _ONE_THREAD)
         self.usable_until = math.inf
 
     def ask(self, place: Workplace | None, packed: bytes = b"") -> Any:
@@ -97,7 +92,7 @@ class _Worker:
                 reason = f"It timed out after {place.timeout:g} s (--cell-timeout)."
                 return JobResult("failed", reason)
             return pickle.loads(pickle.load(self.process.stdout))
-        with suppress(subprocess.TimeoutExpired):
+        with suppress(TimeoutExpired):
             self.process.wait(5)  # its pipes close a moment before its exit status is known
         code = self.stop()
         how = signal.strsignal(-code) if code < 0 else f"exit status {code}"

@@ -11,7 +11,7 @@ import bench
 from bench.advice.answer import answer
 from bench.data.faces import Faces
 from bench.data.score_files import Scores
-from bench.protocols.disjoint import verification
+from bench.protocols.divisions import verification
 from bench.report.page import write_report
 from bench.results.run import read_runs
 from bench.results.table import results_table

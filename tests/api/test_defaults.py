@@ -73,7 +73,7 @@ def test_a_task_goes_with_any_protocol(protocol):
 def test_verification_in_folds_is_the_mean_of_the_folds():
     from sklearn.metrics import roc_auc_score
 
-    from bench.protocols.disjoint import kfold
+    from bench.protocols.divisions import kfold
 
     def auc(rows):
         upper = np.triu_indices(len(rows), 1)
@@ -86,7 +86,7 @@ def test_verification_in_folds_is_the_mean_of_the_folds():
 
 
 def test_video_splits_in_time():
-    from bench.protocols.closed_set import video
+    from bench.protocols.divisions import video
 
     frame = np.tile([3, 2, 1, 0], 30)
     [split] = video(bench.load(DATA, frame=frame))

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 from skimage.transform import estimate_transform
 
-from bench.detection.alignment import TEMPLATE, Frame
-from bench.detection.detections import Detection, pick
+from bench.detection.detections import TEMPLATE, Detection, Frame, pick
 
 
 def face_at(turn, shift, names=tuple(TEMPLATE)):

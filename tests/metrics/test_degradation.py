@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 import bench
 import ilmnn
 from bench.errors import InputError
-from bench.protocols.disjoint import disjoint
+from bench.protocols.divisions import disjoint
 from bench.protocols.parts import Degradation
 from ilmnn._image_degradation import KINDS
 

@@ -3,9 +3,17 @@ import pytest
 
 from bench.data.faces import Faces
 from bench.errors import InputError
-from bench.protocols.closed_set import closed_set, holdout, video
-from bench.protocols.disjoint import disjoint, kfold, leave_one_out, open_set, random_disjoint
-from bench.protocols.own_split import given
+from bench.protocols.divisions import (
+    closed_set,
+    disjoint,
+    given,
+    holdout,
+    kfold,
+    leave_one_out,
+    open_set,
+    random_disjoint,
+    video,
+)
 from bench.protocols.split import Split
 from bench.registry import components
 from bench.tasks.task import task_of

@@ -3,9 +3,15 @@ import pytest
 
 from bench.data.faces import Faces
 from bench.errors import UndefinedError
-from bench.protocols.closed_set import closed_set, video
-from bench.protocols.disjoint import disjoint, leave_one_out, open_set, verification
-from bench.protocols.own_split import given
+from bench.protocols.divisions import (
+    closed_set,
+    disjoint,
+    given,
+    leave_one_out,
+    open_set,
+    verification,
+    video,
+)
 from bench.tasks.task import task_of
 
 FACES = Faces(np.zeros((400, 2, 2)), np.repeat(np.arange(40), 10).astype(str))

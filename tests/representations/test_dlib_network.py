@@ -5,7 +5,7 @@ import pytest
 from skimage import data
 
 import bench
-from bench.detection.dlib_models import LANDMARKS, NETWORK, model_file
+from bench.detection.detectors.dlib_hog import LANDMARKS, NETWORK, model_file
 from bench.errors import InputError
 from bench.representations.models.dlib_network import DlibNetwork
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from bench.metrics.fixed.vectors import L2
 from bench.metrics.space import Space
-from bench.protocols.disjoint import leave_one_out
+from bench.protocols.divisions import leave_one_out
 from bench.ranking.exact.counting import rank
 from bench.ranking.ranking import Search
 from bench.results.manifest import Cell, DataRecord, Manifest, ProtocolRecord, SplitRecord, Trial

@@ -3,9 +3,8 @@ import pytest
 
 from bench import errors
 from bench.data.faces import Faces
-from bench.protocols.closed_set import holdout
 from bench.protocols.describe import describe
-from bench.protocols.disjoint import leave_one_out, verification
+from bench.protocols.divisions import holdout, leave_one_out, verification
 from bench.protocols.split import Split
 from bench.results.cautions import cautions
 from bench.results.manifest import Experiment, Point, Series

@@ -10,7 +10,7 @@ import bench
 from bench.cli.stored import compare
 from bench.data.faces import Faces
 from bench.errors import InputError, MethodCaution
-from bench.protocols.disjoint import disjoint, kfold, verification
+from bench.protocols.divisions import disjoint, kfold, verification
 from bench.results import compare as comparing
 from bench.results.run import write_run
 from tests.results.made_up import FACES, blurred, run_of

@@ -5,8 +5,7 @@ import pandas as pd
 import pytest
 
 from bench.data.faces import Faces
-from bench.protocols.closed_set import closed_set
-from bench.protocols.disjoint import open_set, verification
+from bench.protocols.divisions import closed_set, open_set, verification
 from bench.report.views import confusion_of
 from bench.results.scores import per_group, per_person, trial_scores
 from bench.results.table import results_table

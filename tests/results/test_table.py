@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from bench.data.faces import Faces
-from bench.protocols.disjoint import kfold, open_set, verification
+from bench.protocols.divisions import kfold, open_set, verification
 from bench.results.cautions import cautions
 from bench.results.manifest import Published
 from bench.results.published import published_table

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from bench.data.faces import Faces
-from bench.protocols.disjoint import leave_one_out, verification
+from bench.protocols.divisions import leave_one_out, verification
 from bench.results.conditions import conditions
 from tests.results.made_up import run_of
 

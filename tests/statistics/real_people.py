@@ -18,7 +18,7 @@ from bench.advice.groups import group_sentences, rate_columns
 from bench.data.faces import Faces
 from bench.metrics.fixed.vectors import L2
 from bench.metrics.space import Space
-from bench.protocols.disjoint import open_set
+from bench.protocols.divisions import open_set
 from bench.ranking.searcher import ExactSearcher, Search
 from bench.results.groups import rate_table
 from bench.statistics.estimates import estimate

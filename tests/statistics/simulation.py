@@ -11,8 +11,15 @@ from scipy.spatial.distance import cdist
 from bench.data.faces import Faces
 from bench.metrics.fixed.vectors import L2
 from bench.metrics.space import Space
-from bench.protocols.closed_set import closed_set, holdout
-from bench.protocols.disjoint import kfold, leave_one_out, open_set, random_disjoint, verification
+from bench.protocols.divisions import (
+    closed_set,
+    holdout,
+    kfold,
+    leave_one_out,
+    open_set,
+    random_disjoint,
+    verification,
+)
 from bench.statistics.estimates import ALPHA, estimate
 from bench.statistics.paired import Rivals, best_set, difference
 from bench.tasks.task import task_named

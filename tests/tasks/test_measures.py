@@ -8,7 +8,7 @@ from sklearn.metrics import average_precision_score
 
 from bench.data.faces import Faces
 from bench.data.load import load
-from bench.protocols.disjoint import disjoint, leave_one_out
+from bench.protocols.divisions import disjoint, leave_one_out
 from bench.tasks.classification import rejection_precision
 from tests.statistics.simulation import World, sorted_ranking
 from tests.tasks.stored import main_score, query_scores

@@ -185,11 +185,10 @@ def test_a_folds_people_are_in_no_fit_threshold_or_validation(tmp_path, shared):
 
 def test_changing_a_folds_faces_leaves_its_threshold_and_tuning_alone(tmp_path):
     from bench.running.execution import Resources
-    from bench.running.folds import _fold_jobs
     from bench.running.plan import Plan
-    from bench.running.runner import Request, Runner
+    from bench.running.runner import Request, Runner, _fold_jobs
     from bench.running.trial import perform
-    from bench.suites.schema import PublishedFile, Suite
+    from bench.suites.files import PublishedFile, Suite
 
     suite = Suite(
         title="",

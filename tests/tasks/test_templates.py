@@ -4,7 +4,7 @@ from scipy.spatial.distance import cdist
 
 import bench
 from bench.errors import InputError
-from bench.protocols.disjoint import open_set
+from bench.protocols.divisions import open_set
 from tests.tasks.stored import read_run
 
 _rng = np.random.default_rng(0)

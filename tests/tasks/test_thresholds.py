@@ -5,7 +5,7 @@ from sklearn.metrics import roc_auc_score, roc_curve
 
 from bench.metrics.fixed.vectors import L1
 from bench.metrics.space import Space
-from bench.protocols.disjoint import open_set
+from bench.protocols.divisions import open_set
 from tests.statistics.simulation import World, sorted_ranking
 from tests.tasks.stored import main_score, pair_arrays, query_scores
 

@@ -1,6 +1,8 @@
-"""dlib's detector of gradient histograms, with its five landmarks."""
+"""dlib's detector of gradient histograms, with its five landmarks, and its model files."""
 
+import functools
 from collections.abc import Mapping
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +11,11 @@ from PIL import Image
 from bench.arrays import Array
 from bench.detection.detections import Box, Detection
 from bench.detection.detectors.sizes import Share, large_to_small, scaled, unscaled
-from bench.detection.dlib_models import LANDMARKS, box_finder, model, model_file
+from bench.errors import InputError
 from bench.registry import detector
 
+LANDMARKS = "shape_predictor_5_face_landmarks.dat"
+NETWORK = "dlib_face_recognition_resnet_model_v1.dat"
 _WINDOW = 72
 _NAMES = ("right_eye_outer", "right_eye_inner", "left_eye_outer", "left_eye_inner", "nose_base")
 
@@ -43,7 +47,7 @@ dlib_hog.files = _files  # type: ignore[attr-defined]
 
 def boxes_in(image: Image.Image, zoom: float, threshold: float = 0.0) -> list[Detection]:
     view = scaled(image, zoom)
-    found, scores, _ = box_finder().run(view, 0, threshold)
+    found, scores, _ = _box_finder().run(view, 0, threshold)
     boxes: list[Box] = [(r.left(), r.top(), r.right() + 1, r.bottom() + 1) for r in found]
     return [Detection(unscaled(b, view, image), s) for b, s in zip(boxes, scores, strict=True)]
 
@@ -55,3 +59,46 @@ def with_landmarks(photo: Array, face: Detection, weights: str | None) -> Detect
     shape = model(LANDMARKS, weights)(photo, dlib.rectangle(left, top, right - 1, bottom - 1))
     points = {name: (point.x, point.y) for name, point in zip(_NAMES, shape.parts(), strict=True)}
     return Detection(face.box, face.score, points)
+
+
+@functools.cache
+def _box_finder() -> Any:
+    import dlib
+
+    return dlib.get_frontal_face_detector()
+
+
+def model_file(name: str, weights: str | None) -> Path:
+    """In the folder ``weights``, or else in the package face_recognition_models."""
+    if weights is not None:
+        folder = Path(weights).expanduser()
+    # Importing that package needs pkg_resources, which setuptools has dropped.
+    elif (package := find_spec("face_recognition_models")) and package.origin:
+        folder = Path(package.origin).parent / "models"
+    else:
+        raise InputError(
+            f"dlib needs the file {name}. Install face_recognition_models, or name a folder "
+            "that holds it: dlib(weights='FOLDER')."
+        )
+    if not (folder / name).is_file():
+        raise InputError(
+            f"dlib: the folder '{folder}' has no {name}. It is in face_recognition_models, and "
+            "at dlib.net/files as a .bz2 to unpack."
+        )
+    return (folder / name).resolve()
+
+
+def model(name: str, weights: str | None) -> Any:
+    path = model_file(name, weights)
+    return _loaded(path, name, path.stat().st_mtime_ns)
+
+
+@functools.lru_cache(maxsize=2)
+def _loaded(path: Path, name: str, _modified: int) -> Any:
+    import dlib
+
+    load = {LANDMARKS: dlib.shape_predictor, NETWORK: dlib.face_recognition_model_v1}[name]
+    try:
+        return load(str(path))
+    except RuntimeError:
+        raise InputError(f"dlib cannot read {path}. Download and unpack it again.") from None

@@ -9,10 +9,8 @@ import numpy as np
 from PIL import Image
 
 from bench.arrays import Array
-from bench.detection.alignment import Frame
-from bench.detection.detections import Detection, pick
-from bench.detection.detectors.dlib_hog import boxes_in, with_landmarks
-from bench.detection.dlib_models import LANDMARKS, NETWORK, model, model_file
+from bench.detection.detections import Detection, Frame, pick
+from bench.detection.detectors import dlib_hog
 from bench.registry import Estimator, representation
 
 # The crop that the network was trained on.
@@ -38,15 +36,16 @@ class DlibNetwork(Estimator):
 
     @staticmethod
     def files(arguments: Mapping[str, Any]) -> list[Path]:
-        return [model_file(name, arguments.get("weights")) for name in (LANDMARKS, NETWORK)]
+        names = dlib_hog.LANDMARKS, dlib_hog.NETWORK
+        return [dlib_hog.model_file(name, arguments.get("weights")) for name in names]
 
     def transform(self, X: Array) -> Array:
-        network = model(NETWORK, self.weights)
+        network = dlib_hog.model(dlib_hog.NETWORK, self.weights)
         rows = [network.compute_face_descriptor(self._aligned(_as_photo(image))) for image in X]
         return np.array(rows, np.float32)
 
     def _aligned(self, photo: Array) -> Array:
-        face = with_landmarks(photo, _central_face(photo), self.weights)
+        face = dlib_hog.with_landmarks(photo, _central_face(photo), self.weights)
         return Frame.around(face, _SIZE, _MARGIN).cut(photo)
 
 
@@ -65,7 +64,7 @@ def _central_face(photo: Array) -> Detection:
     side = min(height, width)
     left, top = (width - side) / 2, (height - side) / 2
     whole = Detection((left, top, left + side, top + side))
-    faces = boxes_in(Image.fromarray(photo), _SEARCHED_SIDE / side, _FAINT)
+    faces = dlib_hog.boxes_in(Image.fromarray(photo), _SEARCHED_SIDE / side, _FAINT)
     if central := [face for face in faces if abs(face.centre - whole.centre) < face.side / 2]:
         return pick(central, "surest", photo.shape)
     if clear := [face for face in faces if (face.score or 0) > 0]:
