@@ -14,6 +14,7 @@ from bench.arrays import Array
 from bench.statistics.estimates import ALPHA, Estimate
 
 _DRAWS = 4000
+_LEVELS = np.linspace(0, 1, _DRAWS)
 # With more units than this, sums of flipped signs are as good as normal.
 _MOST_FLIPPED_UNITS = 200
 # With more cells than this, Bonferroni's bound stands in for the draws, whose cost is quadratic.
@@ -146,9 +147,9 @@ def best_set(rivals: Rivals) -> BestSet:
         p_value = min(1.0, p_alone * (count - 1))
         alone, critical = stdtrit(freedom, 1 - ALPHA / 2 / np.array([1, count - 1]))
         if noise is not None:
-            drawn = _largest_t(noise, cell, errors, freedom)
+            drawn = np.sort(_largest_t(noise, cell, errors, freedom))
             p_value = np.clip(np.mean(drawn >= largest), p_alone, p_value)
-            critical = np.clip(np.quantile(drawn, 1 - ALPHA / 2), alone, critical)
+            critical = np.clip(np.interp(1 - ALPHA / 2, _LEVELS, drawn), alone, critical)
         p_values[cell] = p_value if largest > 0 else 1.0
         low[cell] = max((leads - critical * errors).max(), _JUST_BEHIND * (p_value < ALPHA))
         if largest <= critical:  # it may be the best, and then the others are this far behind

@@ -29,10 +29,10 @@ def draw(rng, people, gaps):
     scores = ndtr(0.8 + shared + own) - ndtr(0.8 / np.sqrt(1.36 + erratic**2)) + 0.75
     person = np.arange(people * PHOTOS) // PHOTOS
     faces, weights = np.arange(len(person)), np.ones(len(person))
-    trials = (
-        QueryScores(("map",), faces, row[None, person], weights) for row in scores - gaps[:, None]
-    )
-    return Rivals.of([estimate([trial], [0], person) for trial in trials], "map")
+    # Each method is a measure of one trial, which gives the same as an estimate for each.
+    trial = QueryScores(("map",) * methods, faces, (scores - gaps[:, None])[:, person], weights)
+    found = estimate([trial], [0], person)
+    return Rivals(found.values, found.influence, found.seed_variance, found.freedom, 1 / len(faces))
 
 
 def rates(people, gaps, draws, seed=0):

@@ -10,11 +10,9 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from scipy.sparse import coo_array
 from sklearn.metrics import euclidean_distances
 
-from bench.advice.groups import group_sentences, rate_columns
 from bench.data.faces import Faces
 from bench.metrics.fixed.vectors import L2
 from bench.metrics.space import Space
@@ -31,6 +29,7 @@ from bench.tasks.verification import verify
 
 NETWORKS = ("dlib", "mobilefacenet")
 TASKS, VERIFICATION = ("verification", "pairs", "open_set"), ("verification",)
+RATES = {"verification": ("fmr", "fnmr"), "pairs": ("fmr", "fnmr"), "open_set": ("fpir", "fnir")}
 MEASURES = {
     "retrieval": ("rank1", "map"),
     "verification": ("eer", "tar_at_0.01"),
@@ -169,7 +168,7 @@ class Counts:
         return counts | side_counts("impostors", own[others], who[:, others], wrong[others])
 
     def tables(self, group, tasks=TASKS):
-        """By task, its rows of groups.csv in a run of these tasks."""
+        """By task, its columns of groups.csv in a run of these tasks."""
         names = np.char.zfill(np.arange(group.max() + 1).astype(str), 2)
         faces = {"group": names[group[self.person]], "person": self.person}
         found = {}
@@ -181,7 +180,7 @@ class Counts:
                     "names": names,
                     "threshold": self.limit,
                 }
-            found[task] = pd.DataFrame(rate_table([counts], names, task == "open_set", len(tasks)))
+            found[task] = rate_table([counts], names, task == "open_set", len(tasks))
         return found
 
     def dealt(self, groups, draws, seed=0, tasks=TASKS):
@@ -191,14 +190,16 @@ class Counts:
 
 
 def differing(dealt):
-    """The share of deals in which any sentence says that groups differ."""
-    return np.mean([any(group_sentences(t, differing=True) for t in one.values()) for one in dealt])
+    """The share of deals in which groups are said to differ, in any rate of any task."""
+    return np.mean(
+        [any(t[name] for t in one.values() for name in t if "_differs" in name) for one in dealt]
+    )
 
 
 def groups_covered(dealt, task, rate):
     """How often a group's interval holds the mean rate of all such groups."""
     ends = ("", "_low", "_high")
-    rows = np.hstack([[one[task][rate + end].to_numpy() for end in ends] for one in dealt])
+    rows = np.hstack([[one[task][rate + end] for end in ends] for one in dealt])
     value, low, high = rows[:, ~np.isnan(rows[0])]
     return np.mean((low <= value.mean()) & (value.mean() <= high))
 
@@ -236,7 +237,7 @@ def main(folder):
     }.items():
         for groups in (4, 10, 20):
             dealt, alone = counts.dealt(groups, 200, 1), counts.dealt(groups, 200, 1, VERIFICATION)
-            held = [groups_covered(dealt, t, r) for t in TASKS for r in rate_columns(dealt[0][t])]
+            held = [groups_covered(dealt, t, r) for t in TASKS for r in RATES[t]]
             shares = differing(dealt), differing(alone), min(held), max(held)
             print(f"| {name} | {groups} |", *(f"{share:.1%} |" for share in shares), flush=True)
     for noise, groups in product((0.2, 0.3, 0.4), (4, 10, 20)):

@@ -60,15 +60,14 @@ def sorted_ranking(features, person, split):
     distances = cdist(features[split.query], features[split.gallery])
     distances[split.query[:, None] == split.gallery] = np.inf
     order = np.argsort(distances, axis=1)
-    distances = np.take_along_axis(distances, order, axis=1)
     neighbours = split.gallery[order]
-    match = (person[neighbours] == person[split.query, None]) & np.isfinite(distances)
+    match = (person[neighbours] == person[split.query, None]) & (neighbours != split.query[:, None])
     return {
         "queries": split.query,
         "ranks": np.nonzero(match)[1] + 1,
         "offsets": np.append(0, np.cumsum(match.sum(axis=1))),
         "neighbours": neighbours[:, :10],
-        "distances": distances[:, :10],
+        "distances": np.take_along_axis(distances, order[:, :10], axis=1),
     }
 
 

@@ -1,6 +1,7 @@
 """The statistics' promises on LFW, where one person has 530 photos and most have one."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import bench
@@ -25,7 +26,8 @@ def test_dealt_counts_are_those_of_a_run(real_data, tmp_path):
     group, counts = np.arange(300) % 3, Counts(person, X, limit=0.6)
     options = {"protocol": "verification(train=0)", "metric": "l2", "threshold": 0.6, "jobs": 1}
     bench.run(data=(X, person), group=group[person], out=tmp_path, **options)
-    dealt = counts.tables(group, ["verification"])["verification"].select_dtypes("number")
+    dealt = pd.DataFrame(counts.tables(group, ["verification"])["verification"])
+    dealt = dealt.select_dtypes("number")
     np.testing.assert_allclose(dealt, group_rates(read_run(tmp_path))[dealt.columns])
 
 

@@ -40,8 +40,9 @@ def interval(scores):
 )
 def test_intervals_cover_and_false_alarms_are_rare(title, measures, draws):
     found = simulate(WORLDS[title], draws)
+    covered = coverage(found)
     for measure in measures:
-        assert coverage(found)[measure][1] >= 0.9
+        assert covered[measure][1] >= 0.9
         assert false_alarms(found, measure) <= 0.08
 
 
