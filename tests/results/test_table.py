@@ -1,4 +1,5 @@
 import csv
+from dataclasses import fields
 from functools import partial
 
 import numpy as np
@@ -8,8 +9,10 @@ import pytest
 from bench.data.faces import Faces
 from bench.protocols.divisions import kfold, open_set, verification
 from bench.results.cautions import cautions
+from bench.results.conditions import conditions
 from bench.results.manifest import Published
 from bench.results.published import published_table
+from bench.results.rows import Columns
 from bench.results.table import leaderboard, results_table, write_csv
 from tests.results.made_up import FACES, blurred, run_of
 from tests.tasks.stored import main_score
@@ -40,6 +43,16 @@ def test_scores_are_means_over_trials_inside_their_intervals():
     assert row["map_low"] < row["map"] < row["map_high"]
     assert row["rank1"] <= row["rank3"] <= row["rank5"]
     assert row[["trials", "queries", "people", "tuned"]].tolist() == [5, 200, 20, "pca.dim=8"]
+
+
+def test_the_typed_rows_say_what_the_table_says():
+    run = run_of(CELLS, protocol=kfold)
+    [condition], table = conditions(run), leaderboard(results_table(run))[:3]
+    typed = pd.DataFrame(map(vars, condition.rows))
+    names = [field.name for field in fields(Columns)]
+    pd.testing.assert_frame_equal(typed[names], table[names], check_dtype=False)
+    assert typed.score.tolist() == table["map"].tolist()
+    assert (condition.pick.protocol, condition.pick.seconds) == ("protocol", 6)
 
 
 def test_the_order_of_the_faces_changes_no_figure():

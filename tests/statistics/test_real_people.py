@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import bench
+from bench.advice.groups import group_sentences
 from bench.results.groups import group_rates
 from tests.statistics.real_people import (
     Counts,
@@ -35,6 +36,9 @@ def test_dealt_counts_are_those_of_a_run(real_data, tmp_path):
 def test_groups_dealt_at_random_seldom_differ(real_data, groups):
     dealt = counts_of(real_data, "dlib", 128).dealt(groups, 200)
     assert differing(dealt) <= 0.07
+    for one in sorted(dealt, key=lambda one: differing([one]))[-10:]:
+        said = [group_sentences(pd.DataFrame(table), differing=True) for table in one.values()]
+        assert any(said) == differing([one])
     for task, rate in (("verification", "fmr"), ("verification", "fnmr"), ("open_set", "fnir")):
         assert groups_covered(dealt, task, rate) >= 0.95
 
