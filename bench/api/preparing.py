@@ -11,8 +11,8 @@ from bench.api.twins import SILENT, Watcher, twin
 from bench.arrays import digest
 from bench.data.faces import Draft
 from bench.data.formats import path_meant
+from bench.data.load import list_photos
 from bench.data.messages import counted, guesses_in, listed, quoted
-from bench.data.sources import list_photos
 from bench.detection import collection
 from bench.detection.collection import CONTACT_SHEET, MANIFEST, content_of, crop_all
 from bench.detection.contact_sheet import contact_sheet

@@ -2,32 +2,21 @@
 
 import math
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from bench.data.excluding import exclude_rows
 from bench.data.faces import Draft
 from bench.data.images.conversions import to_colour, to_grey
-from bench.data.leaving_out import drop_incomplete, drop_zeros
+from bench.data.leaving_out import drop_excluded, drop_incomplete, drop_zeros
 from bench.data.messages import counted, sized
 from bench.data.options import ReadOptions
-from bench.data.roles.by_shape import OutsideFacts
-from bench.data.sources import read_source
 from bench.data.standard_form import standardise
 from bench.errors import InputError
 
 
-def add_distractors(
-    draft: Draft, origin: str | Path, source: str, values_per_face: int, options: ReadOptions
-) -> None:
+def add_distractors(draft: Draft, extra: Draft, source: str, options: ReadOptions) -> None:
     """Add them after the draft's own faces, each as a person that nobody else is."""
-    options = replace(
-        options, labels=None, label_pattern=None, variable=None, faces_in=None, group=None
-    )
-    extra = read_source(origin, options, OutsideFacts("elsewhere", values_per_face=values_per_face))
-    exclude_rows(extra, options.exclude)
+    drop_excluded(extra, options.exclude)
     drop_incomplete(extra, options.skip_incomplete)
     # They become vectors or images, as the faces are.
     size = None if draft.source_sizes is None else tuple(draft.source_sizes[0].tolist())
@@ -67,15 +56,11 @@ def add_distractors(
         first = max([draft.source_rows[-1], *draft.failed_rows]) + 1
         draft.source_rows = np.append(draft.source_rows, first + np.arange(count))
     draft.columns.setdefault("split", np.full(own, ""))
-    fillers: dict[str, Any] = {"split": "distractor", "camera": "distractor", "group": ""}
-    fillers |= {
-        "frame": 0,
-        "quality": 1,
-        "template": draft.labels[own:],
-        "media": draft.labels[own:],
-    }
+    fillers = {"split": "distractor", "camera": "distractor", "group": "", "frame": 0, "quality": 1}
     for role, values in draft.columns.items():
-        draft.columns[role] = np.concatenate([values, np.full(count, fillers[role])])
+        # Each is a template and a medium of its own.
+        filler = fillers.get(role, draft.labels[own:])
+        draft.columns[role] = np.concatenate([values, np.full(count, filler)])
     if draft.landmarks is not None:
         points = extra.landmarks
         if points is None or points.shape[1:] != draft.landmarks.shape[1:]:

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from itertools import count
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, Literal, NamedTuple
 
 import numpy as np
 import xxhash
@@ -15,6 +15,19 @@ from bench.data.messages import guesses_in
 from bench.data.vocabulary import meaning_of
 
 Opener = Callable[[], IO[bytes]]
+# Where the labels come from.
+Labelling = Literal["here", "here, if any", "elsewhere"]
+
+PER_FACE = ("split", "camera", "frame", "group", "template", "media", "quality")
+UNUSED = "not used"
+
+
+class OutsideFacts(NamedTuple):
+    """What is known before a file is read: whether it must have labels, and its likely shape."""
+
+    labelling: Labelling = "here"
+    labels: int | None = None
+    values_per_face: int | None = None
 
 
 class Failure(NamedTuple):
@@ -178,6 +191,10 @@ class Draft:
     @property
     def paths(self) -> list[str]:
         return [] if self.names is None else self.names.tolist()
+
+    def note(self, role: str, what: str, why: str) -> None:
+        """Say what has a role. A reason that is a ``Guess`` makes the sentence one."""
+        self.reading.append(type(why)(f"{role.capitalize()}: {what} ({why})."))
 
     def keep(self, rows: Array | list[int]) -> None:
         """Reduce or reorder everything that has an entry per face."""

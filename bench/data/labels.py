@@ -38,6 +38,14 @@ def is_one_hot(values: Array) -> bool:
     )
 
 
+def label_count(array: Array) -> int | None:
+    """How many faces the array could label."""
+    if array.ndim == 1:
+        is_ids = array.dtype.kind in "US" or is_whole(array[~np.isnan(array)])
+        return len(array) if is_ids else None
+    return next((len(matrix) for matrix in (array, array.T) if is_one_hot(matrix)), None)
+
+
 def as_text(values: Array) -> Array:
     """One text per value; a missing value becomes the empty text."""
     if values.dtype.kind in "biuf":

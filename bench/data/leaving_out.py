@@ -1,7 +1,10 @@
-"""Faces that are read but not scored: incomplete rows, zeros, junk, and those a user lists."""
+"""What is not scored: excluded files, incomplete rows, zeros, junk, and the faces a user lists."""
 
 import re
+import unicodedata
 from collections import defaultdict
+from collections.abc import Collection, Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +13,7 @@ from bench.arrays import Array
 from bench.data.faces import Draft
 from bench.data.images.conversions import blocks, every_few
 from bench.data.labels import is_whole
-from bench.data.messages import Guess, counted, quoted
+from bench.data.messages import Guess, counted, quoted, shell_word
 from bench.data.options import ReadOptions
 from bench.data.vocabulary import squashed
 from bench.errors import InputError
@@ -18,6 +21,53 @@ from bench.errors import InputError
 # Among shorter or sparser rows than these, the origin is a point like any other.
 _FEWEST_FRACTIONS = 4
 _FEWEST_COUNTS = 16
+
+
+def drop_excluded(draft: Draft, globs: Sequence[str]) -> None:
+    """--exclude, with the patterns that have not been seen to."""
+    for glob in (glob for glob in globs if f"--exclude {glob}" not in draft.heeded):
+        hits = _matching(draft.paths, glob)
+        gone = _matching([failure.name for failure in draft.failures], glob)
+        draft.heeded |= {f"--exclude {glob}"} if hits or gone else set()
+        draft.failures = [failure for failure in draft.failures if failure.name not in gone]
+        if hits and hits == set(draft.paths):
+            raise InputError("--exclude leaves no face.")
+        draft.skip(np.array([name in hits for name in draft.paths]), "excluded")
+
+
+def _matching(names: Collection[str], glob: str) -> set[str]:
+    """A pattern that starts with ./ means the shallowest of the files that it fits."""
+    glob = unicodedata.normalize("NFC", glob).replace("\\", "/")
+    pattern = glob.removeprefix("./").strip("/")
+    hits = {
+        n for n in names if f"/{pattern}/" in f"/{n}/" or fnmatchcase(f"/{n}/", f"*/{pattern}/*")
+    }
+    if glob.startswith("./") and (
+        depths := {n: f"/{n}/".partition(f"/{pattern}/")[0].count("/") for n in hits}
+    ):
+        top = min(depths.values())
+        return {name for name, depth in depths.items() if depth == top}
+    return hits
+
+
+def exclusion_for(odd: Sequence[str], everything: Collection[str]) -> str:
+    """Flags that drop the odd files: by their folders, by a word that marks them, or by name."""
+    folders = sorted({name.partition("/")[0] for name in odd})
+    if (
+        len(odd) > 1
+        and len(folders) <= 3
+        and set().union(*(_matching(everything, f) for f in folders)) == set(odd)
+    ):
+        return " ".join(f"--exclude {shell_word(folder)}" for folder in folders)
+    shared = set.intersection(*(set(re.findall(r"[^\W\d_]{3,}", name)) for name in odd))
+    for word in sorted(shared, key=lambda word: (-len(word), word)) if len(odd) > 1 else ():
+        marked = sum(word in name for name in everything)
+        if marked <= min(2 * len(odd), len(odd) + len(everything) // 50):
+            return f"--exclude {shell_word(f'*{word}*')}"
+    if len(odd) > 3 or not all(name.isprintable() for name in odd):
+        return "--exclude with a pattern that fits them"
+    exact = [name if len(_matching(everything, name)) == 1 else f"./{name}" for name in odd]
+    return " ".join(f"--exclude {shell_word(name)}" for name in exact)
 
 
 def drop_incomplete(draft: Draft, every: bool) -> None:
@@ -68,12 +118,11 @@ def drop_junk(draft: Draft) -> None:
 
 def drop_listed(draft: Draft, path: Path, options: ReadOptions) -> None:
     """--leave-out: the faces of a table, by ``name`` or else ``row``."""
-    from bench.data.tables.cells import read_columns
-    from bench.data.tables.table_files import NoRowsError
+    from bench.data.tables.table_files import NoRowsError, read_table
 
     numbers = draft.number_rows().tolist()
     try:
-        columns = read_columns(path, ReadOptions(encoding=options.encoding))
+        columns, _ = read_table(path, ReadOptions(encoding=options.encoding))
     except NoRowsError:
         return
     found = {squashed(column.name): column for column in columns}
@@ -90,36 +139,29 @@ def drop_listed(draft: Draft, path: Path, options: ReadOptions) -> None:
         name, number, person = (
             str(found[key].texts[line]) if key in found else "" for key in ("name", "row", "person")
         )
-        try:
-            is_listed[_row_of(draft, named, name, numbered.get(number), person)] = True
-        except LookupError as fault:
-            raise InputError(
-                f"{columns[0].table.place(line)} {fault}. The list must come from this data, "
-                "read with the same flags."
-            ) from None
+        name, row = name.replace("\\", "/"), numbered.get(number)
+        rows = named[name]
+        if row is not None and (not name or _alike(name, draft.name_of(row))):
+            rows = rows if rows and row not in rows else [row]
+        # A name of its own is proof enough, and the person beside it may have been corrected.
+        labels = None if name and draft.names is not None else draft.labels
+        if len(rows) != 1 and name:
+            fault = f"names {quoted(name)}, and the data has {len(rows) or 'no'} such"
+        elif not rows:
+            fault = f"has no face's row: the rows are 0 to {numbers[-1]}"
+        elif person and labels is not None and (own := labels[rows[0]]) and not _alike(person, own):
+            fault = f"says that its row is {quoted(person)}, but it is {quoted(own)}"
+        else:
+            is_listed[rows] = True
+            continue
+        raise InputError(
+            f"{found.get('name', columns[0]).place(line)} {fault}. The list must come from "
+            "this data, read with the same flags."
+        )
     if is_listed.all():
         raise InputError("It lists every face, which leaves none.")
     draft.skip(is_listed, "left out by --leave-out")
     draft.reading.append(f"Left out the {counted(is_listed.sum(), 'face')} in {quoted(path.name)}.")
-
-
-def _row_of(
-    draft: Draft, named: dict[str, list[int]], name: str, row: int | None, person: str
-) -> int:
-    if name := name.replace("\\", "/"):
-        rows = named.get(name, [])
-        if row is not None and (row in rows or (not rows and _alike(name, draft.name_of(row)))):
-            rows = [row]
-        if len(rows) != 1:
-            raise LookupError(f"names {quoted(name)}, and the data has {len(rows) or 'no'} such")
-        row = rows[0]
-    if row is None:
-        raise LookupError(f"has no face's row: the rows are 0 to {draft.number_rows()[-1]}")
-    # A name of its own is proof enough, and the person beside it may have been corrected.
-    own = "" if draft.labels is None or (name and draft.names is not None) else draft.labels[row]
-    if person and own and not _alike(person, own):
-        raise LookupError(f"says that its row is {quoted(person)}, but it is {quoted(own)}")
-    return row
 
 
 def _alike(saved: str, original: str) -> bool:

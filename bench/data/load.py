@@ -1,5 +1,7 @@
 """A dataset's name, a path or arrays in memory to labelled faces."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -7,18 +9,34 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bench.data.array_files import FORMATS, read_arrays
 from bench.data.distractors import add_distractors
-from bench.data.faces import Draft, Faces, is_row_number
-from bench.data.formats import path_meant
+from bench.data.faces import PER_FACE, Draft, Faces, Opener, OutsideFacts, is_row_number
+from bench.data.formats import format_of, path_meant
 from bench.data.known_datasets import NAMED, Card, card_for, cards
+from bench.data.label_files import attach, is_matched, read_labels
 from bench.data.labels import as_column, as_labels, as_text, doubts
-from bench.data.leaving_out import drop_incomplete, drop_junk, drop_listed, drop_zeros
-from bench.data.messages import Guess, about, counted, listed, one_line, quoted
+from bench.data.leaving_out import (
+    drop_excluded,
+    drop_incomplete,
+    drop_junk,
+    drop_listed,
+    drop_zeros,
+)
+from bench.data.messages import Guess, about, counted, listed, one_line, quoted, shell_word
 from bench.data.options import AS_FOUND, ReadOptions, idle_flags
-from bench.data.roles.ledger import PER_FACE
-from bench.data.sources import read_labelled
+from bench.data.roles.paths import camera_by_name, folder_roles, label_by_path
 from bench.data.standard_form import standardise
 from bench.errors import InputError, nearest
+
+_TABLE_SUFFIXES = (".csv", ".tsv", ".parquet")
+_MANIFEST = "manifest.csv"
+# The flags that a kind of file has a use for, if it is no file of arrays.
+_FLAGS_FOR = {
+    "images": set(),
+    "parquet": {"--features", "--skip-incomplete"},
+    "text": {"--features", "--skip-incomplete", "--header", "--encoding"},
+}
 
 
 def load(
@@ -36,15 +54,15 @@ def load(
     """
     origin = _located(source)
     extra = _located(options.distractors) if options.distractors else None
-    listing = _existing(options.leave_out) if options.leave_out else None
     name = _name_of(origin)
     with about(name):
         card = cards()[origin] if isinstance(origin, str) else card_for(origin)
         sized = options
         if card and card.image_size and not (options.image_size or options.vectors):
             sized = replace(options, image_size=card.image_size)
-        draft = read_labelled(origin, sized, needs_labels)
-        _name_by_ids(draft)
+        draft = _labelled(origin, sized, needs_labels)
+        ids = [v for name, v in draft.ids.items() if not is_row_number(name, v.tolist())]
+        draft.names = ids[0] if ids and draft.names is None else draft.names
         drop_incomplete(draft, options.skip_incomplete)
         drop_junk(draft)
         values_per_face = draft.samples[:1].size
@@ -52,13 +70,16 @@ def load(
         _check_labels(draft, needs_labels)
     if extra is not None:
         with about(_name_of(extra)):
-            add_distractors(draft, extra, _name_of(extra), values_per_face, options)
-    draft.heeded |= {"--encoding"} if listing else set()
+            plain = replace(options, labels=None, label_pattern=None, group=None)
+            plain = replace(plain, variable=None, faces_in=None)
+            more = _read(extra, plain, OutsideFacts("elsewhere", values_per_face=values_per_face))
+            add_distractors(draft, more, _name_of(extra), plain)
+    draft.heeded |= {"--encoding"} if options.leave_out else set()
     if heeded is None:
         draft.warnings += idle_flags(vars(options), draft.heeded)
     else:
         heeded |= draft.heeded
-    return _finished(draft, name, card, listing, options)
+    return _finished(draft, name, card, options)
 
 
 def from_arrays(
@@ -103,9 +124,139 @@ def from_arrays(
     draft.names = as_text(arrays["names"]) if "names" in arrays else None
     draft.columns = {role: as_column(role, arrays[role]) for role in PER_FACE if role in arrays}
     drop_incomplete(draft, every=False)
-    standardise(draft, ReadOptions(image_size=image_size))  # type: ignore[arg-type]
+    options = ReadOptions(image_size=image_size, leave_out=leave_out)  # type: ignore[arg-type]
+    standardise(draft, options)
     _check_labels(draft, needed=True)
-    return _finished(draft, "arrays", None, _existing(leave_out) if leave_out else None, AS_FOUND)
+    return _finished(draft, "arrays", None, options)
+
+
+@contextmanager
+def list_photos(
+    path: Path, options: ReadOptions = AS_FOUND
+) -> Iterator[tuple[Draft, dict[str, Opener]]]:
+    """The labelled photos of a folder, archive or table, undecoded, and a way to open each."""
+    with ExitStack() as keep_open:
+        with about(path.name):
+            draft = _labelled(path, options, keep_open=keep_open)
+            if not draft.files:
+                raise InputError("It holds no photos. Pass a folder, an archive or a list of them.")
+            draft.warnings += idle_flags(vars(options), draft.heeded)
+        wanted = set(draft.paths)
+        yield draft, {name: opener for name, opener in draft.files.items() if name in wanted}
+
+
+def _labelled(
+    origin: str | Path,
+    options: ReadOptions,
+    needs_labels: bool = True,
+    keep_open: ExitStack | None = None,
+) -> Draft:
+    """Faces with the labels of a file of labels, a pattern, the data itself or its paths."""
+    if options.labels and options.label_pattern:
+        raise InputError("--labels and --label-pattern both say who is who: give one.")
+    origin = _manifest_in(origin) or origin
+    kind = "named" if isinstance(origin, str) else format_of(origin)
+    annotations, outside = None, OutsideFacts("here" if needs_labels else "here, if any")
+    if path := _labels_file(options.labels, kind) if options.labels else None:
+        options = replace(options, labels=None)
+        annotations = read_labels(path, options)
+        outside = OutsideFacts("elsewhere", labels=len(annotations))
+    elif options.label_pattern:
+        outside = OutsideFacts("elsewhere")
+    draft = _read(origin, options, outside, keep_open)
+    # Labels that go by position count all the rows that the file has.
+    if not annotations or is_matched(draft, annotations):
+        drop_excluded(draft, options.exclude)
+    if annotations and path:
+        attach(draft, annotations)
+        draft.heeded |= _FLAGS_FOR.get(format_of(path), set()) - {"--features"}
+        drop_excluded(draft, options.exclude)
+        folder_roles(draft, needs_person=False)
+    elif options.label_pattern or (draft.labels is None and draft.names is not None):
+        _label_by_path(draft, origin, options.label_pattern, needs_labels)
+    camera_by_name(draft)
+    _group_by_role(draft, options)
+    return draft
+
+
+def _read(
+    origin: str | Path,
+    options: ReadOptions,
+    outside: OutsideFacts,
+    keep_open: ExitStack | None = None,
+) -> Draft:
+    """With ``keep_open``, images are left undecoded in ``Draft.files``, and stay open with it."""
+    if isinstance(origin, str):
+        return NAMED[origin]()
+    origin = _manifest_in(origin) or origin
+    kind = format_of(origin)
+    with ExitStack() as stack:
+        # Pillow and Arrow are slow to import, and each reader needs only one.
+        if kind in FORMATS:
+            from bench.data.roles.variables import read_variables
+
+            draft = read_variables(read_arrays(origin, kind), options, outside)
+        elif kind == "images":
+            from bench.data.images.listing import list_collection
+
+            draft = list_collection(origin, options, keep_open or stack)
+        else:
+            from bench.data.roles.face_rows import read_face_rows
+
+            draft = read_face_rows(origin, options, outside.labelling)
+        if draft.files and keep_open is None:
+            from bench.data.images.stacking import decode_files
+
+            decode_files(draft, options)
+    draft.heeded |= _FLAGS_FOR.get(kind, {"--variable", "--faces-in", "--skip-incomplete"})
+    return draft
+
+
+def _manifest_in(origin: str | Path) -> Path | None:
+    """A folder that the prepare command wrote is read through its manifest."""
+    if isinstance(origin, str) or not (path := origin / _MANIFEST).is_file():
+        return None
+    with path.open("rb") as file:
+        header = file.readline(4096)
+    return path if all(name in header for name in (b"path", b"source", b"failure")) else None
+
+
+def _labels_file(labels: str, kind: str) -> Path | None:
+    has_names = kind not in ("named", "images", "npy")
+    # Among columns, a pattern such as 'person*' is no path unless it has a suffix.
+    is_path = not has_names or "." in labels or Path(labels).is_file()
+    if is_path and (path := path_meant(labels)) and path.is_file():
+        return path
+    if not has_names:
+        raise InputError(f"The labels file {quoted(labels)} does not exist.")
+    return None
+
+
+def _group_by_role(draft: Draft, options: ReadOptions) -> None:
+    if options.group and "--group" not in draft.heeded:
+        if options.group in draft.columns:
+            draft.columns["group"] = draft.columns[options.group].astype(str)
+            return
+        hint = "Give it in a table of labels, with --labels FILE."
+        raise InputError(
+            f"--group {quoted(options.group)} is no column or variable with a value per face. "
+            + (nearest(options.group, draft.parts) if draft.parts else hint)
+        )
+
+
+def _label_by_path(draft: Draft, origin: str | Path, pattern: str | None, needed: bool) -> None:
+    tables = [name for name, why in draft.skipped if why == "not an image"]
+    tables, hint = [name for name in tables if name.lower().endswith(_TABLE_SUFFIXES)], ""
+    if tables:
+        flag = f"--labels {shell_word(str(Path(origin, tables[0])))}"
+        way = f"pass {flag}" if Path(origin).is_dir() else "unpack it and pass it as --labels"
+        hint = f"If {quoted(tables[0])} holds the labels, {way}."
+    try:
+        label_by_path(draft, pattern)
+    except InputError as error:
+        if needed or pattern:
+            raise InputError(f"{error} {hint}".strip()) from None
+    draft.reading += [Guess(f"Tables among the images are not read. {hint}")] if tables else []
 
 
 def _located(source: str | Path) -> str | Path:
@@ -119,21 +270,8 @@ def _located(source: str | Path) -> str | Path:
     raise InputError(f"{quoted(source)} does not exist. {hint}")
 
 
-def _existing(typed: str | Path) -> Path:
-    if (path := path_meant(typed)) is None:
-        raise InputError(f"{quoted(typed)} does not exist.")
-    return path
-
-
 def _name_of(origin: str | Path) -> str:
     return origin if isinstance(origin, str) else origin.absolute().name or origin.resolve().name
-
-
-def _name_by_ids(draft: Draft) -> None:
-    for column, ids in draft.ids.items():
-        if draft.names is None and not is_row_number(column, ids.tolist()):
-            draft.names = ids
-    draft.ids = {}
 
 
 def _check_labels(draft: Draft, needed: bool) -> None:
@@ -154,10 +292,10 @@ def _check_labels(draft: Draft, needed: bool) -> None:
     draft.warnings += doubts(people)
 
 
-def _finished(
-    draft: Draft, name: str, card: Card | None, listing: Path | None, options: ReadOptions
-) -> Faces:
-    if listing:
+def _finished(draft: Draft, name: str, card: Card | None, options: ReadOptions) -> Faces:
+    if options.leave_out:
+        if not (listing := path_meant(options.leave_out)):
+            raise InputError(f"{quoted(options.leave_out)} does not exist.")
         with about(listing.name):
             drop_listed(draft, listing, options)
     with about(name):

@@ -8,6 +8,7 @@ from typing import Any
 
 from bench.errors import InputError
 
+BY_NAME = "by name"
 _LONGEST_QUOTE = 120
 
 
@@ -43,6 +44,10 @@ def counted(count: int, noun: str) -> str:
 
 def sized(shape: Iterable[int]) -> str:
     return "x".join(map(str, shape))
+
+
+def described(arrays: dict[str, Any]) -> str:
+    return listed(arrays, 8, lambda name: f"{quoted(name)} ({sized(arrays[name].shape)})")
 
 
 def one_line(error: BaseException) -> str:

@@ -10,11 +10,12 @@ import numpy as np
 
 from bench.arrays import Array
 from bench.data.formats import format_of
-from bench.data.messages import about, listed, quoted
+from bench.data.messages import about, quoted
 from bench.data.options import ReadOptions
-from bench.data.tables.lists import ListColumn, find_flags, read_list
+from bench.data.tables.column import Column, titles
+from bench.data.tables.lists import counts_rows, find_flags, numbers_in, read_list
 from bench.data.tables.table_files import text_lines
-from bench.data.vocabulary import IMAGE_SUFFIX, meaning_of, squashed
+from bench.data.vocabulary import IMAGE_SUFFIX, names_side, squashed
 from bench.errors import InputError
 
 _FOLD_NAME = re.compile(r"(cv|k)?folds?(id|no|number|index)?|split|set")
@@ -53,9 +54,9 @@ def read_pairs(path: Path, encoding: str | None = None) -> PairList:
                 "code. If you trust it, unpack it into photos and a list: docs/guides/pairs.md "
                 "has the few lines that do so."
             )
-        if is_lfw(path, encoding):
+        if _is_lfw(path, encoding):
             return _from_lfw(text_lines(path, encoding))
-        return _from_table(read_list(path, encoding))
+        return _from_table(read_list(path, encoding)[0])
 
 
 def _lfw_names(cells: list[str]) -> tuple[str, str] | None:
@@ -68,7 +69,7 @@ def _lfw_names(cells: list[str]) -> tuple[str, str] | None:
     return first, second
 
 
-def is_lfw(path: Path, encoding: str | None) -> bool:
+def _is_lfw(path: Path, encoding: str | None) -> bool:
     """LFW's rows differ in length, so it is no table."""
     lines = islice(text_lines(path, encoding), _HEAD_ROWS) if format_of(path) == "text" else ()
     head = [_WORD.findall(line[:1000]) for _, line in lines]
@@ -103,32 +104,32 @@ def _from_lfw(lines: Iterable[tuple[int, str]]) -> PairList:
     return PairList(distinct, sides.reshape(2, -1), np.array(same), fold)
 
 
-def _from_table(columns: list[ListColumn]) -> PairList:
+def _from_table(columns: list[Column]) -> PairList:
     left = [c for c in columns if not c.has_fractions]
     if len(left) > 3 or (len(left) == 3 and not (left[1].is_numeric or left[2].is_numeric)):
-        left = [column for column in left if not column.counts_rows]
+        left = [column for column in left if not counts_rows(column)]
     if len(left) == 2 and left[1].is_numeric and not left[0].is_numeric:
         return _from_line_pairs(*left)
 
-    def take(found: list[ListColumn]) -> ListColumn | None:
+    def take(found: list[Column]) -> Column | None:
         if found:
             left.remove(found[0])
         return found[0] if found else None
 
     fold = take([c for c in left if _FOLD_NAME.fullmatch(squashed(c.name))])
-    group = take([c for c in left if meaning_of(c.name) == "group"])
+    group = take([c for c in left if c.meaning == "group"])
     flags = find_flags(left)
     take([flags[0]] if flags else [])
     if len(left) > 2 and not fold:
         few = [c for c in left if c.is_numeric and c.distinct <= _MOST_FOLDS]
         fold = take(few if len(few) == 1 and not few[0].name else [])
-    choices = [c for c in left if c.names_files], [c for c in left if c.is_side]
+    choices = [c for c in left if c.kind == "file"], [c for c in left if names_side(c.name)]
     faces = next((choice for choice in choices if len(choice) == 2), left)
     if len(faces) != 2:
         raise InputError(
             "A pair list needs two columns of names and one that says same or different (1 or 0), "
             f"and may have 'fold' and 'group'. Left as names here: "
-            f"{listed((c.title for c in faces), show=str) or 'nothing'}."
+            f"{titles(faces) or 'nothing'}."
         )
     for column in (*faces, *([fold] if fold else [])):
         texts, rows = column.coded
@@ -147,9 +148,9 @@ def _from_table(columns: list[ListColumn]) -> PairList:
     )
 
 
-def _from_line_pairs(name: ListColumn, flag: ListColumn) -> PairList:
+def _from_line_pairs(name: Column, flag: Column) -> PairList:
     """CALFW's and CPLFW's form: a face on each line, with 0 for a pair of two people."""
-    marks, (names, rows) = flag.numbers(), name.coded
+    marks, (names, rows) = numbers_in(flag), name.coded
     unequal = np.flatnonzero(marks[:-1:2] != marks[1::2])
     if len(unequal) or len(marks) % 2:
         row = 2 * unequal[0] + 1 if len(unequal) else len(marks) - 1

@@ -6,13 +6,15 @@ from itertools import combinations
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from bench.arrays import Array
 from bench.data.labels import doubts, spelled
-from bench.data.messages import Guess, about, guesses_in, listed, parsing, quoted
-from bench.data.tables.lists import ListColumn, find_flags, names_flags, read_list
-from bench.data.vocabulary import IMAGE_SUFFIX, meaning_of, squashed
+from bench.data.messages import Guess, about, guesses_in, parsing, quoted
+from bench.data.tables.column import PART_ROWS, Column, titles
+from bench.data.tables.lists import counts_rows, find_flags, names_flags, numbers_in, read_list
+from bench.data.vocabulary import IMAGE_SUFFIX, squashed
 from bench.errors import InputError, nearest
 
 _DISTANCE_NAME = re.compile(r"dist|dissim|euclid|^l[12]$")
@@ -58,7 +60,7 @@ def read_scores(
     """With ``impostors``, ``path`` holds the genuine scores."""
     if impostors is None:
         with about(path):
-            scores = _from_table(read_list(path, encoding), group)
+            scores = _from_table(*read_list(path, encoding), group)
         pa.default_memory_pool().release_unused()  # the text took more than the scores do
         return scores
     if group:
@@ -86,8 +88,8 @@ def _of_one_kind(path: Path, encoding: str | None) -> tuple[Array, str]:
             if values.dtype.kind not in "iuf" or np.squeeze(values).ndim > 1:
                 raise InputError(f"It holds {values.dtype} {values.shape}, not a list of scores.")
             return values.astype(float).ravel(), ""
-        every = read_list(path, encoding)
-        columns = [column for column in every if not column.counts_rows]
+        every, _ = read_list(path, encoding)
+        columns = [column for column in every if not counts_rows(column)]
         column = _score_column(columns or every)
         others = [other for other in columns if other is not column]
         if others and not (column.has_fractions or column.name) and len(every) == 2:
@@ -95,15 +97,15 @@ def _of_one_kind(path: Path, encoding: str | None) -> tuple[Array, str]:
         flags = find_flags(others)
         if flags and np.ptp(flags[1] * 1):
             raise InputError(f"It has both kinds of pair, by {flags[0].title}: drop --impostors.")
-        return column.numbers(), column.name
+        return numbers_in(column), column.name
 
 
-def _score_column(columns: list[ListColumn]) -> ListColumn:
+def _score_column(columns: list[Column]) -> Column:
     numeric = [column for column in columns if column.is_numeric]
     named = [column for column in numeric if _SCORE_NAME.search(squashed(column.name))]
     found = named or [column for column in numeric if column.has_fractions] or numeric
     if len(found) != 1:
-        what = listed((column.title for column in found), show=str) or "no column"
+        what = titles(found) or "no column"
         raise InputError(
             f"The scores could be in {what}. Give each system a file with one column called "
             "'score', and write numbers with decimal points."
@@ -111,8 +113,8 @@ def _score_column(columns: list[ListColumn]) -> ListColumn:
     return found[0]
 
 
-def _from_table(columns: list[ListColumn], group_name: str | None) -> Scores:
-    left = [column for column in columns if len(columns) < 3 or not column.counts_rows]
+def _from_table(columns: list[Column], how: str, group_name: str | None) -> Scores:
+    left = [column for column in columns if len(columns) < 3 or not counts_rows(column)]
     if len(left) > _MOST_GROUPS or sum(column.has_fractions for column in left) > 10:
         raise InputError("It has too many numbers in a row for scores. Embeddings go to --data.")
     group = _group_column(left, group_name)
@@ -143,32 +145,36 @@ def _from_table(columns: list[ListColumn], group_name: str | None) -> Scores:
     is_named = _SCORE_NAME.search(squashed(score.name)) and (
         names_flags(flags[0].name) if flags and same is not None else sides[0].name
     )
-    reading = [*score.table.reading, (str if is_named else Guess)(f"Found {', '.join(found)}.")]
+    reading = [how, (str if is_named else Guess)(f"Found {', '.join(found)}.")]
     reading += map(Guess, doubts(people[0].tolist()) if people else ())
     unused = [c for c in left if c not in sides and c.name and c.distinct <= _MOST_GROUPS]
     if unused and not group:
-        reading.append(f"--group could take {listed((c.title for c in unused), show=str)}.")
+        reading.append(f"--group could take {titles(unused)}.")
     named = sides if people else [c for c in left if not c.is_numeric and c not in unused]
-    keys = None
-    if len(named) > 1:
-        keys = np.zeros(len(score), np.uint64)
-        for column in named:
-            column.add_hashes(keys)
     return Scores(
-        score.numbers(),
+        numbers_in(score),
         people[1][0] == people[1][1] if people else np.asarray(same),
         list(map(str, reading)),
         _is_distance(score.name),
         people,
         group.coded if group else None,
-        keys,
+        _keys(named) if len(named) > 1 else None,
         guesses_in(reading),
     )
 
 
-def _group_column(columns: list[ListColumn], name: str | None) -> ListColumn | None:
+def _keys(names: list[Column]) -> Array:
+    keys = np.zeros(len(names[0]), np.uint64)
+    for texts, rows in (column.coded for column in names):
+        hashes = pd.util.hash_array(texts, categorize=False)
+        for start in range(0, len(rows), PART_ROWS):
+            keys[start : start + PART_ROWS] += hashes[rows[start : start + PART_ROWS]]
+    return keys
+
+
+def _group_column(columns: list[Column], name: str | None) -> Column | None:
     if name is None:
-        return next((column for column in columns if meaning_of(column.name) == "group"), None)
+        return next((column for column in columns if column.meaning == "group"), None)
     for column in columns:
         if squashed(name) in (squashed(column.name), str(column.number)):
             return column
@@ -176,8 +182,8 @@ def _group_column(columns: list[ListColumn], name: str | None) -> ListColumn | N
 
 
 def _people(
-    columns: list[ListColumn], claimed: list[ListColumn], same: Array | None
-) -> tuple[list[ListColumn], Coded | None]:
+    columns: list[Column], claimed: list[Column], same: Array | None
+) -> tuple[list[Column], Coded | None]:
     """Two columns that are equal just where a pair is of one person, and the people in them."""
     choices = [claimed] if claimed else []
     for pattern in _PERSON_NAMES:
@@ -188,7 +194,7 @@ def _people(
     for sides in choices:
         (first, in_first), (second, in_second) = (column.coded for column in sides)
         texts = np.append(first, second)
-        if all(column.names_files for column in sides):
+        if all(column.kind == "file" for column in sides):
             if same is None:  # a guess at the people in file names needs flags to check it
                 continue
             texts = np.array([_person_in(text) for text in texts], object)

@@ -1,7 +1,9 @@
 """What the name of a column, a variable or a folder says about its content."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection
+from typing import Any
 
 _SPLITS = {
     "train": "train training trn tr bounding_box_train",
@@ -56,6 +58,14 @@ _OCCASION = re.compile(
 _FILLERS = {"image", "images", "img", "imgs", "set", "data", "faces", "photos", "crops", "all"}
 # Re-identification code writes qf, ql and qc for the queries' features, labels and cameras.
 _ABBREVIATED = re.compile(r"([qg])(?:([flc])|_?(feat\w*|p?ids?|labels?|cam\w*|paths?|names?))")
+_COORDINATE = re.compile(r"(.*?)(?:^|[\W_]|(?<=\d)|(?<=[a-z])(?=[XYZ]))([xyzXYZ])[\W_]?(\d*)")
+_BOXES = (
+    "x y w h",
+    "x y width height",
+    "left top right bottom",
+    "left top width height",
+    "xmin ymin xmax ymax",
+)
 
 IMAGE_SUFFIX = re.compile(
     r"\.(jpe?g|jfif|jp2|png|gif|bmp|tiff?|webp|avif|hei[cf]|p[bgpn]m|pcx|tga|ras)$", re.IGNORECASE
@@ -63,8 +73,7 @@ IMAGE_SUFFIX = re.compile(
 NUMBER = re.compile(r"[-+−]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", "inf", "-inf"}
 MISSING |= {"#div/0!", "#value!", "#num!", "#ref!", "#name?"}
-# A column that is one face of a pair.
-SIDE_NAME = re.compile(
+_SIDE = re.compile(
     r"(name|im(g|age)|file(name)?|path|photo|face|id|person|template)[12ab]"
     r"|left|right|first|second|a|b|probe|reference|query|gallery"
 )
@@ -97,6 +106,45 @@ def meaning_of(name: str) -> str | None:
     if any(_BOX.fullmatch(word.rstrip("0123456789")) for word in (plain, *words_of(name))):
         return "box"
     return "description" if _DESCRIPTION.fullmatch(plain) else None
+
+
+def meaning_within(name: str) -> str | None:
+    """What a variable's name says, whatever struct and split it belongs to."""
+    return meaning_of(split_within(name.rpartition(".")[2])[1])
+
+
+def names_side(name: str) -> bool:
+    """Whether a column is named as one face of a pair."""
+    return bool(_SIDE.fullmatch(squashed(name)))
+
+
+def stem_of(name: str) -> str:
+    """What the names of a numbered series share."""
+    return re.sub(r"\d+", "0", name).lower()
+
+
+def boxes_in(by_name: dict[str, Any]) -> list[Any]:
+    """Those that are named as the four sides of a rectangle, after any one prefix."""
+    plain, found = {squashed(name): column for name, column in by_name.items()}, []
+    for sides in map(str.split, _BOXES):
+        for prefix in (name.removesuffix(sides[0]) for name in plain if name.endswith(sides[0])):
+            if all(prefix + side in plain for side in sides):
+                found += [plain[prefix + side] for side in sides]
+    return found
+
+
+def points_in(by_name: dict[str, Any]) -> tuple[list[Any], list[Any]]:
+    """Pairs such as nose_x, nose_y or x1, y1, as x, y, x, y...; and the z of any of them."""
+    axes: dict[str, dict[str, Any]] = defaultdict(dict)
+    for name, column in by_name.items():
+        match = _COORDINATE.fullmatch(name)
+        if match and not re.search("box|crop|rect|min|max", match[1], re.IGNORECASE):
+            axes[squashed(match[1] + match[3])][match[2].lower()] = column
+    points = [point for point in axes.values() if {"x", "y"} <= point.keys()]
+    # Among x1 to x100, a y1 and a y2 make no points.
+    if len(points) < max(2, len(axes) / 2):
+        return [], []
+    return [p[axis] for p in points for axis in "xy"], [p["z"] for p in points if "z" in p]
 
 
 def folder_meaning(folders: Collection[str]) -> str | None:

@@ -205,7 +205,7 @@ def test_npy_is_mapped_and_never_copied(tmp_path, read):
     ("variables", "cause"),
     [
         ({"a": np.where(X[3, 1] == X, np.nan, X), "b": Y}, "Face 4 holds NaN"),
-        ({"a": X, "b": [1, 1, np.nan, 2, 3, 3]}, "Entry 3 of 'b' has no label"),
+        ({"a": X, "b": [1, 1, np.nan, 2, 3, 3]}, "Row 3, 'b', has no label"),
         ({"a": X, "b": Y[:4]}, "'b' (4) cannot be one per face"),
         ({"a": X, "b": 0 * Y}, "single person"),
         ({"a": X}, "--labels"),

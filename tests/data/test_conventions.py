@@ -139,7 +139,7 @@ def test_a_parquet_index_of_people(tmp_path, read):
 def test_row_numbers_in_two_orders_are_not_matched_in_order(csv, read, refusal):
     order, labels = RANDOM.permutation(24), pd.DataFrame({"label": WHO})
     path = csv(SERIES.iloc[order], index=True)
-    assert "different orders" in refusal(path, labels=csv(labels, "y.csv", index=True))
+    assert "out of order or not the faces" in refusal(path, labels=csv(labels, "y.csv", index=True))
     path = csv(SERIES.iloc[order], index=True, index_label="id")
     faces = read(path, labels=csv(labels, "y.csv", index=True, index_label="id"))
     assert faces.labels.tolist() == WHO[order].tolist()

@@ -223,11 +223,12 @@ def test_a_table_in_many_blocks(write_text, monkeypatch, read, refusal):
 
 
 def test_rows_of_any_table(write_text):
-    table = read_table(
+    columns, _ = read_table(
         write_text("Pairs\r\n\r\nName 1;Name 2;Same\r\nann; 007 ;yes\r\n;;\r\nbo;al;no\r\n")
     )
-    assert (table.header, table.place(1)) == (["Name 1", "Name 2", "Same"], "Line 6")
-    assert [c.to_pylist() for c in table.columns] == [["ann", "bo"], ["007", "al"], ["yes", "no"]]
+    assert [column.name for column in columns] == ["Name 1", "Name 2", "Same"]
+    assert columns[0].place(1) == "Line 6, 'Name 1',"
+    assert [c.cells.to_pylist() for c in columns] == [["ann", "bo"], ["007", "al"], ["yes", "no"]]
 
 
 def test_paths_that_no_shell_has_expanded(write_text, tmp_path, monkeypatch, read, refusal):

@@ -3,8 +3,7 @@
 import numpy as np
 import pytest
 
-from bench.data.load import from_arrays
-from bench.data.sources import list_photos
+from bench.data.load import from_arrays, list_photos
 
 X = np.random.default_rng(0).normal(size=(6, 3))
 PEOPLE = ["007", "007", "007", "=b", "=b", "=b"]
@@ -56,8 +55,8 @@ def test_listed_faces_are_left_out(files, write_text, read, data, text, gone):
 @pytest.mark.parametrize(
     ("data", "text", "cause"),
     [
-        ("named", "row,name\n1,ann.jpg\n", "Line 2 names 'ann.jpg'"),
-        ("plain", "row,name\n1,ann.jpg\n", "Line 2 names 'ann.jpg'"),
+        ("named", "row,name\n1,ann.jpg\n", "Line 2, 'name', names 'ann.jpg'"),
+        ("plain", "row,name\n1,ann.jpg\n", "Line 2, 'name', names 'ann.jpg'"),
         ("plain", "row\n6\n", "rows are 0 to 5"),
         ("plain", "row,person\n4,007\n", "but it is '=b'"),
         ("plain", "person,other\na,b\n", "needs a column"),

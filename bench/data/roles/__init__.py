@@ -4,5 +4,7 @@ A flag outranks a name, and a name outranks the values. Each decision is noted w
 Where two readings are plausible, or what could hold features or people would go unused, reading
 stops with the flags that settle it.
 
-Start at ``columns`` for a table, ``variables`` for a file of arrays, and ``paths`` for files.
+Tables (``face_rows``) and files of arrays (``variables``) go the same way: ``ledger`` follows the
+flags and the names, ``features`` finds a table's faces, and ``columns`` hands out what is left.
+``paths`` reads file names.
 """

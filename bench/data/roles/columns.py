@@ -1,158 +1,138 @@
-"""The order in which each kind of file hands out roles, and the values that they give a draft."""
+"""The columns or variables beside the faces: the person, the ids, and those that are not used."""
 
-from collections.abc import Callable
+from posixpath import dirname
 
 import numpy as np
 
 from bench.arrays import Array
-from bench.data.faces import Draft
-from bench.data.labels import NUMERIC_ROLES, as_column
-from bench.data.messages import Guess, quoted
-from bench.data.roles import evidence
-from bench.data.roles.evidence import Entries
-from bench.data.roles.features import features_in_columns, images_or_list
-from bench.data.roles.ledger import (
-    BY_NAME,
-    FEWEST_PIXELS,
-    MOST_GROUPS,
-    PER_FACE,
-    UNUSED,
-    Roles,
-    follow_flags,
-    follow_names,
-)
-from bench.data.roles.person import people_at_edges, person_by_name, person_by_values
-from bench.data.vocabulary import squashed, words_of
+from bench.data import limits
+from bench.data.faces import PER_FACE, UNUSED
+from bench.data.labels import NUMERIC_ROLES, as_column, as_labels, same_grouping
+from bench.data.messages import BY_NAME, Guess
+from bench.data.roles.ledger import Roles
+from bench.data.roles.paths import numbered_photos
+from bench.data.tables.cells import matrix, vectors
+from bench.data.tables.column import Column, flags_for, titles
+from bench.data.vocabulary import squashed
 from bench.errors import InputError
 
-_ID_WORDS = {"id", "time", "timestamp"}
+_MOST_GROUPS = 20
+# These also name a yes or no, such as real or fake.
+_VAGUE = ("label", "class", "target")
 _SUMMARY_ROWS = {"total", "totals", "grand total", "sum", "mean", "average"}
 
 
-def for_table(roles: Roles, files_exist: Callable[[Entries], bool]) -> None:
-    one_hot = _stated(roles)
-    points, depths = evidence.points_in(roles.undescribed("number"))
-    roles.hold(points + depths)
-    if not {"features", "images"} & roles.given.keys():
-        images_or_list(roles, files_exist, depths)
-    # Features in unnamed or freely named columns can stand right beside ids and labels.
-    is_settled = bool({"features", "images"} & roles.given.keys())
-    is_apart = is_settled or not all(c.is_nameless for c in roles.series())
-    _give_ids(roles, _ids_at_edges(roles, is_apart))
-    rivals = roles.undescribed() if is_apart else people_at_edges(roles)
-    series = set() if is_settled else set(roles.series())
-    person_by_values(roles, [c for c in rivals if not is_apart or c not in series], one_hot)
-    if not is_settled:
-        points = features_in_columns(roles, points, depths)
-    if "images" in roles.given and "landmarks" not in roles.given:
-        roles.give("landmarks", points, "named as x and y")
-        points = []
-    roles.give(UNUSED, points, "landmarks, but not of any image that is scored")
-    _rest(roles)
-
-
-def for_labels_file(roles: Roles) -> None:
-    roles.is_labels_file = True
-    one_hot = _stated(roles)
-    if "landmarks" not in roles.given:
-        roles.give("landmarks", evidence.points_in(roles.of_kind("number"))[0], "named as x and y")
-    _give_ids(roles)
-    person_by_values(roles, list(roles.free), one_hot)
-    _rest(roles)
-
-
-def for_variables(roles: Roles) -> None:
-    """Beside a matrix of faces."""
-    follow_flags(roles)
-    follow_names(roles)
-    person_by_name(roles, also=[e for e in roles.named_as("maybe_label") if e.forms_groups])
-    person_by_values(roles, list(roles.free))
-    # A gallery with one photo of each person has labels that never repeat.
-    lone = [e for e in roles.undescribed() if e.kind == "text" or e.is_whole]
-    lone = [entries for entries in lone if entries.meaning != "index"]
-    is_needed = roles.labelling == "here" and not {"person", "names"} & roles.given.keys()
-    if is_needed and len(lone) == 1:
-        roles.give("person", lone, "nothing else could be")
-    _give_ids(roles)
-    _rest(roles)
-
-
-def _stated(roles: Roles) -> Entries | None:
-    """Follow the flags and names. If those give no person, returns any one-hot columns as one."""
-    follow_flags(roles)
-    follow_names(roles)
-    person_by_name(roles)
-    columns = roles.undescribed("number", "text")
-    if "person" in roles.given or not (found := evidence.one_hot_in(columns)):
-        return None
-    roles.hold(found[0])
-    roles.free[found[1]] = None
-    return found[1]
-
-
-def _rest(roles: Roles) -> None:
-    distinct = [e for e in roles.undescribed("text") if not e.repeats and e.is_short]
-    if "names" not in roles.given and "images" not in roles.given:
-        roles.give("names", distinct[:1], Guess("text that never repeats"))
-    roles.hold([entries for entries in roles.of_kind("empty") if not entries.name])
-    groups = [e for e in roles.free if e.meaning != "box" and e.forms_groups]
-    groups = [e for e in groups if e.distinct <= min(MOST_GROUPS, len(e) / 2)]
-    for entries in groups[:5]:
-        roles.give(UNUSED, [entries], f"for scores by group, --group {entries.argument}")
-    roles.give(UNUSED, [e for e in roles.free if e.meaning == "box"], "a box")
-    roles.give(UNUSED, list(roles.free), "neither the faces nor the person")
-    _fill(roles.draft, roles)
-
-
-def _give_ids(roles: Roles, by_values: list[Entries] | None = None) -> None:
-    for entries in roles.named_as("index"):
-        # A table may be indexed by person.
-        if entries.kind == "text" and entries.repeats and "person" not in roles.given:
-            entries.meaning = None
-    named = [e for e in roles.named_as("index") if e.kind == "text" or e.is_whole]
-    named += [e for e in roles.named_as("maybe_label") if e.is_whole and not e.repeats]
-    # pandas writes its index first and with no name. One that repeats may be the labels.
-    first = next(iter(roles.free), None)
-    is_index = first and first.number == 1 and not first.name and roles.every[-1].name
-    if first and is_index and ("person" in roles.given or not first.repeats):
-        named.append(first)
+def give_the_rest(roles: Roles, is_labels_file: bool = False) -> None:
+    """Fill in the draft with everything but the faces themselves."""
+    if "person" not in roles.given:
+        _find_person(roles, is_labels_file)
+    named = [column for column in roles.named_as("index") if column.is_discrete]
     roles.give("ids", named, BY_NAME)
-    unique = roles.undescribed() if by_values is None else by_values
-    unique = [e for e in unique if e in roles.free and e.is_whole and not e.repeats]
-    roles.give("ids", unique, Guess("whole numbers, all different"))
+    unique = [c for c in roles.undescribed() if c.is_discrete and not c.repeats]
+    roles.give("ids", [c for c in unique if c.is_whole], Guess("whole numbers, all different"))
+    if not {"names", "images"} & roles.given.keys():
+        texts = [column for column in unique if column.kind == "text" and column.is_text]
+        short = [c for c in texts if max(map(len, c.coded[0])) <= limits.LABEL_CHARACTERS]
+        roles.give("names", short[:1], Guess("text that never repeats"))
+    if {"features", "landmarks"} & roles.given.keys():
+        roles.give(UNUSED, roles.points + roles.depths, "landmarks, but of no image that is scored")
+    else:
+        roles.give("landmarks", roles.points, "named as x and y")
+    roles.give(UNUSED, [column for column in roles.free if column.meaning == "box"], "a box")
+    groups = [c for c in roles.free if c.forms_groups and c.distinct <= _MOST_GROUPS]
+    for column in [c for c in groups if c.distinct <= len(c) / 2][:5]:
+        roles.give(UNUSED, [column], f"for scores by group, --group {column.argument}")
+    rest = [column for column in roles.free if column.name or column.kind != "empty"]
+    roles.give(UNUSED, rest, "neither the faces nor the person")
+    _fill(roles)
 
 
-def _ids_at_edges(roles: Roles, is_apart: bool) -> list[Entries]:
-    numbers, series = roles.undescribed("number"), set(roles.series())
-    edges = dict.fromkeys([*numbers[:2], *numbers[-2:]])
-    found = [c for c in edges if c.is_whole and len(c) > 2 and not c.repeats]
-    if is_apart:
-        return [column for column in found if column not in series]
-    strays = [column for column in found if series and column not in series]
-    return [c for c in found if c in strays or (len(numbers) > 1 and _is_id(roles, c, numbers))]
+def _claims(roles: Roles) -> tuple[list[Column], str]:
+    """Those with the best claim to be the person, then any that rival a weak claim; and why."""
+    hinted = [c for c in roles.named_as("maybe_label") if c.is_discrete and c.repeats]
+    # A table may be indexed by person.
+    unknown = [c for c in roles.undescribed() if c.meaning is None or c.meaning == "index"]
+    unknown = [c for c in unknown if c.kind == "text" or not c.meaning or not c.name]
+    unknown = [column for column in unknown if column.forms_groups]
+    if named := roles.named_as("label"):
+        is_vague = squashed(named[0].name).startswith(_VAGUE)
+        rivals = [column for column in hinted if column.kind == "text" or not column.number]
+        rivals = hinted + unknown if _is_yes_or_no(named[0]) else rivals
+        return named + _finer(rivals if is_vague else [], named[0]), BY_NAME
+    if hinted:
+        # An id may as well count each person's photos, or the faces in a photo.
+        rivals = [c for c in unknown if c.kind == "text" and hinted[0].kind == "number"]
+        return hinted + _finer(rivals, hinted[0]), "by name, and its values repeat"
+    # A gallery with one photo of each person has labels that never repeat.
+    lone = [c for c in roles.undescribed() if c.is_discrete and c.meaning != "index"]
+    is_needed = roles.labelling == "here" and "names" not in roles.given
+    if not unknown and is_needed and len(lone) == 1 and not lone[0].number:
+        return lone, "nothing else could be"
+    return unknown, (Guess if len(roles.every) > 1 else str)("nothing else repeats")
 
 
-def _is_id(roles: Roles, column: Entries, numbers: list[Entries]) -> bool:
-    values, usual = column.values(), numbers[len(numbers) // 2]
-    is_named = column.meaning or _ID_WORDS & set(words_of(column.name)[-1:])
-    if is_named or evidence.counts_rows(values):
-        return True
-    low, high = usual.values().min(), usual.values().max()
-    are_pixels = len(numbers) >= FEWEST_PIXELS and low >= 0 and high <= 255 < values.max()
-    if are_pixels or (column.is_nameless and not usual.is_whole):
-        return True
-    if usual.is_whole and values.min() <= high:
-        return False
-    raise roles.feature_or_not([column], "whole numbers that never repeat, as ids do")
+def _finer(others: list[Column], chosen: Column) -> list[Column]:
+    """Those that make more groups than the chosen one, and still have several faces in each."""
+    return [column for column in others if chosen.distinct < column.distinct <= len(column) / 2]
 
 
-def _fill(draft: Draft, roles: Roles) -> None:
-    """Everything but the faces themselves and their landmarks."""
+def _is_yes_or_no(column: Column) -> bool:
+    return column.distinct == 2 and len(column) >= _MOST_GROUPS
+
+
+def _find_person(roles: Roles, is_labels_file: bool) -> None:
+    found, why = _claims(roles)
+    if not found or roles.labelling == "elsewhere":
+        return
+    person, *others = sorted(found, key=lambda column: column.kind != "text")
+    is_guess, names, doubt = isinstance(why, Guess), roles.one("names"), ""
+    is_weak = is_guess or (_is_yes_or_no(person) and squashed(person.name).startswith(_VAGUE))
+    if not all(same_grouping(person.texts, other.texts) for other in others):
+        *others, likeliest = sorted(found, key=lambda c: (c.distinct <= len(c) / 2, c.distinct))
+        doubt = f"Several could be the labels: {titles(found)}. " + (
+            f"Keep one alone, as with {flags_for('--ignore', others)}."
+            if is_labels_file
+            else f"Pick one with --labels, as in --labels {likeliest.argument}."
+        )
+    elif is_weak and names and not is_labels_file and (where := _rival_in_paths(names, person)):
+        doubt = (
+            f"The person could be {person.title} or the {where} in {names.title}. Pass "
+            f"--labels {person.argument}, or --ignore {person.argument} for the {where}."
+        )
+    elif is_guess and _is_yes_or_no(person) and roles.labelling == "here" and not is_labels_file:
+        doubt = (
+            f"Only {person.title} could be the person, but it has just two values, as a yes or "
+            f"no does. Pass --labels {person.argument} if there are two people, or else give "
+            "the people with --labels FILE."
+        )
+    if not doubt:
+        roles.give("person", [person], why)
+        roles.give(UNUSED, others, "the same people again")
+    elif roles.labelling == "here":
+        raise InputError(doubt)
+
+
+def _rival_in_paths(names: Column, person: Column) -> str | None:
+    """The part of the files' paths that could as well say who is who, and says otherwise."""
+    paths = [name.replace("\\", "/") for name in names.texts.tolist()]
+    where, people = "folder", list(map(dirname, paths))
+    if len(set(people)) == 1 and (found := numbered_photos(paths)):
+        where, people = "file name", found[1]
+    count = len(set(people))
+    is_rival = count >= person.distinct or (person.kind == "number" and count > 3)
+    if where == "file name" or person.meaning:
+        # Names such as clip7_001 may divide each person's photos further.
+        is_within = len(set(zip(people, person.texts.tolist(), strict=True))) == count
+        is_rival = count > person.distinct and (person.distinct == 2 or not is_within)
+    differs = count <= len(paths) / 2 and not same_grouping(np.array(people), person.texts)
+    return where if is_rival and differs and not person.is_nameless else None
+
+
+def _fill(roles: Roles) -> None:
+    draft = roles.draft
     if names := roles.one("names"):
         draft.names = np.char.replace(names.texts, "\\", "/")
-    for entries in roles.given.get("ids", ()):
-        if not entries.repeats:
-            draft.ids[squashed(entries.name)] = entries.texts
+    draft.ids = {squashed(c.name): c.texts for c in roles.given.get("ids", ()) if not c.repeats}
     for role in PER_FACE:
         if (source := roles.one(role)) is None:
             continue
@@ -163,10 +143,19 @@ def _fill(draft: Draft, roles: Roles) -> None:
             raise InputError(f"{error} Mend it, or pass --ignore {source.argument}.") from None
     if person := roles.one("person"):
         draft.labels = _labels(person, may_lack=roles.options.skip_incomplete)
+    if (points := roles.given.get("landmarks")) and "features" not in roles.given:
+        # A photo without a face has none.
+        images = roles.one("images")
+        draft.landmarks = matrix(points, bool(images and lacking(images).any()), draft.reading)
 
 
-def _labels(person: Entries, may_lack: bool) -> Array:
-    labels = person.texts
+def lacking(images: Column) -> Array:
+    """Which rows have no image."""
+    return images.cells.is_null().to_numpy() if images.kind == "image" else images.texts == ""
+
+
+def _labels(person: Column, may_lack: bool) -> Array:
+    labels = as_labels(vectors(person)) if person.kind == "vector" else person.texts
     if person.kind == "empty":
         raise InputError(f"The labels, {person.title}, are all empty. Fill them in.")
     if not may_lack and len(empty := np.flatnonzero(labels == "")):
@@ -177,7 +166,6 @@ def _labels(person: Entries, may_lack: bool) -> Array:
     is_summary = labels[-1].lower().rstrip(":") in _SUMMARY_ROWS and labels[-1] not in labels[:-1]
     if is_summary and person.number:
         raise InputError(
-            f"{person.place(len(labels) - 1)} holds {quoted(labels[-1])}, "
-            "so is a summary and not a face. Delete the row."
+            f"{person.holding(len(labels) - 1)}, so is a summary and not a face. Delete the row."
         )
     return labels

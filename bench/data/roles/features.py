@@ -1,82 +1,78 @@
 """Which columns of a table are scored: images, lists, or a column for each feature."""
 
-from collections.abc import Callable
+import re
+from collections import defaultdict
+from pathlib import Path
 
 import numpy as np
 
+from bench.data.faces import UNUSED
+from bench.data.formats import on_disk
 from bench.data.labels import natural_key
 from bench.data.messages import Guess, quoted
-from bench.data.roles import evidence
-from bench.data.roles.evidence import Entries, flags_for, titles
-from bench.data.roles.ledger import DESCRIBING, FEWEST_PIXELS, UNUSED, Roles
-from bench.data.vocabulary import words_of
+from bench.data.roles.ledger import DESCRIBING, Roles, could_hide_vector, is_binary
+from bench.data.tables.column import FIRST_ROWS, Column, flags_for, titles
+from bench.data.vocabulary import stem_of, words_of
 from bench.errors import InputError
 
 # With fewer columns than these, numbers beside file names are facts about the files.
 _FEWEST_FEATURES = 4
 _FEWEST_TO_RIVAL_IMAGES = 8
 _FEWEST_NAMELESS_FEATURES = 16
+_FEWEST_PIXELS = 64
+_FEWEST_IN_SERIES = 3
 _MOST_STRAY_NUMBERS = 2
-_MOST_NAMES_SHOWN = 100
-_ROWS_FOR_SPREAD = 1000
 _ABOUT_A_PHOTO = {"score", "confidence", "conf", "prob", "probability", "quality", "blur"}
 _ABOUT_A_PHOTO |= {"blurriness", "sharpness", "time", "timestamp"}
 
 
-def images_or_list(
-    roles: Roles, files_exist: Callable[[Entries], bool], depths: list[Entries]
-) -> None:
-    """Settle on images or on a column of lists, unless the features have a column each."""
+def find_faces(roles: Roles, folder: Path) -> None:
+    """Give the role ``images`` or ``features``. ``folder`` is where the paths of images start."""
+    # Whole numbers under a name such as 'id' are no features, but measurements are.
+    numbers = [c for c in roles.undescribed("number") if not _is_id_or_label(c)]
+    every_series = _series_in(roles, numbers)
+    series = [column for one in every_series for column in one]
     lists, stored = roles.undescribed("vector"), roles.of_kind("image")
     lists = [column for column in lists if column.meaning == "features"] or lists
-    series = roles.series()
-    numbers = series or [c for c in roles.undescribed("number") if c.distinct > 1]
-    fractions = [column for column in numbers if not column.is_whole]
-    _refuse_unread_features(roles, strictly=not lists and len(series) < FEWEST_PIXELS)
-    if len(rivals := stored + lists) > 1:
-        raise _two_readings(rivals[:1], rivals[1:2])
-    if stored and series:
-        raise _two_readings(stored, series)
-    if lists and (series or len(fractions) >= _FEWEST_TO_RIVAL_IMAGES):
-        length = lists[0].length
-        if len(numbers) > length or (len(numbers) == length and not lists[0].meaning):
-            raise _two_readings(lists, numbers)
-    if rivals:
-        why = "image files inside the table" if stored else "a list of numbers in each cell"
-        is_plain = stored or rivals[0].meaning
-        roles.give("images" if stored else "features", rivals, why if is_plain else Guess(why))
-        return
-    if (files := roles.one("names")) is None:
-        return
-    if 2 * len(fractions) > len(numbers):
-        numbers = fractions
-    is_nameless = all(column.is_nameless for column in numbers)
-    are_places = evidence.could_be_places(numbers)
-    if not files_exist(files):
-        are_enough = len(numbers) >= _FEWEST_FEATURES and not (are_places and is_nameless)
-        if series or depths or are_enough:
-            return
-    elif series or (is_nameless and len(numbers) >= _FEWEST_NAMELESS_FEATURES):
-        are_marks = "person" not in roles.given and evidence.bits_of(numbers[0]) is not None
-        if are_places or (are_marks and all(c.distinct <= 2 for c in numbers)):
-            raise _two_readings([files], numbers)
-        return
-    elif len(fractions) >= _FEWEST_TO_RIVAL_IMAGES and not are_places:
-        raise _two_readings([files], numbers)
-    roles.give("images", [files], "files, from the table's folder")
+    _refuse_unread(roles, strictly=not lists and len(series) < _FEWEST_PIXELS)
+    rivals = series or [column for column in numbers if column.distinct > 1]
+    files = roles.one("names")
+    if stored or lists:
+        _one_column(roles, stored + lists, rivals, bool(series))
+    elif files and _are_scored(files, rivals, bool(series or roles.depths), folder):
+        roles.give("images", [files], "files, from the table's folder")
+    elif roles.points and len(series) <= min(len(roles.points + roles.depths), _FEWEST_PIXELS - 1):
+        _coordinates(roles, _between_ends(roles, numbers, series))
+    elif series:
+        _numbered(roles, _between_ends(roles, numbers, series), every_series)
+    elif numbers := _between_ends(roles, numbers, series):
+        _freely_named(roles, numbers)
+    else:
+        described = roles.of_kind("number", "vector")
+        way_out = f" To score {titles(described)}, pass {flags_for('--features', described)}."
+        raise InputError(
+            "It has neither features nor a column of image files." + way_out * bool(described)
+        )
 
 
-def _two_readings(first: list[Entries], second: list[Entries]) -> InputError:
-    return InputError(
-        f"The faces could be {titles(first)} or {titles(second)}. Say which with "
-        f"{flags_for('--features', first)}, or with {flags_for('--features', second)}."
-    )
+def _is_id_or_label(column: Column) -> bool:
+    is_hinted = column.meaning in ("maybe_label", "index") and column.is_whole
+    return column.meaning == "label" or is_hinted
 
 
-def _refuse_unread_features(roles: Roles, strictly: bool) -> None:
+def _series_in(roles: Roles, numbers: list[Column]) -> list[list[Column]]:
+    """Sets such as e0, e1, e2, the longest first, if they are most of the numbers."""
+    by_stem = defaultdict(list)
+    for column in roles.undescribed():
+        if re.search(r"\d", column.name):
+            by_stem[stem_of(column.name)].append(column)
+    found = [series for series in by_stem.values() if len(series) >= _FEWEST_IN_SERIES]
+    return sorted(found, key=len, reverse=True) if 2 * sum(map(len, found)) > len(numbers) else []
+
+
+def _refuse_unread(roles: Roles, strictly: bool) -> None:
     for column in roles.undescribed("text", "empty"):
-        is_named = column.meaning == "features"
-        if is_named or (strictly and evidence.could_hide_vector(column)):
+        if column.meaning == "features" or (strictly and could_hide_vector(column)):
             example = max(column.examples, key=len, default="")
             raise InputError(
                 f"{column.title} may hold the features, but {quoted(example[:40])} is no list "
@@ -85,78 +81,171 @@ def _refuse_unread_features(roles: Roles, strictly: bool) -> None:
             )
 
 
-def features_in_columns(
-    roles: Roles, points: list[Entries], depths: list[Entries]
-) -> list[Entries]:
-    """Returns the points, unless those are the features."""
-    numbers = roles.undescribed("number")
-    numbers = [c for c in numbers if not (c.meaning in ("label", "maybe_label") and c.is_whole)]
-    series = roles.series()
-    if points and not numbers:
-        if others := evidence.unlike_most(points + depths):
-            roles.free |= dict.fromkeys(c for c in points + depths if c not in others)
-            raise roles.feature_or_not(others, "they are named unlike the other coordinates")
-        roles.give("features", points + depths, Guess("coordinates, and there is nothing else"))
-        return []
-    if points and len(series) <= min(len(points + depths), FEWEST_PIXELS - 1):
-        raise roles.feature_or_not(points + depths, "they are named as landmarks")
-    if series:
-        _features_in_series(roles, series, numbers)
-    elif numbers:
-        _features_in_the_rest(roles, numbers)
-    else:
-        described = roles.of_kind("number", "vector")
-        way_out = f" To score {titles(described)}, pass {flags_for('--features', described)}."
+def _either(first: list[Column], second: list[Column]) -> InputError:
+    return InputError(
+        f"The faces could be {titles(first)} or {titles(second)}. Say which with "
+        f"{flags_for('--features', first)}, or with {flags_for('--features', second)}."
+    )
+
+
+def _ask_about(doubtful: list[Column], numbers: list[Column], why: str) -> None:
+    if doubtful:
+        every = list(dict.fromkeys(numbers + doubtful))
         raise InputError(
-            "It has neither features nor a column of image files." + way_out * bool(described)
+            f"{titles(doubtful)} may or may not be among the features: {why}. Pass "
+            f"{flags_for('--ignore', doubtful)}, or to score all, {flags_for('--features', every)}."
         )
-    return points + depths
 
 
-def _features_in_series(roles: Roles, series: list[Entries], numbers: list[Entries]) -> None:
-    first, *others = sorted(evidence.series_in(series), key=len, reverse=True)
+def _one_column(roles: Roles, found: list[Column], numbers: list[Column], is_series: bool) -> None:
+    """Each cell holds a whole face: an image file, or a list of numbers."""
+    column, *others = found
     if others:
-        rest = [column for other in others for column in other]
-        raise roles.feature_or_not(rest, f"they are another series than {first[0].title}")
-    members = set(series)
+        raise _either([column], others[:1])
+    is_image = column.kind == "image"
+    fractions = sum(not number.is_whole for number in numbers)
+    are_rivals = is_series or (fractions >= _FEWEST_TO_RIVAL_IMAGES and not is_image)
+    # Of two that are as long, the one with a name for features wins.
+    if are_rivals and (is_image or len(numbers) >= column.length + bool(column.meaning)):
+        raise _either(found, numbers)
+    if is_image:
+        roles.give("images", found, "image files inside the table")
+    else:
+        why = "a list of numbers in each cell"
+        roles.give("features", found, why if column.meaning else Guess(why))
+
+
+def _are_scored(files: Column, numbers: list[Column], is_series: bool, folder: Path) -> bool:
+    """Whether the images are the faces, and not the numbers beside their names."""
+    fractions = [column for column in numbers if not column.is_whole]
+    numbers = fractions if 2 * len(fractions) > len(numbers) else numbers
+    is_nameless = all(column.is_nameless for column in numbers)
+    # As many and as large as a box and 5 or 68 landmarks, in pixels.
+    are_places = 4 <= len(numbers) <= 20 or 136 <= len(numbers) <= 142
+    if are_places:
+        values = np.array([column.values(FIRST_ROWS) for column in numbers])
+        are_places = bool(np.mean(values < 0) < 0.1 and np.mean(values > 2) > 0.5)
+    if not any(on_disk(folder, name) for name in files.examples):
+        return not is_series and (len(numbers) < _FEWEST_FEATURES or (are_places and is_nameless))
+    is_plain = is_series or (is_nameless and len(numbers) >= _FEWEST_NAMELESS_FEATURES)
+    if is_plain and not are_places and not all(map(is_binary, numbers)):
+        return False
+    if is_plain or (len(fractions) >= _FEWEST_TO_RIVAL_IMAGES and not are_places):
+        raise _either([files], numbers)
+    return True
+
+
+def _between_ends(roles: Roles, numbers: list[Column], series: list[Column]) -> list[Column]:
+    """Without the ids and labels at either end of numbers whose names do not set them apart."""
+    if series and not series[0].is_nameless:
+        return numbers
+    ends = dict.fromkeys(numbers[:2] + numbers[-2:] if len(numbers) > 1 else [])
+    unique = [column for column in ends if column.is_whole and not column.repeats]
+    ids = [c for c in unique if len(c) > 2 and ((series and c not in series) or _is_id(c, numbers))]
+    numbers = [column for column in numbers if column not in ids]
+    if len(numbers) < 2 or roles.names_person() or roles.options.label_pattern:
+        return numbers
+    groups = max((c.distinct for c in roles.undescribed("text") if c.forms_groups), default=0)
+    are_whole = numbers[len(numbers) // 2].is_whole
+    if (are_whole and groups > 2) or (
+        roles.labelling == "elsewhere" and not numbers[0].is_nameless
+    ):
+        return numbers
+    # Text with two values is so seldom the person that any whole numbers rival it.
+    found = numbers
+    if are_whole or groups != 2:
+        found = [side[0] for side in (numbers, numbers[::-1]) if not _follows(*side[:2])]
+    found = [column for column in found if column.forms_groups]
+    if len(found) == 2 and are_whole:
+        # Labels tend to leave no gap. If both ends stand out alike, all the columns may.
+        found = [c for c in found if c.distinct == np.ptp(c.values()) + 1] or found
+        found = found if len(found) == 1 or roles.labelling == "here" else []
+    return [column for column in numbers if column not in found]
+
+
+def _is_id(column: Column, numbers: list[Column]) -> bool:
+    """Whether whole numbers that never repeat are no feature."""
+    values, usual = column.values(), numbers[len(numbers) // 2]
+    steps, high = np.diff(values), usual.values().max()
+    is_sorted = len(values) >= 10 and (np.all(steps > 0) or np.all(steps < 0))
+    is_named = column.meaning or {"id", "time", "timestamp"} & set(words_of(column.name)[-1:])
+    if is_named or is_sorted or np.ptp(values) + 1 == len(values):
+        return True
+    is_no_pixel = len(numbers) >= _FEWEST_PIXELS and usual.is_whole and high <= 255 < values.max()
+    if is_no_pixel or (column.is_nameless and not usual.is_whole):
+        return True
+    if not usual.is_whole or values.min() > high:
+        _ask_about([column], numbers, "whole numbers that never repeat, as ids do")
+    return False
+
+
+def _follows(column: Column, neighbour: Column) -> bool:
+    """Whether a column is close to its neighbour row by row, as a pixel is and a label is not."""
+    own, beside = column.values(), neighbour.values()
+    shuffled = np.random.default_rng(0).permutation(beside)
+    return bool(np.abs(own - beside).mean() < 0.6 * np.abs(own - shuffled).mean())
+
+
+def _coordinates(roles: Roles, numbers: list[Column]) -> None:
+    """With no images and no other numbers, landmarks are the features."""
+    every = roles.points + roles.depths
+    _ask_about(every if numbers else [], numbers, "they are named as landmarks")
+    numbered = [column for column in every if re.search(r"\d", column.name)]
+    worded = [column for column in every if column not in numbered]
+    _ask_about(min(worded, numbered, key=len), every, "they are named unlike the other coordinates")
+    roles.give("features", every, Guess("coordinates, and there is nothing else"))
+    roles.points, roles.depths = [], []
+
+
+def _numbered(roles: Roles, numbers: list[Column], every_series: list[list[Column]]) -> None:
+    series, *others = every_series
+    rest = [column for other in others for column in other]
+    _ask_about(rest, numbers, f"they are another series than {series[0].title}")
+    members, kept = set(series), set(numbers)
     strays = [column for column in numbers if column not in members]
     if len(fractions := [c for c in strays if not c.is_whole]) > _MOST_STRAY_NUMBERS:
-        raise roles.feature_or_not(fractions, f"they are not named like {first[0].title}")
-    if first[0].is_nameless:
-        _refuse_odd_ends(roles, series)
+        _ask_about(fractions, numbers, f"they are not named like {series[0].title}")
+    if series[0].is_nameless:
+        series = [c for c in series if c in kept or not (c.is_whole or c.forms_groups)]
+        _refuse_odd_ends(series)
     # Sorting by name puts pixel10 back after pixel9, if a tool has moved it.
     roles.give("features", sorted(series, key=lambda c: natural_key(c.name)), "a numbered series")
-    if left := [c for c in strays if not c.forms_groups]:
-        roles.give(UNUSED, left, Guess("numbers that are named unlike the features"))
+    left = [column for column in strays if not column.is_whole]
+    roles.give(UNUSED, left, Guess("numbers that are named unlike the features"))
 
 
-def _features_in_the_rest(roles: Roles, numbers: list[Entries]) -> None:
+def _freely_named(roles: Roles, numbers: list[Column]) -> None:
     worded = [column for column in numbers if _ABOUT_A_PHOTO & set(words_of(column.name))]
-    described = [c for c in roles.of_kind("number") if c.meaning in DESCRIBING]
-    if described := described + (worded if len(worded) < len(numbers) / 4 else []):
-        raise roles.feature_or_not(described, "such names describe a photo")
-    inside = range((numbers[0].number or 0) + 1, numbers[-1].number or 0)
+    described = [column for column in roles.of_kind("number") if column.meaning in DESCRIBING]
+    described += worded if len(worded) < len(numbers) / 4 else []
+    _ask_about(described, numbers, "such names describe a photo")
+    _refuse_odd_ends(numbers)
+    inside = range(numbers[0].number + 1, numbers[-1].number)
     # Between nameless features, a column that is not numbers is a damaged feature.
-    damaged = [c for c in roles.of_kind("text", "empty") if not c.name and c.number in inside]
-    damaged += [c for c in roles.undescribed("text") if np.isfinite(c.values()).mean() > 0.5]
-    _refuse_odd_ends(roles, numbers)
-    features = sorted({*numbers, *damaged}, key=lambda column: column.number or 0)
+    texts = [c for c in roles.undescribed("text", "empty") if not c.meaning]
+    damaged = [c for c in texts if c.is_numeric or (not c.name and c.number in inside)]
+    damaged = [column for column in damaged if roles.names_person() or not column.forms_groups]
+    features = sorted({*numbers, *damaged}, key=lambda column: column.number)
     with np.errstate(invalid="ignore"):
-        variances = np.array([column.values(_ROWS_FOR_SPREAD).var() for column in features])
+        variances = np.array([column.values(FIRST_ROWS).var() for column in features])
     if len(features) > _FEWEST_FEATURES and variances.max() > 0.9 * variances.sum():
         widest = [features[variances.argmax()]]
-        raise roles.feature_or_not(widest, "it varies so much more that it decides most distances")
+        _ask_about(widest, numbers, "it varies so much more that it decides most distances")
     # Nothing but the reader's eye can tell a freely named feature from another measurement.
-    shown = _MOST_NAMES_SHOWN if features[0].name else 5
+    shown = 100 if features[0].name else 5
     roles.give("features", features, Guess("numbers with no other role"), shown)
 
 
-def _refuse_odd_ends(roles: Roles, features: list[Entries]) -> None:
-    is_long = len(features) >= _FEWEST_NAMELESS_FEATURES and features[0].is_nameless
-    if is_long and (box := evidence.box_among(features)):
-        raise roles.feature_or_not(box, "they are far larger than the rest, as a box is")
-    edges = dict.fromkeys([*features[:2], *features[-2:]])
+def _refuse_odd_ends(features: list[Column]) -> None:
+    if len(features) >= _FEWEST_NAMELESS_FEATURES and features[0].is_nameless:
+        rows = np.array([column.values(FIRST_ROWS) for column in features])
+        middle = rows[len(rows) // 2 - 2 : len(rows) // 2 + 2]
+        is_large = (rows.min(axis=1) >= 0) & (rows.mean(axis=1) > 5 * np.abs(middle).max())
+        box = [features[position] for position in np.flatnonzero(is_large)]
+        if 4 <= len(box) < len(rows) / 2 and middle.min() < 0:
+            _ask_about(box, features, "they are far larger than the rest, as a box is")
+    ends = dict.fromkeys(features[:2] + features[-2:])
     # Features that a network has switched off are whole too, being zero.
-    odd = [c for c in edges if c.is_whole and c.distinct > 1 and np.mean(c.values() == 0) < 0.9]
+    odd = [c for c in ends if c.is_whole and c.distinct > 1 and np.mean(c.values() == 0) < 0.9]
     if odd and sum(column.is_whole for column in features) <= min(3, len(features) / 4):
-        raise roles.feature_or_not(odd, "whole numbers among fractions")
+        _ask_about(odd, features, "whole numbers among fractions")

@@ -1,32 +1,22 @@
 """Which columns or variables have a role and why, first those that flags and names state."""
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
 from fnmatch import fnmatchcase
-from typing import Literal
 
-from bench.data.faces import Draft
-from bench.data.messages import Guess, quoted
+import numpy as np
+import pyarrow as pa
+
+from bench.data.faces import PER_FACE, UNUSED, Draft, Labelling
+from bench.data.labels import is_one_hot
+from bench.data.messages import BY_NAME, Guess, quoted
 from bench.data.options import ReadOptions
-from bench.data.roles import evidence
-from bench.data.roles.evidence import Entries, Kind, flags_for, titles
-from bench.data.vocabulary import split_named, split_within
+from bench.data.tables.column import FIRST_ROWS, Column, Kind, titles
+from bench.data.vocabulary import boxes_in, points_in, split_named, stem_of, words_of
 from bench.errors import InputError, nearest
 
-# Where the labels come from.
-Labelling = Literal["here", "here, if any", "elsewhere"]
-
-PER_FACE = ("split", "camera", "frame", "group", "template", "media", "quality")
-UNUSED = "not used"
-BY_NAME = "by name"
 DESCRIBING = ("box", "description", "score", "same", "quality", "media", "landmarks", "track")
-FEWEST_PIXELS = 64
-MOST_GROUPS = 20
-
-
-def note(draft: Draft, role: str, what: str, why: str) -> None:
-    """A reason that is a ``Guess`` makes the sentence one."""
-    draft.reading.append(type(why)(f"{role.capitalize()}: {what} ({why})."))
+_TRUE = ["true", "True", "TRUE"]
 
 
 class Roles:
@@ -36,133 +26,160 @@ class Roles:
         given: Who has each role: ``person``, ``names``, ``ids``, ``features``, ``images``,
             ``landmarks``, ``failure``, or one of ``PER_FACE``.
         free: Those with no role yet, in their order.
+        points: The columns named as coordinates, as x, y, x, y...; and ``depths`` their z.
     """
 
     def __init__(
-        self, every: Sequence[Entries], options: ReadOptions, draft: Draft, labelling: Labelling
+        self, every: list[Column], options: ReadOptions, draft: Draft, labelling: Labelling
     ) -> None:
-        self.every, self.options, self.draft = every, options, draft
-        self.labelling, self.is_labels_file = labelling, False
-        self.given: dict[str, list[Entries]] = {}
+        self.every, self.options, self.draft, self.labelling = every, options, draft, labelling
+        self.given: dict[str, list[Column]] = {}
         self.free = dict.fromkeys(every)
+        self._follow_flags()
+        self._follow_names()
+        numbers = {c.name: c for c in self.undescribed("number") if c.number}
+        self.points, self.depths = points_in(numbers)
+        self.hold(self.points + self.depths)
+        if "person" not in self.given and not self.named_as("label"):
+            self._join_one_hot()
 
-    def one(self, role: str) -> Entries | None:
+    def one(self, role: str) -> Column | None:
         return self.given.get(role, [None])[0]
 
-    def give(self, role: str, chosen: Sequence[Entries], why: str, shown: int = 5) -> None:
+    def give(self, role: str, chosen: list[Column], why: str, shown: int = 5) -> None:
         if chosen:
             self.hold(chosen)
             self.given.setdefault(role, []).extend(chosen)
-            note(self.draft, role, titles(chosen, shown), why)
+            self.draft.note(role, titles(chosen, shown), why)
 
-    def hold(self, chosen: Sequence[Entries]) -> None:
-        for entries in chosen:
-            self.free.pop(entries, None)
+    def hold(self, chosen: list[Column]) -> None:
+        for column in chosen:
+            self.free.pop(column, None)
 
-    def of_kind(self, *kinds: Kind) -> list[Entries]:
-        return [entries for entries in self.free if entries.kind in kinds]
+    def of_kind(self, *kinds: Kind) -> list[Column]:
+        return [column for column in self.free if column.kind in kinds]
 
-    def undescribed(self, *kinds: Kind) -> list[Entries]:
+    def undescribed(self, *kinds: Kind) -> list[Column]:
         found = self.of_kind(*kinds) if kinds else self.free
-        return [entries for entries in found if entries.meaning not in DESCRIBING]
+        return [column for column in found if column.meaning not in DESCRIBING]
 
-    def named_as(self, meaning: str) -> list[Entries]:
+    def named_as(self, meaning: str) -> list[Column]:
         # An empty column of labels is a fault; other empty columns are only unused.
         unfit = ("vector", "image") if meaning == "label" else ("vector", "image", "empty")
-        return [e for e in self.free if e.meaning == meaning and e.kind not in unfit]
+        return [c for c in self.free if c.meaning == meaning and c.kind not in unfit]
 
-    def series(self) -> list[Entries]:
-        """The columns of any numbered series, if those are most of the numbers."""
-        found = [c for series in evidence.series_in(self.undescribed()) for c in series]
-        return found if 2 * len(found) > len(self.undescribed("number")) else []
+    def names_person(self) -> bool:
+        """Whether a flag or a name says which column is the person."""
+        hinted = [c for c in self.named_as("maybe_label") if c.is_discrete and c.repeats]
+        return bool("person" in self.given or self.named_as("label") or hinted)
 
-    def feature_or_not(self, doubtful: list[Entries], why: str) -> InputError:
-        numbers = [c for c in self.undescribed("number") if c.meaning is None or not c.is_whole]
-        every = list(dict.fromkeys([*numbers, *doubtful]))
-        return InputError(
-            f"{titles(doubtful)} may or may not be among the features: {why}. Pass "
-            f"{flags_for('--ignore', doubtful)}, or to score all, {flags_for('--features', every)}."
-        )
-
-
-def follow_flags(roles: Roles) -> None:
-    options = roles.options
-    for text in options.ignore:
-        roles.give(UNUSED, found := _called(roles, text), "--ignore")
-        roles.draft.heeded |= {f"--ignore {text}"} if found else set()
-    if options.labels:
-        chosen = _required(roles, "--labels", options.labels, ", nor a file")
-        roles.give("person", chosen[:1], "--labels")
-    roles.draft.parts += [entries.name for entries in roles.every if entries.name]
-    if options.group and (found := _called(roles, options.group)[:1]):
-        if found[0].kind in ("vector", "image"):
-            raise InputError(f"--group needs one value per face, unlike {found[0].title}.")
-        before = roles.free.copy()
-        roles.give("group", found, "--group")
-        roles.draft.heeded.add("--group")
-        if found[0].meaning in ("label", "split", "camera", "track", "template", "media"):
-            roles.free = before
-    named = {e for text in options.features for e in _required(roles, "--features", text)}
-    chosen = [entries for entries in roles.free if entries in named]
-    if numeric := [entries for entries in chosen if entries.kind in ("number", "vector")]:
-        # A pattern such as * is not meant to catch the labels.
-        plain = [e for e in numeric if e.meaning not in ("label", "index", *PER_FACE[:-1])]
-        roles.give("features", plain or numeric, "--features")
-    elif chosen:
-        is_images = chosen[0].kind in ("file", "image") or chosen[0].meaning == "path"
-        roles.give("images" if is_images else "features", chosen[:1], "--features")
-
-
-def _called(roles: Roles, text: str) -> list[Entries]:
-    """Those that a user means by a name, a glob pattern, a number from 1 or a range."""
-    # A header of mere numbers counts from 0, and would make "1" mean two columns.
-    if (span := re.fullmatch(r"(\d+)(?:-(\d+))?", text)) and roles.every and roles.every[0].number:
-        return [e for e in roles.every if int(span[1]) <= (e.number or 0) <= int(span[2] or text)]
-    exact = [entries for entries in roles.every if entries.name == text]
-    exact = exact or [e for e in roles.every if not e.number and split_within(e.name)[1] == text]
-    return exact or [e for e in roles.every if fnmatchcase(e.name.lower(), text.lower())]
-
-
-def _required(roles: Roles, flag: str, text: str, otherwise: str = "") -> list[Entries]:
-    if found := _called(roles, text):
+    def _called(self, text: str, flag: str = "") -> list[Column]:
+        """Those that a user means by a name, a pattern, a number or a range. A flag needs one."""
+        found = [column for column in self.every if column.name == text]
+        found = found or [c for c in self.every if fnmatchcase(c.name.lower(), text.lower())]
+        # A header of mere numbers counts from 0, and would make "1" mean two columns.
+        if span := re.fullmatch(r"([1-9]\d*)(?:-(\d+))?", text):
+            found = [c for c in self.every if int(span[1]) <= c.number <= int(span[2] or text)]
+        if flag and not found:
+            parts = self.draft.parts
+            hint = nearest(text, parts) if parts else "Columns are numbered from 1."
+            otherwise = ", nor a file" if flag == "--labels" else ""
+            raise InputError(f"{flag} {quoted(text)} is no column here{otherwise}. {hint}")
         return found
-    names = [entries.name for entries in roles.every if entries.name]
-    hint = nearest(text, names) if names else "Columns are numbered from 1."
-    raise InputError(f"{flag} {quoted(text)} is no column here{otherwise}. {hint}")
+
+    def _follow_flags(self) -> None:
+        options = self.options
+        self.draft.parts += [column.name for column in self.every if column.name]
+        for text in options.ignore:
+            self.give(UNUSED, found := self._called(text), "--ignore")
+            self.draft.heeded |= {f"--ignore {text}"} if found else set()
+        if options.labels:
+            self.give("person", self._called(options.labels, "--labels")[:1], "--labels")
+        if options.group and (found := self._called(options.group)[:1]):
+            if found[0].kind in ("vector", "image"):
+                raise InputError(f"--group needs one value per face, unlike {found[0].title}.")
+            before = self.free.copy()
+            self.give("group", found, "--group")
+            self.draft.heeded.add("--group")
+            if found[0].meaning in ("label", "split", "camera", "track", "template", "media"):
+                self.free = before
+        named = {c for text in options.features for c in self._called(text, "--features")}
+        chosen = [column for column in self.free if column in named]
+        if numeric := [column for column in chosen if column.kind in ("number", "vector")]:
+            # A pattern such as * is not meant to catch the labels.
+            plain = [c for c in numeric if c.meaning not in ("label", "index", *PER_FACE[:-1])]
+            self.give("features", plain or numeric, "--features")
+        elif chosen:
+            is_images = chosen[0].kind in ("file", "image") or chosen[0].meaning == "path"
+            self.give("images" if is_images else "features", chosen[:1], "--features")
+
+    def _follow_names(self) -> None:
+        numbers = {column.name.lower(): column for column in self.of_kind("number")}
+        for side in boxes_in(numbers):
+            side.meaning = "box"
+        # Beside x, a y is a coordinate, and beside k, an l is one letter of many.
+        for before, letter in ("xy", "kl"):
+            if {before, letter} <= numbers.keys() and numbers[before].meaning is None:
+                numbers[letter].meaning = None if numbers[letter].number else "maybe_label"
+        # pandas writes its index first and with no name. One that repeats may be the labels.
+        if self.every and not self.every[0].name and self.every[-1].name:
+            self.every[0].meaning = "index"
+        self._file_names()
+        for column in self.of_kind("text") if not self.named_as("split") else ():
+            is_split = column.mostly(split_named) and all(map(split_named, set(column.texts)))
+            if is_split and column.distinct > 1 and "split" not in self.given:
+                self.give("split", [column], Guess("by its values"))
+        for role in PER_FACE:
+            named = self.named_as(role) or (self.named_as("track") if role == "camera" else [])
+            if role not in self.given and (role in PER_FACE[:-2] or "template" in self.given):
+                self.give(role, named[:1], BY_NAME)
+        if "names" in self.given:
+            self.give("failure", self.named_as("failure")[:1], BY_NAME)
+        listing = [column for column in self.of_kind("vector") if column.meaning == "landmarks"]
+        self.give("landmarks", listing[:1], BY_NAME)
+
+    def _file_names(self) -> None:
+        named = self.named_as("path")
+        # Labels may be the file name of each person's reference photo.
+        files = [c for c in self.of_kind("file") if c.meaning != "label" or c.distinct > len(c) / 2]
+        if (images := self.one("images")) and images.kind != "image":
+            self.given["names"] = [images]
+        elif found := [column for column in named if column in files] or files or named:
+            self.give("names", found[:1], BY_NAME if found[0] in named else "image file names")
+        else:
+            # Paths without an image's extension have folders. A date has only digits.
+            folders = re.compile(r"[^\W\d].*[/\\]|[/\\].*[^\W\d]").search
+            texts = [c for c in self.undescribed("text") if not could_hide_vector(c)]
+            paths = [c for c in texts if all(map(folders, c.examples)) and not c.repeats]
+            self.give("names", paths[:1], Guess("paths"))
+
+    def _join_one_hot(self) -> None:
+        """Columns of which each row marks exactly one become a column of their names."""
+        binary = list(filter(is_binary, self.undescribed("number", "text")))
+        by_prefix = defaultdict(list)
+        for column in binary:
+            by_prefix["".join(words_of(stem_of(column.name))[:1])].append(column)
+        for group in (binary, *by_prefix.values()):
+            bits = [c.values() if c.kind == "number" else np.isin(c.texts, _TRUE) for c in group]
+            if is_one_hot(np.array(bits).T):
+                names = np.array([c.name or str(position) for position, c in enumerate(group)])
+                marked = Column(group[0].name, pa.chunked_array([names[np.argmax(bits, axis=0)]]))
+                marked.title, marked.meaning = f"the 1 among {titles(group)}", None
+                self.hold(group)
+                self.free[marked] = None
+                return
 
 
-def follow_names(roles: Roles) -> None:
-    for side in evidence.boxes_in(roles.of_kind("number")):
-        side.meaning = "box"
-    # Beside x, a y is a coordinate, and beside k, an l is one letter of many.
-    numbers = {entries.name.lower(): entries for entries in roles.undescribed("number")}
-    for before, letter in ("xy", "kl"):
-        if before in numbers and letter in numbers and numbers[letter].number:
-            numbers[letter].meaning = None
-    if (images := roles.one("images")) and images.kind != "image":
-        roles.given["names"] = [images]
-    else:
-        _file_names(roles)
-    if not (split := roles.named_as("split")):
-        split = [e for e in roles.of_kind("text") if all(map(split_named, e.examples))]
-        split = [e for e in split if e.distinct > 1 and all(map(split_named, set(e.texts)))]
-    roles.give("split", split[:1], BY_NAME if roles.named_as("split") else Guess("by its values"))
-    roles.give("camera", (roles.named_as("camera") or roles.named_as("track"))[:1], BY_NAME)
-    for role in ("frame", "group", "template", "media", "quality"):
-        if role not in roles.given and (role in PER_FACE[:-2] or "template" in roles.given):
-            roles.give(role, roles.named_as(role)[:1], BY_NAME)
-    if "names" in roles.given:
-        roles.give("failure", roles.named_as("failure")[:1], BY_NAME)
-    listing = [entries for entries in roles.of_kind("vector") if entries.meaning == "landmarks"]
-    roles.give("landmarks", listing[:1], BY_NAME)
+def is_binary(column: Column) -> bool:
+    """Whether it holds 0 and 1, or true and false."""
+    if column.kind == "number":
+        return set(column.values(FIRST_ROWS).tolist()) <= {0, 1}
+    return column.kind == "text" and set(map(str.lower, column.examples)) <= {"true", "false"}
 
 
-def _file_names(roles: Roles) -> None:
-    named = roles.named_as("path")
-    # Labels may be the file name of each person's reference photo.
-    files = [e for e in roles.of_kind("file") if e.meaning != "label" or e.distinct > len(e) / 2]
-    if found := [entries for entries in named if entries in files] or files or named:
-        roles.give("names", found[:1], BY_NAME if found[0] in named else "image file names")
-    else:
-        paths = list(filter(evidence.are_paths, roles.undescribed("text")))
-        roles.give("names", paths[:1], Guess("paths"))
+def could_hide_vector(column: Column) -> bool:
+    """Whether text that is no plain list of numbers holds many, or is bytes written out."""
+    text = max(column.examples, key=len, default="")
+    is_code = len(text) > max(150, 20 * text.count(" ")) and not re.search(r"://|\w\.\w", text)
+    ends_in_numbers = re.search(r"(,-?\d+\.|\d[;|]-?[\d.]*)\d+$", text)
+    return bool(is_code or ends_in_numbers or len(re.findall(r"\d\.\d", text)) >= 4)

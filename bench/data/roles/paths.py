@@ -2,25 +2,53 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from posixpath import basename
+from typing import Any
 
 import numpy as np
 
-from bench.data.excluding import exclusion_for
-from bench.data.faces import Draft
+from bench.data.faces import PER_FACE, UNUSED, Draft
 from bench.data.labels import as_column, as_text, natural_key, same_grouping
-from bench.data.messages import Guess, counted, listed, quoted, shell_word
-from bench.data.roles.file_names import (
-    CAMERA,
-    NUMBERED_PERSON,
-    REIDENTIFICATION,
-    matched,
-    numbered_photos,
-    people_in_names,
-)
-from bench.data.roles.ledger import BY_NAME, PER_FACE, UNUSED, note
-from bench.data.vocabulary import folder_meaning, meaning_of, splits_of_folders
+from bench.data.leaving_out import exclusion_for
+from bench.data.messages import BY_NAME, Guess, counted, listed, quoted, shell_word
+from bench.data.vocabulary import IMAGE_SUFFIX, folder_meaning, meaning_of, splits_of_folders
 from bench.errors import InputError
+
+_REIDENTIFICATION = r"^(-?\d+)_[cC]\d+(?:s\d+)?_"
+_CAMERA = re.compile(
+    r"(?:[-_]c|(?:^|[-_])cam(?:era)?_?)(\d+)(?:s\d+)?[-_.]"
+    r"|C(\d)T\d{4}F"  # MARS
+    r"|_(\d\d)_\d{4}(?:morning|noon|afternoon)_",  # MSMT17
+    re.IGNORECASE,
+)
+_NUMBERED_PERSON = re.compile(r"(s|p|id|sub|subj|subject|person|user)\d+", re.IGNORECASE)
+_NUMBERED_PHOTO = re.compile(r"(img|image|photo|pic|frame|shot)\d+", re.IGNORECASE)
+_DATE = r"(?:19|20)\d\d[-_.]?(?:0[1-9]|1[0-2])[-_.]?(?:0[1-9]|[12]\d|3[01])"
+# Each matches a name without its image extension, and serves as a --label-pattern too.
+_BEFORE_DATE = rf"^(.*?)(?:^|[-_ ]){_DATE}"  # ann_2024-03-10_101500
+_FERET = r"^(\d{5})[a-z]{2}\d{3}[a-z]*_\d{6}"
+_BEFORE_NUMBER = r"^(.+?) ?[-_. ] ?\(?\d+\)?(?:\.[a-zA-Z]+)?$"  # Ann_Lee_0003
+_LEADING_ID = r"^([^\W\d_]*\d+)[-_. ]."  # s01_left_light
+_BEFORE_DIGITS = r"^(\D+)\d+(?:\.[a-zA-Z]+)?$"  # ann3
+_WORD, _GAP = "[^-_. ]+", "[-_. ]"
+_FIRST_WORD, _SECOND_WORD = f"^({_WORD})", f"^{_WORD}{_GAP}({_WORD})"
+# Tried in order. One must fit every file.
+_RULES = (
+    _BEFORE_NUMBER,
+    _LEADING_ID,
+    r"^([^.]+)",  # subject01.happy
+    r"^([^-_ ]+)[-_ ][^-_ ]+$",  # ann_smiling
+    _BEFORE_DIGITS,
+)
+# Never taken, only offered when the names leave a doubt.
+_OFFERS = (
+    _FIRST_WORD,
+    _SECOND_WORD,
+    f"^({_WORD}{_GAP}{_WORD})",
+    r"^(\D*\d+)",  # 001A02
+    rf"([^\W\d_]+(?:{_GAP}[^\W\d_]+)*){_GAP}\d",  # 14_Ann_Lee_0001
+)
 
 
 def label_by_path(draft: Draft, pattern: str | None) -> None:
@@ -33,16 +61,16 @@ def label_by_path(draft: Draft, pattern: str | None) -> None:
         return
     levels = folder_roles(draft, needs_person=True)
     names = [unicodedata.normalize("NFC", name) for name in draft.paths]
-    labels, why = matched(REIDENTIFICATION, names), "as re-identification sets name them"
+    labels, why = _matched(_REIDENTIFICATION, names), "as re-identification sets name them"
     if levels and (None in labels or _are_in_folders(labels, names, levels[0])):
         draft.labels = as_text(np.array(_person_folders(draft, levels)))
         return
     if levels:
-        note(draft, UNUSED, "the folders", Guess("they mix the people of the file names"))
+        draft.note(UNUSED, "the folders", Guess("they mix the people of the file names"))
     if None in labels:
-        labels, why = people_in_names(names), Guess("--label-pattern says otherwise")
+        labels, why = _people_in_names(names), Guess("--label-pattern says otherwise")
     draft.labels = as_text(np.array(labels))
-    note(draft, "person", f"the file name, so that {quoted(names[0])} is {quoted(labels[0])}", why)
+    draft.note("person", f"the file name, so that {quoted(names[0])} is {quoted(labels[0])}", why)
 
 
 def camera_by_name(draft: Draft) -> None:
@@ -51,13 +79,13 @@ def camera_by_name(draft: Draft) -> None:
         return
     cameras = []
     for name in draft.names:
-        if not (match := CAMERA.search(basename(name))):
+        if not (match := _CAMERA.search(basename(name))):
             return
         cameras.append(match[match.lastindex or 0])
     if draft.labels is None or not same_grouping(np.array(cameras), draft.labels):
         draft.columns["camera"] = as_text(np.array(cameras))
         example = f"the file name, so that {quoted(draft.names[0])} is {quoted(cameras[0])}"
-        note(draft, "camera", example, "every name has one")
+        draft.note("camera", example, "every name has one")
 
 
 def _are_in_folders(labels: list[str], names: list[str], level: int) -> bool:
@@ -100,7 +128,7 @@ def _by_pattern(draft: Draft, text: str) -> None:
         if role != "person":
             draft.columns[role] = as_column(role, np.array([match[group] or "" for match in found]))
         example = f"the path, so that {quoted(names[0])} is {quoted(found[0][group] or '')}"
-        note(draft, role, example, "--label-pattern")
+        draft.note(role, example, "--label-pattern")
 
 
 def folder_roles(draft: Draft, needs_person: bool) -> list[int]:
@@ -124,9 +152,9 @@ def folder_roles(draft: Draft, needs_person: bool) -> list[int]:
             meaning, level = "split", [splits[folder] or "" for folder in level]
         if meaning in ("split", "camera") and meaning not in draft.columns:
             draft.columns[meaning] = np.array(level)
-            note(draft, meaning, what, BY_NAME)
+            draft.note(meaning, what, BY_NAME)
         elif meaning or not needs_person:
-            note(draft, UNUSED, what, "not named as people" if meaning else "the person is given")
+            draft.note(UNUSED, what, "not named as people" if meaning else "the person is given")
         else:
             left.append(depth)
     return left
@@ -158,13 +186,106 @@ def _person_folders(draft: Draft, levels: list[int]) -> list[str]:
             f"{shell_word(in_names[0])} for the file name."
         )
     people = listed(sorted(set(outer), key=natural_key))
-    note(draft, "person", f"the folders {people}", "each holds photos, and has no other role")
+    draft.note("person", f"the folders {people}", "each holds photos, and has no other role")
     return outer
 
 
 def _rivals_folders(people: list[str], folders: list[str]) -> bool:
     """Whether the people of the file names far outnumber a few folders, or are named as people."""
     count, rivals = len(set(folders)), len(set(people))
-    is_named = NUMBERED_PERSON.fullmatch(people[0]) and not NUMBERED_PERSON.fullmatch(folders[0])
+    is_named = _NUMBERED_PERSON.fullmatch(people[0]) and not _NUMBERED_PERSON.fullmatch(folders[0])
     is_likely = (count <= 3 and 3 * count <= rivals) or (is_named and count < rivals)
     return bool(is_likely) and rivals <= len(people) / 2
+
+
+def _matched(rule: str, names: Sequence[str]) -> list[Any]:
+    """Each file's person by this rule, or None."""
+    stems = (IMAGE_SUFFIX.sub("", basename(name)) for name in names)
+    return [match[1] if match else None for match in map(re.compile(rule).search, stems)]
+
+
+def numbered_photos(names: Sequence[str]) -> tuple[str, list[str]] | None:
+    """A pattern and the people by it, if all names are a person and then a count or an occasion."""
+    for rule in (_LEADING_ID, _BEFORE_NUMBER, _BEFORE_DIGITS):
+        if _could_be_people(labels := _matched(rule, names)):
+            return rule, labels
+    return None
+
+
+def _people_in_names(names: list[str]) -> list[str]:
+    # What follows a date tells when, and so never who.
+    dated = [rule for rule in (_BEFORE_DATE, _FERET) if None not in _matched(rule, names)]
+    misfits = names
+    for rule in dated or _RULES:
+        found = _matched(rule, names)
+        labels = [label for label in found if label]
+        if len(set(labels)) > (1 if rule in (_BEFORE_NUMBER, *dated) else 0.75) * len(labels):
+            continue
+        if len(labels) == len(names) and len(set(labels)) > 1:
+            if _has_rival(labels, names):
+                raise InputError(
+                    f"Several parts of {quoted(names[0])} could be the person. "
+                    + _way_out(names, [*_OFFERS, rule])
+                )
+            return labels
+        if 0 < len(names) - len(labels) < min(len(misfits), len(names) / 4):
+            misfits = [name for name, label in zip(names, found, strict=True) if not label]
+    if misfits is not names:
+        raise InputError(
+            f"The person is in most file names, but not in {listed(misfits)}. "
+            f"Pass {exclusion_for(misfits, names)}."
+        )
+    raise InputError(
+        f"The images are of a single person, or names such as {quoted(names[0])} do not say "
+        f"plainly who is in them. {_way_out(names, _OFFERS)}"
+    )
+
+
+def _could_be_people(labels: list[Any]) -> bool:
+    return None not in labels and 1 < len(set(labels)) < len(labels)
+
+
+def _has_rival(labels: list[str], names: list[str]) -> bool:
+    """Whether the first or the second word of the names could as well be the person."""
+    firsts, seconds = _matched(_FIRST_WORD, names), _matched(_SECOND_WORD, names)
+    count = len(set(labels))
+    if _could_be_people(firsts) and len(set(firsts)) < count:
+        is_sex = {first.lower() for first in firsts} <= {"m", "f", "w"}
+        return not is_sex and (None not in _matched(_LEADING_ID, names) or _has_occasions(labels))
+    if firsts != labels or not _could_be_people(seconds):
+        return False
+    if _NUMBERED_PHOTO.fullmatch(labels[0]):
+        return True
+    if _NUMBERED_PERSON.fullmatch(labels[0]) or len(set(seconds)) <= count:
+        return False
+    # 1_ann; or Rafd090_01_sad, where the second word is not the photo's number.
+    if labels[0].isdecimal():
+        return all(re.fullmatch(r"[^\W\d_]{2,}\d*", second) for second in seconds)
+    return None not in _matched(rf"^([^\W\d_]+\d+){_GAP}\d+{_GAP}\D", names)
+
+
+def _has_occasions(labels: list[str]) -> bool:
+    """Whether labels end as ann_smile, bob_smile or ann_2 do, and not as surnames."""
+    parts = [re.split(_GAP, label, maxsplit=1) for label in set(labels)]
+    if any(len(part) < 2 for part in parts):
+        return False
+    firsts, rests = ({part[side] for part in parts} for side in (0, 1))
+    is_crossed = 2 * max(len(firsts), len(rests)) <= len(parts)
+    return is_crossed or all(re.search(r"\d", rest) for rest in rests)
+
+
+def _way_out(names: list[str], rules: Sequence[str]) -> str:
+    """A pattern for each way in which these rules group the files."""
+    offers: dict[tuple[int, ...], str] = {}
+    for rule in rules:
+        if _could_be_people(labels := _matched(rule, names)) or rule not in _OFFERS:
+            code = {label: number for number, label in enumerate(dict.fromkeys(labels))}
+            offer = f"{shell_word(rule)} for {quoted(labels[0])} ({len(code):,} people)"
+            offers.setdefault(tuple(map(code.__getitem__, labels)), f"--label-pattern {offer}")
+    otherwise = (
+        "a folder per person, or pass --label-pattern REGEX with the person in its first group, "
+        "or --labels FILE."
+    )
+    if not offers:
+        return f"Use {otherwise}"
+    return f"Pass {', or '.join(offers.values())}. Else use {otherwise}"

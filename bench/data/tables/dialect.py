@@ -13,7 +13,7 @@ from pathlib import Path
 
 from bench.data.formats import on_disk
 from bench.data.messages import counted
-from bench.data.vocabulary import IMAGE_SUFFIX, MISSING, NUMBER, SIDE_NAME, meaning_of, squashed
+from bench.data.vocabulary import IMAGE_SUFFIX, MISSING, NUMBER, meaning_of, names_side
 from bench.errors import InputError
 
 SEPARATORS = {"\t": "tabs", "|": "bars", ";": "semicolons", ",": "commas", " ": "spaces"}
@@ -92,7 +92,7 @@ def _has_heading(row: list[str], below: Rows, is_list: bool) -> bool:
     words = set(row) - {cell for other in below for cell in other}
     if row[0].startswith("#") and below and below[0][0].startswith("#"):
         return False
-    sides = [word for word in words if is_list and SIDE_NAME.fullmatch(squashed(word))]
+    sides = [word for word in words if is_list and names_side(word)]
     return len(sides) > 1 or bool(_HEADINGS & set(map(meaning_of, words)))
 
 

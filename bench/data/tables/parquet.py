@@ -10,14 +10,15 @@ import pyarrow.parquet
 
 from bench.data import limits
 from bench.data.messages import parsing
+from bench.data.tables.column import Column
+from bench.data.vocabulary import meaning_of
 from bench.errors import InputError
 
 _BYTES_PER_VALUE = {"BOOLEAN": 1, "INT64": 8, "DOUBLE": 8, "INT96": 12}
 _BATCH_BYTES = 2**28
 
 
-def read_parquet(path: Path) -> tuple[list[pa.ChunkedArray], list[str], frozenset[str]]:
-    """The columns, their names, and those of the names that come from inside a struct."""
+def read_parquet(path: Path) -> list[Column]:
     with parsing("a Parquet file"), pyarrow.parquet.ParquetFile(path) as file:
         _refuse_large(path, file)
         table = file.read()
@@ -27,12 +28,16 @@ def read_parquet(path: Path) -> tuple[list[pa.ChunkedArray], list[str], frozense
         described = json.loads((file.schema_arrow.metadata or {}).get(b"huggingface", "{}"))
         features = described.get("info", {}).get("features", {})
         columns = [
-            _plain(column, features.get(name))
-            for name, column in zip(table.column_names, table.columns, strict=True)
+            Column(name, _plain(table[position], features.get(name)), position + 1)
+            for position, name in enumerate(table.column_names)
         ]
     if not table.num_rows:
         raise InputError("It has no rows.")
-    return columns, table.column_names, frozenset(table.column_names) - outer
+    # The fields of a struct are named face.embedding, face.box.x and so on.
+    for column in columns:
+        if column.name not in outer:
+            column.meaning = column.meaning or meaning_of(column.name.rpartition(".")[2])
+    return columns
 
 
 def _plain(column: pa.ChunkedArray, feature: Any) -> pa.ChunkedArray:

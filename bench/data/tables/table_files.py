@@ -4,8 +4,7 @@ import csv
 import re
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import Literal
@@ -18,8 +17,9 @@ from bench.data import limits
 from bench.data.formats import format_of
 from bench.data.messages import counted, one_line, parsing, quoted
 from bench.data.options import AS_FOUND, ReadOptions
-from bench.data.roles.evidence import stem_of
+from bench.data.tables.column import Column
 from bench.data.tables.dialect import SEPARATORS, find_separator, find_start
+from bench.data.vocabulary import stem_of
 from bench.errors import InputError
 
 _HEAD_ROWS, _MOST_HEAD_LINES = 40, 50_000
@@ -35,30 +35,6 @@ Holds = Literal["faces", "list"] | None
 
 class NoRowsError(InputError):
     """The table has a header and nothing under it."""
-
-
-@dataclass
-class TableFile:
-    """A table. Text files give columns of trimmed text, so that 007 stays 007.
-
-    Attributes:
-        header: Each column's name, which may be empty.
-        reading: Sentences that say how it was read.
-        lines: The line of the file that each row is on; None for Parquet, or if rows span lines.
-        nested: The names of the columns that were fields of a Parquet struct.
-    """
-
-    columns: list[pa.ChunkedArray]
-    header: list[str]
-    reading: list[str] = field(default_factory=list)
-    lines: Sequence[int] | None = None
-    nested: frozenset[str] = frozenset()
-
-    def __len__(self) -> int:
-        return len(self.columns[0])
-
-    def place(self, row: int) -> str:
-        return f"Row {row + 1}" if self.lines is None else f"Line {self.lines[row]}"
 
 
 def text_lines(path: Path, encoding: str | None) -> Iterator[tuple[int, str]]:
@@ -78,14 +54,15 @@ def text_lines(path: Path, encoding: str | None) -> Iterator[tuple[int, str]]:
         ) from None
 
 
-def read_table(path: Path, options: ReadOptions = AS_FOUND, holds: Holds = None) -> TableFile:
-    """Past any title lines and empty rows. A ``list`` is of pairs or scores."""
+def read_table(
+    path: Path, options: ReadOptions = AS_FOUND, holds: Holds = None
+) -> tuple[list[Column], str]:
+    """The columns, and a sentence on how they were read. A ``list`` is of pairs or scores."""
     if (kind := format_of(path)) == "parquet":
         from bench.data.tables.parquet import read_parquet
 
-        columns, names, nested = read_parquet(path)
-        reading = [f"Read {counted(len(columns[0]), 'row')} of Parquet."]
-        return TableFile(columns, names, reading, nested=nested)
+        columns = read_parquet(path)
+        return columns, f"Read {counted(len(columns[0]), 'row')} of Parquet."
     if kind != "text":
         raise InputError("It is no table. Save it as CSV or Parquet.")
     lines = text_lines(path, options.encoding)
@@ -100,14 +77,15 @@ def read_table(path: Path, options: ReadOptions = AS_FOUND, holds: Holds = None)
         raise NoRowsError("It has a header, but no rows.")
     packed = _plain_features(header, options) if holds == "faces" else []
     below = ((number, line) for number, line in head.items() if number >= starts[0])
-    table = _parsed(chain(below, lines), separator, header, packed)
-    table.reading.append(
-        f"Read {counted(len(table), 'row')} "
+    columns = _parsed(chain(below, lines), separator, header, packed)
+    # A spreadsheet leaves empty columns at either side.
+    used = [n for n, column in enumerate(columns) if column.name or column.kind != "empty"] or [0]
+    return columns[used[0] : used[-1] + 1], (
+        f"Read {counted(len(columns[0]), 'row')} "
         + (f"separated by {SEPARATORS[separator]}, " if header[1:] else "of one value, ")
         + (f"under the header on line {[*rows][titles]}" if any(header) else "with no header")
         + (f"; passed over {counted(titles, 'title line')}." if titles else ".")
     )
-    return table
 
 
 def _head(lines: Iterator[tuple[int, str]]) -> dict[int, str]:
@@ -150,7 +128,7 @@ def _plain_features(names: list[str], options: ReadOptions) -> list[int]:
 
 def _parsed(
     lines: Iterable[tuple[int, str]], separator: str, header: list[str], packed: list[int]
-) -> TableFile:
+) -> list[Column]:
     """The ``packed`` columns as numbers, and pixels as bytes, which is less than their text."""
 
     def note(row: pyarrow.csv.InvalidRow) -> str:
@@ -192,4 +170,5 @@ def _parsed(
         raise InputError(f"A quotation mark in row {len(table)} is never closed. Mend it.")
     del content
     columns = [pc.utf8_trim_whitespace(c) if c.type == pa.string() else c for c in table.columns]
-    return TableFile(columns, header, lines=numbers if len(table) == len(numbers) else None)
+    places = numbers if len(table) == len(numbers) else ()
+    return [Column(header[n], cells, n + 1, places) for n, cells in enumerate(columns)]

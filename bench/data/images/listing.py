@@ -1,37 +1,64 @@
-"""The files of a folder, a zip or a tar. Archives are read in memory and never extracted."""
+"""The images of a folder, a zip or a tar. Archives are read in memory and never extracted."""
 
 import io
 import os
+import re
 import tarfile
 import unicodedata
 import zipfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
+from posixpath import commonprefix
 from typing import IO, Any
 
+import numpy as np
+
 from bench.data import limits
-from bench.data.faces import Opener
-from bench.data.messages import parsing, quoted
+from bench.data.faces import Draft, Opener
+from bench.data.images.decoding import is_image
+from bench.data.labels import path_key
+from bench.data.leaving_out import drop_excluded
+from bench.data.messages import about, counted, listed, parsing, quoted
+from bench.data.options import ReadOptions
+from bench.data.vocabulary import IMAGE_SUFFIX
 from bench.errors import InputError
 
+_HIDDEN = re.compile(r"(^|/)(\.|(__macosx|thumbs\.db|desktop\.ini|@eadir)(/|$))", re.IGNORECASE)
+_SET_ASIDE = (".bad", ".bak", ".old", ".orig", ".tmp", "~")
 _UTF8_FLAG = 0x800
 _UNPACK = "Unpack it yourself."
 
 
-@contextmanager
-def files_in(path: Path) -> Iterator[dict[str, Opener]]:
-    """A way to open each file, by its path inside, in the order that is quickest to read."""
-    with ExitStack() as stack:
-        if path.is_dir():
-            files = _folder(path)
-        else:
-            with parsing("an archive"):
-                is_zip = zipfile.is_zipfile(path) and not tarfile.is_tarfile(path)
-                kind: Any = zipfile.ZipFile if is_zip else tarfile.open
-                files = _members(stack.enter_context(kind(path)))
-        yield _spelled(files)
+def list_collection(path: Path, options: ReadOptions, keep_open: ExitStack) -> Draft:
+    """The images of a folder or an archive, in natural order and as yet without labels."""
+    files = _spelled(_folder(path) if path.is_dir() else _archive(path, keep_open))
+    draft = Draft(names=np.array(sorted(files, key=path_key), str))
+    draft.skip(np.array([bool(_HIDDEN.search(n)) for n in draft.paths]), "hidden or system file")
+    is_marked = [name.lower().endswith(_SET_ASIDE) for name in draft.paths]
+    draft.skip(np.array(is_marked), "marked as bad or as a backup")
+    drop_excluded(draft, options.exclude)
+    wanted = set(draft.paths)
+    # The archive's own order is the quickest to read.
+    images = [name for name in files if name in wanted and _is_image(name, files[name])]
+    if not images:
+        others = f", only {listed(draft.paths)}. Pass a data file itself" if wanted else ""
+        raise InputError(f"It holds no image{others}.")
+    draft.skip(~np.isin(draft.paths, images), "not an image")
+    wrapper = commonprefix(draft.paths).rpartition("/")[0] + "/"
+    draft.files = {name.removeprefix(wrapper): files[name] for name in images}
+    draft.names = np.array([name.removeprefix(wrapper) for name in draft.paths])
+    place = "folder" if path.is_dir() else "archive"
+    draft.reading.append(f"Read {counted(len(images), 'image file')} from the {place}.")
+    return draft
+
+
+def _is_image(name: str, opener: Opener) -> bool:
+    if IMAGE_SUFFIX.search(name):
+        return True
+    with about(quoted(name)), opener() as file:
+        return is_image(file)
 
 
 def _spelled(files: dict[str, Opener]) -> dict[str, Opener]:
@@ -64,20 +91,24 @@ def _folder(root: Path) -> dict[str, Opener]:
         above = {place.resolve() for place in (here, *here.parents)}
         subfolders[:] = [name for name in subfolders if (here / name).resolve() not in above]
         prefix = "".join(f"{part}/" for part in here.relative_to(root).parts)
-        files.update({prefix + name: partial(open_file, here / name) for name in names})
+        files.update({prefix + name: partial(_open_file, here / name) for name in names})
     return files
 
 
-def open_file(path: Path) -> IO[bytes]:
+def _open_file(path: Path) -> IO[bytes]:
     """Anything but a plain file, such as a pipe or a broken link, reads as empty."""
     return path.open("rb") if path.is_file() else io.BytesIO()
 
 
-def _members(archive: tarfile.TarFile | zipfile.ZipFile) -> dict[str, Opener]:
+@parsing("an archive")
+def _archive(path: Path, keep_open: ExitStack) -> dict[str, Opener]:
+    archive: Any
     members: Iterator[tuple[str, int, Any]]
-    if isinstance(archive, zipfile.ZipFile):
+    if zipfile.is_zipfile(path) and not tarfile.is_tarfile(path):
+        archive = keep_open.enter_context(zipfile.ZipFile(path))
         members = ((_zip_name(m), m.file_size, m) for m in archive.infolist())
     else:
+        archive = keep_open.enter_context(tarfile.open(path))  # noqa: SIM115
         members = ((m.name + "/" * m.isdir(), m.size, m) for m in archive)
     files: dict[str, Opener] = {}
     total = 0

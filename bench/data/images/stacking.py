@@ -1,23 +1,18 @@
 """Many image files to one stack, which is the only copy of their pixels."""
 
 from collections import Counter
-from contextlib import ExitStack
-from pathlib import Path
-from posixpath import commonprefix
 
 import numpy as np
 
 from bench.arrays import Array
 from bench.data import limits
-from bench.data.excluding import clutter, excluded, exclusion_for
-from bench.data.faces import Draft, Opener
-from bench.data.images.archives import files_in
+from bench.data.faces import Draft
 from bench.data.images.conversions import cropped_and_resized, standard_scale, to_grey
-from bench.data.images.decoding import DamagedImageError, decode_with_scale, is_image
+from bench.data.images.decoding import DamagedImageError, decode_with_scale
 from bench.data.labels import path_key
+from bench.data.leaving_out import exclusion_for
 from bench.data.messages import about, counted, listed, quoted, sized
 from bench.data.options import ReadOptions
-from bench.data.vocabulary import IMAGE_SUFFIX
 from bench.errors import InputError
 
 # A cropped face seldom has a shorter side of this many pixels; a whole photo does.
@@ -26,36 +21,6 @@ _ADVISED_SIDE = 128
 _PREPARE = (
     "If they are whole photos, find and crop the faces first: bench prepare PHOTOS --out DIR."
 )
-
-
-def list_collection(path: Path, options: ReadOptions, keep_open: ExitStack) -> Draft:
-    """The images of a folder or an archive, in natural order and as yet without labels."""
-    draft, files = Draft(), keep_open.enter_context(files_in(path))
-    draft.skipped = sorted((name, reason) for name in files if (reason := clutter(name)))
-    wanted = {name: opener for name, opener in files.items() if not clutter(name)}
-    unwanted = excluded(wanted, options.exclude, draft)
-    wanted = {name: opener for name, opener in wanted.items() if name not in unwanted}
-    images = {name: opener for name, opener in wanted.items() if _is_image(name, opener)}
-    others = sorted(wanted.keys() - images.keys())
-    draft.skipped += [(name, "not an image") for name in others]
-    if not images:
-        found = f"only {listed(others)}. Pass a data file itself" if others else "nor anything else"
-        raise InputError(
-            "--exclude leaves no image." if unwanted else f"It holds no image, {found}."
-        )
-    wrapper = commonprefix(list(images)).rpartition("/")[0] + "/"
-    draft.files = {name.removeprefix(wrapper): opener for name, opener in images.items()}
-    draft.names = np.array(sorted(draft.files, key=path_key))
-    place = "folder" if path.is_dir() else "archive"
-    draft.reading.append(f"Read {counted(len(images), 'image file')} from the {place}.")
-    return draft
-
-
-def _is_image(name: str, opener: Opener) -> bool:
-    if IMAGE_SUFFIX.search(name):
-        return True
-    with about(quoted(name)), opener() as file:
-        return is_image(file)
 
 
 def decode_files(draft: Draft, options: ReadOptions) -> None:
