@@ -7,7 +7,6 @@ import warnings
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
@@ -17,43 +16,32 @@ import numpy as np
 from bench.arrays import Array
 from bench.data import limits
 from bench.data.messages import parsing
+from bench.errors import InputError
 
 _PICKLED = "holds pickled objects, which are never loaded; save it as numbers or with astype(str)"
 _MATLAB_OBJECT = "is a MATLAB object; save it as numbers or with cellstr"
+MATLAB = ("mat", "mat73")
 _COMPRESSED = 15
 _OBJECT_BYTES = 64
-
-
-@dataclass
-class Variables:
-    """Arrays by name (a struct's or a group's as ``struct.field``), and why any other was not read.
-
-    ``stored_as`` has each name as the file spells it.
-    """
-
-    arrays: dict[str, Array] = field(default_factory=dict)
-    unread: dict[str, str] = field(default_factory=dict)
-    stored_as: dict[str, str] = field(default_factory=dict)
-    from_matlab: bool = False
 
 
 def _refuse_large(size: float) -> None:
     limits.refuse_past(limits.ARRAY_BYTES, size, "Its arrays", limits.USE_NPY)
 
 
-def read_arrays(path: Path, kind: str) -> Variables:
+def read_arrays(path: Path, kind: str) -> dict[str, Array | str]:
+    """Each variable, or why it is not read. A struct's are ``a.b``, and a group's ``a/b``."""
     description, read = FORMATS[kind]
-    variables = Variables(from_matlab=kind.startswith("mat"))
     with parsing(description):
-        for stored, value in read(path).items():
-            name = stored.replace("/", ".") if kind in ("mat73", "hdf5") else stored
-            variables.stored_as[name] = stored
-            for part, plain in _plain(name, value, variables.from_matlab):
-                if isinstance(plain, str):
-                    variables.unread[part] = plain
-                else:
-                    variables.arrays[part] = plain
-    return variables
+        stored = read(path).items()
+        return {n: a for name, value in stored for n, a in _plain(name, value, kind in MATLAB)}
+
+
+def read_npy(path: Path) -> Array:
+    array, *others = read_arrays(path, "npy").values()
+    if isinstance(array, str) or others:
+        raise InputError(f"It {'holds several fields' if others else array}.")
+    return array
 
 
 def _unless_pickled(read: Callable[[], Array]) -> Array | str:

@@ -20,15 +20,11 @@ _ABSENT = "not among the embeddings"
 class _Photos:
     """All that a source was made from: its file's rows in order, and then its other failures.
 
-    Attributes:
-        in_file: How many of them are rows of the file.
-        rows: Each one's row among the faces, or -1 if it failed.
-        reasons: Why it failed.
+    ``rows`` has each one's row among the faces, or -1 if it failed for one of the ``reasons``.
     """
 
     source: str
     faces: Faces
-    in_file: int
     names: Array
     labels: Array
     rows: Array
@@ -128,7 +124,6 @@ def _photos(source: str, faces: Faces | Array) -> _Photos:
     return _Photos(
         source,
         faces,
-        in_file,
         np.append(names, failed[:, 0].astype(str))[order],
         np.append(faces.labels, failed[:, 1].astype(str))[order],
         np.where(order < count, order, -1),
@@ -150,7 +145,7 @@ def _matched(base: _Photos, model: _Photos) -> tuple[Array, str]:
                 f"{both} share no file names or ids, such as "
                 f"{quoted(base.names[0])} and {quoted(model.names[0])}."
             )
-    ours, theirs = base.labels[: base.in_file], model.labels[: model.in_file]
+    ours, theirs = (p.labels[: len(p.faces) + len(p.faces.failed_rows)] for p in (base, model))
     if len(ours) != len(theirs):
         cause = f"they have {len(ours):,} and {len(theirs):,} rows"
     elif labelled and (ours != theirs).any():

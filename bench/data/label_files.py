@@ -6,7 +6,7 @@ from pathlib import Path
 from posixpath import basename
 
 from bench.arrays import Array
-from bench.data.array_files import read_arrays
+from bench.data.array_files import read_npy
 from bench.data.faces import Draft, is_row_number
 from bench.data.formats import format_of
 from bench.data.labels import as_labels, natural_key
@@ -25,15 +25,10 @@ def read_labels(path: Path, options: ReadOptions) -> Draft:
             from bench.data.roles.face_rows import read_annotations
 
             draft = read_annotations(path, options)
-        elif kind != "npy":
-            raise InputError(
-                "A labels file is a .npy of numbers or text, a table, or a label per line."
-            )
+        elif kind == "npy":
+            draft = Draft(labels=as_labels(read_npy(path)))
         else:
-            variables = read_arrays(path, kind)
-            for reason in variables.unread.values():
-                raise InputError(f"It {reason}.")
-            draft = Draft(labels=as_labels(variables.arrays[path.stem]))
+            raise InputError("A labels file is a .npy file, a table, or a label per line.")
     draft.reading = [type(line)(f"{path.name}: {line}") for line in draft.reading]
     draft.note("labels", quoted(path.name), "--labels")
     return draft
@@ -86,10 +81,8 @@ def _keys(draft: Draft) -> dict[str, list[str]]:
 
 def _shared_key(draft: Draft, annotations: Draft) -> tuple[list[str], list[str]] | None:
     """The faces' key and the labels' that have one name or, failing that, most values in common."""
-    found = []
-    for (own, values), (other, listing) in product(
-        _keys(draft).items(), _keys(annotations).items()
-    ):
+    found, theirs = [], _keys(annotations)
+    for (own, values), (other, listing) in product(_keys(draft).items(), theirs.items()):
         is_counter = is_row_number(own, values) or is_row_number(other, listing)
         shared = len(set(values) & set(listing))
         if own == other != "" or (shared and not is_counter):

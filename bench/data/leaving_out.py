@@ -132,8 +132,8 @@ def drop_listed(draft: Draft, path: Path, options: ReadOptions) -> None:
     if not {"name", "row"} & found.keys():
         raise InputError("It needs a column 'name' or 'row', as an audit's suspects.csv has.")
     named, numbered = defaultdict(list), {str(number): row for row, number in enumerate(numbers)}
-    for row in range(len(draft)):
-        named[draft.name_of(row)].append(row)
+    for face in range(len(draft)):
+        named[draft.name_of(face)].append(face)
     is_listed = np.zeros(len(draft), bool)
     for line in range(len(columns[0])):
         name, number, person = (

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bench.data.array_files import FORMATS, read_arrays
+from bench.data.array_files import FORMATS
 from bench.data.distractors import add_distractors
 from bench.data.faces import PER_FACE, Draft, Faces, Opener, OutsideFacts, is_row_number
 from bench.data.formats import format_of, path_meant
@@ -195,7 +195,7 @@ def _read(
         if kind in FORMATS:
             from bench.data.roles.variables import read_variables
 
-            draft = read_variables(read_arrays(origin, kind), options, outside)
+            draft = read_variables(origin, kind, options, outside)
         elif kind == "images":
             from bench.data.images.listing import list_collection
 

@@ -3,6 +3,7 @@
 import operator
 import re
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -75,13 +76,13 @@ class ReadOptions:
     def __post_init__(self) -> None:
         if not isinstance(self.group, str | int | None):
             raise InputError("With a file, group takes the name of a column or a variable.")
-        plain: dict[str, Any] = {"crop": _crop(self.crop)}
-        plain["image_size"] = _size("--image-size", self.image_size)
-        plain["resize"] = _size("--resize", self.resize)
-        plain |= {name: _texts(getattr(self, name)) for name in ("exclude", "ignore", "features")}
-        for name in ("labels", "group", "distractors", "leave_out"):
-            plain[name] = None if getattr(self, name) is None else str(getattr(self, name))
-        for name, value in plain.items():
+        for name, value in vars(self).items():
+            if name in ("exclude", "ignore", "features"):
+                value = _texts(value)
+            elif value is not None and name in ("image_size", "resize", "crop"):
+                value = _sides("--" + name.replace("_", "-"), value)
+            elif value is not None and name in ("labels", "group", "distractors", "leave_out"):
+                value = str(value)
             object.__setattr__(self, name, value)
         for flag, axis in ("--pixel-order", self.pixel_order), ("--faces-in", self.faces_in):
             if axis not in (None, "rows", "columns"):
@@ -119,37 +120,20 @@ def _texts(value: str | int | Sequence[str | int] | None) -> tuple[str, ...]:
     return tuple(str(item) for item in values)
 
 
-def _integers(value: str | Sequence[int]) -> tuple[int, ...]:
-    try:
-        if isinstance(value, str):
-            return tuple(int(part) for part in re.split("[xX×,]", value))
-        return tuple(operator.index(part) for part in value)
-    except (TypeError, ValueError):
-        return ()
-
-
-def _size(flag: str, value: str | Sequence[int] | None) -> tuple[int, ...] | None:
-    if value is None:
-        return None
-    size = _integers(value)
-    if len(size) != 2 or min(size) < 1:
-        raise InputError(f"{flag} takes height x width, such as 56x46, not {value!r}.")
-    if size[0] * size[1] > IMAGE_PIXELS:
-        raise InputError(f"{flag} is past the limit of {IMAGE_PIXELS:,} pixels.")
-    return size
-
-
-def _crop(value: str | Sequence[int] | None) -> tuple[int, ...] | None:
-    if value is None:
-        return None
-    match crop := _integers(value):
-        case (height, width) if min(height, width) > 0:
-            return crop
-        case (left, top, right, bottom) if 0 <= left < right and 0 <= top < bottom:
-            return crop
+def _sides(flag: str, value: str | Sequence[int]) -> tuple[int, ...]:
+    """A height and a width or, for a crop, a box."""
+    with suppress(TypeError, ValueError):
+        parts = map(int, re.split("[xX×,]", value)) if isinstance(value, str) else value
+        match sides := tuple(map(operator.index, parts)):
+            case (height, width) if min(sides) > 0 and height * width <= IMAGE_PIXELS:
+                return sides
+            case (left, top, right, bottom) if 0 <= left < right and 0 <= top < bottom:
+                if flag == "--crop":
+                    return sides
+    box = ", or a box left,top,right,bottom, such as 70,60,180,200" if flag == "--crop" else ""
     raise InputError(
-        "--crop takes height x width about the centre, such as 120x100, or a box "
-        f"left,top,right,bottom, such as 70,60,180,200; not {value!r}."
+        f"{flag} takes height x width, such as 56x46, of up to {IMAGE_PIXELS:,} pixels{box}; "
+        f"not {value!r}."
     )
 
 

@@ -10,8 +10,9 @@ import pandas as pd
 import pyarrow as pa
 
 from bench.arrays import Array
+from bench.data.array_files import read_npy
 from bench.data.labels import doubts, spelled
-from bench.data.messages import Guess, about, guesses_in, parsing, quoted
+from bench.data.messages import Guess, about, guesses_in, quoted
 from bench.data.tables.column import PART_ROWS, Column, titles
 from bench.data.tables.lists import counts_rows, find_flags, names_flags, numbers_in, read_list
 from bench.data.vocabulary import IMAGE_SUFFIX, squashed
@@ -83,11 +84,10 @@ def _is_distance(name: str) -> bool | None:
 def _of_one_kind(path: Path, encoding: str | None) -> tuple[Array, str]:
     with about(path):
         if path.suffix.lower() == ".npy":
-            with parsing("a NumPy file"):
-                values = np.load(path, allow_pickle=False)
+            values = read_npy(path)
             if values.dtype.kind not in "iuf" or np.squeeze(values).ndim > 1:
                 raise InputError(f"It holds {values.dtype} {values.shape}, not a list of scores.")
-            return values.astype(float).ravel(), ""
+            return np.array(values, float).ravel(), ""
         every, _ = read_list(path, encoding)
         columns = [column for column in every if not counts_rows(column)]
         column = _score_column(columns or every)

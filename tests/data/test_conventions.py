@@ -234,3 +234,34 @@ def test_a_split_or_camera_that_does_not_fit_is_not_passed_over(tmp_path, read, 
     np.savez(tmp_path / "x.npz", **variables)
     assert "--ignore" in refusal(tmp_path / "x.npz")
     assert is_right(read(tmp_path / "x.npz", ignore="qc" if "qc" in variables else "*_idx"))
+
+
+def test_names_beside_numbered_labels_are_the_people(tmp_path, read, refusal):
+    np.savez(tmp_path / "x.npz", x=X, labels=PERSON, names=WHO)
+    assert read(tmp_path / "x.npz").labels.tolist() == WHO.tolist()
+    np.savez(tmp_path / "x.npz", x=X, labels=PERSON, names=WHO[SHOT * 4])
+    assert "Several could be the labels" in refusal(tmp_path / "x.npz")
+
+
+def test_a_flag_names_a_variable_of_all_the_splits(tmp_path, read, refusal):
+    parts = {"train": slice(9), "test": slice(9, None)}
+    each = {"x": X, "staff": WHO, "room": SHOT}
+    np.savez(tmp_path / "x.npz", **{f"{n}_{s}": each[n][parts[s]] for n in each for s in parts})
+    [labels] = offered(refusal(tmp_path / "x.npz"), "in --labels")
+    faces = read(tmp_path / "x.npz", labels=labels, group="room")
+    assert is_right(faces)
+    assert faces.columns["split"].tolist() == ["train"] * 9 + ["test"] * 15
+    assert faces.columns["group"].tolist() == list(map(str, SHOT))
+    assert is_right(read(tmp_path / "x.npz", ignore="room"))
+
+
+def test_a_damaged_feature_under_a_header_of_numbers_is_named(csv, refusal):
+    table = pd.DataFrame(X).astype(object).assign(person=WHO)
+    table.iloc[[0, 5], 1] = "lost"
+    assert "Line 2, '1', holds 'lost'" in refusal(csv(table))
+
+
+@pytest.mark.parametrize("kind", [">i4", ">f8", "f2", "g", "S", "U"])
+def test_variables_of_any_type(tmp_path, read, kind):
+    np.savez(tmp_path / "x.npz", x=X, labels=PERSON.astype(kind), seen=SHOT > 1, blur=X[:, 0])
+    assert is_right(read(tmp_path / "x.npz"))

@@ -28,10 +28,6 @@ def every_few(samples: Array) -> Array:
     return samples[:: math.ceil(len(samples) / _EXAMPLES)]
 
 
-def examples_of(samples: Array) -> Array:
-    return np.array(every_few(samples), dtype=float)
-
-
 def standard_scale(images: Array) -> tuple[Array, float, str | None]:
     """As uint8 or else float32, on 0-255 if their scale shows; with the factor, and a note."""
     if images.dtype == np.uint8:

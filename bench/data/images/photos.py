@@ -8,16 +8,22 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from bench.arrays import Array
 from bench.data.faces import Faces
-from bench.data.images.conversions import (
-    every_few,
-    resized,
-)
+from bench.data.images.conversions import every_few, resized
 from bench.errors import InputError
+
+_SHEET_PEOPLE = 60
+_SHEET_PHOTOS = 10
+_PEOPLE_PER_COLUMN = 20
+_SIDE = 64
+_CAPTION_WIDTH = 110
+_CAPTION_CHARACTERS = 18
+_GAP = 2
 
 
 def pixel_level(images: Array) -> tuple[float, float] | None:
     """The mean and spread of an image's pixels; None if they are on the scale 0-255."""
-    if images.dtype == np.uint8 or _is_on_byte_scale(examples := every_few(images)):
+    examples = every_few(images)
+    if images.dtype == np.uint8 or (examples.min() >= 0 and 1 < examples.max() <= 255.001):
         return None
     pixels = examples.reshape(len(examples), -1)
     return float(pixels.mean()), float(pixels.std(axis=1).mean())
@@ -31,10 +37,8 @@ def thumbnails(faces: Faces, rows: Array, max_side: int) -> Array:
     scale = min(1.0, max_side / max(height, width))
     size = max(1, round(height * scale)), max(1, round(width * scale))
     low, high = 0.0, 255.0
-    if faces.samples.dtype != np.uint8 and not _is_on_byte_scale(
-        examples := every_few(faces.samples)
-    ):
-        low, high = np.percentile(examples, [0.1, 99.9])
+    if pixel_level(faces.samples):
+        low, high = np.percentile(every_few(faces.samples), [0.1, 99.9])
     small = np.empty((len(rows), *size, *faces.samples.shape[3:]), np.uint8)
     for position, row in enumerate(rows):
         image = resized(np.asarray(faces.samples[row]), size)
@@ -42,23 +46,10 @@ def thumbnails(faces: Faces, rows: Array, max_side: int) -> Array:
     return small
 
 
-def _is_on_byte_scale(images: Array) -> bool:
-    return bool(images.min() >= 0 and 1 < images.max() <= 255.001)
-
-
-SHEET_PEOPLE = 60
-SHEET_PHOTOS = 10
-_PEOPLE_PER_COLUMN = 20
-_SIDE = 64
-_CAPTION_WIDTH = 110
-_CAPTION_CHARACTERS = 18
-_GAP = 2
-
-
 def contact_sheet(faces: Faces) -> Image.Image:
     """A strip of photos per person; of many people, those with the most photos."""
     photos = np.bincount(faces.person)
-    shown = np.sort(np.argsort(-photos, kind="stable")[:SHEET_PEOPLE])
+    shown = np.sort(np.argsort(-photos, kind="stable")[:_SHEET_PEOPLE])
     strips = [thumbnails(faces, _spread(faces.person == person), _SIDE) for person in shown]
     height, width = (side + _GAP for side in strips[0].shape[1:3])
     height = max(height, 12)
@@ -78,7 +69,7 @@ def contact_sheet(faces: Faces) -> Image.Image:
 
 def _spread(chosen: Array) -> Array:
     rows = np.flatnonzero(chosen)
-    return rows[np.linspace(0, len(rows) - 1, min(len(rows), SHEET_PHOTOS)).round().astype(int)]
+    return rows[np.linspace(0, len(rows) - 1, min(len(rows), _SHEET_PHOTOS)).round().astype(int)]
 
 
 def lineup(photo: Array, faces: Faces, rows: Array, distances: Array) -> Image.Image:
@@ -86,15 +77,10 @@ def lineup(photo: Array, faces: Faces, rows: Array, distances: Array) -> Image.I
     side, gap, caption, per_line = 128, 12, 54, 6
     pictures = [thumbnails(Faces(photo[None], faces.labels[:1]), np.arange(1), side)[0]]
     pictures += list(thumbnails(faces, rows, side))
-    captions = ["The photo"] + [
-        "\n".join(
-            [
-                *textwrap.wrap(f"{rank}. {faces.labels[row]}", 19, max_lines=2),
-                f"{distance:.4g}",
-            ]
-        )
-        for rank, (row, distance) in enumerate(zip(rows, distances, strict=True), start=1)
-    ]
+    captions = ["The photo"]
+    for rank, (row, distance) in enumerate(zip(rows, distances, strict=True), start=1):
+        person = textwrap.fill(f"{rank}. {faces.labels[row]}", 19, max_lines=2)
+        captions.append(f"{person}\n{distance:.4g}")
     width, height = side + gap, side + caption + gap
     columns, lines = min(per_line, len(pictures)), math.ceil(len(pictures) / per_line)
     sheet = Image.new("RGB", (columns * width + gap, lines * height + gap), "white")

@@ -24,7 +24,9 @@ _SUMMARY_ROWS = {"total", "totals", "grand total", "sum", "mean", "average"}
 
 def give_the_rest(roles: Roles, is_labels_file: bool = False) -> None:
     """Fill in the draft with everything but the faces themselves."""
-    if "person" not in roles.given:
+    if roles.labelling == "elsewhere":
+        roles.give(UNUSED, roles.named_as("label"), "the labels come from elsewhere")
+    elif "person" not in roles.given:
         _find_person(roles, is_labels_file)
     named = [column for column in roles.named_as("index") if column.is_discrete]
     roles.give("ids", named, BY_NAME)
@@ -56,9 +58,11 @@ def _claims(roles: Roles) -> tuple[list[Column], str]:
     unknown = [column for column in unknown if column.forms_groups]
     if named := roles.named_as("label"):
         is_vague = squashed(named[0].name).startswith(_VAGUE)
-        rivals = [column for column in hinted if column.kind == "text" or not column.number]
+        rivals = [column for column in hinted if column.kind == "text"]
         rivals = hinted + unknown if _is_yes_or_no(named[0]) else rivals
-        return named + _finer(rivals if is_vague else [], named[0]), BY_NAME
+        # A file of arrays has few variables, and 'names' or 'y' is as plain there as 'labels'.
+        peers = [column for column in hinted if not column.number and column.distinct > 1]
+        return named + (peers or _finer(rivals if is_vague else [], named[0])), BY_NAME
     if hinted:
         # An id may as well count each person's photos, or the faces in a photo.
         rivals = [c for c in unknown if c.kind == "text" and hinted[0].kind == "number"]
@@ -82,7 +86,7 @@ def _is_yes_or_no(column: Column) -> bool:
 
 def _find_person(roles: Roles, is_labels_file: bool) -> None:
     found, why = _claims(roles)
-    if not found or roles.labelling == "elsewhere":
+    if not found:
         return
     person, *others = sorted(found, key=lambda column: column.kind != "text")
     is_guess, names, doubt = isinstance(why, Guess), roles.one("names"), ""

@@ -93,7 +93,7 @@ def _listed_images(folder: Path, names: list[str], roles: Roles) -> dict[str, Op
     paths = {name: on_disk(folder, name) for name in names}
     missing = [name for name, path in paths.items() if path is None]
     if not missing:
-        return {name: partial(path.open, "rb") for name, path in paths.items() if path}
+        return {name: partial(io.FileIO, path) for name, path in paths.items() if path}
     way_out = f"Mend the table, or pass {exclusion_for(missing, names)}."
     if len(missing) == len(paths):
         way_out = "For images elsewhere, pass their folder as the data and the table as --labels."

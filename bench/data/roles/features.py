@@ -28,7 +28,6 @@ _ABOUT_A_PHOTO |= {"blurriness", "sharpness", "time", "timestamp"}
 
 def find_faces(roles: Roles, folder: Path) -> None:
     """Give the role ``images`` or ``features``. ``folder`` is where the paths of images start."""
-    # Whole numbers under a name such as 'id' are no features, but measurements are.
     numbers = [c for c in roles.undescribed("number") if not _is_id_or_label(c)]
     every_series = _series_in(roles, numbers)
     series = [column for one in every_series for column in one]
@@ -56,8 +55,13 @@ def find_faces(roles: Roles, folder: Path) -> None:
 
 
 def _is_id_or_label(column: Column) -> bool:
-    is_hinted = column.meaning in ("maybe_label", "index") and column.is_whole
+    """Whole numbers under a name such as 'id' are no features, but measurements are."""
+    is_hinted = column.meaning in ("maybe_label", "index") and (column.is_whole or not column.name)
     return column.meaning == "label" or is_hinted
+
+
+def _may_be_person(roles: Roles, column: Column) -> bool:
+    return column.forms_groups and roles.labelling != "elsewhere" and not roles.names_person()
 
 
 def _series_in(roles: Roles, numbers: list[Column]) -> list[list[Column]]:
@@ -147,9 +151,8 @@ def _between_ends(roles: Roles, numbers: list[Column], series: list[Column]) -> 
         return numbers
     groups = max((c.distinct for c in roles.undescribed("text") if c.forms_groups), default=0)
     are_whole = numbers[len(numbers) // 2].is_whole
-    if (are_whole and groups > 2) or (
-        roles.labelling == "elsewhere" and not numbers[0].is_nameless
-    ):
+    is_unneeded = roles.labelling == "elsewhere" and not numbers[0].is_nameless
+    if is_unneeded or (are_whole and groups > 2):
         return numbers
     # Text with two values is so seldom the person that any whole numbers rival it.
     found = numbers
@@ -201,12 +204,13 @@ def _numbered(roles: Roles, numbers: list[Column], every_series: list[list[Colum
     series, *others = every_series
     rest = [column for other in others for column in other]
     _ask_about(rest, numbers, f"they are another series than {series[0].title}")
-    members, kept = set(series), set(numbers)
+    members = set(series)
     strays = [column for column in numbers if column not in members]
     if len(fractions := [c for c in strays if not c.is_whole]) > _MOST_STRAY_NUMBERS:
         _ask_about(fractions, numbers, f"they are not named like {series[0].title}")
     if series[0].is_nameless:
-        series = [c for c in series if c in kept or not (c.is_whole or c.forms_groups)]
+        damaged = [c for c in series if c.kind != "number" and not _may_be_person(roles, c)]
+        series = [c for c in numbers if c in members] + damaged
         _refuse_odd_ends(series)
     # Sorting by name puts pixel10 back after pixel9, if a tool has moved it.
     roles.give("features", sorted(series, key=lambda c: natural_key(c.name)), "a numbered series")
@@ -224,7 +228,7 @@ def _freely_named(roles: Roles, numbers: list[Column]) -> None:
     # Between nameless features, a column that is not numbers is a damaged feature.
     texts = [c for c in roles.undescribed("text", "empty") if not c.meaning]
     damaged = [c for c in texts if c.is_numeric or (not c.name and c.number in inside)]
-    damaged = [column for column in damaged if roles.names_person() or not column.forms_groups]
+    damaged = [column for column in damaged if not _may_be_person(roles, column)]
     features = sorted({*numbers, *damaged}, key=lambda column: column.number)
     with np.errstate(invalid="ignore"):
         variances = np.array([column.values(FIRST_ROWS).var() for column in features])

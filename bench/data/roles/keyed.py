@@ -8,10 +8,10 @@ import numpy as np
 
 from bench.arrays import Array
 from bench.data.faces import UNUSED, Draft, OutsideFacts
-from bench.data.images.flattened import are_images
 from bench.data.labels import as_text, label_count, path_key
 from bench.data.messages import BY_NAME, Guess, described, listed, shell_word
 from bench.data.options import ReadOptions
+from bench.data.standard_form import are_images
 from bench.data.vocabulary import IMAGE_SUFFIX, meaning_within, split_within
 from bench.errors import InputError
 

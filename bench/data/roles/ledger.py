@@ -119,8 +119,8 @@ class Roles:
             side.meaning = "box"
         # Beside x, a y is a coordinate, and beside k, an l is one letter of many.
         for before, letter in ("xy", "kl"):
-            if {before, letter} <= numbers.keys() and numbers[before].meaning is None:
-                numbers[letter].meaning = None if numbers[letter].number else "maybe_label"
+            if before in numbers and letter in numbers and not numbers[before].meaning:
+                numbers[letter].meaning = None
         # pandas writes its index first and with no name. One that repeats may be the labels.
         if self.every and not self.every[0].name and self.every[-1].name:
             self.every[0].meaning = "index"

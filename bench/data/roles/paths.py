@@ -55,12 +55,11 @@ def label_by_path(draft: Draft, pattern: str | None) -> None:
     """Fill in the labels, and whatever columns the paths give that the draft lacks."""
     if draft.names is None:
         raise InputError("--label-pattern reads file names, and this data has none.")
-    if pattern:
-        folder_roles(draft, needs_person=False)
-        _by_pattern(draft, pattern)
-        return
-    levels = folder_roles(draft, needs_person=True)
+    levels = folder_roles(draft, needs_person=not pattern)
     names = [unicodedata.normalize("NFC", name) for name in draft.paths]
+    if pattern:
+        _by_pattern(draft, names, unicodedata.normalize("NFC", pattern))
+        return
     labels, why = _matched(_REIDENTIFICATION, names), "as re-identification sets name them"
     if levels and (None in labels or _are_in_folders(labels, names, levels[0])):
         draft.labels = as_text(np.array(_person_folders(draft, levels)))
@@ -91,13 +90,11 @@ def camera_by_name(draft: Draft) -> None:
 def _are_in_folders(labels: list[str], names: list[str], level: int) -> bool:
     """Whether the folders of a level could be these people, or finer than them."""
     folders = ["/".join(name.split("/")[level:-1]) for name in names]
-    count = len(set(folders))
-    return count == len(set(zip(folders, labels, strict=True)))
+    return len(set(folders)) == len(set(zip(folders, labels, strict=True)))
 
 
-def _by_pattern(draft: Draft, text: str) -> None:
-    names = [unicodedata.normalize("NFC", name) for name in draft.paths]
-    pattern = re.compile(unicodedata.normalize("NFC", text))
+def _by_pattern(draft: Draft, names: list[str], text: str) -> None:
+    pattern = re.compile(text)
     groups: dict[str, int] = {}
     for name, group in pattern.groupindex.items():
         meaning = meaning_of(name) or ""
@@ -171,20 +168,13 @@ def _person_folders(draft: Draft, levels: list[int]) -> list[str]:
             f"{exclusion_for(loose, names)}."
         )
     outer = [path[0] for path in paths]
-    by_outer = f"--label-pattern {shell_word('^' + '[^/]+/' * levels[0] + '([^/]+)/')}"
+    rules = ["^" + "[^/]+/" * levels[0] + "([^/]+)/"]
     if not same_grouping(np.array(outer), np.array(["/".join(path) for path in paths])):
-        deepest = max(names, key=lambda name: name.count("/"))
-        raise InputError(
-            f"Folders are nested, as in {quoted(deepest)}, so either level could be the person. "
-            f"Pass {by_outer} for the outer folder, or --label-pattern "
-            f"{shell_word('([^/]+)/[^/]+$')} for the inner."
-        )
+        way_out = _way_out(names, [*rules, "([^/]+)/[^/]+$"])
+        raise InputError(f"Folders are nested, so either level could be the person. {way_out}")
     if (in_names := numbered_photos(names)) and _rivals_folders(in_names[1], outer):
-        raise InputError(
-            f"The person in {quoted(names[0])} could be {quoted(outer[0])} or "
-            f"{quoted(in_names[1][0])}. Pass {by_outer} for the folder, or --label-pattern "
-            f"{shell_word(in_names[0])} for the file name."
-        )
+        way_out = _way_out(names, [*rules, in_names[0]])
+        raise InputError(f"The folder or the file name could be the person. {way_out}")
     people = listed(sorted(set(outer), key=natural_key))
     draft.note("person", f"the folders {people}", "each holds photos, and has no other role")
     return outer
@@ -199,8 +189,8 @@ def _rivals_folders(people: list[str], folders: list[str]) -> bool:
 
 
 def _matched(rule: str, names: Sequence[str]) -> list[Any]:
-    """Each file's person by this rule, or None."""
-    stems = (IMAGE_SUFFIX.sub("", basename(name)) for name in names)
+    """Each file's person by this rule, or None. A rule with a slash is for the whole path."""
+    stems = names if "/" in rule else (IMAGE_SUFFIX.sub("", basename(name)) for name in names)
     return [match[1] if match else None for match in map(re.compile(rule).search, stems)]
 
 
@@ -282,10 +272,8 @@ def _way_out(names: list[str], rules: Sequence[str]) -> str:
             code = {label: number for number, label in enumerate(dict.fromkeys(labels))}
             offer = f"{shell_word(rule)} for {quoted(labels[0])} ({len(code):,} people)"
             offers.setdefault(tuple(map(code.__getitem__, labels)), f"--label-pattern {offer}")
-    otherwise = (
-        "a folder per person, or pass --label-pattern REGEX with the person in its first group, "
-        "or --labels FILE."
+    offered = f"Pass {', or '.join(offers.values())}. Else use" if offers else "Use"
+    return (
+        f"{offered} a folder per person, or pass --label-pattern REGEX with the person in its "
+        "first group, or --labels FILE."
     )
-    if not offers:
-        return f"Use {otherwise}"
-    return f"Pass {', or '.join(offers.values())}. Else use {otherwise}"

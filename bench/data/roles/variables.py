@@ -4,12 +4,13 @@ import math
 import re
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from bench.arrays import Array
-from bench.data.array_files import Variables
+from bench.data.array_files import MATLAB, read_arrays
 from bench.data.faces import PER_FACE, UNUSED, Draft, OutsideFacts
 from bench.data.labels import as_labels, is_whole, label_count
 from bench.data.messages import Guess, described, listed, quoted, shell_word
@@ -27,25 +28,27 @@ _INDEX_WORDS = {"", "idx", "idxs", "ind", "inds", "index", "indices", "indexes",
 _PERSON = {"label", "maybe_label"}
 
 
-def read_variables(variables: Variables, options: ReadOptions, outside: OutsideFacts) -> Draft:
-    draft, gone = Draft(from_matlab=variables.from_matlab), set()
-    every = [*variables.arrays, *variables.unread]
+def read_variables(path: Path, kind: str, options: ReadOptions, outside: OutsideFacts) -> Draft:
+    draft, gone, found = Draft(from_matlab=kind in MATLAB), set(), read_arrays(path, kind)
+    # Flags name what an HDF5 group holds as they do a struct's fields.
+    dotted = {key: key.replace("/", ".") if kind in ("hdf5", "mat73") else key for key in found}
+    every = list(dotted.values())
     for glob in options.ignore:
-        found = {name for name in every if fnmatchcase(name, glob) or _unsplit(name) == glob}
-        draft.heeded |= {f"--ignore {glob}"} if found else set()
-        gone |= found
-    stored = {name: a for name, a in variables.arrays.items() if a.size > 1 and name not in gone}
-    arrays = {name: array.squeeze() for name, array in stored.items()}
-    unread = {name: why for name, why in variables.unread.items() if name not in gone}
+        hits = {name for name in every if fnmatchcase(name, glob) or _unsplit(name) == glob}
+        draft.heeded |= {f"--ignore {glob}"} if hits else set()
+        gone |= hits
+    found = {key: value for key, value in found.items() if dotted[key] not in gone}
+    keys = {key: a for key, a in found.items() if not isinstance(a, str) and a.size > 1}
+    arrays = {dotted[key]: array.squeeze() for key, array in keys.items()}
+    unread = {dotted[key]: why for key, why in found.items() if isinstance(why, str)}
     _refuse_unread(unread, arrays, options, needs_person=outside.labelling == "here")
     causes = "".join(f" {quoted(name)} {why}." for name, why in list(unread.items())[:2])
     is_chosen = options.variable or options.labels in arrays
     parts = {} if is_chosen or outside.labels else _by_split(arrays) or _by_position(arrays)
     may_be_keyed = not (parts or options.variable or options.labels)
-    keys = {variables.stored_as.get(name, name): array for name, array in stored.items()}
     try:
         if may_be_keyed and read_by_key(draft, keys, options, outside):
-            used = set(stored)
+            used = set(arrays)
         else:
             used = _by_shape(draft, parts or {"": arrays}, options, outside)
             used |= _split_by_indices(draft, arrays)
