@@ -450,6 +450,8 @@ def test_whole_photos_are_sent_to_prepare(write_images, read, refusal):
         ("img1,img2,label\na_1,a_2,1\na_1,b_1,0\n", "--pairs"),
         ("first,second,same\na_1,a_2,True\na_1,b_1,False\n", "--pairs"),
         ("a_1 a_2 1\na_1 b_1 0\n", "--pairs"),
+        ("11 12 1\n11 21 0\n21 22 1\n", "--pairs"),
+        ("id1,id2,fold,same\n11,12,3,1\n11,21,4,0\n21,22,5,1\n", "--pairs"),
         ("0.51\n0.72\n0.11\n", "--scores"),
         ("score,label\n0.5,1\n0.1,0\n0.7,1\n", "--scores"),
         ("arcface,facenet,same\n0.5,0.4,1\n0.1,0.2,0\n0.7,0.6,1\n", "--scores"),

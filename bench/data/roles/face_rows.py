@@ -26,7 +26,7 @@ from bench.errors import InputError
 
 _PAIRS = (
     "It looks like a list of pairs, not faces. Pass it as --pairs FILE, with the photos or "
-    "embeddings as --data."
+    "embeddings as --data; or if these are features, name them with --features."
 )
 _SCORES = (
     "It looks like a file of scores, not faces. Pass it as --scores FILE, or if these are "
@@ -93,7 +93,7 @@ def _listed_images(folder: Path, names: list[str], roles: Roles) -> dict[str, Op
     paths = {name: on_disk(folder, name) for name in names}
     missing = [name for name, path in paths.items() if path is None]
     if not missing:
-        return {name: partial(io.FileIO, path) for name, path in paths.items() if path}
+        return {name: partial(_opened_file, path) for name, path in paths.items() if path}
     way_out = f"Mend the table, or pass {exclusion_for(missing, names)}."
     if len(missing) == len(paths):
         way_out = "For images elsewhere, pass their folder as the data and the table as --labels."
@@ -104,6 +104,10 @@ def _listed_images(folder: Path, names: list[str], roles: Roles) -> dict[str, Op
         f"Cannot find {counted(len(missing), 'listed file')}: {listed(missing)}. Paths start at "
         f"the table's folder. {way_out}"
     )
+
+
+def _opened_file(path: Path) -> io.BufferedReader:
+    return path.open("rb")
 
 
 def _stored_images(column: Column, draft: Draft) -> dict[str, Opener]:
@@ -131,7 +135,10 @@ def _refuse_pairs_and_scores(columns: list[Column], folder: Path) -> None:
     scores = [c for c in numbers if _SCORE_WORDS & {c.meaning, *words_of(c.name)}]
     scores = scores or [column for column in fractions if column.is_nameless]
     has_person = any(column.meaning in ("label", "maybe_label") for column in others)
-    has_sides = sum(names_side(c.name) and c.kind != "number" for c in others) == 2
+    # Two columns of ids, or of names. Numbers called left and right are rather a box.
+    has_sides = sum(names_side(c.name) and c.name[-1] in "12" for c in numbers) == 2
+    has_sides |= sum(names_side(c.name) for c in others if c not in numbers) == 2
+    has_sides |= len(numbers) == len(others) == 2 and not fractions
     # A manifest may have a second file in each row, such as a mask.
     is_bare = len(files) == 2 and files[0].is_nameless and all(c.kind != "text" for c in others)
     has_sides |= is_bare or (len(files) == 2 and bool(flags or scores))
@@ -144,7 +151,7 @@ def _refuse_pairs_and_scores(columns: list[Column], folder: Path) -> None:
         is_narrow = 0 < len((fractions or scores) if scores else (numbers or flags)) <= most
     is_uncut = columns[0].mostly(re.compile(r"\S+ \S+ -?[01]").fullmatch) and len(columns) == 1
     if is_narrow or is_uncut or (has_sides and not has_person and len(fractions) < 2):
-        raise InputError(_SCORES if scores or fractions or (numbers and not flags) else _PAIRS)
+        raise InputError(_SCORES if scores or fractions or len(numbers) == 1 else _PAIRS)
 
 
 def _is_flag(column: Column) -> bool:

@@ -142,8 +142,10 @@ class Column:
     def texts(self) -> Array:
         """The cells as labels."""
         if self.is_text:
-            plain = pc.replace_substring_regex(pa.array(self.coded[0]), _GUARDED, r"\1")
-            return spelled(plain.to_pylist())[self.coded[1]]
+            coded = self.cells.fill_null("").combine_chunks().dictionary_encode()
+            plain = pc.replace_substring_regex(coded.dictionary, _GUARDED, r"\1").to_pylist()
+            pa.default_memory_pool().release_unused()
+            return spelled(plain)[coded.indices.to_numpy()]
         if self.kind == "number" and not self.cells.null_count:
             return as_labels(self.cells.to_numpy())
         cells = self.cells.to_pylist()
