@@ -1,7 +1,8 @@
 """A set of labelled faces, and the draft of one that readers fill in."""
 
 import functools
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, fields
 from itertools import count
 from typing import IO, Any, Literal, NamedTuple
@@ -20,6 +21,9 @@ Labelling = Literal["here", "here, if any", "elsewhere"]
 
 PER_FACE = ("split", "camera", "frame", "group", "template", "media", "quality")
 UNUSED = "not used"
+_EXAMPLES = 200
+_BLOCK_VALUES = 2**20
+_PROBES = 8
 
 
 class OutsideFacts(NamedTuple):
@@ -247,7 +251,15 @@ def is_row_number(column: str, ids: list[str]) -> bool:
     return is_anonymous and all(own == number for own, number in zip(ids, counted, strict=False))
 
 
-_PROBES = 8
+def blocks(samples: Array) -> Iterator[tuple[int, Array]]:
+    """(First row, rows) in pieces small enough that a test on one needs no memory to speak of."""
+    step = max(1, _BLOCK_VALUES // max(1, samples[:1].size))
+    for start in range(0, len(samples), step):
+        yield start, samples[start : start + step]
+
+
+def every_few(samples: Array) -> Array:
+    return samples[:: math.ceil(len(samples) / _EXAMPLES)]
 
 
 def duplicate_groups(faces: Faces) -> list[Array]:

@@ -10,8 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from bench.arrays import Array
-from bench.data.faces import Draft
-from bench.data.images.conversions import blocks, every_few
+from bench.data.faces import Draft, blocks, every_few
 from bench.data.labels import is_whole
 from bench.data.messages import Guess, counted, quoted, shell_word
 from bench.data.options import ReadOptions

@@ -6,11 +6,9 @@ import numpy as np
 
 from bench.arrays import Array
 from bench.data import limits
-from bench.data.faces import Draft, Framing
+from bench.data.faces import Draft, Framing, blocks, every_few
 from bench.data.images.conversions import (
-    blocks,
     cropped_and_resized,
-    every_few,
     moved_landmarks,
     standard_scale,
     to_grey,

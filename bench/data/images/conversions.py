@@ -1,31 +1,16 @@
 """The scale, colour, crop and size of images: one convention, whatever the file used."""
 
-import math
-from collections.abc import Iterator
-
 import numpy as np
 
 from bench.arrays import Array
+from bench.data.faces import blocks
 from bench.data.messages import Guess, sized
 from bench.data.options import ReadOptions
 from bench.errors import InputError
 
-_EXAMPLES = 200
-_BLOCK_VALUES = 2**20
 _LUMA = np.array([0.299, 0.587, 0.114], dtype=np.float32)
 # Wide enough for 8-bit values that were divided by 255 and written with four decimals.
 _ROUNDING = 0.02
-
-
-def blocks(samples: Array) -> Iterator[tuple[int, Array]]:
-    """(First row, rows) in pieces small enough that a test on one needs no memory to speak of."""
-    step = max(1, _BLOCK_VALUES // max(1, samples[:1].size))
-    for start in range(0, len(samples), step):
-        yield start, samples[start : start + step]
-
-
-def every_few(samples: Array) -> Array:
-    return samples[:: math.ceil(len(samples) / _EXAMPLES)]
 
 
 def standard_scale(images: Array) -> tuple[Array, float, str | None]:

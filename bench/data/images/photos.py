@@ -7,8 +7,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from bench.arrays import Array
-from bench.data.faces import Faces
-from bench.data.images.conversions import every_few, resized
+from bench.data.faces import Faces, every_few
+from bench.data.images.conversions import resized
 from bench.errors import InputError
 
 _SHEET_PEOPLE = 60

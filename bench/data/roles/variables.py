@@ -212,7 +212,8 @@ def _column(name: str, values: Array, title: str) -> Column:
     if values.dtype.kind == "f":
         values = values.astype(np.float32 if values.itemsize <= 4 else float)
     # Arrow takes only this machine's byte order.
-    column = Column(name, pa.chunked_array([values.astype(values.dtype.newbyteorder("="))]))
+    native = values.astype(values.dtype.newbyteorder("="), copy=False)
+    column = Column(name, pa.chunked_array([native]))
     column.title, column.meaning = title, meaning_within(name)
     return column
 
