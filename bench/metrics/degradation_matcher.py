@@ -16,6 +16,7 @@ from bench.protocols.parts import Degradation, Strength
 from bench.registry import Estimator, metric
 
 _COPIES = 3
+_NO_IMAGES = "degradation_matcher degrades images, and the data has none"
 
 
 @metric("degradation_matcher", learned=True)
@@ -44,9 +45,7 @@ class DegradationMatcher(Estimator):
         if self.copies:
             return None
         if image_shape is None:
-            raise UndefinedError(
-                "degradation_matcher degrades images, and the data has none: give it copies=FILE"
-            )
+            raise UndefinedError(f"{_NO_IMAGES}: give it copies=FILE")
         return ilmnn.ImageDegradation(image_shape[:2], self.degrade, self.strength, _COPIES)
 
     def _fit(self, X: Array, y: Array, trajectories: "ilmnn.Trajectories | None" = None) -> None:
@@ -56,14 +55,12 @@ class DegradationMatcher(Estimator):
         if self.copies:
             degraded = _copies_of(X, Path(self.copies))
         elif trajectories is None:
-            raise UndefinedError("degradation_matcher degrades images, and the data has none")
+            raise UndefinedError(_NO_IMAGES)
         else:
             steps = np.linspace(0, 1, _COPIES + 1)[1:]
             degraded = {f"strength {t * self.strength:.2g}": trajectories.at([t]) for t in steps}
-        self._matcher = ilmnn.DegradationMatcher(
-            max_features=self.dim, random_state=self.random_state
-        )
-        self._matcher.fit([X, *degraded.values()], person)
+        matcher = ilmnn.DegradationMatcher(max_features=self.dim, random_state=self.random_state)
+        self._matcher = matcher.fit([X, *degraded.values()], person)
         gains = zip(["clean", *degraded], self._matcher.gains_, strict=True)
         listed = ", ".join(f"{name} {gain:+.3f}" for name, gain in gains)
         self.notes_ = [f"degradation_matcher's gain in mAP on held-out people: {listed}."]

@@ -18,41 +18,28 @@ Warped = Callable[[Any, Array, Array | slice], Array]
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """Feature rows. Metrics never see the images behind ``warped``.
-
-    Attributes:
-        segments: The lengths of the histograms that a row strings together, if it does.
-        image_shape: The size of the images that the rows came from; None for embeddings.
-        distance: The metric's distance, if it was fitted for these rows.
-        pretrained: A network made the rows from the images.
-    """
+    """Feature rows. Metrics never see the images behind ``warped``."""
 
     values: Array
-    segments: tuple[int, ...] | None = None
-    image_shape: tuple[int, int] | None = None
+    segments: tuple[int, ...] | None = None  # the lengths of a row's histograms, if it has any
+    image_shape: tuple[int, int] | None = None  # of the images behind the rows, if there are any
     warped: Warped | None = None
-    distance: Distance | None = None
-    pretrained: bool = False
+    distance: Distance | None = None  # the metric's, if it was fitted for these rows
+    pretrained: bool = False  # whether a network made the rows from the images
 
     def __len__(self) -> int:
         return len(self.values)
 
     def take(self, positions: Array) -> "Features":
         warped = self.warped
-        return replace(
-            self,
-            values=self.values[positions],
-            warped=warped and (lambda warp, theta, some: warped(warp, theta, positions[some])),
-        )
+        taken = warped and (lambda warp, theta, some: warped(warp, theta, positions[some]))
+        return replace(self, values=self.values[positions], warped=taken)
 
     def mapped(self, transform: Callable[[Array], Array], keeps_layout: bool) -> "Features":
         warped, values = self.warped, transform(self.values)
-        return replace(
-            self,
-            values=values,
-            segments=self.segments if keeps_layout and values.shape == self.values.shape else None,
-            warped=warped and (lambda warp, theta, some: transform(warped(warp, theta, some))),
-        )
+        segments = self.segments if keeps_layout and values.shape == self.values.shape else None
+        mapped = warped and (lambda warp, theta, some: transform(warped(warp, theta, some)))
+        return replace(self, values=values, segments=segments, warped=mapped)
 
     def trajectories(self, step: Any) -> "Trajectories | None":
         """Each row's polynomial under the invariance that ``step`` declares, if it has one."""

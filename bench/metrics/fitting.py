@@ -15,6 +15,7 @@ from bench.metrics.space import Space
 from bench.metrics.stages import Stages
 from bench.registry import Component
 from bench.representations.alone import check_alone
+from bench.representations.sizes import row_blocks
 from bench.spec import Spec, Step
 
 # Bounds the float64 copies that a map makes of its input.
@@ -24,16 +25,12 @@ _TRIED_QUERIES = 64
 
 @dataclass
 class Learned:
-    """A metric's fitted maps, and its distance if that is fitted too.
-
-    Attributes:
-        examples: The mapped rows and labels that a sampler left for a classifier to learn from.
-    """
+    """A metric's fitted maps, and its distance if that is fitted too."""
 
     maps: list[Any] = field(default_factory=list)
     components: list[Component] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    examples: tuple[Features, Array] | None = None
+    examples: tuple[Features, Array] | None = None  # that a sampler left for a classifier
     distance: Distance | None = None
 
     def apply(self, features: Features) -> Features:
@@ -58,10 +55,10 @@ def learn(spec: Spec, train: Features, labels: Array, seed: int) -> Learned:
             else:
                 train, labels = train.take(sample), labels[sample]
         elif step.component.role == "distance":
-            learned.notes += _fit(step.component, instance, train, labels, seed)
+            _fit(step.component.name, instance, train, labels, seed, learned.notes)
             learned.distance = instance
         else:
-            learned.notes += _fit(step.component, instance, train, labels, seed)
+            _fit(step.component.name, instance, train, labels, seed, learned.notes)
             learned.maps.append(instance)
             learned.components.append(step.component)
             if synthetic or step is not spec.steps[-1]:
@@ -86,19 +83,15 @@ def _check_signs(component: Component, values: Array) -> None:
         raise UndefinedError(f"{component.name} needs non-negative features, and these are signed")
 
 
-def _fit(
-    component: Component, instance: Any, train: Features, labels: Array, seed: int
-) -> list[str]:
-    notes: list[str] = []
-    limit = instance.max_training_faces if has(instance, contract.LimitsTraining) else None
+def _fit(name: str, method: Any, train: Features, labels: Array, seed: int, notes: list) -> None:
+    limit = method.max_training_faces if has(method, contract.LimitsTraining) else None
     if limit and len(train) > limit:
         kept = subsample_people(labels, limit, seed)
-        notes.append(SubsampleNote.of(component.name, len(kept), len(train)))
+        notes.append(SubsampleNote.of(name, len(kept), len(train)))
         train, labels = train.take(kept), labels[kept]
-    trajectories = train.trajectories(instance)
+    trajectories = train.trajectories(method)
     extra = {} if trajectories is None else {"trajectories": trajectories}
-    instance.fit(_real(train.values), labels, **extra)
-    return notes
+    method.fit(_real(train.values), labels, **extra)
 
 
 def subsample_people(labels: Array, limit: int, seed: int) -> Array:
@@ -133,17 +126,15 @@ def _through(component: Component, fitted: contract.Transformer, features: Featu
         return np.asarray(fitted.transform(_real(values)))
 
     def in_batches(values: Array) -> Array:
-        step = max(1, _BATCH_VALUES // values.shape[1])
-        for start in range(0, len(values) or 1, step):
-            rows = slice(start, start + step)
+        for rows in row_blocks(len(values) or 1, values.shape[1], _BATCH_VALUES):
             batch = transform(values[rows])
             if len(batch) != len(values[rows]):
                 raise ValueError(f"{component.name} must give one row for each face")
-            if not (start or component.is_built_in):
+            if not (rows.start or component.is_built_in):
                 check_alone(component.name, lambda some: transform(values[some]), batch)
             if not np.isfinite(batch).all():
                 raise ValueError(f"{component.name} gave NaN or infinite features")
-            if not start:
+            if not rows.start:
                 mapped = np.empty((len(values), *batch.shape[1:]), batch.dtype)
             np.copyto(mapped[rows], batch, casting="same_kind")
         return mapped

@@ -19,7 +19,6 @@ from bench.representations.pca import default_dim, leading_axes, project
 Weight = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 PositiveWeight = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Factor = Annotated[float, Field(ge=1, allow_inf_nan=False)]
-Regularizer = Literal["logdet", "l2", "diagonal", "diagonal_dominant"] | None
 
 # A full matrix over more features than this takes many minutes and gigabytes.
 _MAX_FULL_FEATURES = 1500
@@ -32,13 +31,10 @@ _MAX_KEPT_FEATURES = 512
 class _LargeMargin(Estimator):
     def _learn(self: Any, kind: type, X: Array, person: Array, *more: Any, **settings: Any) -> Any:
         """A learner, fitted with these settings and the arguments that all three have."""
-        name, notes, groups, features = self._name, self.notes_, None, X.shape[1]
-        if self.groups:
-            if features % self.groups:
-                raise UndefinedError(
-                    f"{name} cannot cut {features} features into {self.groups} equal groups"
-                )
-            groups = np.repeat(np.arange(self.groups), features // self.groups)
+        name, notes, width, runs = self._name, self.notes_, X.shape[1], self.groups
+        if runs and width % runs:
+            raise UndefinedError(f"{name} cannot cut {width} features into {runs} equal groups")
+        groups = np.repeat(np.arange(runs), width // runs) if runs else None
         if not np.ptp(X, axis=0).any():
             raise UndefinedError(f"{name} needs training faces that differ from each other")
         learner = kind(n_neighbors=self.k, hinge_weight=self.hinge, groups=groups, **settings)
@@ -80,7 +76,7 @@ class Lmnn(_LargeMargin):
 
     dim: PositiveInt | Literal["all"] | None = None
     k: PositiveInt = 9
-    regularizer: Regularizer = "logdet"
+    regularizer: Literal["logdet", "l2", "diagonal", "diagonal_dominant"] | None = "logdet"
     weight: Weight | Literal["auto"] | None = None
     hinge: PositiveWeight = 1.0
     off_diagonal: Weight = 1.0
@@ -172,19 +168,16 @@ class Ilmnn(Lmnn):
     def _fit(self, X: Array, y: Array, trajectories: "ilmnn.Trajectories | None" = None) -> None:
         person = person_codes(y, self._name)
         if self.scaling is not None:
-            if X.shape[1] > _MAX_SCALED_FEATURES:
-                raise UndefinedError(
-                    f"ilmnn scales at most {_MAX_SCALED_FEATURES} features, and there are "
-                    f"{X.shape[1]:,}"
-                )
+            most, width = _MAX_SCALED_FEATURES, X.shape[1]
+            if width > most:
+                raise UndefinedError(f"ilmnn scales at most {most} features, not {width:,}")
             trajectories = ilmnn.Scaling(self.scaling).trajectories(X, person)
         elif trajectories is None:
             raise UndefinedError("ilmnn warps images, and the data has none")
         points = self._choose_space(X)
         if trajectories.error:
-            self.notes_.append(
-                f"ilmnn's polynomials miss {trajectories.error:.0%} of the change that warps cause."
-            )
+            missed = f"{trajectories.error:.0%} of the change that warps cause"
+            self.notes_.append(f"ilmnn's polynomials miss {missed}.")
         if self._axes is not None:
             trajectories = trajectories.project(self._axes)
         trajectories = replace(trajectories, coefficients=trajectories.coefficients.copy())

@@ -8,19 +8,11 @@ from bench.contract import Distance
 
 @dataclass(frozen=True, eq=False)
 class Space:
-    """Feature rows, without their labels.
-
-    Attributes:
-        queries: ``(q, d)``; the very same object as ``gallery`` when all faces query all others.
-        gallery: ``(g, d)``; may be a read-only memory map.
-        query_rows: Which face each query is. A face is never compared with itself.
-        gallery_rows: Which face each gallery item is, ascending.
-        threads: How many a re-ranker's own searches may use.
-    """
+    """Feature rows, without their labels."""
 
     distance: Distance
-    queries: Array
-    gallery: Array
-    query_rows: Array
-    gallery_rows: Array
-    threads: int = 1
+    queries: Array  # the very same object as the gallery when all faces query all others
+    gallery: Array  # may be a read-only memory map
+    query_rows: Array  # which face each query is: a face is never compared with itself
+    gallery_rows: Array  # which face each gallery item is, ascending
+    threads: int = 1  # how many a re-ranker's own searches may use

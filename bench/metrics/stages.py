@@ -15,17 +15,12 @@ _NOUNS = {"map": "learned map", "rerank": "re-ranker"}
 
 @dataclass(frozen=True)
 class Stages:
-    """A metric spec, sorted by what its steps do.
+    """A metric spec, sorted by what its steps do."""
 
-    Attributes:
-        learning: The samplers, maps and learned distance: all that is fitted on training faces.
-        decision: A classifier or a clusterer, which makes the cell's task that.
-    """
-
-    learning: Spec
+    learning: Spec  # all that is fitted on training faces: samplers, maps and a learned distance
     distance: Step
     reranks: tuple[Step, ...]
-    decision: Step | None
+    decision: Step | None  # a classifier or a clusterer, which makes the task that
     searcher: Step | None
 
     @classmethod
@@ -66,6 +61,5 @@ def _check_order(spec: Spec) -> None:
     roles = {component.role for component in components}
     fits_distance = any(_is_fitted(s) for s in spec.steps if s.component.role == "distance")
     if "sampler" in roles and not (roles & {"map", "classifier"} or fits_distance):
-        raise InputError(
-            f"In '{spec}', nothing learns from the faces that {components[0].name} picks."
-        )
+        sampler = components[0].name
+        raise InputError(f"In '{spec}', nothing learns from the faces that {sampler} picks.")

@@ -25,9 +25,7 @@ def image_invariance(name: str, shape: tuple[int, int] | None, step: Any) -> Any
         raise UndefinedError(f"{name} warps images, and the data has none")
     if step.degrade:
         return ilmnn.ImageDegradation(shape[:2], step.degrade, step.strength, step.degree)
-    shift = step.shift
-    if shift is None:
-        shift = 3 * sqrt(shape[0] * shape[1] / (56 * 46))
+    shift = 3 * sqrt(shape[0] * shape[1] / (56 * 46)) if step.shift is None else step.shift
     return ilmnn.ImageWarp(shape[:2], step.rotation, shift, degree=step.degree)
 
 

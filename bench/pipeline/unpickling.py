@@ -8,10 +8,16 @@ from typing import Any
 _MOVED = {
     "bench.search.": "bench.ranking.",
     "bench.prepare.": "bench.detection.",
+    "bench.metrics.fixed.histograms": "bench.metrics.fixed.vectors",
+    "bench.metrics.learned.joint_bayesian": "bench.metrics.learned.gaussians",
+    "bench.metrics.learned.kissme": "bench.metrics.learned.gaussians",
+    "bench.metrics.learned.mahalanobis": "bench.metrics.learned.gaussians",
     "bench.metrics.learned.lda": "bench.metrics.learned.discriminants",
     "bench.metrics.learned.lfda": "bench.metrics.learned.discriminants",
     "bench.metrics.learned.nca": "bench.metrics.learned.peers",
     "bench.representations.dense_fisher": "bench.representations.fisher",
+    "bench.representations.kernel_pca": "bench.representations.pca",
+    "bench.representations.lighting": "bench.representations.pixels",
     "bench.representations.network": "bench.representations.models.network",
     "bench.representations.dlib_network": "bench.representations.models.dlib_network",
 }

@@ -4,7 +4,6 @@ import copy
 import math
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +11,7 @@ import numpy as np
 from bench.arrays import Array
 from bench.contract import GivesHistograms, MovesLandmarks, SuitsEmbeddings, has, notes_of
 from bench.errors import InputError, UndefinedError
-from bench.registry import Component, representation
+from bench.registry import Component, lookup, representation
 from bench.representations.alone import batch_error, check_alone
 from bench.representations.selection import Selection, head_of
 from bench.representations.sizes import check_memory
@@ -74,11 +73,9 @@ class _BuiltStep:
         if component.is_class and (len(X) or component.is_built_in or component.fixed):
             self.method.fit(self._handed(X), labels, **self._keywords(landmarks))
         if component.is_built_in:
-            self.size = math.prod(_apply([self], *_first(1, X, landmarks))[0].shape[1:])
+            self.size = math.prod(_apply([self], *_some(np.s_[:1], X, landmarks))[0].shape[1:])
 
-    def _run(self, X: Array, landmarks: Array | None, rows: Array | None = None) -> Array:
-        if rows is not None:
-            X, landmarks = X[rows], None if landmarks is None else landmarks[rows]
+    def _run(self, X: Array, landmarks: Array | None) -> Array:
         function = self.method.transform if self.component.is_class else self.method
         out = function(self._handed(X), **self._keywords(landmarks))
         return np.asarray(out.toarray() if hasattr(out, "toarray") else out)
@@ -88,24 +85,25 @@ class _BuiltStep:
         with suppress(Exception):
             if len(X) == 1 and not self.component.is_built_in:
                 copies = np.zeros(max(_SMALLEST_BATCH, min(512, 2**22 // X.size)), int)
-                return len(self._run(X, landmarks, copies)) > 0
+                return len(self._run(*_some(copies, X, landmarks))) > 0
         return False
 
     def apply(self, X: Array, landmarks: Array | None, check: bool) -> tuple[Array, Array | None]:
+        name = self.component.name
         try:
             out = self._run(X, landmarks)
         except Exception as error:
             if self._needs_company(X, landmarks):
-                raise batch_error(self.component.name) from error
+                raise batch_error(name) from error
             raise
         image_or_rows = out.ndim in (2, 3) or out.shape[3:] == (3,)
         if not image_or_rows or len(out) != len(X):
             raise InputError(
-                f"{self.component.name} turned {len(X)} faces into an array of shape {out.shape}: "
+                f"{name} turned {len(X)} faces into an array of shape {out.shape}: "
                 "it must return one row or one image for each face."
             )
         if check and (self.component.pretrained or not self.component.is_built_in):
-            check_alone(self.component.name, partial(self._run, X, landmarks), out)
+            check_alone(name, lambda rows: self._run(*_some(rows, X, landmarks)), out)
         if self.component.keeps_layout:
             out = out.reshape(X.shape if self.component.colour else X.shape[:3])
         if landmarks is not None and has(self.method, MovesLandmarks):
@@ -113,8 +111,8 @@ class _BuiltStep:
         return out, landmarks
 
 
-def _first(count: int, X: Any, landmarks: Array | None) -> tuple[Any, Array | None]:
-    return X[:count], None if landmarks is None else landmarks[:count]
+def _some(rows: Array | slice, X: Any, landmarks: Array | None) -> tuple[Any, Array | None]:
+    return X[rows], None if landmarks is None else landmarks[rows]
 
 
 def _apply(steps: list[_BuiltStep], X: Any, landmarks: Array | None) -> tuple[Array, Array | None]:
@@ -131,7 +129,7 @@ def _apply(steps: list[_BuiltStep], X: Any, landmarks: Array | None) -> tuple[Ar
     moved = []
     for start in range(0, len(X), size):
         rows = slice(start, start + size)
-        batch, points = X[rows], None if landmarks is None else landmarks[rows]
+        batch, points = _some(rows, X, landmarks)
         for step in steps:
             batch, points = step.apply(batch, points, check=not start)
         if not start:
@@ -163,28 +161,33 @@ class Chain:
     def fit(
         self, samples: Array | Selection, labels: Array, landmarks: Array | None = None
     ) -> Self:
-        self._head = self._fitted_head(samples, labels, landmarks)
+        # A selection holds the results of these steps already. They are kept for other images.
+        head, self._head = head_of(self.spec), None
+        if isinstance(samples, Selection) and head.steps:
+            nobody, points = _some(np.s_[:0], samples, landmarks)
+            blank = nobody.after(head if head.uses_embeddings else "")
+            self._head = Chain(head, self.seed).fit(blank, labels[:0], points)
         own = self.spec.steps[len(self._head.spec.steps) if self._head else 0 :]
         self._steps = [self._build(s, len(samples)) for s in own if s.component.factory is not raw]
         self.segments_: tuple[int, ...] | None = self._head.segments_ if self._head else None
         self.notes_: list[str] = list(self._head.notes_) if self._head else []
         if not any(step.component.is_class for step in self._steps):
-            samples, landmarks = _first(1, samples, landmarks)
+            samples, landmarks = _some(np.s_[:1], samples, landmarks)
         X = self._start(samples, landmarks)
         embedded = len(samples.shape) == 2 or is_pretrained(self.spec)
         for position, step in enumerate(self._steps):
-            if step.component.images and X.ndim == 2:
-                raise UndefinedError(self._why_no_images(step))
-            if has(step.method, SuitsEmbeddings):
-                step.method.on_embeddings = embedded
+            component, method = step.component, step.method
+            if component.images and X.ndim == 2:
+                raise UndefinedError(f"{component.name} needs images, and {self._why_flat(step)}")
+            if has(method, SuitsEmbeddings):
+                method.on_embeddings = embedded
             step.fit(X, labels, landmarks)
-            self.notes_ += notes_of(step.method)
-            if not step.component.keeps_layout:
-                method = step.method
+            self.notes_ += notes_of(method)
+            if not component.keeps_layout:
                 self.segments_ = method.segments_ if has(method, GivesHistograms) else None
             if not any(later.component.is_class for later in self._steps[position + 1 :]):
                 # Nothing is left to fit: one face is enough to follow the shape to the end.
-                X, landmarks = _first(1, X, landmarks)
+                X, landmarks = _some(np.s_[:1], X, landmarks)
             X, landmarks = _apply([step], X, landmarks)
         self.size_ = math.prod(X.shape[1:3])
         self.image_shape_ = (X.shape[1], X.shape[2]) if X.ndim > 2 else None
@@ -213,24 +216,12 @@ class Chain:
     def _all_steps(self) -> list[_BuiltStep]:
         return [*(self._head._steps if self._head else []), *self._steps]
 
-    def _fitted_head(
-        self, samples: Array | Selection, labels: Array, landmarks: Array | None
-    ) -> "Chain | None":
-        """The steps whose results a selection holds already. They are kept for other images."""
-        head = head_of(self.spec)
-        if not (isinstance(samples, Selection) and head.steps):
-            return None
-        nobody, points = _first(0, samples, landmarks)
-        blank = nobody.after(head if head.uses_embeddings else "")
-        return Chain(head, self.seed).fit(blank, labels[:0], points)
-
     def _start(self, samples: Array | Selection, landmarks: Array | None) -> Any:
         """The input of the first step after the head."""
+        head = self._head
         if not isinstance(samples, Selection):
-            return self._head.result(samples, landmarks) if self._head else samples
-        if self.spec.steps[0].forks:
-            return samples
-        return samples.after(self._head.spec if self._head else "")
+            return head.result(samples, landmarks) if head else samples
+        return samples if self.spec.steps[0].forks else samples.after(head.spec if head else "")
 
     def _build(self, step: Step, training_faces: int) -> _BuiltStep:
         component, arguments = step.component, step.arguments
@@ -240,18 +231,12 @@ class Chain:
             arguments = {**arguments, "parts": tuple(Chain(p, self.seed) for p in step.parts)}
         return _BuiltStep(component, component.build(arguments, self.seed))
 
-    def _why_no_images(self, asking: _BuiltStep) -> str:
-        name, steps = asking.component.name, self._all_steps()
-        before = steps[: steps.index(asking)]
-        earlier = [step.component.name for step in before if not step.component.keeps_layout]
-        if earlier:
-            return f"{name} needs images, and {earlier[-1]} gives it feature vectors"
-        return (
-            f"{name} needs images, and the data holds feature vectors "
-            "(if they are pixels, give --image-size)"
-        )
+    def _why_flat(self, asking: _BuiltStep) -> str:
+        steps = self._all_steps()
+        for step in reversed(steps[: steps.index(asking)]):
+            if not step.component.keeps_layout:
+                return f"{step.component.name} gives it feature vectors"
+        return "the data holds feature vectors (if they are pixels, give --image-size)"
 
 
-_GREY = _BuiltStep(
-    Component("representation", "raw", raw, "representation", keeps_layout=True), raw
-)
+_GREY = _BuiltStep(lookup("representation", "raw"), raw)

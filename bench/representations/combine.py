@@ -8,7 +8,7 @@ import numpy as np
 from bench.arrays import Array
 from bench.registry import Estimator, representation
 from bench.representations.chain import Chain
-from bench.representations.pixels import as_floats, l2norm
+from bench.representations.pixels import as_floats, l2norm, spread_of
 from bench.representations.sizes import MAX_FEATURES, check_features, evenly_spaced
 from bench.spec import parse
 
@@ -34,23 +34,18 @@ class Fuse(Estimator):
 
     def _fit(self, X: Array, y: Array, landmarks: Array | None = None) -> None:
         self.parts_ = [part.fit(X, y, landmarks) for part in _or_raw(self.parts)]
-        sizes = [part.size_ for part in self.parts_]
+        size = sum(part.size_ for part in self.parts_)
         most = max(MAX_FEATURES, 4 * math.prod(X.shape[1:]))
-        check_features("fuse", sum(sizes), "give it fewer or smaller parts", most)
+        check_features("fuse", size, "give it fewer or smaller parts", most)
         self.notes_ = list(dict.fromkeys(note for part in self.parts_ for note in part.notes_))
-        by_spread = self.scale == "spread" and len(X) > 0
-        if self.scale == "spread" and not by_spread:
+        self.segments_ = tuple(n for part in self.parts_ for n in part.segments_ or [part.size_])
+        self.spreads_ = None
+        if self.scale == "spread" and len(X):
+            rows = evenly_spaced(len(X), _SPREAD_FACES)
+            points = None if landmarks is None else landmarks[rows]
+            self.spreads_ = [spread_of(part.transform(X[rows], points)) for part in self.parts_]
+        elif self.scale == "spread":
             self.notes_.append("fuse: with no training faces, each part is scaled to unit length.")
-        rows = evenly_spaced(len(X), _SPREAD_FACES if by_spread else 1)
-        points = None if landmarks is None else landmarks[rows]
-        spreads, segments = [], list[int]()
-        for part in self.parts_:
-            features = part.transform(X[rows], points)
-            segments += part.segments_ or [features.shape[1]]
-            if by_spread:
-                spreads.append(float(np.sqrt(features.var(axis=0, dtype=np.float64).sum())) or 1.0)
-        self.spreads_ = spreads if by_spread else None
-        self.segments_ = tuple(segments)
 
     def transform(self, X: Array, landmarks: Array | None = None) -> Array:
         features = (as_floats(part.transform(X, landmarks)) for part in self.parts_)

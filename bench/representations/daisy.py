@@ -8,7 +8,7 @@ from pydantic import Field, PositiveInt
 from bench.arrays import Array
 from bench.registry import Estimator, representation
 from bench.representations.filters import filter_matrix, gaussian_kernel, share_of_side
-from bench.representations.sizes import MAX_FEATURES, check_features, clipped
+from bench.representations.sizes import MAX_FEATURES, check_features, clipped, row_blocks
 
 Count = Annotated[int, Field(ge=1, le=32)]
 
@@ -52,15 +52,11 @@ class Daisy(Estimator):
             for ring in range(1, self.rings + 1)
             for a in angles
         ]
-        kernels = [gaussian_kernel(max(radius, 1) * p[0] / (2 * self.rings)) for p in places]
-        self.down_ = [
-            filter_matrix(height, self.rows_ + int(place[1]), kernel)
-            for place, kernel in zip(places, kernels, strict=True)
-        ]
-        self.across_ = [
-            filter_matrix(width, self.columns_ + int(place[2]), kernel)
-            for place, kernel in zip(places, kernels, strict=True)
-        ]
+        self.down_, self.across_ = [], []
+        for ring, down, across in places:
+            kernel = gaussian_kernel(max(radius, 1) * ring / (2 * self.rings))
+            self.down_.append(filter_matrix(height, self.rows_ + int(down), kernel))
+            self.across_.append(filter_matrix(width, self.columns_ + int(across), kernel))
         self.segments_ = (self.orientations,) * histograms
 
     def transform(self, X: Array) -> Array:
@@ -68,8 +64,8 @@ class Daisy(Estimator):
 
     def descriptors(self, X: Array) -> Array:
         """``(n, points, values)``, the points in reading order."""
-        size = max(1, _BLOCK_PIXELS // X[0].size)
-        return np.concatenate([self._describe(X[i : i + size]) for i in range(0, len(X), size)])
+        blocks = row_blocks(len(X), X[0].size, _BLOCK_PIXELS)
+        return np.concatenate([self._describe(X[rows]) for rows in blocks])
 
     def _describe(self, X: Array) -> Array:
         n, height, width = X.shape

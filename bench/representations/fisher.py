@@ -16,13 +16,7 @@ from bench.representations.daisy import Daisy
 from bench.representations.filters import share_of_side
 from bench.representations.pca import leading_axes, project
 from bench.representations.pixels import l2norm, signed_sqrt
-from bench.representations.sizes import (
-    at_most,
-    check_features,
-    check_memory,
-    clipped,
-    evenly_spaced,
-)
+from bench.representations.sizes import at_most, check_features, check_memory, clipped
 
 Start = Literal["clusters", "means"]
 
@@ -49,9 +43,8 @@ class Mixture:
         """``(n, t, d)``, each face's descriptors, to ``(n, 2kd)``: for means, then for widths."""
         n, _, d = descriptors.shape
         means, variances = self.means, self.variances
-        powers = np.concatenate(
-            [descriptors, descriptors**2, np.ones_like(descriptors[..., :1])], axis=2
-        )
+        ones = np.ones_like(descriptors[..., :1])
+        powers = np.concatenate([descriptors, descriptors**2, ones], axis=2)
         constant = np.log(self.weights) - (np.log(variances) + means**2 / variances).sum(axis=1) / 2
         log_density = np.column_stack([means / variances, -0.5 / variances, constant])
         posteriors = log_density.astype(powers.dtype) @ powers.swapaxes(1, 2)
@@ -67,20 +60,14 @@ class Mixture:
 
 
 def fit_mixture(
-    X: Array,
-    count: int,
-    start: Start,
-    floor: float,
-    name: str,
-    notes: list[str],
-    tolerance: float = 1e-3,
+    X: Array, count: int, start: Start, floor: float, name: str, notes: list[str], tol: float = 1e-3
 ) -> Mixture:
     """EM from Ward's clusters, so that no seed is involved."""
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.mixture import GaussianMixture
 
     spread = np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), 1)
-    seeds = X[evenly_spaced(len(X), max(MAX_CLUSTERED_FACES, count))]
+    seeds = at_most(X, max(MAX_CLUSTERED_FACES, count), name, notes=[])  # EM itself sees them all
     cluster = ward_clusters(seeds, count)
     seeds = seeds / spread
     means = group_means(seeds, cluster)
@@ -92,7 +79,7 @@ def fit_mixture(
     model = GaussianMixture(
         len(means),
         covariance_type="diag",
-        tol=tolerance,
+        tol=tol,
         reg_covar=floor,
         max_iter=_MAX_ITERATIONS,
         weights_init=weights,
@@ -164,12 +151,8 @@ class DenseFisher(Estimator):
         each = min(points, _MAX_DESCRIPTORS // len(faces))
         chosen = (np.arange(len(faces) * each) * _GOLDEN % 1 * points).astype(np.intp)
         chosen = chosen.reshape(len(faces), each)
-        sample = np.concatenate(
-            [
-                np.sqrt(self.daisy_.descriptors(face[None])[0, own])
-                for face, own in zip(faces, chosen, strict=True)
-            ]
-        )
+        described = (self.daisy_.descriptors(face[None])[0] for face in faces)
+        sample = np.sqrt(np.vstack([d[own] for d, own in zip(described, chosen, strict=True)]))
         mean, axes, variances = leading_axes(sample, self.dim, "dense_fisher", self.notes_)
         self.mean_, self.axes_ = mean.astype(np.float32), axes.astype(np.float32)
         grid = np.meshgrid(self.daisy_.rows_, self.daisy_.columns_, indexing="ij")

@@ -45,14 +45,12 @@ class Gabor(Estimator):
         check_features("gabor", size, "give a larger step")
         taps = int(8 * _WIDTH * lengths.sum()) * self.orientations * (rows + columns)
         check_work("gabor", taps, 1e8, "give fewer scales or a shorter wavelength")
-        self.filters_ = [
-            (
-                _wave_matrix(height, step, _WIDTH * length, np.sin(angle) / length),
-                _wave_matrix(width, step, _WIDTH * length, np.cos(angle) / length),
-            )
-            for length in lengths
-            for angle in np.pi * np.arange(self.orientations) / self.orientations
-        ]
+        self.filters_ = []
+        for length in lengths:
+            for angle in np.pi * np.arange(self.orientations) / self.orientations:
+                down = _wave_matrix(height, step, _WIDTH * length, np.sin(angle) / length)
+                across = _wave_matrix(width, step, _WIDTH * length, np.cos(angle) / length)
+                self.filters_.append((down, across))
 
     def transform(self, X: Array) -> Array:
         n, height, width = X.shape

@@ -23,17 +23,14 @@ def fitted_grid(grid: Grid, shape: tuple[int, ...], name: str, notes: list[str])
     return fitted
 
 
-def cell_of_pixel(pixels: int, cells: int) -> Array:
-    """Along one side; the cells' sizes differ by one at most."""
-    return (2 * np.arange(pixels) + 1) * cells // (2 * pixels)
-
-
 def count_by_cell(bin_of_pixel: Array, bins: int, grid: Grid) -> Array:
     """``(n, h, w)`` bin numbers to ``(n, cells * bins)`` counts, the cells in reading order."""
     n, height, width = bin_of_pixel.shape
-    cell = cell_of_pixel(height, grid[0])[:, None] * grid[1] + cell_of_pixel(width, grid[1])
+    # Along each side, the cells' sizes differ by one at most.
+    row = (2 * np.arange(height) + 1) * grid[0] // (2 * height)
+    column = (2 * np.arange(width) + 1) * grid[1] // (2 * width)
     length = grid[0] * grid[1] * bins
-    slots = bin_of_pixel + cell * bins
+    slots = bin_of_pixel + (row[:, None] * grid[1] + column) * bins
     slots += length * np.arange(n)[:, None, None]
     return np.bincount(slots.ravel(), minlength=n * length).reshape(n, length).astype(np.float32)
 

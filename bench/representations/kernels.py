@@ -41,14 +41,8 @@ def ring_patterns(images: Array, points: int, radius: float) -> Array:
     down, right = (positions - corners).T
     weights = [(1 - down) * (1 - right), (1 - down) * right, down * (1 - right), down * right]
     padded = np.pad(images, ((0, 0), (margin, margin), (margin, margin)), mode="edge")
-    codes = np.zeros(images.shape, np.int32)
-    _compare(
-        np.ascontiguousarray(padded, np.float32),
-        margin,
-        corners.astype(np.int64),
-        np.stack(weights, axis=1).astype(np.float32),
-        codes,
-    )
+    padded, codes = np.ascontiguousarray(padded, np.float32), np.zeros(images.shape, np.int32)
+    _compare(padded, margin, corners.astype(np.int64), np.stack(weights, 1, dtype="f4"), codes)
     return codes
 
 

@@ -33,16 +33,11 @@ def heads_of(spec: Spec) -> list[Spec]:
 
 @dataclass(frozen=True, eq=False)
 class Selection:
-    """Some faces of a run by their rows, so that only what a step asks for is read.
-
-    Attributes:
-        results: By a head's text, its result for all faces. The empty head gives the samples.
-        pick: Takes rows from such a result.
-    """
+    """Some faces of a run by their rows, so that only what a step asks for is read."""
 
     rows: Array
-    results: Mapping[str, Array]
-    pick: Callable[[Array, Array], Array]
+    results: Mapping[str, Array]  # of each head, by its text, for all faces; "" gives the samples
+    pick: Callable[[Array, Array], Array]  # takes rows from such a result
 
     def __len__(self) -> int:
         return len(self.rows)

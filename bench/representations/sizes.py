@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 
 import numpy as np
@@ -65,6 +66,12 @@ def evenly_spaced(count: int, most: int) -> Array:
     """Up to ``most`` of ``count`` positions, spread evenly."""
     kept = min(count, most)
     return np.arange(kept) * count // max(kept, 1)
+
+
+def row_blocks(count: int, width: int, values: int = 2**22) -> Iterator[slice]:
+    """``count`` rows of ``width`` values, cut into blocks of at most ``values``, or of one row."""
+    size = max(1, values // width)
+    return (slice(start, start + size) for start in range(0, count, size))
 
 
 def at_most(X: Array, most: int, what: str, notes: list[str]) -> Array:

@@ -1,7 +1,7 @@
 import numpy as np
 from sklearn.svm import SVC
 
-from bench.metrics.classifiers import LocalSvm, NearestNeighbours, Svm
+from bench.metrics.decisions import LocalSvm, NearestNeighbours, Svm
 from bench.metrics.own_distance import FunctionDistance
 
 

@@ -132,7 +132,7 @@ def test_features_without_a_distance_are_refused(a, b, message):
 
 
 def test_the_registered_modules_do_not_import_numba():
-    code = "import sys, bench.metrics.fixed.vectors, bench.metrics.fixed.histograms"
+    code = "import sys, bench.metrics.fixed.vectors"
     subprocess.run([sys.executable, "-c", f"{code}; assert 'numba' not in sys.modules"], check=True)
 
 

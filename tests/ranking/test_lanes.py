@@ -16,7 +16,7 @@ import sys
 if sys.argv[2] == "scalars":
     sys.modules["ilmnn._lanes.vectors"] = None
 import numpy as np
-from bench.metrics.fixed.histograms import Chi2
+from bench.metrics.fixed.vectors import Chi2
 from bench.metrics.fixed.vectors import L1, Cosine, LInf
 from bench.metrics.space import Space
 from bench.ranking.exact import pairs

@@ -11,8 +11,7 @@ from threadpoolctl import threadpool_limits
 import bench
 from bench.errors import InputError
 from bench.representations.models.network import Network
-from bench.representations.models.network_files import SFACE_FILE, SFACE_REPO
-from bench.representations.models.network_graph import load_graph
+from bench.representations.models.network_files import SFACE_FILE, SFACE_REPO, session
 
 onnx = pytest.importorskip("onnx")
 pytest.importorskip("onnxruntime")
@@ -95,8 +94,8 @@ def test_the_processs_thread_limit_is_kept(model, threads):
     import_module("scs")  # brings a BLAS built without threads, whose 1 is no limit
     path = Network.files({"file": model()})[0]
     with threadpool_limits(threads):
-        session = load_graph(path, None, None, None).session
-    assert session.get_session_options().intra_op_num_threads == threads
+        options = session(path).get_session_options()
+    assert options.intra_op_num_threads == threads
 
 
 def save_linear(folder, weights, location="any name.bin", constant=False):

@@ -12,16 +12,17 @@ from bench.representations.pca import principal_axes
 @pytest.mark.parametrize("offset", [0, 10_000])
 def test_axes_match_scikit_learn_whichever_side_is_longer(shape, offset):
     X = np.random.default_rng(0).normal(size=shape) + offset
-    axes, peer = principal_axes(X), PCA(min(shape[0] - 1, shape[1]), svd_solver="full").fit(X)
-    assert_allclose(axes.variances, peer.explained_variance_)
-    assert_allclose(axes.components, peer.components_, atol=1e-8)
+    _, components, variances = principal_axes(X)
+    peer = PCA(min(shape[0] - 1, shape[1]), svd_solver="full").fit(X)
+    assert_allclose(variances, peer.explained_variance_)
+    assert_allclose(components, peer.components_, atol=1e-8)
 
 
 def test_null_axes_are_dropped():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(50, 3)) @ rng.normal(size=(3, 10))
-    assert len(principal_axes(X).variances) == 3
-    assert len(principal_axes(X.astype(np.float32)).variances) == 3
+    assert len(principal_axes(X)[2]) == 3
+    assert len(principal_axes(X.astype(np.float32))[2]) == 3
 
 
 def test_whitened_coordinates_have_unit_covariance(features, images):

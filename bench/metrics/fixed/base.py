@@ -5,6 +5,7 @@ import numpy as np
 from bench.arrays import Array
 from bench.errors import InputError, UndefinedError
 from bench.metrics.fixed.reduction import Reduction
+from bench.representations.sizes import row_blocks
 
 # Squares and sums of such numbers stay well inside float64's range.
 _SMALLEST, _LARGEST = 1e-100, 1e100
@@ -43,19 +44,16 @@ class FixedDistance:
                 "cannot be compared: both must be rows with the same number of features."
             )
         extremes = [0.0]
-        step = batch_rows(queries.shape[1])
         for rows in (queries,) if queries is gallery else (queries, gallery):
-            for start in range(0, len(rows), step):
-                batch = np.asarray(rows[start : start + step])
+            for some in row_blocks(len(rows), rows.shape[1], _BATCH_VALUES):
+                batch = np.asarray(rows[some])
                 extremes += float(batch.min()), float(batch.max())
         largest = float(np.abs(extremes).max())
         if not np.isfinite(largest):
             raise InputError("The features hold NaN or infinity: remove or replace those values.")
         if largest and not _SMALLEST <= largest <= _LARGEST:
-            raise InputError(
-                f"The largest feature is {largest:g}: rescale the features so that it lies "
-                f"between {_SMALLEST:g} and {_LARGEST:g}."
-            )
+            remedy = f"rescale the features so that it lies between {_SMALLEST:g} and {_LARGEST:g}"
+            raise InputError(f"The largest feature is {largest:g}: {remedy}.")
         if self.non_negative and min(extremes) < 0:
             raise UndefinedError("this distance compares masses, and some features are negative")
         return 1.0 if self.normalises else largest
@@ -68,12 +66,9 @@ class FixedDistance:
         self.check(queries, gallery)
         embedded = self.embed(queries)
         distances = np.empty((len(queries), len(gallery)))
-        step = batch_rows(gallery.shape[1])
-        for start in range(0, len(gallery), step):
-            batch = self.embed(gallery[start : start + step])
-            distances[:, start : start + step] = self.finish(
-                reduce_all(int(self.reduction), embedded, batch)
-            )
+        for rows in row_blocks(len(gallery), gallery.shape[1], _BATCH_VALUES):
+            reduced = reduce_all(int(self.reduction), embedded, self.embed(gallery[rows]))
+            distances[:, rows] = self.finish(reduced)
         return distances
 
     def paired(self, a: Array, b: Array) -> Array:
@@ -85,9 +80,8 @@ class FixedDistance:
         self.check(a, b)
         if len(a) != len(b):
             raise InputError(f"{len(a)} rows cannot be paired with {len(b)}.")
-        reduced, step = np.empty(len(a)), batch_rows(a.shape[1])
-        for start in range(0, len(a), step):
-            rows = slice(start, start + step)
+        reduced = np.empty(len(a))
+        for rows in row_blocks(len(a), a.shape[1], _BATCH_VALUES):
             sides = (self._embed_in_numpy(FixedDistance.embed(self, x[rows])) for x in (a, b))
             reduced[rows] = self.reduction.of_rows(*sides)
         return self.finish(reduced)

@@ -48,10 +48,8 @@ class Lda(Projection):
         reduced = project(X, self.mean_, axes)
         within = deviations(reduced, person)
         between = reduced - within - reduced.mean(axis=0)
-        directions = _discriminants(
-            between.T @ between / len(X), within.T @ within / len(X), variances
-        )
-        self.components_ = directions[:dim] @ axes
+        scatters = between.T @ between / len(X), within.T @ within / len(X)
+        self.components_ = _discriminants(*scatters, variances)[:dim] @ axes
 
 
 def _local_scatter(photos: Array, k: int) -> Array:

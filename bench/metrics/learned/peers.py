@@ -68,11 +68,8 @@ class PeerLmnn(Projection):
         if k < self.k:
             self.notes_.append(f"ml_lmnn: k={self.k} was reduced to {k}, the most that it can use.")
         usable = photos[person] > k
-        if not usable.all():
-            self.notes_.append(
-                f"ml_lmnn left out {np.count_nonzero(~usable):,} faces of people with at most "
-                f"{k} photos."
-            )
+        if left := np.count_nonzero(~usable):
+            self.notes_.append(f"ml_lmnn left out {left:,} faces of people with up to {k} photos.")
         self.mean_, axes, variances = leading_axes(X, self.dim, "ml_lmnn", self.notes_)
         axes = axes * _SPREAD / np.sqrt(variances.sum())
         model = LMNN(init="identity", n_neighbors=k, max_iter=self.max_iter)

@@ -10,8 +10,8 @@ from bench.contract import SubsampleNote
 from bench.metrics.learned.scatter import deviations, person_codes
 from bench.registry import Estimator, metric
 from bench.representations.pca import affordable_faces, leading_axes, principal_axes, project
+from bench.representations.sizes import row_blocks
 
-_BLOCK_VALUES = 2**22
 _PHOTOS_A_TURN = 8
 
 
@@ -53,16 +53,14 @@ class Wccn(Estimator):
         _, self.axes_, variances = principal_axes(within)
         relative = variances * len(variances) / variances.sum()
         # The map is the identity less a low-rank part, so no d × d matrix is ever formed.
-        self.removed_ = 1 - np.sqrt(
-            self.shrinkage / ((1 - self.shrinkage) * relative + self.shrinkage)
-        )
+        shrunk = (1 - self.shrinkage) * relative + self.shrinkage
+        self.removed_ = 1 - np.sqrt(self.shrinkage / shrunk)
 
     def transform(self, X: Array) -> Array:
         out = np.empty((len(X), self.axes_.shape[1]), np.result_type(X.dtype, np.float32))
-        size = max(1, _BLOCK_VALUES // X.shape[1])
-        for start in range(0, len(X), size):
-            block = X[start : start + size] - self.mean_
+        for rows in row_blocks(*X.shape):
+            block = X[rows] - self.mean_
             if self.reduction_ is not None:
                 block = block @ self.reduction_.T
-            out[start : start + size] = block - (block @ self.axes_.T * self.removed_) @ self.axes_
+            out[rows] = block - (block @ self.axes_.T * self.removed_) @ self.axes_
         return out

@@ -19,11 +19,10 @@ _SIZE, _MARGIN = 150, 0.25
 _SEARCHED_SIDE = 220
 # A face is known to be there, so faint evidence at the centre is enough.
 _FAINT = -0.5
+_EXTRA = ("dlib", "dlib")
 
 
-@representation(
-    "dlib", images=True, colour=True, fixed=True, pretrained=True, extra=("dlib", "dlib")
-)
+@representation("dlib", images=True, colour=True, fixed=True, pretrained=True, extra=_EXTRA)
 class DlibNetwork(Estimator):
     """128 values from dlib's pretrained face network, to be compared by `l2`.
 
@@ -40,13 +39,12 @@ class DlibNetwork(Estimator):
         return [dlib_hog.model_file(name, arguments.get("weights")) for name in names]
 
     def transform(self, X: Array) -> Array:
-        network = dlib_hog.model(dlib_hog.NETWORK, self.weights)
-        rows = [network.compute_face_descriptor(self._aligned(_as_photo(image))) for image in X]
+        network, rows = dlib_hog.model(dlib_hog.NETWORK, self.weights), []
+        for photo in map(_as_photo, X):
+            face = dlib_hog.with_landmarks(photo, _central_face(photo), self.weights)
+            aligned = Frame.around(face, _SIZE, _MARGIN).cut(photo)
+            rows.append(network.compute_face_descriptor(aligned))
         return np.array(rows, np.float32)
-
-    def _aligned(self, photo: Array) -> Array:
-        face = dlib_hog.with_landmarks(photo, _central_face(photo), self.weights)
-        return Frame.around(face, _SIZE, _MARGIN).cut(photo)
 
 
 def _as_photo(image: Array) -> Array:

@@ -7,18 +7,83 @@ import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from bench.arrays import Array
-from bench.errors import InputError
+from bench.errors import InputError, nearest
 from bench.registry import Estimator, representation
 from bench.representations.chain import as_grey
-from bench.representations.models.network_files import model_path, weight_files
-from bench.representations.models.network_graph import Graph, load_graph
+from bench.representations.models.network_files import first_line, model_path, session, weight_files
 from bench.representations.sizes import check_features
 
+_DTYPES = {
+    "tensor(float)": np.float32,
+    "tensor(float16)": np.float16,
+    "tensor(double)": np.float64,
+    "tensor(uint8)": np.uint8,
+}
 Side = Annotated[int, Field(ge=1, le=4096)]
 PerChannel = float | tuple[float, float, float]
 _EXTRA = ("onnx", "onnxruntime")
 _BATCH_PIXELS = 2**24
 _WHITES = np.array([1.0, 255.0, 65535.0])
+
+
+class Graph:
+    """The model, checked against the spec. ``batch`` and ``size`` are None where any will do."""
+
+    def __init__(self, path: Path, spec: "Network") -> None:
+        self.name, self.session = path.name, session(path)
+        name, output, inputs = path.name, spec.output, self.session.get_inputs()
+        outputs = [out.name for out in self.session.get_outputs()]
+        if len(inputs) != 1 or len(inputs[0].shape) != 4 or inputs[0].type not in _DTYPES:
+            found = ", ".join(f"{one.name} {one.type} {one.shape}" for one in inputs)
+            raise InputError(f"onnx: {name} must take one batch of images, and it takes: {found}.")
+        if output is None and len(outputs) > 1:
+            raise InputError(f"onnx: choose one of {name}'s outputs with output=: {outputs}.")
+        if output is not None and output not in outputs:
+            raise InputError(f"onnx: {name} has no output '{output}'. {nearest(output, outputs)}")
+        self.output, self.dtype = output or outputs[0], _DTYPES[inputs[0].type]
+        self._read_shape(inputs[0].shape, spec.layout, spec.size)
+        if self.channels == 1 and (np.ndim(spec.mean) or np.ndim(spec.scale)):
+            raise InputError(f"onnx: {name} takes grey images, so give one mean and one scale.")
+        if self.dtype == np.uint8 and (np.any(spec.mean) or np.any(np.not_equal(spec.scale, 1))):
+            raise InputError(f"onnx: {name} takes whole pixels, so give no mean or scale.")
+
+    def _read_shape(self, stated: list, layout: str | None, size: tuple[int, int] | None) -> None:
+        takes = f"onnx: {self.name} takes {stated}"
+        shape = [side if isinstance(side, int) and side > 0 else None for side in stated]
+        layout = layout or ("nhwc" if shape[1] not in (1, 3) and shape[3] in (1, 3) else "nchw")
+        channels, height, width = shape[1:] if layout == "nchw" else (shape[3], *shape[1:3])
+        if channels not in (1, 3, None):
+            raise InputError(
+                f"{takes}, which as {layout} has {channels} channels, not 1 or 3. Check layout=."
+            )
+        if size and size != (height or size[0], width or size[1]):
+            raise InputError(f"{takes}, which size={size} is not.")
+        if not size and bool(height) != bool(width):
+            raise InputError(f"onnx: {self.name} fixes only one side of its images, so give size=.")
+        self.layout, self.batch, self.channels = layout, shape[0], channels or 3
+        self.size = size or ((height, width) if height and width else None)
+
+    def run(self, images: Array) -> Array:
+        """``(n, h, w, channels)`` to a row for each. A short batch is padded if it must be."""
+        count = len(images)
+        images = np.pad(images, [(0, (self.batch or count) - count), (0, 0), (0, 0), (0, 0)])
+        images = np.rint(images.clip(0, 255)) if self.dtype == np.uint8 else images
+        images = np.moveaxis(images, 3, 1) if self.layout == "nchw" else images
+        images = np.ascontiguousarray(images, self.dtype)
+        feed = {self.session.get_inputs()[0].name: images}
+        try:
+            (out,) = self.session.run([self.output], feed)
+        except Exception as error:  # onnxruntime's errors share no narrower class
+            raise InputError(
+                f"onnx: {self.name} failed on input of shape {images.shape} ({first_line(error)}). "
+                "Check size=, or try batch=1."
+            ) from None
+        if len(images) > 1 and np.shape(out)[:1] != (len(images),):
+            raise InputError(
+                f"onnx: output '{self.output}' of {self.name} has shape {np.shape(out)} for "
+                f"{len(images)} images. Choose another with output=, or try batch=1."
+            )
+        return np.asarray(out, np.float32).reshape(len(images), -1)[:count]
 
 
 def _white_above(brightest: Array) -> Array:
@@ -53,24 +118,14 @@ class Network(Estimator):
         """The model and the weights that it names, once it is known to suit the arguments."""
         network = Network(**arguments)
         path = model_path(network.file, network.repo, network.revision)
-        network._graph(path)
+        Graph(path, network)
         return [path, *weight_files(path).values()]
-
-    def _graph(self, path: Path) -> Graph:
-        graph = load_graph(path, self.layout, self.size, self.output)
-        if graph.channels == 1 and (np.ndim(self.mean) or np.ndim(self.scale)):
-            raise InputError(
-                f"onnx: {path.name} takes grey images, so give one mean and one scale."
-            )
-        if graph.dtype == np.uint8 and (np.any(self.mean) or np.any(np.not_equal(self.scale, 1))):
-            raise InputError(f"onnx: {path.name} takes whole pixels, so give no mean or scale.")
-        return graph
 
     def _fit(self, X: Array, y: Array) -> None:
         if self.size:
             check_features("onnx's resizing", self.size[0] * self.size[1], "give a smaller size")
         self.path_ = model_path(self.file, self.repo, self.revision)
-        self._graph(self.path_)
+        Graph(self.path_, self)  # to fail now, if it does not suit
         self.white_ = self.white
         if self.white_ is None and X.dtype == np.uint8:
             self.white_ = 255.0
@@ -81,7 +136,7 @@ class Network(Estimator):
             self.notes_.append("onnx took 1, 255 or 65535 as white, face by face; set white=.")
 
     def transform(self, X: Array) -> Array:
-        graph = self._graph(self.path_)
+        graph = Graph(self.path_, self)
         height, width = graph.size or X.shape[1:3]
         size = graph.batch or min(self.batch, max(1, _BATCH_PIXELS // (height * width)))
         batches = (self._prepared(X[i : i + size], graph) for i in range(0, len(X), size))

@@ -1,4 +1,4 @@
-"""Finding an ONNX model, and the files in which it keeps its weights."""
+"""Finding and opening an ONNX model, with the files in which it keeps its weights."""
 
 import functools
 import posixpath
@@ -32,7 +32,7 @@ def model_path(file: str | None, repo: str | None, revision: str | None) -> Path
         raise InputError(f'onnx: say which model of {repo} to use, with file="name.onnx".')
     file = (file or SFACE_FILE).replace("\\", "/")
     path = _download(repo, file, revision)
-    for location in _locations(path, state_of(path)):
+    for location in _locations(path, _state_of(path)):
         _download(repo, posixpath.normpath(posixpath.join(file, "..", location)), revision)
     return path
 
@@ -50,7 +50,7 @@ def _download(repo: str, file: str, revision: str | None) -> Path:
         ) from None
 
 
-def state_of(*paths: Path) -> tuple[object, ...]:
+def _state_of(*paths: Path) -> tuple[object, ...]:
     """Changes when one of the files does, even if its date is put back."""
     return tuple((s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in map(Path.stat, paths))
 
@@ -58,7 +58,7 @@ def state_of(*paths: Path) -> tuple[object, ...]:
 def weight_files(path: Path) -> dict[str, Path]:
     """The files that the model names: beside its real file, or else beside the link to it."""
     files = {}
-    for location in _locations(path, state_of(path)):
+    for location in _locations(path, _state_of(path)):
         places = (folder / location for folder in (path.resolve().parent, path.parent))
         if not (found := next(filter(Path.is_file, places), None)):
             raise InputError(f"onnx: {path.name} keeps weights in {location}: put that beside it.")
@@ -94,7 +94,7 @@ def _external_tensors(message: Any) -> Iterator[tuple[Any, dict[str, str]]]:
                 yield from _external_tensors(inner)
 
 
-def loadable(path: Path) -> str | bytes:
+def _loadable(path: Path) -> str | bytes:
     """What to give onnxruntime, which refuses weights that lie outside the model's folder."""
     import onnx
 
@@ -109,3 +109,26 @@ def loadable(path: Path) -> str | bytes:
         tensor.ClearField("external_data")
         tensor.ClearField("data_location")
     return model.SerializeToString()
+
+
+def session(path: Path) -> Any:
+    """onnxruntime has its own pool, so it is told the limit that the process's other pools have."""
+    from threadpoolctl import ThreadpoolController
+
+    from ilmnn._threads import allowed_threads
+
+    state = _state_of(path, *weight_files(path).values())
+    return _session(path, state, allowed_threads(ThreadpoolController()))
+
+
+@functools.lru_cache(maxsize=2)
+def _session(path: Path, state: object, threads: int) -> Any:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 4  # failures are raised; older exports warn at length
+    try:
+        return onnxruntime.InferenceSession(_loadable(path), options, ["CPUExecutionProvider"])
+    except Exception as error:
+        raise InputError(f"onnx: cannot load {path.name}: {first_line(error)}.") from None

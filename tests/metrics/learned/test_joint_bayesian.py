@@ -4,8 +4,8 @@ from scipy.spatial.distance import pdist
 from scipy.stats import multivariate_normal
 
 from bench.errors import UndefinedError
-from bench.metrics.learned import joint_bayesian
-from bench.metrics.learned.joint_bayesian import JointBayesian
+from bench.metrics.learned import gaussians
+from bench.metrics.learned.gaussians import JointBayesian
 
 
 def people(count, photos, features, seed=0):
@@ -31,7 +31,7 @@ def test_inner_products_are_the_likelihood_ratios_joint_term():
 def test_neither_units_nor_the_approximate_axes_change_distances(monkeypatch):
     X, y = people(60, 4, 200)
     exact = pdist(JointBayesian(dim=12).fit(X, y).transform(X))
-    monkeypatch.setattr(joint_bayesian, "affordable_faces", lambda X: 10)
+    monkeypatch.setattr(gaussians, "affordable_faces", lambda X: 10)
     X = (X * 1000).astype(np.float32)
     np.testing.assert_allclose(pdist(JointBayesian(dim=12).fit(X, y).transform(X)), exact, 1e-3)
 
