@@ -15,6 +15,8 @@ _MOVED = {
     "bench.metrics.learned.lda": "bench.metrics.learned.discriminants",
     "bench.metrics.learned.lfda": "bench.metrics.learned.discriminants",
     "bench.metrics.learned.nca": "bench.metrics.learned.peers",
+    "bench.representations.daisy": "bench.representations.gradients",
+    "bench.representations.hog": "bench.representations.gradients",
     "bench.representations.dense_fisher": "bench.representations.fisher",
     "bench.representations.kernel_pca": "bench.representations.pca",
     "bench.representations.lighting": "bench.representations.pixels",

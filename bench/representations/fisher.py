@@ -12,8 +12,8 @@ from pydantic import Field, PositiveInt
 from bench.arrays import Array
 from bench.registry import Estimator, representation
 from bench.representations.clusters import MAX_CLUSTERED_FACES, group_means, ward_clusters
-from bench.representations.daisy import Daisy
 from bench.representations.filters import share_of_side
+from bench.representations.gradients import Daisy
 from bench.representations.pca import leading_axes, project
 from bench.representations.pixels import l2norm, signed_sqrt
 from bench.representations.sizes import at_most, check_features, check_memory, clipped
