@@ -9,7 +9,8 @@ from bench.api.inputs import as_list
 from bench.errors import InputError
 from bench.report import page
 from bench.report.boards import Board, boards_of
-from bench.report.exhibits.catalogue import Choices, exhibits_of
+from bench.report.exhibits.catalogue import exhibits_of
+from bench.report.exhibits.exhibit import Choices
 from bench.report.export.writing import listing, write_exhibits
 from bench.results.run import read_runs
 

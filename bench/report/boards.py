@@ -8,7 +8,8 @@ from math import isfinite
 from typing import Any
 
 from bench.report.names import file_stem, protocol_names, run_names
-from bench.report.tables import Row, Tag, row_tags, rows_of
+from bench.report.shapes import Row
+from bench.report.tables import Tag, row_tags, rows_of
 from bench.report.views import View, view_of
 from bench.results.run import Run
 from bench.results.table import leaderboard, results_table
@@ -23,7 +24,7 @@ class Board:
 
     Attributes:
         rows: Best first; skipped and failed cells last. Beside the columns of ``results.csv``
-            they have ``pipeline``, ``seconds``, and an ``id`` that is unique among all the runs.
+            they have ``pipeline``, ``seconds``, ``place``, and an ``id`` unique among the runs.
         run_stem, stem: What the names of the run's exported files, and of its own, start with.
     """
 
@@ -100,19 +101,19 @@ class Board:
     def having(self, measure: str) -> list[Row]:
         return [row for row in self.scored if row[measure] is not None]
 
-    def is_prominent(self, row: Row) -> bool:
-        """Whether the verdict names it."""
-        return bool(row["best"] or row["selected"] or row["recommended"])
+    @cached_property
+    def series(self) -> list[list[Row]]:
+        """Its cells of each sweep, and alone each that is in none."""
+        own = {row["cell"]: row for row in self.rows}
+        every = (series.points for e in self.run.manifest.experiments for series in e.series)
+        return list(filter(None, ([own[p.cell] for p in ps if p.cell in own] for ps in every)))
 
     @cached_property
     def peaks(self) -> set[int]:
-        """The best cell of each sweep, and every scored cell that is in none."""
-        place = {row["cell"]: at for at, row in enumerate(self.scored)}
-        every_series = (s for e in self.run.manifest.experiments for s in e.series)
-        sweeps = ([p.cell for p in series.points if p.cell in place] for series in every_series)
-        return {min(cells, key=place.__getitem__) for cells in sweeps if cells}
+        """The best cell of each series."""
+        return {min(rows, key=lambda row: row["place"])["cell"] for rows in self.series}
 
-    @property
+    @cached_property
     def baseline(self) -> Row | None:
         """The data as it came, under the plainest metric that was run."""
         raw = {r["metric_spec"]: r for r in self.scored if r["representation_spec"] == "raw"}
@@ -151,6 +152,7 @@ def _boards(run: Run, name: str, place: int, alone: bool) -> Iterator[Board]:
         row["rank"] = row["rank"] and int(row["rank"])
         row["id"] = row["cell"] if alone else f"{place}.{row['cell']}"
         row["pipeline"] = run.manifest.cells[row["cell"]].pipeline
+        row["place"] = len(groups[row["protocol"], row["task"]])
         groups[row["protocol"], row["task"]].append(row)
     tasks_of = Counter(protocol for protocol, _ in groups)
     names, stem = protocol_names(run.manifest), file_stem(run.manifest.title, name) or "run"

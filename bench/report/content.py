@@ -1,12 +1,7 @@
-"""Everything that the page's scripts know of one run, within a number of bytes.
-
-By its id, a section of the page holds panels. A panel is some ``exhibits``, with a menu for each
-choice that they depend on, or else one ``part`` of whichever of its ``cells`` is chosen.
-"""
+"""Everything that the page's scripts know of one run, within a number of bytes."""
 
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import Any
 
@@ -14,13 +9,14 @@ from bench.report.answers import Answers
 from bench.report.boards import Board
 from bench.report.embedding import Embedder
 from bench.report.examples import duel, examples, faces_in, mistaken_pairs
-from bench.report.exhibits import catalogue, curves
-from bench.report.exhibits.catalogue import Choices, Exhibit
-from bench.report.exhibits.experiments import experiments_of
-from bench.report.exhibits.side_by_side import comparisons, shared_measures
+from bench.report.exhibits import catalogue, curves, learned, scores
+from bench.report.exhibits.exhibit import Choices, Exhibit
+from bench.report.exhibits.experiments import experiments
+from bench.report.exhibits.published import published
 from bench.report.names import file_stem
 from bench.report.pictures import thumbnails_of
-from bench.report.tables import Row, count
+from bench.report.shapes import Row
+from bench.report.tables import count, grouped
 from bench.results.run import Run
 
 # Every score is always embedded. What room is left goes to details, then names and thumbnails.
@@ -28,26 +24,19 @@ _DETAILS_SHARE = 0.7
 _LEAST_ROOM = 300_000
 _AS_THEY_ARE = (
     *("id", "pipeline", "representation", "metric", "representation_spec", "metric_spec", "status"),
-    *("rank", "best", "ties_best", "recommended", "reason", "tuned"),
+    *("cell", "place", "rank", "best", "ties_best", "recommended", "reason", "tuned"),
 )
 _COUNTS = {"queries": "Queries", "unmatched": "Without a true match", "tied": "With tied distances"}
 
 
-@dataclass(frozen=True)
-class Content:
-    """The data for the scripts, and sentences that say what it leaves out."""
-
-    data: dict[str, Any]
-    limits: list[str]
-
-
-def content_of(boards: list[Board], room: int, embed: Embedder, *, thumbnails: bool) -> Content:
+def content_of(boards: list[Board], room: int, embed: Embedder, thumbnails: bool) -> dict[str, Any]:
+    """Its ``sections`` hold panels, by the section's id. Its ``limits`` say what it leaves out."""
     run, end = boards[0].run, embed.spent + room
     cells = {row["cell"]: _cell(board, row) for board in boards for row in board.rows}
     in_order = [cells[number] for number in range(len(cells))]
     sections = {
-        "experiments": _experiments(boards),
-        "published": [{"exhibits": catalogue.published(boards)}],
+        "experiments": experiments(boards, every_measure(boards)),
+        "published": [{"exhibits": published(boards)}],
         "weights": [{"cells": [c["id"] for c in in_order if c["weights"]], "part": "weights"}],
     }
     data = embed({"cells": in_order, "boards": map(_board, boards), "sections": sections})
@@ -80,14 +69,11 @@ def content_of(boards: list[Board], room: int, embed: Embedder, *, thumbnails: b
         )
     elif pictured:
         limits.append(f"Thumbnails of the {pictured:,} faces in the examples.")
-    return Content(data | names | {"pictures": pictures}, limits)
+    return data | names | {"pictures": pictures, "limits": limits}
 
 
-def side_by_side_panels(boards: list[Board]) -> list[dict[str, Any]]:
-    return [
-        {"exhibits": catalogue.side_by_side(group, Choices(shared_measures(group)))}
-        for group in comparisons(boards)
-    ]
+def every_measure(boards: list[Board]) -> Choices:
+    return Choices([name for board in boards for name in board.measures])
 
 
 def _cell(board: Board, row: Row) -> dict[str, Any]:
@@ -103,7 +89,7 @@ def _cell(board: Board, row: Row) -> dict[str, Any]:
         "peak": row["cell"] in board.peaks,
         "facts": facts,
         "notes": dict.fromkeys(note for trial in trials for note in trial.notes).keys(),
-        "weights": list(catalogue.weights(board, row)) or None,
+        "weights": list(learned.weights(board, row)) or None,
     }
 
 
@@ -113,7 +99,7 @@ def _details(
     """What opens with a cell."""
     series = {kind: curves.curve_series(board, kind, row) for kind in board.task.curves}
     detail: dict[str, Any] = {"detailed": True, "curves": series or None}
-    for exhibit in catalogue.details(board, row):
+    for exhibit in (one for of_cell in catalogue.OF_CELL for one in of_cell(board, row)):
         if exhibit.view == "directions" and not pictures:
             detail["withheld"] = True
         else:
@@ -138,32 +124,27 @@ def _rival(board: Board, row: Row) -> int | None:
     return next((other["cell"] for other in different or others), None)
 
 
-def _by_interest(boards: list[Board]) -> Iterator[tuple[Board, Row]]:
+def _by_interest(boards: list[Board]) -> list[tuple[Board, Row]]:
     """Those shown at first, then the best of every series, then the rest; boards take turns."""
-    placed = {
-        row["cell"]: (place, board, row)
-        for board in boards
-        for place, row in enumerate(board.scored)
-    }
-
     first = {row["cell"] for board in boards for row in curves.first_picks(board)}
 
-    def interest(cell: int) -> tuple[bool, bool, int]:
-        place, board, _ = placed[cell]
-        return cell not in first, place >= 5 and cell not in board.peaks, place
+    def interest(scored: tuple[Board, Row]) -> tuple[bool, bool, int]:
+        cell, place = scored[1]["cell"], scored[1]["place"]
+        return cell not in first, place >= 5 and cell not in scored[0].peaks, place
 
-    return (placed[cell][1:] for cell in sorted(placed, key=interest))
+    return sorted(((board, row) for board in boards for row in board.scored), key=interest)
 
 
 def _board(board: Board) -> dict[str, Any]:
-    sections: dict[str, list[dict[str, Any]]] = {}
-    for exhibit in catalogue.standings(board, Choices(board.measures)):
-        sections.setdefault(exhibit.view, [{"exhibits": []}])[0]["exhibits"].append(exhibit)
+    every = every_measure([board])
+    exhibits = (one for of_board in catalogue.OF_BOARD for one in of_board(board, every))
+    by_view = grouped(exhibits, lambda exhibit: exhibit.view)
+    sections: dict[str, Any] = {view: [{"exhibits": own}] for view, own in by_view.items()}
     if board.scored and not board.has_costs:
         sections.pop("heat-map", None)
     first = sorted(board.scored, key=lambda row: not row["recommended"])
     sections["groups"] = [{"cells": [row["id"] for row in first], "part": "groups"}]
-    every = [Choices(board.measures)] * (len(board.measures) > len(board.leading_measures))
+    choices = [Choices()] + [every] * (len(board.measures) > len(board.leading_measures))
     frames = (
         Exhibit(board.stem, file_stem(kind), "", None, curves.curve_frame(board, kind))
         for kind in board.task.curves
@@ -176,9 +157,7 @@ def _board(board: Board) -> dict[str, Any]:
         "has_costs": board.has_costs,
         "cells": [row["id"] for row in board.rows],
         "first_picks": [row["id"] for row in curves.first_picks(board)],
-        "leaderboards": [
-            one for c in (Choices(), *every) for one in catalogue.leaderboard(board, c)
-        ],
+        "leaderboards": [one for own in choices for one in scores.leaderboard(board, own)],
         "curves": dict(zip(board.task.curves, frames, strict=True)),
         "sections": sections,
     }
@@ -192,26 +171,10 @@ def _alterations(protocol: str) -> str:
     return f"Faces are shown as they were before being {' and '.join(done)}." * bool(done)
 
 
-def _experiments(boards: list[Board]) -> Iterator[dict[str, Any]]:
-    ids = {row["cell"]: row["id"] for board in boards for row in board.rows}
-    for number, experiment in enumerate(experiments_of(boards[0].run.manifest, boards), start=1):
-        title, about = experiment["title"], {n: experiment[n] for n in ("title", "description")}
-        for part in experiment["parts"]:
-            choices = Choices(part["measures"])
-            yield about | {
-                "exhibits": catalogue.of_experiment(boards, number, title, part, choices)
-            }
-            yield {"cells": [ids[cell] for cell in part["matchings"]], "part": "confusion"}
-            about = {}
-
-
 def _names(run: Run, rows: list[int], *, every_person: bool) -> dict[str, Any]:
     labels, people = run.faces["people"], run.faces["person"][rows].tolist()
-    files = (
-        run.faces["names"][rows].tolist()
-        if "names" in run.faces
-        else [f"row {r + 1}" for r in rows]
-    )
+    names = run.faces.get("names")
+    files = [f"row {row + 1}" if names is None else str(names[row]) for row in rows]
     return {
         "people": {p: str(labels[p]) for p in (range(len(labels)) if every_person else people)},
         "faces": dict(zip(rows, zip(people, files, strict=True), strict=True)),

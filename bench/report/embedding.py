@@ -7,7 +7,7 @@ import zlib
 from dataclasses import is_dataclass
 from typing import Any
 
-from bench.report.exhibits.catalogue import Exhibit
+from bench.report.exhibits.exhibit import Exhibit
 from bench.report.export.writing import WRITERS
 from bench.report.pictures import SMALL, data_url
 from bench.report.shapes import Chart, Pictures

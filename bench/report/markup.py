@@ -9,8 +9,12 @@ import jinja2
 from markupsafe import Markup, escape
 
 _FOLDER = Path(__file__).parent
-# In the order in which they build on one another.
+# In the order in which they build on one another. The scripts share one scope.
 _STYLES = ("base", "controls", "verdict", "tables", "figures", "cell", "phone", "print")
+_SCRIPTS = (
+    *("dom", "names", "data", "address", "save", "table", "figure", "charts", "heatmap", "panels"),
+    *("matching", "leaderboard", "curves", "faces", "examples", "cell", "main"),
+)
 _CODE = re.compile(r"``?([^`]+)``?")
 
 
@@ -33,11 +37,12 @@ def template(name: str) -> jinja2.Template:
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     environment.filters["prose"] = _prose
-    environment.globals["styles"] = lambda *more: joined("styles/{}.css", (*_STYLES, *more))
+    environment.globals["styles"] = lambda *more: _joined("styles/{}.css", (*_STYLES, *more))
+    environment.globals["scripts"] = lambda: _joined("scripts/{}.js", _SCRIPTS)
     return environment.get_template(name)
 
 
-def joined(pattern: str, names: Iterable[str]) -> Markup:
+def _joined(pattern: str, names: Iterable[str]) -> Markup:
     return Markup("\n".join((_FOLDER / pattern.format(name)).read_text("utf-8") for name in names))
 
 

@@ -1,8 +1,9 @@
 """Short names for runs, protocols, sweeps and files."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
+from bench.report.shapes import Row
 from bench.results.manifest import Manifest
 from bench.results.run import Run
 
@@ -17,11 +18,15 @@ def file_stem(*parts: str) -> str:
     return "-".join(dict.fromkeys(filter(None, slugs)))
 
 
-def folded(names: Iterable[str]) -> str:
+def folded(rows: Sequence[Row], part: str) -> str:
     """``pca(dim=8)``, ``pca(dim=16)`` and ``pca(dim=32)`` as ``pca(dim=8…32)``."""
-    pieces = zip(*map(_SET_VALUE.split, dict.fromkeys(names)), strict=False)
+    pieces = zip(*map(_SET_VALUE.split, dict.fromkeys(row[part] for row in rows)), strict=False)
     distinct = (list(dict.fromkeys(alternatives)) for alternatives in pieces)
     return "".join(f"{d[0]}…{d[-1]}" if len(d) > 1 else d[0] for d in distinct)
+
+
+def folded_pipeline(rows: Sequence[Row]) -> str:
+    return f"{folded(rows, 'representation')} × {folded(rows, 'metric')}"
 
 
 def run_names(runs: Sequence[Run]) -> list[str]:

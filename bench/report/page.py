@@ -9,12 +9,13 @@ from bench.advice.answer import answer
 from bench.publishing import write_file
 from bench.report import shapes
 from bench.report.boards import Board, boards_of
-from bench.report.content import content_of, side_by_side_panels
+from bench.report.content import content_of, every_measure
 from bench.report.embedding import Embedder
-from bench.report.exhibits.cost import COSTS
-from bench.report.markup import joined, template
+from bench.report.exhibits.side_by_side import side_by_side
+from bench.report.markup import template
 from bench.report.names import run_names
 from bench.report.pictures import portraits
+from bench.report.tables import grouped
 from bench.report.verdict import verdict_of
 from bench.results.published import published_summary
 from bench.results.run import Run
@@ -22,19 +23,8 @@ from bench.results.run import Run
 # Under 10 MB, with a margin for the markup, styles and scripts.
 _PAGE_BYTES = 9_400_000
 _PORTRAITS = 6
-# In the order in which they build on one another. The scripts share one scope.
-_SCRIPTS = (
-    *("dom", "names", "data", "address", "save", "table", "figure", "charts", "heatmap", "panels"),
-    *("matching", "leaderboard", "curves", "faces", "examples", "cell", "main"),
-)
 # What the scripts share with the exports.
-_RULES = {
-    "COLOURS": shapes.COLOURS,
-    "GREY": shapes.GREY,
-    "RAMPS": shapes.RAMPS,
-    "LEAST_SPAN": shapes.LEAST_SPAN,
-    "COSTS": COSTS,
-}
+_RULES = ("COLOURS", "GREY", "RAMPS", "LEAST_SPAN")
 # Every page that any version wrote has such a title near its start.
 _OUR_TITLE, _HEAD_BYTES = re.compile("<title>[^<]* · facebench</title>".encode()), 65_536
 
@@ -61,12 +51,10 @@ def _render(runs: Sequence[Run], *, thumbnails: bool) -> str:
     library = Path(str(plotly)).read_text(encoding="utf-8")
     boards = boards_of(runs)
     embed = Embedder()
-    sections = embed({"side-by-side": side_by_side_panels(boards)})
+    sections = embed({"side-by-side": side_by_side(boards, every_measure(boards))})
     room = (_PAGE_BYTES - len(library) - embed.spent) // len(runs)
-    contents = [
-        content_of([one for one in boards if one.run is run], room, embed, thumbnails=thumbnails)
-        for run in runs
-    ]
+    by_run = grouped(boards, lambda board: board.run).values()
+    contents = [content_of(own, room, embed, thumbnails) for own in by_run]
     measures = {name: board.known[name] for board in boards for name in board.measures}
     methods = {name: text for run in runs for name, text in run.manifest.methods.items()}
     results = {
@@ -74,9 +62,9 @@ def _render(runs: Sequence[Run], *, thumbnails: bool) -> str:
         "methods": methods,
         "measures": {name: [m.label, m.definition] for name, m in measures.items()},
         "sections": sections,
-        "runs": [content.data for content in contents],
+        "runs": contents,
         "files": embed.files(),
-        "rules": _RULES,
+        "rules": {name: getattr(shapes, name) for name in _RULES},
     }
     each = max(1, _PORTRAITS // len(runs))
     return template("page.html").render(
@@ -86,17 +74,14 @@ def _render(runs: Sequence[Run], *, thumbnails: bool) -> str:
         runs=runs,
         names=run_names(runs),
         boards=boards,
-        verdicts=[verdict_of(board) for board in boards],
+        verdict_of=verdict_of,
         overall=answer(runs) if len(boards) > 1 else None,
         comparisons={run.manifest.comparison for run in runs},
         measures=measures,
-        methods=methods,
         resampled=sorted({row["resampled"] for board in boards for row in board.scored}),
         reproduced={run: published_summary(run) for run in runs if run.manifest.published},
-        contents=[content.limits for content in contents],
         results=results,
         plotly=library,
-        scripts=joined("scripts/{}.js", _SCRIPTS),
     )
 
 

@@ -6,9 +6,13 @@ from typing import Any, Literal
 
 from bench.arrays import Array
 
+# A row of a results table, with None where it has no value.
+Row = dict[str, Any]
+
 # Okabe and Ito's palette. Dashes and symbols vary too, so no series is known by its colour alone.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#1c2430", "#e69f00", "#56b4e9")
 GREY = "#8a94a3"
+FILLED, OPEN = ("points", 0), ("rings", None)
 RAMPS = {
     # It darkens steadily, so it reads without colour too; fastest at the top, where the contest is.
     "scores": (
@@ -61,12 +65,32 @@ class Series:
     style: int | None = 0
     low: Sequence[Any] | None = None
     high: Sequence[Any] | None = None
-    cells: Sequence[int | str] | None = None
+    cells: Sequence[Any] | None = None
     texts: Sequence[str] | None = None
     notes: Sequence[str] | None = None
 
 
-@dataclass(frozen=True)
+def series_of(
+    name: str, rows: Sequence[Row], x: str, y: str, *look: Any, bounded: str = "", **more: Any
+) -> Series:
+    """A point for each row. ``look`` is a mark and a style; ``bounded`` has the intervals."""
+    xs, ys, cells = ([row.get(field) for row in rows] for field in (x, y, "id"))
+    if bounded:
+        more |= {end: [row[f"{bounded}_{end}"] for row in rows] for end in ("low", "high")}
+    return Series(name, xs, ys, *look, cells=cells, **more)
+
+
+def dots(rows: list[Row], name: str, legends: Sequence[str], filled: list[bool]) -> list[Series]:
+    """Each row's ``name`` and its interval on a line of its own: the filled dots, then the open."""
+    placed = [row | {"place": at} for at, row in enumerate(rows)]
+    full, empty = ([r for r in placed if filled[r["place"]] == is_] for is_ in (True, False))
+    return [
+        series_of(legends[0], full, name, "place", *FILLED, bounded=name),
+        series_of(legends[1], empty, name, "place", *OPEN, bounded=name),
+    ]
+
+
+@dataclass
 class Chart:
     """Series on two axes. When ``y`` has labels, the rows run downwards and intervals along x."""
 
@@ -74,6 +98,9 @@ class Chart:
     x: Axis
     y: Axis
     series: Sequence[Series] = ()
+
+    def __post_init__(self) -> None:
+        self.series = [one for one in self.series if any(y is not None for y in one.y)]
 
 
 @dataclass(frozen=True)
@@ -84,7 +111,7 @@ class Matrix:
         unit: What the values are.
         squares: Row, column and value. With the "counts" ramp, those not listed are 0.
         ends: The values at the light and at the dark end of the ramp.
-        texts, cells: For each square, what is written on it and which cell it stands for.
+        texts: What is written on each square.
     """
 
     title: str
@@ -95,7 +122,6 @@ class Matrix:
     ends: tuple[float, float]
     ramp: str = "scores"
     texts: Sequence[str] | None = None
-    cells: Sequence[int | str] | None = None
 
 
 @dataclass(frozen=True)
@@ -106,23 +132,8 @@ class Pictures:
     images: dict[str, Array]
 
 
-def cost_axis(title: str, costs: Sequence[float]) -> Axis:
-    """Logarithmic where the costs lie far apart, and otherwise from zero."""
-    if max(costs) >= 30 * min(costs):
-        return Axis(title, "log")
-    return Axis(title, ends=(0, 1.08 * max(costs)))
-
-
 def score_ends(values: Iterable[float | None]) -> tuple[float, float]:
     known = [value for value in values if value is not None] or [0, 1]
     high = max(*known, LEAST_SPAN)
     low = min(*known, high - LEAST_SPAN)
     return low - 0.05 * (high - low), high + 0.05 * (high - low)
-
-
-def colour_ends(values: Iterable[float | None], higher_is_better: bool) -> tuple[float, float]:
-    """The scores at the light and at the dark end of the colours."""
-    known = [value for value in values if value is not None] or [0, 1]
-    low = max(0, min(*known, max(known) - LEAST_SPAN))
-    high = max(*known, low + LEAST_SPAN)
-    return (low, high) if higher_is_better else (high, low)

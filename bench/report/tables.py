@@ -1,17 +1,15 @@
 """Tables described once, for the page and for CSV, Markdown and LaTeX."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import pandas as pd
 
-from bench.report.shapes import Chart, Matrix
+from bench.report.shapes import Chart, Matrix, Row
 from bench.tasks.task import Measure
 
-# A row of a results table, with None where it has no value.
-Row = dict[str, Any]
-
+_Item = TypeVar("_Item")
 # A few words, and the look that the page gives them.
 Tag = tuple[str, str]
 
@@ -28,7 +26,7 @@ class Column:
         texts: For readers, after their ``marks`` and before their ``intervals``.
         cells: The ``id`` of the row that each entry opens.
         hint, tags, remarks: What the page adds to the heading and to each entry.
-        tracks: Drawn on one scale: a value, its interval, a tick, and whether the dot is filled.
+        tracks: For each entry that is drawn, its places as a style, and whether its dot is filled.
         only: For the "page" alone, or for Markdown and LaTeX "files". CSV has every field.
     """
 
@@ -44,7 +42,7 @@ class Column:
     hint: str | None = None
     tags: Sequence[Sequence[Tag]] | None = None
     remarks: Sequence[str] | None = None
-    tracks: Sequence[Sequence[float | None]] | None = None
+    tracks: Sequence[tuple[str, bool]] | None = None
     only: Literal["page", "files"] | None = None
 
     @property
@@ -74,6 +72,13 @@ class Table:
 def rows_of(frame: pd.DataFrame) -> list[Row]:
     names, rows = [*map(str, frame)], frame.to_numpy(object, copy=True, na_value=None).tolist()
     return [dict(zip(names, row, strict=True)) for row in rows]
+
+
+def grouped(items: Iterable[_Item], key: Callable[[_Item], Any]) -> dict[Any, list[_Item]]:
+    groups: dict[Any, list[_Item]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups
 
 
 def labelled_pipeline(row: Row) -> str:
@@ -163,10 +168,12 @@ def track_column(
     rows = list(zip(*parts, ticks or blank, strict=True))
     known = [value for row in rows for value in row if value is not None] or [0]
     least, span = min(known), max(known) - min(known) or 1
-    tracks = [
-        [*(None if v is None else round(100 * (v - least) / span, 1) for v in row), bool(dot)]
-        for row, dot in zip(rows, filled, strict=True)
-    ]
+
+    def style(row: Sequence[float | None]) -> str:
+        places = zip(("at", "low", "high", "tick"), row, strict=True)
+        return ";".join(f"--{n}:{(v - least) / span:.1%}" for n, v in places if v is not None)
+
+    tracks = [(style(row), bool(dot)) for row, dot in zip(rows, filled, strict=True)]
     return Column(label, {}, [""] * len(rows), "drawn", tracks=tracks, only="page")
 
 
@@ -202,13 +209,10 @@ def table_of(figure: Chart | Matrix) -> Table:
 
 
 def _matrix_table(matrix: Matrix) -> Table:
-    counts = matrix.ramp == "counts"
-    values = {(row, column): value for row, column, value in matrix.squares}
-    names = matrix.y.labels or ()
+    """Of a confusion matrix; a heat map comes with its table."""
+    counts, names = {(y, x): value for y, x, value in matrix.squares}, matrix.y.labels or ()
     columns = [text_column(matrix.y.title, matrix.y.title, names)]
-    for column, label in enumerate(matrix.x.labels or ()):
-        own = [
-            {label: values.get((row, column), 0 if counts else None)} for row in range(len(names))
-        ]
-        columns.append(number_column(label, label, own, count if counts else score))
+    for x, label in enumerate(matrix.x.labels or ()):
+        rows = [{label: counts.get((y, x), 0)} for y in range(len(names))]
+        columns.append(number_column(label, label, rows, count))
     return Table(matrix.title, columns, [f"Columns: {matrix.x.title}."])

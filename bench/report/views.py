@@ -1,13 +1,10 @@
 """How each task's answers are shown. A task with no view of its own gets its scores and curves."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-
-from bench.arrays import Array
-from bench.tasks.classification import Classification, Classified
-from bench.tasks.clustering import Clustered, Clustering, match_clusters
+from bench.tasks.classification import Classification
+from bench.tasks.clustering import Clustering
 from bench.tasks.open_set import OpenSet
 from bench.tasks.pairs import Pairs
 from bench.tasks.retrieval import Retrieval
@@ -64,36 +61,3 @@ _VIEWS: dict[type, View] = {
 
 def view_of(task: Task[Any]) -> View:
     return _VIEWS.get(type(task), View())
-
-
-class Confusion(NamedTuple):
-    """Faces by person (rows) and by cluster or predicted person (columns).
-
-    Attributes:
-        people: The rows' labels.
-        before: Columns in the order of the clusters' numbers.
-        after: Columns reordered so that each person's cluster lies on the diagonal. With fewer
-            clusters than people, the people who got one come first.
-        clusters: The cluster, or the person's label, of each column of ``after``.
-    """
-
-    people: Array
-    before: Array
-    after: Array
-    clusters: Array
-
-
-def confusion_of(outcome: Classified | Clustered, person: Array, labels: Array) -> Confusion:
-    if isinstance(outcome, Classified):
-        both = np.append(person[outcome.queries], outcome.predicted)
-        people, codes = np.unique(both, return_inverse=True)
-        counts = np.zeros((len(people), len(people)), np.int32)
-        np.add.at(counts, tuple(codes.reshape(2, -1)), 1)
-        return Confusion(labels[people], counts, counts, labels[people])
-    people, clusters, counts = outcome.contingency(person)
-    rows, columns = match_clusters(counts)
-    rows = np.append(rows, np.setdiff1d(np.arange(len(people)), rows))
-    columns = np.append(columns, np.setdiff1d(np.arange(len(clusters)), columns))
-    return Confusion(
-        labels[people[rows]], counts[rows], counts[rows][:, columns], clusters[columns]
-    )

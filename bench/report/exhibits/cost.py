@@ -1,85 +1,102 @@
-"""Accuracy against what it costs."""
+"""Accuracy against what it costs, and what compression and indexes save against what they lose."""
 
+from collections.abc import Callable, Iterator
 from itertools import pairwise
-from typing import Any
 
 from bench.report.boards import Board
-from bench.report.shapes import Axis, Chart, Series, cost_axis, score_ends
-from bench.report.tables import Row, Table, count, number_column, pipeline_column, seconds
+from bench.report.exhibits.exhibit import Choices, Exhibit
+from bench.report.shapes import FILLED, OPEN, Axis, Chart, Row, score_ends, series_of
+from bench.report.tables import Table, count, number_column, pipeline_column, seconds, signed
 
-COSTS = {
+_COSTS = {
     "seconds": "Total time (s)",
     "query_seconds": "Query time (s)",
     "fit_seconds": "Fit time (s)",
     "feature_size": "Feature size",
 }
+# With the sign that makes lower better.
+_SAVINGS = {
+    "bytes_per_face": ("Bytes per face", "small", 1),
+    "queries_per_second": ("Queries per second", "fast", -1),
+}
 # A logarithmic axis has no zero, and a fixed metric takes no time to fit.
 _LEAST_COST = 1e-3
 
 
-def costs_of(board: Board) -> list[str]:
+def costs(board: Board, choices: Choices) -> Iterator[Exhibit]:
     """None for scores from another system, whose costs were not seen."""
-    known = len(board.scored) > 1 and all(row["feature_size"] for row in board.scored)
-    return list(COSTS) if known else []
+    if len(board.scored) > 1 and all(row["feature_size"] for row in board.scored):
+        yield from (_cost(board, m, cost) for m in choices.among(board.measures) for cost in _COSTS)
 
 
-def frontier(board: Board, measure: str, cost: str) -> list[Row]:
-    """The cells that no cheaper cell matches, the cheapest first."""
-    merit = board.known[measure].merit
+def _cost(board: Board, name: str, cost: str) -> Exhibit:
+    measure, main, title = board.known[name], board.known[board.main].label, _COSTS[cost]
+    rows = [row | {"x": float(max(row[cost], _LEAST_COST))} for row in board.having(name)]
+    front = _unmatched(rows, lambda row: (row["x"], -measure.merit(row[name])))
+    ends, what = score_ends(row[name] for row in rows), title.removesuffix(" (s)").lower()
+    # Ranks link the points to the table beside them, where they would not overprint.
+    apart = [abs(b[name] - a[name]) > 0.07 * (ends[1] - ends[0]) for a, b in pairwise(front)]
+    texts = [f"#{row['rank']}" * fits for row, fits in zip(front, [*apart, True], strict=True)]
+    tied, behind = ([row for row in rows if row["ties_best"] == is_] for is_ in (True, False))
+    legend = f"Nothing cheaper matches its {measure.label}; # is the rank by {main}"
+    series = [
+        series_of(legend, front, "x", name, "steps", 1, texts=texts),
+        series_of(f"Behind the best by {main}", behind, "x", name, *OPEN),
+        series_of(f"Cannot be told from the best by {main}", tied, "x", name, *FILLED),
+    ]
+    axes = _axis(title, [row["x"] for row in rows]), Axis(measure.label, ends=ends)
+    chart, front = Chart(f"{measure.label} against {what}", *axes, series), front[::-1]
+    columns = [
+        number_column("#", "rank", front, count, "place"),
+        pipeline_column(front),
+        number_column(measure.label, name, front),
+        number_column(title, cost, front, count if cost == "feature_size" else seconds),
+    ]
+    table = Table("Nothing cheaper scores as well on the test set", columns)
+    when = {"measure": name, "cost": title}
+    return Exhibit(board.stem, "cost", f"{name} {what}", table, chart, when=when)
+
+
+def frontier(board: Board, _: Choices) -> Iterator[Exhibit]:
+    """Of the cells that approximate another, and those others, which lose nothing."""
+    if not (lossy := [row for row in board.scored if row.get("loss") is not None]):
+        return
+    exact = {board.run.manifest.cells[row["cell"]].exact for row in lossy}
+    rows = [row | {"loss": 0.0} for row in board.scored if row["cell"] in exact] + lossy
+    main = board.known[board.main].label
+    columns = [
+        pipeline_column(rows),
+        *(number_column(label, name, rows, count) for name, (label, *_) in _SAVINGS.items()),
+        number_column(main, board.main, rows),
+        number_column(f"Loss in {main}", "loss", rows, signed),
+    ]
+    note = "The loss is against exact search on the same features, paired by person."
+    yield Exhibit(board.stem, "frontier", "", Table("Size, speed and loss", columns, [note]))
+    for name in _SAVINGS:
+        chart = _losses([row for row in rows if row[name]], name, f"Loss in {main}")
+        yield Exhibit(board.stem, "frontier", name, None, chart)
+
+
+def _losses(rows: list[Row], saving: str, loss: str) -> Chart:
+    title, good, sign = _SAVINGS[saving]
+    front = _unmatched(rows, lambda row: (sign * row[saving], row["loss"]))
+    series = [series_of(f"Nothing as {good} loses less", front, saving, "loss", "steps", None)]
+    for at, row in enumerate(rows):
+        series += [series_of(row["pipeline"], [row], saving, "loss", "points", at, bounded="loss")]
+    axes = _axis(title, [row[saving] for row in rows] or [1]), Axis(f"{loss} (95 % interval)")
+    return Chart(f"{loss} against {title.lower()}", *axes, series)
+
+
+def _unmatched(rows: list[Row], cost_and_error: Callable[[Row], tuple[float, float]]) -> list[Row]:
+    """Those that no cheaper row matches, the cheapest first."""
     front: list[Row] = []
-    for row in sorted(board.having(measure), key=lambda r: (_cost(r, cost), -merit(r[measure]))):
-        if not front or merit(row[measure]) > merit(front[-1][measure]):
+    for row in sorted(rows, key=cost_and_error):
+        if not front or cost_and_error(row)[1] < cost_and_error(front[-1])[1]:
             front.append(row)
     return front
 
 
-def _cost(row: Row, cost: str) -> float:
-    return float(max(row[cost], _LEAST_COST))
-
-
-def cost_chart(board: Board, measure: str, cost: str) -> Chart:
-    rows, front = board.having(measure), frontier(board, measure, cost)
-    label, main = board.known[measure].label, board.known[board.main].label
-    ends = score_ends(row[measure] for row in rows)
-
-    def points(own: list[Row]) -> dict[str, Any]:
-        x, y = [_cost(row, cost) for row in own], [row[measure] for row in own]
-        return {"x": x, "y": y, "cells": [row["id"] for row in own]}
-
-    # Places link the points to the table beside them, where they would not overprint.
-    steps = [abs(b[measure] - a[measure]) for a, b in pairwise(front)]
-    texts = [
-        f"#{row['rank']}" if step > 0.07 * (ends[1] - ends[0]) else ""
-        for row, step in zip(front, [*steps, 1], strict=True)
-    ]
-    tied, behind = ([row for row in rows if row["ties_best"] == is_] for is_ in (True, False))
-    series = [
-        Series(
-            f"Nothing cheaper matches its {label}; # is the rank by {main}",
-            **points(front),
-            mark="steps",
-            style=1,
-            texts=texts,
-        ),
-        Series(f"Behind the best by {main}", **points(behind), mark="rings", style=None),
-        Series(f"Cannot be told from the best by {main}", **points(tied), mark="points"),
-    ]
-    return Chart(
-        f"{label} against {COSTS[cost].removesuffix(' (s)').lower()}",
-        cost_axis(COSTS[cost], [_cost(row, cost) for row in rows]),
-        Axis(label, ends=ends),
-        [one for one in series if one.cells],
-    )
-
-
-def cost_table(board: Board, measure: str, cost: str) -> Table:
-    front = frontier(board, measure, cost)[::-1]
-    return Table(
-        "Nothing cheaper scores as well on the test set",
-        [
-            number_column("#", "rank", front, count, "place"),
-            pipeline_column(front),
-            number_column(board.known[measure].label, measure, front),
-            number_column(COSTS[cost], cost, front, count if cost == "feature_size" else seconds),
-        ],
-    )
+def _axis(title: str, costs: list[float]) -> Axis:
+    """Logarithmic where the costs lie far apart, and otherwise from zero."""
+    far_apart = max(costs) >= 30 * min(costs)
+    return Axis(title, "log") if far_apart else Axis(title, ends=(0, 1.08 * max(costs)))

@@ -1,11 +1,13 @@
 """A task's curves, for the cells that are picked."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from bench.report.boards import Board
-from bench.report.shapes import Axis, Chart, Series
-from bench.report.tables import Row, labelled_pipeline, precise
+from bench.report.exhibits.exhibit import BY_ROWS, Choices, Exhibit
+from bench.report.names import file_stem
+from bench.report.shapes import Axis, Chart, Row, Series
+from bench.report.tables import labelled_pipeline, precise
 
 _FIRST_PICKS = 5
 _DEVIATES = (1e-7, 1e-6, 1e-5, 1e-4, 0.001, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95, 0.99, 0.999)
@@ -21,13 +23,8 @@ _AXES = {
 def curve_frame(board: Board, kind: str) -> Chart:
     """The chart before any cell is drawn in it."""
     curve = board.task.curves[kind]
-    return Chart(
-        curve.title,
-        replace(_AXES[curve.x_scale], title=curve.x_title),
-        replace(
-            _AXES["score" if curve.y_scale == "linear" else curve.y_scale], title=curve.y_title
-        ),
-    )
+    x, y = _AXES[curve.x_scale], _AXES["score" if curve.y_scale == "linear" else curve.y_scale]
+    return Chart(curve.title, replace(x, title=curve.x_title), replace(y, title=curve.y_title))
 
 
 def curve_series(board: Board, kind: str, row: Row) -> Series:
@@ -45,16 +42,20 @@ def curve_series(board: Board, kind: str, row: Row) -> Series:
     return Series(labelled_pipeline(row), x, y, notes=notes or None)
 
 
-def curve_chart(board: Board, kind: str, rows: list[Row]) -> Chart:
-    series = [replace(curve_series(board, kind, row), style=at) for at, row in enumerate(rows)]
-    # An index gives no points for a curve that needs the whole ranking.
-    return replace(curve_frame(board, kind), series=[one for one in series if one.x])
+def curves(board: Board, choices: Choices) -> Iterator[Exhibit]:
+    rows = choices.rows(board.scored, first_picks(board))
+    part = choices.left_out(rows, board.scored)
+    for kind in board.task.curves:
+        series = [replace(curve_series(board, kind, row), style=at) for at, row in enumerate(rows)]
+        # An index gives no points for a curve that needs the whole ranking.
+        if (chart := replace(curve_frame(board, kind), series=series)).series:
+            yield Exhibit(board.stem, file_stem(kind), "", None, chart, BY_ROWS, part=part)
 
 
 def first_picks(board: Board) -> list[Row]:
     """The chosen cells and the best, then others that differ in both parts, then the baseline."""
     rows, baseline = board.scored, board.baseline
-    chosen = {row["cell"]: row for row in rows if board.is_prominent(row)}
+    chosen = {r["cell"]: r for r in rows if r["best"] or r["selected"] or r["recommended"]}
 
     def is_new(row: Row, *parts: str) -> bool:
         fresh = all(other[part] != row[part] for other in chosen.values() for part in parts)

@@ -1,13 +1,16 @@
 """A cell's error rates and scores for each value of the data's group column."""
 
+from collections.abc import Iterator
+from itertools import compress
+
 import numpy as np
 import pandas as pd
 
 from bench.advice.groups import group_sentences, rate_columns
 from bench.report.boards import Board
-from bench.report.shapes import Axis, Chart, Series
+from bench.report.exhibits.exhibit import BY_ROWS, Exhibit
+from bench.report.shapes import Axis, Chart, Row, series_of
 from bench.report.tables import (
-    Row,
     Table,
     count,
     from_zero,
@@ -33,51 +36,37 @@ _RATES = {
 _NOT_FOR_A_GROUP = {"eer"}
 
 
-def group_tables(board: Board, cell: int) -> list[Table]:
-    rates = _rates_of(board, cell)
-    tables = [_rates_table(rates)] if len(rates) else []
+def groups(board: Board, row: Row) -> Iterator[Exhibit]:
+    name = row["pipeline"]
+    if len(rates := rates_of(board, row)):
+        tested = [one for one in rows_of(rates) if one["impostors"] or one["genuine"]]
+        largest = sorted(tested, key=lambda one: -one["genuine"])[:_MOST_DRAWN]
+        part = f"the largest {_MOST_DRAWN} of {len(tested):,} groups" * (len(tested) > _MOST_DRAWN)
+        chart = _chart(rates, [one for one in tested if one in largest], part) if tested else None
+        both = _rates_table(rates, tested), chart
+        yield Exhibit(board.stem, "groups", f"Error rates {name}", *both, BY_ROWS, part=part)
     if "group" in board.run.faces and board.view.answers:
-        tables.append(_scores_table(board, cell))
-    return tables
+        table = _scores_table(board, row["cell"])
+        yield Exhibit(board.stem, "groups", f"Scores {name}", table, heeds=BY_ROWS)
 
 
-def group_chart(board: Board, cell: int) -> tuple[Chart | None, str]:
-    """The chart, and what it is limited to if the groups are too many to read."""
-    tested = _tested(rates := _rates_of(board, cell))
-    largest = {row["group"] for row in sorted(tested, key=lambda r: -r["genuine"])[:_MOST_DRAWN]}
-    rows = [row for row in tested if row["group"] in largest]
-    if not rows:
-        return None, ""
-    part = f"the largest {len(rows)} of {len(tested):,} groups" * (len(rows) < len(tested))
+def rates_of(board: Board, row: Row) -> pd.DataFrame:
+    table = group_rates(board.run)
+    return table[table["cell"] == row["cell"]]
+
+
+def _chart(rates: pd.DataFrame, rows: list[Row], part: str) -> Chart:
     series = []
     for style, name in enumerate(rate_columns(rates)):
-        x, low, high = ([row[name + end] for row in rows] for end in ("", "_low", "_high"))
-        y = [at + 0.3 * style - 0.15 for at in range(len(rows))]
-        series.append(Series(_RATES[name], x, y, "points", style, low, high))
-    x_title = (
-        f"Rate at the shared threshold {precise(rows[0]['threshold'])}, with its 95 % interval"
-    )
-    x_axis = Axis(x_title + (part and f": {part}"), percent=True)
-    groups = Axis("", labels=[row["group"] for row in rows])
-    return Chart("Error rates by group", x_axis, groups, series), part
+        own = [row | {"y": at + 0.3 * style - 0.15} for at, row in enumerate(rows)]
+        series.append(series_of(_RATES[name], own, name, "y", "points", style, bounded=name))
+    title = f"Rate at the shared threshold {precise(rows[0]['threshold'])}, with its 95 % interval"
+    x = Axis(title + (part and f": {part}"), percent=True)
+    return Chart("Error rates by group", x, Axis("", labels=[row["group"] for row in rows]), series)
 
 
-def group_finding(board: Board, cell: int) -> list[str]:
-    """A caution for the first screen, if the cell does worse for some groups."""
-    return group_sentences(_rates_of(board, cell), differing=True)
-
-
-def _rates_of(board: Board, cell: int) -> pd.DataFrame:
-    table = group_rates(board.run)
-    return table[table["cell"] == cell]
-
-
-def _tested(rates: pd.DataFrame) -> list[Row]:
-    return [row for row in rows_of(rates) if row["impostors"] or row["genuine"]]
-
-
-def _rates_table(rates: pd.DataFrame) -> Table:
-    rows, names = _tested(rates), rate_columns(rates)
+def _rates_table(rates: pd.DataFrame, rows: list[Row]) -> Table:
+    names, tested = rate_columns(rates), rates["impostors"] + rates["genuine"] > 0
     columns = [text_column("Group", "group", [row["group"] for row in rows])]
     if any(row["people"] for row in rows):
         columns.append(number_column("People", "people", rows, count))
@@ -86,19 +75,15 @@ def _rates_table(rates: pd.DataFrame) -> Table:
         number_column("Genuine attempts", "genuine", rows, count),
         *(c for name in names for c in from_zero(number_column(_RATES[name], name, rows, rate))),
     ]
-    apart = [
-        " and ".join(
-            n.upper() for n in names if (p := row[f"{n}_p_value"]) is not None and p < ALPHA
-        )
-        for row in rows
-    ]
+    ps = rates.loc[tested, [f"{name}_p_value" for name in names]].astype(float)
+    apart = [[name.upper() for name in compress(names, own)] for own in (ps < ALPHA).to_numpy()]
     if any(apart):
-        texts = [own and f"differs in {own}" for own in apart]
+        texts = [f"differs in {' and '.join(own)}" * bool(own) for own in apart]
         columns.append(text_column("Against the rest", "differs", texts))
     notes = [
         f"All groups share the threshold {precise(rates['threshold'].iloc[0])}.",
         *group_sentences(rates),
-        *_untested(rates["group"][rates["impostors"] + rates["genuine"] == 0].tolist()),
+        *_untested(rates["group"][~tested].tolist()),
     ]
     return Table("Error rates by group", columns, notes)
 

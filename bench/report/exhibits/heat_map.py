@@ -1,120 +1,115 @@
-"""Representations against metrics: where the cells lie, and what each square says."""
+"""Representations against metrics, or two swept arguments: what each square says."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from bench.report.boards import Board
+from bench.report.exhibits.exhibit import Choices, Exhibit
 from bench.report.exhibits.scores import marks_note, peak_of
-from bench.report.names import folded
-from bench.report.shapes import Axis, Matrix, colour_ends
-from bench.report.tables import MISSING, Column, Row, Table, score, text_column
-from bench.results.manifest import Cell
+from bench.report.names import folded, folded_pipeline
+from bench.report.shapes import LEAST_SPAN, Axis, Matrix, Row
+from bench.report.tables import MISSING, Column, Table, grouped, score, text_column
 
 # A map larger than this gives each sweep one row or column, not one for each value.
-_MOST_ROWS = 30
-_MOST_COLUMNS = 14
+_MOST_ROWS, _MOST_COLUMNS = 30, 14
 _LEAST_OVERLAP = 0.25
 _WIDEST_HEADING = 80
 
-_Squares = dict[tuple[str, str], list[int]]
+# By the labels of its row and column, the cells that a square stands for.
+Squares = dict[tuple[str, str], list[Row]]
 
 
-def heat_map(board: Board, grid: dict[str, Any], name: str) -> tuple[Table, Matrix]:
-    """A square that stands for a sweep shows its best cell. A board's maps share one scale."""
-    measure, by_cell = board.known[name], {row["cell"]: row for row in board.rows}
-    columns = [text_column(measure.label, name, grid["rows"])]
-    for label, squares in zip(grid["columns"], zip(*grid["squares"], strict=True), strict=True):
-        entries = (_square(board, [by_cell[cell] for cell in cells], name) for cells in squares)
-        values, texts, among, ids, marks = zip(*entries, strict=True)
-        columns.append(Column(label, {label: values}, texts, "number", among, ids, marks))
-    marked, swept = (any(any(getattr(c, of)) for c in columns[1:]) for of in ("marks", "intervals"))
-    notes = [marks_note(board)] * marked
-    notes += ["The best of a sweep is picked on the test faces, and so optimistic."] * swept
-    filled = {
-        (down, across, value): text.replace(" (", "\n(")
-        for across, c in enumerate(columns[1:])
-        for down, (value, text) in enumerate(zip(c.fields[c.label], c.written, strict=True))
-        if text
-    }
-    ends = colour_ends((row[name] for row in board.scored), measure.higher_is_better)
-    axes = Axis("", labels=grid["columns"]), Axis("", labels=grid["rows"])
+def heat_maps(board: Board, choices: Choices) -> Iterator[Exhibit]:
+    blocks = blocks_of(board) if len(board.rows) > 1 else []
+    for name in choices.among(board.measures):
+        for number, block in enumerate(blocks, start=1):
+            detail = f"{name} {number}" if len(blocks) > 1 else name
+            both = heat_map(board, block, name, board.scored)
+            yield Exhibit(board.stem, "heat-map", detail, *both, when={"measure": name})
+
+
+def heat_map(
+    board: Board, squares: Squares, name: str, scale: list[Row], swept: Sequence[str] = ()
+) -> tuple[Table, Matrix]:
+    """A square shows its best cell, and the colours span the scores in ``scale``.
+
+    ``swept`` names the arguments across and down, where the squares are those of one sweep.
+    """
+    measure, (down, across) = board.known[name], _labels(squares)
+    every = [row for rows in squares.values() for row in rows]
+    peak, _ = peak_of(sorted(every, key=lambda row: row["cell"]), name, measure)
+
+    def square(rows: list[Row] | None) -> tuple[Any, ...]:
+        if not rows:
+            return None, "", "", None, ""
+        row, among = peak_of(rows, name, measure)
+        text = score(row[name]) if among else MISSING if row["status"] == "ok" else row["status"]
+        mark = "★" * among * (row is peak) if swept else board.mark(row) * (name == board.main)
+        return row[name], text, f"best of {among}" * (among > 1), row["id"], mark
+
+    columns, written = [], {}
+    for x, label in enumerate(across):
+        values, texts, *more = zip(*(square(squares.get((y, label))) for y in down), strict=True)
+        columns.append(column := Column(label, {label: values}, texts, "number", *more))
+        entries = enumerate(column.written)
+        written |= {(y, x, values[y]): text.replace(" (", "\n(") for y, text in entries if text}
     title = f"{measure.label} of every representation with every metric"
-    matrix = Matrix(title, *axes, measure.label, [*filled], ends, texts=[*filled.values()])
-    return Table(title, columns, notes), matrix
+    notes = [marks_note(board)] * any(any(column.marks or ()) for column in columns)
+    if any(any(column.intervals or ()) for column in columns):
+        notes.append("The best of a sweep is picked on the test faces, and so optimistic.")
+    x_title, y_title = swept or ("", "")
+    if swept:
+        title = f"{folded_pipeline(every)}: {measure.label}, ★ at its peak"
+        notes = [f"Columns: {x_title}. Rows: {y_title}."]
+    ends = _colour_ends([row[name] for row in scale], measure.higher_is_better)
+    axes = Axis(x_title, labels=across), Axis(y_title, labels=down)
+    matrix = Matrix(title, *axes, measure.label, [*written], ends, texts=[*written.values()])
+    names = text_column(y_title or measure.label, y_title or name, down)
+    return Table(title, [names, *columns], notes), matrix
 
 
-def _square(board: Board, rows: list[Row], name: str) -> tuple[Any, str, str, Any, str]:
-    if not rows:
-        return None, "", "", None, ""
-    row, among = peak_of(rows, name, board.known[name])
-    text = score(row[name]) if among else MISSING if row["status"] == "ok" else row["status"]
-    mark = board.mark(row) if name == board.main else ""
-    return row[name], text, f"best of {among}" * (among > 1), row["id"], mark
+def _colour_ends(values: list[float | None], higher_is_better: bool) -> tuple[float, float]:
+    """The scores at the light and at the dark end of the colours."""
+    known = [value for value in values if value is not None] or [0, 1]
+    low = max(0, min(*known, max(known) - LEAST_SPAN))
+    high = max(*known, low + LEAST_SPAN)
+    return (low, high) if higher_is_better else (high, low)
 
 
-def grids_of(board: Board) -> list[dict[str, Any]]:
-    """Blocks with row and column labels, and for each square the cells that it stands for."""
-    squares = _squares(board.run.manifest.cells, sorted(row["cell"] for row in board.rows))
-    rows, columns = _labels(_upright(squares))
-    if len(rows) > _MOST_ROWS or len(columns) > _MOST_COLUMNS:
-        squares = _folded_squares(board)
-    return [_grid(_upright(block)) for block in _blocks(squares)]
-
-
-def grid_of(cells: Sequence[Cell], numbers: Iterable[int]) -> dict[str, Any]:
-    """One block for these cells."""
-    return _grid(_upright(_squares(cells, numbers)))
-
-
-def _squares(cells: Sequence[Cell], numbers: Iterable[int]) -> _Squares:
-    return {(cells[n].representation, cells[n].metric): [n] for n in numbers}
-
-
-def _grid(squares: _Squares) -> dict[str, Any]:
-    rows, columns = _labels(squares)
-    filled = [[squares.get((row, column), []) for column in columns] for row in rows]
-    return {"rows": rows, "columns": columns, "squares": filled}
-
-
-def _blocks(squares: _Squares) -> list[_Squares]:
-    """Representations go together where they met much the same metrics, so few squares are bare."""
-    by_row: dict[str, _Squares] = defaultdict(dict)
-    for key, cells in squares.items():
-        by_row[key[0]][key] = cells
-    blocks: list[_Squares] = []
-    for row in by_row.values():
-        home = max(blocks, key=lambda block: _overlap(block, row), default={})
-        if _overlap(home, row) >= _LEAST_OVERLAP:
-            home.update(row)
-        else:
-            blocks.append(row)
-    return blocks
-
-
-def _overlap(block: _Squares, row: _Squares) -> float:
-    ours, theirs = ({column for _, column in squares} for squares in (block, row))
-    return len(ours & theirs) / len(ours | theirs)
-
-
-def _folded_squares(board: Board) -> _Squares:
-    manifest = board.run.manifest
-    numbers = {row["cell"] for row in board.rows}
-    squares: _Squares = {}
-    for series in (series for e in manifest.experiments for series in e.series):
-        if own := [point.cell for point in series.points if point.cell in numbers]:
-            cells = [manifest.cells[number] for number in own]
-            key = folded(c.representation for c in cells), folded(c.metric for c in cells)
-            squares[key] = list(dict.fromkeys(squares.get(key, []) + own))
+def squares_of(sweeps: Iterable[list[Row]]) -> Squares:
+    squares: Squares = {}
+    for rows in sweeps:
+        own = squares.setdefault((folded(rows, "representation"), folded(rows, "metric")), [])
+        own += [row for row in rows if row not in own]
     return squares
 
 
-def _labels(squares: _Squares) -> tuple[list[str], list[str]]:
-    rows, columns = (list(dict.fromkeys(labels)) for labels in zip(*squares, strict=True))
-    return rows, columns
+def blocks_of(board: Board) -> list[Squares]:
+    """Representations go together where they met much the same metrics, so few squares are bare."""
+    squares = squares_of([row] for row in sorted(board.rows, key=lambda row: row["cell"]))
+    rows, columns = _labels(upright(squares))
+    if len(rows) > _MOST_ROWS or len(columns) > _MOST_COLUMNS:
+        squares = squares_of(board.series)
+    blocks: list[Squares] = []
+    for line in map(dict, grouped(squares.items(), lambda square: square[0][0]).values()):
+        home = max(blocks, key=lambda block: _overlap(block, line), default={})
+        if _overlap(home, line) >= _LEAST_OVERLAP:
+            home.update(line)
+        else:
+            blocks.append(line)
+    return list(map(upright, blocks))
 
 
-def _upright(squares: _Squares) -> _Squares:
+def _overlap(block: Squares, line: Squares) -> float:
+    ours, theirs = ({column for _, column in squares} for squares in (block, line))
+    return len(ours & theirs) / len(ours | theirs)
+
+
+def _labels(squares: Squares) -> list[list[str]]:
+    return [list(dict.fromkeys(labels)) for labels in zip(*squares, strict=True)]
+
+
+def upright(squares: Squares) -> Squares:
     """Metrics go down the page instead of across when their names would not fit."""
     rows, columns = _labels(squares)
     if len(columns) > 2 * len(rows) and sum(map(len, columns)) > _WIDEST_HEADING:

@@ -1,47 +1,47 @@
 """What a cell's metric learned, ready to be drawn."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from bench.arrays import Array
-from bench.report.shapes import Axis, Chart, Pictures, Series
-from bench.results.run import Run
+from bench.report.boards import Board
+from bench.report.exhibits.exhibit import BY_ROWS, Exhibit
+from bench.report.shapes import Axis, Chart, Pictures, Row, Series
 
 # A few extreme pixels would leave the rest of a picture flat.
 _CLIPPED_PERCENTILE = 99.5
 
 
-def learned_pictures(run: Run, cell: int) -> Pictures | None:
-    """From the first trial. They look like faces."""
-    arrays = run.arrays[cell, 0]
+def learned(board: Board, row: Row) -> Iterator[Exhibit]:
+    """From the first trial. The pictures look like faces."""
+    arrays, name = board.run.arrays[row["cell"], 0], row["pipeline"]
     directions = enumerate(arrays.get("directions", ()), start=1)
     images = {f"Direction {n}": _grey((1 + _scaled(image)) / 2) for n, image in directions}
     if "weight_image" in arrays:
         images["Pixel weights"] = _grey(_scaled(arrays["weight_image"]))
-    return Pictures("What it learned", images) if images else None
+    if images:
+        pictures = Pictures("What it learned", images)
+        yield Exhibit(board.stem, "directions", name, None, pictures, BY_ROWS)
+    if (spectrum := np.asarray(arrays.get("spectrum", ()), float)).any():
+        x, y = list(range(1, len(spectrum) + 1)), (spectrum / spectrum[0]).tolist()
+        chart = Chart(
+            "How far each direction is stretched",
+            Axis("Direction", ticks=x if len(x) < 10 else None),
+            Axis("Stretch, relative to the first", ends=(0, 1.05)),
+            [Series("", x, y, "line" if len(x) > 25 else "path")],
+        )
+        yield Exhibit(board.stem, "spectrum", name, None, chart, BY_ROWS)
 
 
-def spectrum_chart(run: Run, cell: int) -> Chart | None:
-    spectrum = np.asarray(run.arrays[cell, 0].get("spectrum", ()), float)
-    if not spectrum.any():
-        return None
-    x, y = list(range(1, len(spectrum) + 1)), (spectrum / spectrum[0]).tolist()
-    return Chart(
-        "How far each direction is stretched",
-        Axis("Direction", ticks=x if len(x) < 10 else None),
-        Axis("Stretch, relative to the first", ends=(0, 1.05)),
-        [Series("", x, y, "line" if len(x) > 25 else "path")],
-    )
-
-
-def weights_chart(run: Run, cell: int) -> Chart | None:
+def weights(board: Board, row: Row) -> Iterator[Exhibit]:
     """Over all trials, each scaled to a mean of 1: scaling a metric changes no ranking."""
-    record, published = run.manifest.cells[cell], run.manifest.published_weights
-    stored = (run.arrays[cell, n] for n in range(len(record.trials)))
+    published = board.run.manifest.published_weights
+    stored = (board.run.arrays[row["cell"], n] for n in range(row["trials"]))
     trials = [a["group_weights"] for a in stored if np.any(a.get("group_weights", 0))]
     if not trials:
-        return None
+        return
     weights = np.array(trials, float)
     weights /= weights.mean(axis=1, keepdims=True)
     x = list(range(1, weights.shape[1] + 1))
@@ -56,13 +56,10 @@ def weights_chart(run: Run, cell: int) -> Chart | None:
     if published and len(published.values) == len(x):
         values, deviations = np.array(published.values), np.array(published.deviations)
         series.append(bars(f"Published: {published.source}", 5, values, deviations))
-    group = "Landmark" if "patches" in record.representation_spec else "Group of features"
-    return Chart(
-        f"Weights of {record.pipeline}",
-        Axis(group, ticks=x if len(x) <= 30 else None),
-        Axis("Weight, scaled to a mean of 1"),
-        series,
-    )
+    group = "Landmark" if "patches" in row["representation_spec"] else "Group of features"
+    axes = Axis(group, ticks=x if len(x) <= 30 else None), Axis("Weight, scaled to a mean of 1")
+    chart = Chart(f"Weights of {row['pipeline']}", *axes, series)
+    yield Exhibit(board.stem, "weights", row["pipeline"], None, chart, BY_ROWS)
 
 
 def _scaled(image: Array) -> Array:

@@ -1,21 +1,12 @@
 """A paper's figures beside the measured ones."""
 
 from collections import Counter
-from dataclasses import replace
-from typing import Any
+from collections.abc import Iterator
 
 from bench.report.boards import Board
-from bench.report.shapes import Axis, Chart, Series
-from bench.report.tables import (
-    Column,
-    Row,
-    Table,
-    number_column,
-    rows_of,
-    signed,
-    text_column,
-    track_column,
-)
+from bench.report.exhibits.exhibit import Exhibit
+from bench.report.shapes import FILLED, OPEN, Axis, Chart, Row, Series, series_of
+from bench.report.tables import Column, Table, number_column, rows_of, signed, track_column
 from bench.results.published import published_table
 from bench.results.table import run_measures
 
@@ -27,75 +18,58 @@ _MEANINGS = {
     "reproduced": "within the allowed difference",
     "not measured": "the pipeline did not run here",
 }
+_ENDS = {"low": "measured_low", "high": "measured_high"}
 _KEY = "| published\N{EM SPACE}● ours"
-_LOOKS: dict[str, Any] = {
-    "reproduced": ("points", 0),
-    "not reproduced": ("points", 1),
-    "not comparable": ("rings", None),
-}
+_LOOKS = {"reproduced": FILLED, "not reproduced": ("points", 1), "not comparable": OPEN}
 
 
-def published_rows(boards: list[Board]) -> list[Row]:
+def published(boards: list[Board]) -> Iterator[Exhibit]:
     run, ids = boards[0].run, {row["cell"]: row["id"] for board in boards for row in board.rows}
     if not run.manifest.published:
-        return []
+        return
     labels = {name: measure.label for name, measure in run_measures(run).items()}
-    return [
-        row
-        | {
-            "measure": labels.get(row["measure"], row["measure"]),
-            "id": ids.get(row["cell"]),
-            "measured_low": row["low"],
-            "measured_high": row["high"],
-            "outcome": "not measured" if row["measured"] is None else _OUTCOMES[row["reproduced"]],
-        }
-        for row in rows_of(published_table(run))
-    ]
+    rows = rows_of(published_table(run).rename(columns=_ENDS))
+    for row in rows:
+        row["id"], row["figure"] = ids.get(row["cell"]), f"{row['source']}: {row['label']}"
+        row["measure"] = labels.get(row["measure"], row["measure"])
+        row["outcome"] = "not measured" if row["measured"] is None else _OUTCOMES[row["reproduced"]]
+    measured = [row for row in rows if row["measured"] is not None]
+    chart = _chart(measured) if measured else None
+    yield Exhibit(boards[0].run_stem, "published", "", _table(rows), chart)
 
 
-def published_chart(rows: list[Row]) -> Chart | None:
-    rows = [row for row in rows if row["measured"] is not None]
-    if not rows:
-        return None
+def _chart(rows: list[Row]) -> Chart:
     values = [row[name] for row in rows for name in ("published", "measured")]
     ends = min(values) - 0.02, max(values) + 0.02
     series = [Series("", ends, ends, "guide")]
-    for outcome, (mark, style) in _LOOKS.items():
-        if own := [row for row in rows if row["outcome"] == outcome]:
-            x, y, cells = ([row[name] for row in own] for name in ("published", "measured", "id"))
-            notes = [f"{row['source']}: {row['label']}, {row['measure']}" for row in own]
-            name = f"{outcome} ({len(own)})"
-            series.append(Series(name, x, y, mark, style, cells=cells, notes=notes))
+    for outcome, look in _LOOKS.items():
+        own = [row for row in rows if row["outcome"] == outcome]
+        name, notes = f"{outcome} ({len(own)})", [f"{r['figure']}, {r['measure']}" for r in own]
+        series.append(series_of(name, own, "published", "measured", *look, notes=notes))
     axes = Axis("Published", ends=ends), Axis("Measured", ends=ends)
     return Chart("On the line, they agree", *axes, series)
 
 
-def published_figures(rows: list[Row]) -> Table:
-    def words(label: str, name: str, **more: Any) -> Column:
-        return replace(text_column(label, name, [row[name] for row in rows]), **more)
-
+def _table(rows: list[Row]) -> Table:
     rows = sorted(rows, key=lambda row: [*_MEANINGS].index(row["outcome"]))
     four = "{:.4f}".format
     measured = number_column("Measured", "measured", rows, four)
     said = [row["outcome"] + ", best on test" * bool(row["picked_on_test"]) for row in rows]
+    names = ("source", "label", "figure", "id", "remark", "measure", "published")
+    of = {name: [row[name] for row in rows] for name in names}
+    fields = {name: of[name] for name in ("source", "label")}
     columns = [
-        Column(
-            "Figure",
-            {name: [row[name] for row in rows] for name in ("source", "label")},
-            [f"{row['source']}: {row['label']}" for row in rows],
-            "name",
-            cells=[row["id"] for row in rows],
-            remarks=[row["remark"] for row in rows],
-        ),
-        track_column(measured, [True] * len(rows), [row["published"] for row in rows], _KEY),
-        words("Measure", "measure"),
+        Column("Figure", fields, of["figure"], "name", cells=of["id"], remarks=of["remark"]),
+        track_column(measured, [True] * len(rows), of["published"], _KEY),
+        Column("Measure", {"measure": of["measure"]}, of["measure"], "text"),
         number_column("Published", "published", rows, four),
         measured,
         number_column("Difference", "difference", rows, lambda value: signed(value, 4)),
         number_column("Allowed", "tolerance", rows, four, only="page"),
-        text_column("Outcome", "outcome", said),
+        Column("Outcome", {"outcome": said}, said, "text"),
     ]
-    columns += [words("Remark", "remark", only="files")] * any(row["remark"] for row in rows)
+    if any(remarks := of["remark"]):
+        columns.append(Column("Remark", {"remark": remarks}, remarks, "text", only="files"))
     tally = Counter(row["outcome"] for row in rows)
     notes = [f"{number} {outcome}: {_MEANINGS[outcome]}." for outcome, number in tally.items()]
     return Table("Published against measured", columns, notes)

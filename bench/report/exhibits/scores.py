@@ -1,15 +1,16 @@
 """A board's scores as tables: the leaderboard, thresholds, and an experiment's series."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 from bench.report.boards import Board
-from bench.report.shapes import Axis, Chart, Series
+from bench.report.exhibits.exhibit import BY_ROWS, Choices, Exhibit
+from bench.report.shapes import Axis, Chart, Row, dots
 from bench.report.tables import (
     INTERVALS,
     MISSING,
     Column,
-    Row,
     Table,
     count,
     labelled_pipeline,
@@ -33,6 +34,17 @@ _TIMES = {
 }
 # More measures, or longer names, need the room that the drawn intervals would take.
 _MOST_BESIDE_TRACKS, _LONGEST_BESIDE_TRACKS = 3, 60
+_MOST_DRAWN = 25
+
+
+def leaderboard(board: Board, choices: Choices) -> Iterator[Exhibit]:
+    rows = choices.rows(board.rows, board.rows)
+    measures = [name for name in choices.measures if name in board.measures]
+    if rows and (shown := measures if choices.measures else board.leading_measures):
+        drawn = choices.rows(board.rows, board.scored[:_MOST_DRAWN])
+        both = leaderboard_table(board, shown, rows), _chart(board, shown[0], drawn)
+        heeds, part = ("measure", *BY_ROWS), choices.left_out(drawn, board.scored)
+        yield Exhibit(board.stem, "leaderboard", " ".join(measures), *both, heeds, part=part)
 
 
 def leaderboard_table(board: Board, measures: list[str], rows: list[Row]) -> Table:
@@ -97,28 +109,25 @@ def marks_note(board: Board) -> str:
     return f"★ is the best by {board.known[board.main].label}; ● cannot be told from it."
 
 
-def leaderboard_chart(board: Board, measure: str, rows: list[Row]) -> Chart:
+def _chart(board: Board, measure: str, rows: list[Row]) -> Chart | None:
     label, main = board.known[measure].label, board.known[board.main].label
     rows = [row for row in rows if row[measure] is not None]
-    series = []
-    for tied, name in ((True, "Cannot be told from the best"), (False, "Behind the best")):
-        places = [at for at, row in enumerate(rows) if row["ties_best"] == tied]
-        x, low, high = ([rows[at][measure + e] for at in places] for e in ("", "_low", "_high"))
-        look: Any = ("points", 0) if tied else ("rings", None)
-        series += [Series(f"{name} by {main}", x, places, look[0], look[1], low, high)] * bool(x)
-    names = Axis("", labels=[labelled_pipeline(row) for row in rows])
+    legends = f"Cannot be told from the best by {main}", f"Behind the best by {main}"
+    series = dots(rows, measure, legends, [row["ties_best"] for row in rows])
     part = f": {len(rows):,} of {len(board.scored):,} pipelines" * (len(rows) < len(board.scored))
-    return Chart("Leaderboard", Axis(f"{label}, with its 95 % interval{part}"), names, series)
+    x, names = Axis(f"{label}, with its 95 % interval{part}"), list(map(labelled_pipeline, rows))
+    return Chart("Leaderboard", x, Axis("", labels=names), series) if rows else None
 
 
-def threshold_table(board: Board, rows: list[Row]) -> Table | None:
+def thresholds(board: Board, choices: Choices) -> Iterator[Exhibit]:
+    rows = choices.rows(board.scored, board.scored)
     columns = [
         number_column(f"For {board.known[name].label}", column, rows, precise)
         for name, column in board.thresholds.items()
     ]
-    if not columns or not rows:
-        return None
-    return Table("Thresholds", [pipeline_column(rows), *columns], [board.view.thresholds])
+    if columns and rows:
+        table = Table("Thresholds", [pipeline_column(rows), *columns], [board.view.thresholds])
+        yield Exhibit(board.stem, "thresholds", "", table, heeds=BY_ROWS)
 
 
 def peak_of(rows: list[Row], name: str, measure: Measure) -> tuple[Row, int]:

@@ -1,15 +1,19 @@
 """The same pipelines across datasets, runs and protocols."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
 from bench.report.boards import Board
+from bench.report.exhibits.exhibit import Choices, Exhibit, Panel
+from bench.report.names import file_stem
+from bench.report.shapes import Row
 from bench.report.tables import (
     Column,
-    Row,
     Table,
+    grouped,
     measure_column,
     number_column,
     pipeline_column,
@@ -17,30 +21,26 @@ from bench.report.tables import (
 )
 
 
-def comparisons(boards: Sequence[Board]) -> list[list[Board]]:
-    """For each task, the boards worth setting beside one another."""
-    found = []
-    for task in dict.fromkeys(board.task.name for board in boards):
-        group = [board for board in boards if board.task.name == task]
+def side_by_side(boards: list[Board], choices: Choices) -> Iterator[Panel]:
+    """A panel for each task that has boards worth setting beside one another."""
+    for every in grouped(boards, lambda board: board.task.name).values():
+        seen = Counter(specs for board in every for specs in set(map(_specs, board.rows)))
         # Within one run, a board that shares no pipeline would only add an empty column.
-        if len({board.run for board in group}) == 1:
-            names = [set(map(_specs, board.rows)) for board in group]
-            group = [
-                board
-                for board, own in zip(group, names, strict=True)
-                if any(own & other for other in names if other is not own)
-            ]
-        found += [group] * (len(group) > 1)
-    return found
+        several = len({board.run for board in every}) > 1
+        group = [one for one in every if several or any(seen[_specs(r)] > 1 for r in one.rows)]
+        if len(group) < 2:
+            continue
+        stem, exhibits = file_stem(*(board.run.manifest.title for board in group)) or "runs", []
+        shared = [name for name in group[0].measures if all(name in b.measures for b in group)]
+        for name in choices.among(shared):
+            table, when = side_by_side_table(group, name, choices.top), {"measure": name}
+            exhibits.append(Exhibit(stem, "side-by-side", name, table, None, ("top",), when))
+        yield {"exhibits": exhibits}
 
 
 def _specs(row: Row) -> tuple[str, str]:
     """Two runs may give one pipeline two names, or two pipelines one."""
     return row["representation_spec"], row["metric_spec"]
-
-
-def shared_measures(group: list[Board]) -> list[str]:
-    return [name for name in group[0].measures if all(name in b.measures for b in group)]
 
 
 def side_by_side_table(group: list[Board], measure: str, top: int | None) -> Table:

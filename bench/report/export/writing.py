@@ -8,7 +8,7 @@ import pandas as pd
 
 from bench.errors import InputError
 from bench.publishing import publishing
-from bench.report.exhibits.catalogue import Exhibit
+from bench.report.exhibits.exhibit import Exhibit
 from bench.report.export.latex import to_latex
 from bench.report.export.text import text_of, to_csv, to_markdown
 from bench.report.shapes import Pictures
@@ -61,7 +61,8 @@ def write_exhibits(
         if not any(view in ("all", exhibit.view) for exhibit, _ in files.values()):
             own = {f: 0 for one in exhibits if view in ("all", one.view) for f in formats_of(one)}
             raise InputError(f"{view} comes as {', '.join(own)}, not as {' or '.join(extensions)}.")
-    if idle := [o for o in options if not any(o in one.heeds for one, _ in files.values())]:
+    heeded = {option for one, _ in files.values() for option in (*one.heeds, *one.when)}
+    if idle := [option for option in options if option not in heeded]:
         raise InputError(f"--{idle[0]} changes nothing in {' or '.join(views)}: leave it out.")
     _publish({name: _content(*file) for name, file in files.items()}, folder, overwrite)
     rows = [

@@ -8,7 +8,7 @@ function factList(className, facts) {
 }
 
 // The cell's entries in a table's columns of one kind.
-function factsIn({ columns }, kind, { row }) {
+function factsIn({ columns }, kind, { place: row }) {
   const known = columns.filter((column) => column.kind === kind && column.values[row] != null);
   return known.map((column) => [column.label, entry(column, row)]);
 }
@@ -25,7 +25,7 @@ function cellSummary(cell) {
       ["Rank", `${formatCount(cell.rank)} of ${formatCount(scored.length)}`],
       ...factsIn(table, "number", cell),
       ...Object.entries(cell.facts),
-      ["Number (--cell)", String(cell.number)],
+      ["Number (--cell)", String(cell.cell)],
       cell.tuned && ["Tuned on validation", cell.tuned],
     ]),
     notes.length > 0 && el("ul.cautions", {}, notes),
@@ -48,8 +48,8 @@ function picturesNote({ withheld, directions, spectrum, weights }) {
 }
 
 function learnedBlock(cell) {
-  const picture = ([alt, src]) => el("figure.learned", {}, el("img", { src, alt }), alt);
-  const pictures = el("div.pictures", {}, cell.directions?.[0].figure.map(picture));
+  const picture = ([alt, src]) => el("figure.card", {}, el("img", { src, alt }), alt);
+  const pictures = el("div.gallery", {}, cell.directions?.[0].figure.map(picture));
   const charts = figures([cell.spectrum ?? [], cell.weights ?? []].flat());
   return block("What it learned", picturesNote(cell), pictures, charts);
 }
@@ -61,11 +61,8 @@ function cellBody(cell) {
     cellSummary(cell),
     !cell.detailed &&
       note("Its curves and examples are left out to keep this file small. Run it alone for them."),
-    cell.examples && [
-      Object.keys(board.run.pictures).length > 0 && note(board.altered),
-      queryBlocks(cell),
-      peopleBlocks(cell),
-    ],
+    cell.examples && Object.keys(board.run.pictures).length > 0 && note(board.altered),
+    cell.examples && exampleBlocks(cell),
     cell.mistakes && mistakeBlocks(cell),
     cell.groups && el("section.block", {}, figures(cell.groups)),
     cell.confusion && block("Confusion matrix", "", figures(cell.confusion)),

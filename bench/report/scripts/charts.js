@@ -29,32 +29,16 @@ function valueOn({ labels, percent }, value) {
   return percent ? `${rounded(100 * value)} %` : rounded(value);
 }
 
-function scoreRange(values) {
-  if (values.length === 0) return [0, 1];
-  const high = Math.max(...values, LEAST_SPAN);
-  const low = Math.min(...values, high - LEAST_SPAN);
-  const margin = 0.05 * (high - low);
-  return [low - margin, high + margin];
-}
-
-// Powers of ten, and when `values` span only a few of those, three times each too.
-function logarithmicTicks(values) {
-  const steps = Math.max(...values) < 300 * Math.min(...values) ? [1, 3] : [1];
-  const decades = Array.from({ length: 20 }, (_, at) => at - 10);
-  return decades.flatMap((n) => steps.map((k) => Number(`${k}e${n}`)));
-}
-
 function plottedAxis(described, values) {
-  const { title, scale, ends, labels } = described;
+  const { title, scale, ends, ticks, labels, percent } = described;
   if (labels) return labelledAxis(title, labels, { nticks: 12 });
-  const ticks = described.ticks ?? (scale === "log" ? logarithmicTicks(values) : null);
+  const high = Math.max(...values, LEAST_SPAN);
   return axis(title, {
-    type: scale === "log" ? "log" : "linear",
-    ...((ends || scale === "score") && { range: ends ?? scoreRange(values) }),
-    ...(ticks && {
-      tickvals: ticks.map((tick) => positionOn(described, tick)),
-      ticktext: ticks.map((tick) => valueOn(described, tick).replace(" ", "")),
-    }),
+    ...(scale === "log" && { type: "log", tickformat: percent ? "~p" : ",~r", nticks: 8 }),
+    ...(scale === "score" && { autorangeoptions: { include: [high - LEAST_SPAN, high] } }),
+    range: ends,
+    tickvals: ticks?.map((tick) => positionOn(described, tick)),
+    ticktext: ticks?.map((tick) => valueOn(described, tick).replace(" ", "")),
   });
 }
 
@@ -136,7 +120,7 @@ function plottedChart(chart) {
   };
 }
 
-function plottedMatrix({ x, y, unit, squares, ends, ramp, texts, cells }) {
+function plottedMatrix({ x, y, unit, squares, ends, ramp, texts }) {
   const counts = ramp === "counts";
   const grid = (empty, entry) => {
     const rows = y.labels.map(() => x.labels.map(() => empty));
@@ -144,24 +128,18 @@ function plottedMatrix({ x, y, unit, squares, ends, ramp, texts, cells }) {
     return rows;
   };
   const z = grid(counts ? 0 : null, (at) => squares[at][2]);
-  const own = grid(null, (at) => cells?.[at]);
   const describe = (value, row, column) =>
     hoverText(
-      cellAt(own[row][column])?.pipeline,
       `${y.title}: ${y.labels[row]}`,
       `${x.title}: ${x.labels[column]}`,
-      `${unit}: ${(counts ? formatCount : formatScore)(value)}`,
+      `${unit}: ${formatCount(value)}`,
     );
   const trace = {
     type: "heatmap",
     z,
-    cells: own,
     hovertext: z.map((values, row) => values.map((value, column) => describe(value, row, column))),
-    hoverongaps: false,
-    ...(texts && {
-      text: grid("", (at) => texts[at].replace("\n", "<br>")),
-      texttemplate: "%{text}",
-    }),
+    text: grid("", (at) => texts?.[at].replace("\n", "<br>") ?? ""),
+    texttemplate: texts && "%{text}",
     ...(!counts && { xgap: 1, ygap: 1 }),
     colorscale: RAMPS[ramp],
     reversescale: ends[0] > ends[1],

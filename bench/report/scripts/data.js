@@ -2,14 +2,13 @@
 
 const results = JSON.parse(document.getElementById("results").textContent);
 const { measures, methods, runs } = results;
-const { COLOURS, GREY, RAMPS, LEAST_SPAN, COSTS } = results.rules;
+const { COLOURS, GREY, RAMPS, LEAST_SPAN } = results.rules;
 const boards = runs.flatMap((run) => run.boards.map((board) => Object.assign(board, { run })));
 
 const cellsById = new Map(runs.flatMap((run) => run.cells).map((cell) => [`${cell.id}`, cell]));
 const cellAt = (id) => cellsById.get(`${id}`);
 
-for (const run of runs) run.cells.forEach((cell, number) => (cell.number = number));
 for (const board of boards) {
-  board.cells = board.cells.map((id, row) => Object.assign(cellAt(id), { board, row }));
+  board.cells = board.cells.map((id) => Object.assign(cellAt(id), { board }));
   board.scored = board.cells.filter((cell) => cell.status === "ok");
 }

@@ -24,20 +24,5 @@ const prose = (text) =>
 const note = (text) => text && el("p.note", {}, typeof text === "string" ? prose(text) : text);
 const withoutBackticks = (text) => text.replaceAll("`", "");
 
-// A table that fits keeps its headings under the page's bar; a wider one scrolls in its own box.
-const fitting = new ResizeObserver((entries) => {
-  for (const { target } of entries) {
-    const box = target.closest(".scroll");
-    if (!box.isConnected) fitting.unobserve(target);
-    box.toggleAttribute("data-fits", box.firstChild.offsetWidth <= box.clientWidth + 1);
-  }
-});
-
-function scrolling(table) {
-  const box = el("div.scroll", { "data-fits": "" }, table);
-  fitting.observe(table);
-  return box;
-}
-
 const block = (title, about, ...content) =>
   el("section.block", {}, el("h3", {}, title), note(about), content);

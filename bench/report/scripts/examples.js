@@ -1,51 +1,65 @@
 // A cell's queries with what it answered, its hardest people and its confusions.
 
-function strip({ run, view }, example, who) {
-  const { query, found, predicted, score, first, matches } = example;
-  const right = predicted === run.faces[query][0];
-  const verdict = (isRight) => (isRight ? "right" : "wrong");
-  const answer = found
-    ? found.map((row) => faceTile(run, row, verdict(samePerson(run, row, query))))
-    : el(
-        `p.answer.${verdict(right)}`,
-        {},
-        right ? "✓ named " : "✗ taken for ",
-        el("strong", {}, run.people[predicted]),
-      );
-  const shown = found?.filter((row) => samePerson(run, row, query)).length;
-  const reach = () =>
-    shown > 0
-      ? `${shown} of ${counted(matches, "true match", "true matches")} here`
-      : first
-        ? `first true match at rank ${formatCount(first)}`
-        : "the index returned no true match";
-  const facts = matches && `${view.query_score} ${formatScore(score)}; ${reach()}`;
-  return el(
-    found ? "div.strip" : "div.strip.short",
-    {},
-    (who || facts) && el("p.facts", {}, who && el("strong", {}, `${who}: `), facts),
-    el("div.row", {}, faceTile(run, query, "query"), el("div.found", {}, answer)),
-  );
+// A block of examples, if there are any.
+const gallery = (title, about, shown) =>
+  shown.length > 0 && block(title, about, el("div.gallery", {}, shown));
+
+function card(run, rows, ...lines) {
+  const faces = rows.map((row) => faceTile(run, row));
+  const written = lines.filter(Boolean).map((line) => el("div", {}, line));
+  return el("div.card", {}, el("div.row", {}, faces), written);
 }
 
-function queryBlocks({ examples, board }) {
-  const ranked = board.view.answers === "faces";
-  function strips(title, about, list) {
-    const shown = list.map((example) => strip(board, example));
-    return list.length > 0 && block(title, about, el("div.strips", {}, shown));
+// A query with the person named, or with its nearest faces.
+function answered({ run, view }, { query, found, predicted, score, first, matches }, who) {
+  const label = who && el("strong", {}, `${who}: `);
+  if (!found) {
+    const verdict = predicted === run.faces[query][0] ? "✓ named" : "✗ taken for";
+    return card(run, [query], label, verdict, el("strong", {}, run.people[predicted]));
   }
+  const isRight = (row) => run.faces[row][0] === run.faces[query][0];
+  const faces = found.map((row) => faceTile(run, row, isRight(row) ? "right" : "wrong"));
+  const shown = found.filter(isRight).length;
+  let reach = "the index returned no true match";
+  if (first) reach = `first true match at rank ${formatCount(first)}`;
+  if (shown) reach = `${shown} of ${counted(matches, "true match", "true matches")} here`;
+  const facts = matches && `${view.query_score} ${formatScore(score)}; ${reach}`;
+  const row = el("div.row", {}, faceTile(run, query, "query"), el("div.found", {}, faces));
+  return el("div.strip", {}, el("p.facts", {}, label, facts), row);
+}
+
+function exampleBlocks({ examples, board }) {
+  const { run, view } = board;
+  const ranked = view.answers === "faces";
+  const queries = (list) => list.map((example) => answered(board, example));
+  const person = ({ face, score, queries }) =>
+    card(run, [face], el("strong", {}, formatScore(score)), counted(queries, "query", "queries"));
+  const pair = ({ faces, count }) =>
+    card(run, faces, { 1: "once", 2: "twice" }[count] ?? `${formatCount(count)} times`);
   return [
-    strips(
+    gallery(
       ranked ? "Worst queries" : "Surest mistakes",
       ranked &&
         "The query is on the left, then its nearest faces in order: ✓ the same person, ✗ someone else.",
-      examples.worst,
+      queries(examples.worst),
     ),
-    strips(ranked ? "Best queries" : "Surest right answers", "", examples.best),
-    strips(
+    gallery(ranked ? "Best queries" : "Surest right answers", "", queries(examples.best)),
+    gallery(
       "Likeliest false alarms",
       "People who are not enrolled, yet lie closest to someone who is.",
-      examples.strangers,
+      queries(examples.strangers),
+    ),
+    gallery(
+      "Hardest people",
+      `Those with the lowest ${view.query_score}, over their queries.`,
+      examples.hardest.map(person),
+    ),
+    gallery(
+      "Pairs most often confused",
+      ranked
+        ? "How often one was the first wrong face for the other, ahead of a true match."
+        : "How often one was taken for the other.",
+      examples.confused.map(pair),
     ),
   ];
 }
@@ -53,13 +67,9 @@ function queryBlocks({ examples, board }) {
 function duelBlock({ duel, board }) {
   const rival = board.run.cells[duel.rival];
   const name = rival.best ? "The leader" : "The next best";
-  const pairs = (title, list) =>
-    list.length > 0 && [
-      el("h4", {}, title),
-      list.map(([own, other]) =>
-        el("div.duel.strips", {}, strip(board, own, "This pipeline"), strip(board, other, name)),
-      ),
-    ];
+  const both = ([own, other]) =>
+    el("div.duel.gallery", {}, answered(board, own, "This pipeline"), answered(board, other, name));
+  const pairs = (title, list) => list.length > 0 && [el("h4", {}, title), list.map(both)];
   return block(
     `Against ${name.toLowerCase()}`,
     [
@@ -72,52 +82,15 @@ function duelBlock({ duel, board }) {
   );
 }
 
-function faceCard(run, rows, ...lines) {
-  const faces = rows.map((row) => faceTile(run, row));
-  const written = lines.map((line) => el("div", {}, line));
-  return el("li", {}, el("div.row", {}, faces), written);
-}
-
 function mistakeBlocks({ mistakes, board: { run } }) {
-  const card = ({ faces, distance }) => faceCard(run, faces, `distance ${distance}`);
-  const kind = (title, { count, shown }, what) =>
-    block(
-      title,
-      `${counted(count, "pair")} ${what}.${count > shown.length ? " These are the worst." : ""}`,
-      el("ul.people.pairs", {}, shown.map(card)),
-    );
+  const pair = ({ faces, distance }) => card(run, faces, `distance ${distance}`);
+  function kind(title, { count, shown }, what) {
+    const worst = count > shown.length ? " These are the worst." : "";
+    const about = `${counted(count, "pair")} ${what}.${worst}`;
+    return block(title, about, el("div.gallery", {}, shown.map(pair)));
+  }
   return [
     kind("False accepts", mistakes.accepts, "of two people passed as one"),
     kind("False rejects", mistakes.rejects, "of one person did not pass"),
-  ];
-}
-
-function peopleBlocks({ examples, board: { run, view } }) {
-  const hardest = examples.hardest.map(({ face, score, queries }) =>
-    faceCard(
-      run,
-      [face],
-      el("strong", {}, formatScore(score)),
-      counted(queries, "query", "queries"),
-    ),
-  );
-  const confused = examples.confused.map(({ faces, count }) =>
-    faceCard(run, faces, { 1: "once", 2: "twice" }[count] ?? `${formatCount(count)} times`),
-  );
-  return [
-    hardest.length > 0 &&
-      block(
-        "Hardest people",
-        `Those with the lowest ${view.query_score}, over their queries.`,
-        el("ul.people", {}, hardest),
-      ),
-    confused.length > 0 &&
-      block(
-        "Pairs most often confused",
-        view.answers === "person"
-          ? "How often one was taken for the other."
-          : "How often one was the first wrong face for the other, ahead of a true match.",
-        el("ul.people.pairs", {}, confused),
-      ),
   ];
 }

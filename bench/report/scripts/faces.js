@@ -1,13 +1,10 @@
 // One face: its thumbnail, or its name where there is none.
 
-const personOf = (run, row) => run.people[run.faces[row][0]];
-const samePerson = (run, row, other) => run.faces[row][0] === run.faces[other][0];
-
 const breakable = (name) => name.split(/(?<=[_/])/).map((part) => [part, el("wbr")]);
 
 // `role` is "query", "right", "wrong" or "plain"; right and wrong differ in sign and border too.
 function faceTile(run, row, role = "plain") {
-  const [person, name] = [personOf(run, row), run.faces[row][1]];
+  const [person, name] = [run.people[run.faces[row][0]], run.faces[row][1]];
   const picture = run.pictures[row] && el("img", { src: run.pictures[row], alt: person });
   const sign = { right: "✓", wrong: "✗" }[role];
   return el(

@@ -107,8 +107,8 @@ function chartFigure(name, shape, { legend = true } = {}) {
     const options = { displayModeBar: false, responsive: true };
     await plotly().newPlot(plot, data, fullLayout(layout), options);
     plot.on("plotly_click", ({ points: [{ curveNumber, pointNumber }] }) => {
-      const id = [pointNumber].flat().reduce((ids, at) => ids?.[at], traces[curveNumber].cells);
-      if (cellAt(id)) openCell(cellAt(id));
+      const cell = cellAt(traces[curveNumber].cells?.[pointNumber]);
+      if (cell) openCell(cell);
     });
   });
   sighting.observe(plot);

@@ -46,7 +46,7 @@ function moveInHeatMap(event) {
 function heatTable({ title, columns: [{ texts: names }, ...columns] }, ends) {
   function heading(scope, name, ids) {
     const cell = ids.map(cellAt).find(Boolean);
-    const parts = ["representation", "metric"].filter((part) => cell[part] === name);
+    const parts = ["representation", "metric"].filter((part) => cell?.[part] === name);
     const title = tooltip(explained(cell, parts));
     return el("th", { scope, title }, el("span", {}, specNodes(name)));
   }
@@ -57,14 +57,11 @@ function heatTable({ title, columns: [{ texts: names }, ...columns] }, ends) {
   }
   const headings = columns.map(({ label, cells }) => heading("col", label, cells));
   const style = `--columns: ${columns.length}; --label: ${Math.max(...names.map((n) => n.length))}`;
-  const table = el(
-    columns.length > 4 ? "table.heat.crowded" : "table.heat",
-    { keydown: moveInHeatMap, style, "aria-label": title },
-    el("thead", {}, el("tr", {}, el("td"), headings)),
-    el("tbody", {}, names.map(line)),
-  );
-  table.querySelector("button").tabIndex = 0;
-  return scrolling(table);
+  const look = columns.length > 4 ? "heat crowded" : "heat";
+  const attributes = { class: look, keydown: moveInHeatMap, style, "aria-label": title };
+  const box = scrolling(attributes, [el("td"), headings], el("tbody", {}, names.map(line)));
+  box.querySelector("button").tabIndex = 0;
+  return box;
 }
 
 function heatMap({ name, table, figure }) {
@@ -74,28 +71,6 @@ function heatMap({ name, table, figure }) {
   const size = [380 + 100 * figure.x.labels.length, 160 + 36 * figure.y.labels.length];
   const buttons = saveAs(tableButtons(table, name), svgButton(name, figure, ...size));
   const key = el("div.key", {}, `worse ${worst}`, ramp, `${best} better`);
-  return el(
-    "div.map",
-    {},
-    heatTable(table, figure.ends),
-    el("div.footer", {}, key, buttons),
-    note(table.notes.join(" ")),
-  );
-}
-
-function unscoredCells(board) {
-  const unscored = board.cells.filter(({ status }) => status !== "ok");
-  const alike = Map.groupBy(unscored, ({ status, reason }) => status + reason);
-  function item(cells) {
-    const [{ status, reason }] = cells;
-    const summary = el(
-      "summary",
-      {},
-      tag([`${cells.length} ${status}`, status]),
-      " ",
-      prose(reason),
-    );
-    return el("details", {}, summary, note(cells.map((cell) => cell.pipeline).join("; ")));
-  }
-  return el("div.unscored", {}, [...alike.values()].map(item));
+  const footer = el("div.footer", {}, key, buttons);
+  return el("div.map", {}, caption(table), heatTable(table, figure.ends), footer);
 }

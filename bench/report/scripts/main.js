@@ -15,7 +15,6 @@ function showBoard(board) {
   for (const { id } of document.querySelectorAll("section[data-panels]")) {
     showSection(id, showPanels(id, sections[id]));
   }
-  slot("heat-map").append(unscoredCells(board));
   showSection("curves", showCurves(board));
   showLeaderboard(board);
   boardMenu.selectedIndex = boards.indexOf(board);
@@ -42,12 +41,8 @@ document.addEventListener("click", (event) => {
 });
 
 // The verdicts come as plain markup, so that they read without scripts.
-for (const verdict of document.querySelectorAll("article[data-board]")) {
-  const { run } = boards[verdict.dataset.board];
-  for (const button of verdict.querySelectorAll("[data-cell]")) {
-    const cell = run.cells[button.dataset.cell];
-    button.replaceWith(cellButton(cell, button.dataset.words));
-  }
+for (const button of document.querySelectorAll("[data-cell]")) {
+  button.replaceWith(cellButton(cellAt(button.dataset.cell), button.dataset.words));
 }
 
 // Paper cannot be unfolded later.
@@ -62,12 +57,6 @@ boardMenu.addEventListener("change", () => {
   address.set({ board: boardMenu.selectedIndex });
   showBoard(namedBoard());
 });
-// Headings stick, and sections scroll to, just under the bar, whose height varies.
-const bar = document.querySelector(".bar");
-const measureBar = () =>
-  document.documentElement.style.setProperty("--bar", `${bar.offsetHeight}px`);
-new ResizeObserver(measureBar).observe(bar);
 addEventListener("popstate", followAddress);
 followAddress();
-measureBar();
 scrollToSection();

@@ -1,22 +1,16 @@
-// The exhibits of exhibits/catalogue.py, in the panels that content.py lays out.
+// The exhibits and panels of exhibits/exhibit.py.
 
 const MOST_COLUMNS_IN_HALF = 5;
 const MOST_WITHOUT_CONTENTS = 4;
 
+const caption = ({ title, notes }) => [el("p.caption", {}, title), note(notes.join(" "))];
+
 function exhibitNodes(exhibit) {
   const { name, table, figure } = exhibit;
   if (table && figure?.squares) return heatMap(exhibit);
-  return [
-    figure && chartFigure(name, figure),
-    table &&
-      el(
-        table.columns.length > MOST_COLUMNS_IN_HALF ? "div.broad" : "div",
-        {},
-        el("p.caption", {}, table.title),
-        note(table.notes.join(" ")),
-        dataTable(exhibit).node,
-      ),
-  ];
+  const kind = table?.columns.length > MOST_COLUMNS_IN_HALF ? "div.broad" : "div";
+  const listed = table && el(kind, {}, caption(table), dataTable(exhibit).node);
+  return [figure && chartFigure(name, figure), listed];
 }
 
 const figures = (exhibits = []) => el("div.figures", {}, exhibits.map(exhibitNodes));
@@ -24,7 +18,7 @@ const figures = (exhibits = []) => el("div.figures", {}, exhibits.map(exhibitNod
 // By what an exhibit depends on: the menu's label, and the text of each choice.
 const MENUS = {
   measure: ["Measure", (name) => measures[name][0]],
-  cost: ["Cost", (name) => COSTS[name]],
+  cost: ["Cost", String],
   pipeline: ["Pipeline", (id) => menuName(cellAt(id))],
 };
 const menuName = ({ pipeline, board }) =>

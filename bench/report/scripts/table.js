@@ -3,14 +3,11 @@
 const FIRST_ROWS = 15;
 const MOST_PRINTED_ROWS = 120;
 
-function track([value, low, high, tick, filled]) {
-  return el(
-    filled ? "div.track" : "div.track.behind",
-    { "aria-hidden": "true" },
-    low != null && el("span.range", { style: `left: ${low}%; right: ${100 - high}%` }),
-    value != null && el("span.point", { style: `left: ${value}%` }),
-    tick != null && el("span.tick", { style: `left: ${tick}%` }),
-  );
+const track = (style, filled) => el(filled ? "div.track" : "div.track.behind", { style });
+
+function scrolling(attributes, headers, body) {
+  const table = el("table", attributes, el("thead", {}, el("tr", {}, headers)), body);
+  return el("div.scroll", {}, table);
 }
 
 function entryText({ kind, texts, marks, intervals }, row) {
@@ -23,7 +20,7 @@ function entryText({ kind, texts, marks, intervals }, row) {
 }
 
 function entry(column, row) {
-  if (column.tracks) return track(column.tracks[row]);
+  if (column.tracks) return track(...column.tracks[row]);
   const [cell, text] = [cellAt(column.cells?.[row]), column.texts && entryText(column, row)];
   return [
     cell ? cellButton(cell, text) : text,
@@ -101,7 +98,7 @@ function dataTable({ name, table }, { key = `sort-${name}`, rowClass } = {}) {
   const node = el(
     wide ? "div.table.wide" : "div.table",
     {},
-    scrolling(el("table", { "aria-label": title }, el("thead", {}, el("tr", {}, headers)), body)),
+    scrolling({ "aria-label": title }, headers, body),
     el("div.footer", {}, el("div.paging", {}, count, more), buttons),
   );
   return { node, filter: (test) => ((keep = test), draw()) };
