@@ -74,10 +74,10 @@ def series_of(
     name: str, rows: Sequence[Row], x: str, y: str, *look: Any, bounded: str = "", **more: Any
 ) -> Series:
     """A point for each row. ``look`` is a mark and a style; ``bounded`` has the intervals."""
-    xs, ys, cells = ([row.get(field) for row in rows] for field in (x, y, "id"))
+    xs, ys, more["cells"] = ([row.get(field) for row in rows] for field in (x, y, "id"))
     if bounded:
         more |= {end: [row[f"{bounded}_{end}"] for row in rows] for end in ("low", "high")}
-    return Series(name, xs, ys, *look, cells=cells, **more)
+    return Series(name, xs, ys, *look, **more)
 
 
 def dots(rows: list[Row], name: str, legends: Sequence[str], filled: list[bool]) -> list[Series]:

@@ -97,7 +97,7 @@ def test_a_cell_opens_from_the_keyboard_and_marks_right_and_wrong(crossed_page):
     assert strip.locator(".sign").all_inner_texts() == ["✗✓"[name == query] for name in found]
     assert strip.locator("img").last.evaluate("face => face.decode().then(() => face.width > 0)")
     dialog.get_by_role("button", name="raw × lda").click()
-    assert page.get_by_role("dialog", name="raw × lda").locator(".learned img").count() == 4
+    assert page.get_by_role("dialog", name="raw × lda").locator("figure.card img").count() == 4
     page.keyboard.press("Escape")
     assert page.locator("dialog").is_hidden()
     page.keyboard.press("ArrowDown")
@@ -206,10 +206,13 @@ def test_the_suites_own_figures(every_figure, suite_page):
     row = page.locator("#published tbody tr").first.inner_text()
     assert all(words in row for words in ("far", "best on test", "+0.1000", "not reproduced"))
 
-    sweep, grid, before, after = map(plotted, page.locator("#experiments .plot").all())
+    sweep, before, after = map(plotted, page.locator("#experiments .plot").all())
     table = results_table(every_figure)
     assert sweep[-1]["y"] == pytest.approx(table["map"][:3], abs=6e-4)
-    assert np.transpose(grid[0]["z"]).ravel() == pytest.approx(table["map"][3:28], abs=6e-4)
+    grid = page.locator("#experiments .heat td button").all_text_contents()
+    peak = table["map"][3:28].idxmax()
+    expected = [f"{table['map'][cell]:.3f}" + "★" * (cell == peak) for cell in range(3, 28)]
+    assert np.reshape(grid, (5, 5)).T.ravel().tolist() == expected
     assert np.trace(before[0]["z"]) < np.trace(after[0]["z"]) == round(60 * table["accuracy"][28])
     measured, published = plotted(page.locator("#weights .plot"))
     assert (measured["y"], published["y"]) == ([0.5, 1, 1.5], [1, 1, 1])

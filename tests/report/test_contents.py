@@ -57,14 +57,14 @@ def test_content_stays_within_its_room_and_says_what_it_leaves_out(builder):
     toy.experiment("Size", sweep)
     worst_but_alone = toy.cell("raw", "l2", 3.0)
     content = content_of(boards_of([toy.run()]), room=500_000, embed=Embedder(), thumbnails=True)
-    cells, leaderboard = content.data["cells"], content.data["boards"][0]["leaderboards"][0]
+    cells, leaderboard = content["cells"], content["boards"][0]["leaderboards"][0]
     detailed = sum("detailed" in cell for cell in cells)
-    assert 450_000 < len(json.dumps(content.data, separators=(",", ":"))) <= 500_000
+    assert 450_000 < len(json.dumps(content, separators=(",", ":"))) <= 500_000
     (scores, *_) = (c for c in leaderboard["table"]["columns"] if c["kind"] == "measure")
     assert len([value for value in scores["values"] if value]) == 25
     assert "detailed" in cells[worst_but_alone]
-    assert f"examples for {detailed} of the 25 scored pipelines" in content.limits[1]
-    assert "the others appear by name" in content.limits[2]
+    assert f"examples for {detailed} of the 25 scored pipelines" in content["limits"][1]
+    assert "the others appear by name" in content["limits"][2]
 
 
 def test_weights_are_averaged_over_trials_at_one_scale(builder, written):

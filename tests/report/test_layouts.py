@@ -5,13 +5,21 @@ import itertools
 import pytest
 
 from bench.report.boards import boards_of
-from bench.report.exhibits.experiments import experiments_of
-from bench.report.exhibits.heat_map import grids_of
+from bench.report.exhibits.exhibit import Choices
+from bench.report.exhibits.experiments import experiments
+from bench.report.exhibits.heat_map import heat_maps
 from bench.report.names import folded, protocol_names
 
 
 def grids(toy):
-    return grids_of(boards_of([toy.run()])[0])
+    return [grid(one.table) for one in heat_maps(boards_of([toy.run()])[0], Choices())]
+
+
+def grid(table):
+    """The labels of a heat map, and the cell that each square opens."""
+    names, *columns = table.columns
+    squares = [list(row) for row in zip(*(column.cells for column in columns), strict=True)]
+    return {"rows": names.texts, "columns": [c.label for c in columns], "squares": squares}
 
 
 def figures(report):
@@ -30,14 +38,14 @@ def figures(report):
     ],
 )
 def test_a_sweep_folds_into_one_label(specs, label):
-    assert folded(specs) == label
+    assert folded([{"metric": spec} for spec in specs], "metric") == label
 
 
 def test_a_small_heat_map_has_a_square_for_each_cell(crossed):
     assert grids(crossed)[0] == {
         "rows": ["raw", "lbp", "pca"],
         "columns": ["l2", "lda"],
-        "squares": [[[0], [1]], [[2], [3]], [[4], [5]]],
+        "squares": [[0, 1], [2, 3], [4, 5]],
     }
 
 
@@ -45,31 +53,32 @@ def test_unrelated_pipelines_get_blocks_of_their_own(builder):
     toy = builder()
     for pair in [("raw", "l1"), ("raw", "l2"), ("lbp", "chi2"), ("pca", "l2"), ("hog", "chi2")]:
         toy.cell(*pair)
-    assert [grid["squares"] for grid in grids(toy)] == [[[[0], [1]], [[], [3]]], [[[2]], [[4]]]]
+    assert [grid["squares"] for grid in grids(toy)] == [[[0, 1], [None, 3]], [[2], [4]]]
 
 
 def test_a_long_sweep_is_one_square_and_one_curve(builder, written):
     toy = builder(people=6, photos=3)
     dims = range(40, 0, -1)
     toy.experiment("Size", {toy.cell(f"pca(dim={d})", "l2"): {"pca.dim": d} for d in dims})
-    (grid,) = grids(toy)
-    assert (grid["rows"], grid["squares"]) == (["pca(dim=40…1)"], [[list(range(40))]])
+    (heat,) = heat_maps(board := boards_of([toy.run()])[0], Choices())
+    assert grid(heat.table)["rows"] == ["pca(dim=40…1)"]
+    assert grid(heat.table)["squares"] == [[board.rows[0]["cell"]]]
+    assert heat.table.columns[1].intervals == ("best of 40",)
     (curve,) = figures(written(toy.run()))
     (line,) = curve["series"]
     assert list(zip(line["x"], line["cells"], strict=True)) == [(d, 40 - d) for d in range(1, 41)]
 
 
-def test_two_swept_arguments_make_a_grid(builder, written):
+def test_two_swept_arguments_make_a_grid(builder):
     toy = builder(people=6, photos=3)
     sweep = {
         toy.cell("raw", f"lda(pca={pca}, dim={dim})"): {"lda.pca": pca, "lda.dim": dim}
         for pca, dim in itertools.product(range(10, 16), range(1, 6))
     }
     toy.experiment("PCA-LDA", sweep)
-    (grid,) = figures(written(toy.run()))
-    assert (grid["x"]["title"], grid["y"]["title"]) == ("lda.pca", "lda.dim")
-    at = [square[:2] for square in grid["squares"]].index([1, 4])
-    assert toy.cells[grid["cells"][at]].metric == "lda(pca=14, dim=2)"
+    squares, _ = next(experiments(boards_of([toy.run()]), Choices()))["exhibits"]
+    assert (squares.figure.x.title, squares.figure.y.title) == ("lda.pca", "lda.dim")
+    assert toy.cells[grid(squares.table)["squares"][1][4]].metric == "lda(pca=14, dim=2)"
 
 
 def test_an_experiment_that_sweeps_nothing_is_a_map_or_a_list(builder):
@@ -77,10 +86,10 @@ def test_an_experiment_that_sweeps_nothing_is_a_map_or_a_list(builder):
     pairs = itertools.product(["raw", "lbp"], ["l1", "l2"])
     toy.experiment("Crossed", *({toy.cell(*pair): {}} for pair in pairs))
     toy.experiment("Listed", *({toy.cell("pca", metric): {}} for metric in ("l1", "l2")))
-    run = toy.run()
-    (crossed,), (listed,) = (e["parts"] for e in experiments_of(run.manifest, boards_of([run])))
-    assert (crossed["map"]["squares"], crossed["series"]) == ([[[0], [1]], [[2], [3]]], [])
-    assert (listed["map"], listed["series"]) == (None, [[4], [5]])
+    panels = experiments(boards_of([toy.run()]), Choices())
+    (crossed,), (listed,) = (panel["exhibits"] for panel in panels if "exhibits" in panel)
+    assert grid(crossed.table)["squares"] == [[0, 1], [2, 3]]
+    assert (listed.figure, listed.table.columns[0].cells) == (None, [4, 5])
 
 
 def test_a_swept_protocol_is_a_curve_with_no_peak(builder, written):

@@ -235,8 +235,11 @@ def test_backticks_are_set_as_code(page):
 def test_a_long_table_keeps_its_headings_in_view(page):
     page.locator("#leaderboard").get_by_role("button", name="Show more").click()
     page.locator("#leaderboard tbody tr").nth(17).evaluate("row => row.scrollIntoView()")
-    bar, head = (page.locator(part).bounding_box() for part in (".bar", "#leaderboard thead"))
-    assert head["y"] == pytest.approx(bar["y"] + bar["height"], abs=2)
+    parts = (".bar", "#leaderboard .scroll", "#leaderboard thead")
+    page.locator("#leaderboard").evaluate("section => section.scrollIntoView()")
+    bar, box, head = (page.locator(part).bounding_box() for part in parts)
+    assert page.locator(parts[1]).evaluate("box => box.scrollTop") > 300
+    assert bar["y"] + bar["height"] <= head["y"] == pytest.approx(box["y"], abs=2)
 
 
 def test_files_are_named_after_their_run_and_view(page):

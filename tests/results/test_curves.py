@@ -6,7 +6,7 @@ import pytest
 
 from bench.data.faces import Faces
 from bench.protocols.divisions import closed_set, open_set, verification
-from bench.report.views import confusion_of
+from bench.report.exhibits.confusion import confusion_of
 from bench.results.scores import per_group, per_person, trial_scores
 from bench.results.table import results_table
 from tests.results.made_up import FACES, blurred, run_of
@@ -48,11 +48,11 @@ def test_threshold_curves_agree_with_the_table(protocol, kind, height, rate, att
 def test_matching_puts_the_accuracy_on_the_diagonal(count):
     clusters = (np.roll(FACES.person, 3) * 7 + np.arange(200) % 2) % count
     run = run_of({"a": ("clustering", {"queries": np.arange(200), "clusters": clusters})})
-    matrix = confusion(run)
-    assert np.trace(matrix.after) / 200 == pytest.approx(results_table(run)["accuracy"][0])
-    for label, row in zip(matrix.people, matrix.after, strict=True):
+    people, matched, counts = confusion(run)
+    assert np.trace(counts) / 200 == pytest.approx(results_table(run)["accuracy"][0])
+    for label, row in zip(people, counts, strict=True):
         own = clusters[FACES.labels == label]
-        assert row.tolist() == [np.sum(own == cluster) for cluster in matrix.clusters]
+        assert row.tolist() == [np.sum(own == cluster) for cluster in matched]
 
 
 def test_a_classifiers_curves():
@@ -61,7 +61,7 @@ def test_a_classifiers_curves():
     run = run_of({"a": ("classification", arrays)})
     precision = curve(run, "rejection").set_index("recall")["precision"]
     assert precision[[0.75, 1.0]].tolist() == [1, 0.75]
-    assert confusion(run).after[:, 0].sum() == 60
+    assert confusion(run)[2][:, 0].sum() == 60
 
 
 def test_breakdowns_add_up_to_the_score():

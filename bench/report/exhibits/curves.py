@@ -30,14 +30,15 @@ def curve_frame(board: Board, kind: str) -> Chart:
 def curve_series(board: Board, kind: str, row: Row) -> Series:
     run, frame = board.run, curve_frame(board, kind)
     points = board.task.curves[kind].points(run.outcomes(row["cell"]), run.faces["person"])
-    for axis, name in zip((frame.x, frame.y), points.columns, strict=False):
+    values = points.to_numpy(float)
+    for at, axis in enumerate((frame.x, frame.y)):
         # Rates of 0 and 1 lie infinitely far out on these scales.
         if axis.scale in ("log", "deviate"):
-            points = points[points[name] > 0]
+            values = values[values[:, at] > 0]
         if axis.scale == "deviate":
-            points = points[points[name] < 1]
-    x, y = points.to_numpy(float).T[:2].tolist()
-    thresholds = points["threshold"].tolist() if "threshold" in points else []
+            values = values[values[:, at] < 1]
+    columns = dict(zip(points.columns, values.T.tolist(), strict=True))
+    (x, y, *_), thresholds = columns.values(), columns.get("threshold", [])
     notes = [f"Threshold: {precise(t)}" if abs(t) < float("inf") else "" for t in thresholds]
     return Series(labelled_pipeline(row), x, y, notes=notes or None)
 

@@ -47,11 +47,13 @@ def heat_map(
         mark = "★" * among * (row is peak) if swept else board.mark(row) * (name == board.main)
         return row[name], text, f"best of {among}" * (among > 1), row["id"], mark
 
-    columns, written = [], {}
+    columns = []
+    written: dict[tuple[int, int, float | None], str] = {}
     for x, label in enumerate(across):
-        values, texts, *more = zip(*(square(squares.get((y, label))) for y in down), strict=True)
-        columns.append(column := Column(label, {label: values}, texts, "number", *more))
-        entries = enumerate(column.written)
+        own = (square(squares.get((y, label))) for y in down)
+        values, texts, among, ids, marks = zip(*own, strict=True)
+        columns.append(Column(label, {label: values}, texts, "number", among, ids, marks))
+        entries = enumerate(columns[-1].written)
         written |= {(y, x, values[y]): text.replace(" (", "\n(") for y, text in entries if text}
     title = f"{measure.label} of every representation with every metric"
     notes = [marks_note(board)] * any(any(column.marks or ()) for column in columns)

@@ -52,7 +52,7 @@ class Sweep:
         return list(grouped(rows, lambda row: tuple(row[key] for key in others)).values())
 
 
-def _settings(point: manifest.Point) -> dict[str, float | str]:
+def _settings(point: manifest.Point) -> Row:
     """A number as it is, anything else as the spec wrote it. JSON turns tuples into lists."""
     values = {key: tuple(v) if isinstance(v, list) else v for key, v in point.settings.items()}
     return {key: v if type(v) in (int, float) else str(v) for key, v in values.items()}

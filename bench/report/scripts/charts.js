@@ -34,7 +34,7 @@ function plottedAxis(described, values) {
   if (labels) return labelledAxis(title, labels, { nticks: 12 });
   const high = Math.max(...values, LEAST_SPAN);
   return axis(title, {
-    ...(scale === "log" && { type: "log", tickformat: percent ? "~p" : ",~r", nticks: 8 }),
+    ...(scale === "log" && { type: "log", tickformat: percent ? "~p" : ",~r", nticks: 4 }),
     ...(scale === "score" && { autorangeoptions: { include: [high - LEAST_SPAN, high] } }),
     range: ends,
     tickvals: ticks?.map((tick) => positionOn(described, tick)),

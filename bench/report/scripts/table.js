@@ -38,10 +38,16 @@ function dataTable({ name, table }, { key = `sort-${name}`, rowClass } = {}) {
   const rows = (columns[0].texts ?? columns[0].cells).map((_, row) => row);
   const body = el("tbody");
   const count = el("span.count", { "aria-live": "polite" });
-  const more = el("button", { click: () => ((limit += MOST_PRINTED_ROWS), draw()) }, "Show more");
+  const more = el("button", { click: showMore }, "Show more");
   const sorts = (column) => column.texts || column.cells;
   let limit = FIRST_ROWS;
   let keep = () => true;
+
+  function showMore() {
+    limit += MOST_PRINTED_ROWS;
+    draw();
+    body.closest(".scroll").scrollBy(0, innerHeight / 2);
+  }
 
   function order() {
     const [, minus, label] = (address.get(key) ?? "").match(/^(-?)(.*)/);
