@@ -15,49 +15,43 @@ from bench.report.tables import Column, Table
 
 
 class Embedder:
-    """Makes plain lists and dictionaries, with numbers to six digits and None for those not finite.
+    """Makes values plain, and counts the bytes that they will take once ``packed``."""
 
-    Each table's files, the very ones that ``bench export`` writes, go into one compressed stream,
-    as they repeat one another. The table gets their place in it.
-    """
-
-    def __init__(self) -> None:
-        self.spent = self._tables = 0
-        self._stream, self._packed = zlib.compressobj(1), bytearray()
+    spent = 0
 
     def __call__(self, value: Any) -> Any:
-        """Adds the bytes that it takes in the page to ``spent``."""
-        before, plain = len(self._packed), self._plain(value)
-        self._packed += self._stream.flush(zlib.Z_SYNC_FLUSH)
-        self.spent += (
-            len(json.dumps(plain, separators=(",", ":"))) + (len(self._packed) - before) * 4 // 3
-        )
+        plain = _plain(value)
+        self.spent += len(packed(plain))
         return plain
 
-    def files(self) -> str:
-        """A line of JSON for each table. It ends the stream."""
-        return base64.b64encode(self._packed + self._stream.flush()).decode()
 
-    def _plain(self, value: Any) -> Any:
-        if isinstance(value, float):
-            return float(f"{value:.6g}") if math.isfinite(value) else None
-        if value is None or isinstance(value, str | int):
-            return value
-        if isinstance(value, Pictures):
-            return [[caption, data_url(image, SMALL)] for caption, image in value.images.items()]
-        if describe := {Exhibit: _exhibit, Table: self._table, Column: _column}.get(type(value)):
-            value = describe(value)  # type: ignore[operator]
-        value = vars(value) if is_dataclass(value) else value
-        if isinstance(value, dict):
-            return {name: self._plain(part) for name, part in value.items() if part is not None}
-        return [self._plain(part) for part in value]
+def packed(plain: Any) -> str:
+    """Compressed, since a table's entries and its three files repeat one another."""
+    text = json.dumps(plain, separators=(",", ":"), allow_nan=False)
+    return base64.b64encode(zlib.compress(text.encode(), 1)).decode()
 
-    def _table(self, table: Table) -> dict[str, Any]:
-        files = json.dumps({form: write(table) for form, write in WRITERS.items()}, default=vars)
-        self._packed += self._stream.compress(f"{files}\n".encode())
-        self._tables += 1
-        columns = [column for column in table.columns if column.only != "files"]
-        return vars(table) | {"columns": columns, "files": self._tables - 1}
+
+def _plain(value: Any) -> Any:
+    """Lists and dictionaries, with numbers to six digits and None for those not finite."""
+    if isinstance(value, float):
+        return float(f"{value:.6g}") if math.isfinite(value) else None
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, Pictures):
+        return [[caption, data_url(image, SMALL)] for caption, image in value.images.items()]
+    if describe := {Exhibit: _exhibit, Table: _table, Column: _column}.get(type(value)):
+        value = describe(value)  # type: ignore[operator]
+    value = vars(value) if is_dataclass(value) else value
+    if isinstance(value, dict):
+        return {name: _plain(part) for name, part in value.items() if part is not None}
+    return [part if type(part) is str else _plain(part) for part in value]
+
+
+def _table(table: Table) -> dict[str, Any]:
+    """With the very files that ``bench export`` writes."""
+    files = {form: write(table) for form, write in WRITERS.items()}
+    columns = [column for column in table.columns if column.only != "files"]
+    return vars(table) | {"columns": columns, "files": files}
 
 
 def _exhibit(exhibit: Exhibit) -> dict[str, Any]:

@@ -35,7 +35,6 @@ def template(name: str) -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     environment.filters["prose"] = _prose
     environment.globals["styles"] = lambda: _joined("styles/{}.css", _STYLES)
     environment.globals["scripts"] = lambda: _joined("scripts/{}.js", _SCRIPTS)

@@ -10,7 +10,7 @@ from bench.publishing import write_file
 from bench.report import shapes
 from bench.report.boards import Board, boards_of
 from bench.report.content import content_of, every_measure
-from bench.report.embedding import Embedder
+from bench.report.embedding import Embedder, packed
 from bench.report.exhibits.side_by_side import side_by_side
 from bench.report.markup import template
 from bench.report.names import run_names
@@ -63,7 +63,6 @@ def _render(runs: Sequence[Run], *, thumbnails: bool) -> str:
         "measures": {name: [m.label, m.definition] for name, m in measures.items()},
         "sections": sections,
         "runs": contents,
-        "files": embed.files(),
         "rules": {name: getattr(shapes, name) for name in _RULES},
     }
     each = max(1, _PORTRAITS // len(runs))
@@ -81,6 +80,7 @@ def _render(runs: Sequence[Run], *, thumbnails: bool) -> str:
         resampled=sorted({row["resampled"] for board in boards for row in board.scored}),
         reproduced={run: published_summary(run) for run in runs if run.manifest.published},
         results=results,
+        packed=packed(results),
         plotly=library,
     )
 

@@ -3,6 +3,12 @@
 HEAT = "of every representation with every metric"
 
 
+def ready(page):
+    """The results are unpacked after the page has loaded."""
+    page.wait_for_selector("body:not(.static)", state="attached")
+    return page
+
+
 def go(page, address="", width=1280):
     """Bring a shared page to a known state."""
     page.set_viewport_size({"width": width, "height": 800})

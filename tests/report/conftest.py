@@ -1,9 +1,11 @@
 """Runs built by hand, so that the report is tested on stored results alone."""
 
+import base64
 import json
 import re
 import shutil
 import subprocess
+import zlib
 from contextlib import contextmanager
 
 import numpy as np
@@ -12,6 +14,7 @@ import pytest
 from bench.report.page import write_report
 from bench.results import manifest
 from bench.results.run import Run
+from tests.report.browsing import ready
 
 CHROMIUM_FLAGS = [
     "--disable-gpu",
@@ -162,8 +165,8 @@ class Written:
     def __init__(self, path):
         self.path = path
         text = path.read_text(encoding="utf-8")
-        self.markup, rest = text.split('<script type="application/json" id="results">')
-        self.results = json.loads(rest.partition("</script>")[0])
+        self.markup, rest = text.split('<script type="text/plain" id="results">')
+        self.results = json.loads(zlib.decompress(base64.b64decode(rest.partition("<")[0])))
         self.runs = self.results["runs"]
         self.cells = self.runs[0]["cells"]
         body = self.markup.partition("</style>")[2]
@@ -206,7 +209,7 @@ def browsing(chromium):
         local = (address, "data:", "blob:")
         page.on("request", lambda r: r.url.startswith(local) or faults.append(r.url))
         page.goto(address)
-        return page
+        return ready(page)
 
     yield open_report
     context.close()

@@ -12,7 +12,7 @@ from PIL import Image
 
 from bench.report.boards import boards_of
 from bench.report.content import content_of
-from bench.report.embedding import Embedder
+from bench.report.embedding import Embedder, packed
 from bench.report.examples import faces_in
 from bench.report.pictures import thumbnails_of
 
@@ -59,7 +59,7 @@ def test_content_stays_within_its_room_and_says_what_it_leaves_out(builder):
     content = content_of(boards_of([toy.run()]), room=500_000, embed=Embedder(), thumbnails=True)
     cells, leaderboard = content["cells"], content["boards"][0]["leaderboards"][0]
     detailed = sum("detailed" in cell for cell in cells)
-    assert 450_000 < len(json.dumps(content, separators=(",", ":"))) <= 500_000
+    assert 450_000 < len(packed(content)) <= 500_000
     (scores, *_) = (c for c in leaderboard["table"]["columns"] if c["kind"] == "measure")
     assert len([value for value in scores["values"] if value]) == 25
     assert "detailed" in cells[worst_but_alone]

@@ -11,7 +11,7 @@ from bench.report.boards import boards_of
 from bench.results.run import read_runs
 from bench.results.table import results_table
 from bench.running.score_files import score_run
-from tests.report.browsing import HEAT, downloaded, go, pipelines, plotted, saved
+from tests.report.browsing import HEAT, downloaded, go, pipelines, plotted, ready, saved
 from tests.report.test_export import ODD, RELEASED
 
 pytestmark = pytest.mark.slow
@@ -100,7 +100,7 @@ def test_a_link_a_reload_and_back_restore_board_measure_filter_and_cell(page):
         "cell": "pca × l2",
     }
     page.reload()
-    assert state(page) == states[-1]
+    assert state(ready(page)) == states[-1]
     for earlier in states[-2::-1]:
         page.go_back()
         assert state(page) == earlier

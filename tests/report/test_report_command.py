@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 from bench.cli.stored import report
 from bench.errors import InputError, StorageError
 from bench.results.run import write_run
+from tests.report.conftest import Written
 
 
 def command(*arguments):
@@ -28,11 +29,11 @@ def test_stored_results_give_the_same_page_as_fresh_ones(crossed, folder, writte
     assert (folder / "report.html").read_bytes() == written(crossed.run()).path.read_bytes()
 
 
-def test_no_thumbnails(folder):
-    command(folder, "--no-thumbnails")
-    assert b"data:image/jpeg;base64,/9j" not in (folder / "report.html").read_bytes()
-    command(folder)
-    assert b"data:image/jpeg;base64,/9j" in (folder / "report.html").read_bytes()
+@pytest.mark.parametrize("flags", [["--no-thumbnails"], []])
+def test_no_thumbnails(folder, flags):
+    command(folder, *flags)
+    page = Written(folder / "report.html")
+    assert ["data:image/jpeg" in part for part in (page.markup, str(page.runs))] == [not flags] * 2
 
 
 def test_several_runs_need_a_file_of_their_own(folder, tmp_path):

@@ -1,6 +1,8 @@
 // The results, linked up. A cell is one pipeline's result; a board, the cells that are compared.
 
-const results = JSON.parse(document.getElementById("results").textContent);
+const packed = Uint8Array.from(atob(document.scripts.results.text), (sign) => sign.charCodeAt(0));
+const unpacked = new Blob([packed]).stream().pipeThrough(new DecompressionStream("deflate"));
+const results = await new Response(unpacked).json();
 const { measures, methods, runs } = results;
 const { COLOURS, GREY, RAMPS, LEAST_SPAN } = results.rules;
 const boards = runs.flatMap((run) => run.boards.map((board) => Object.assign(board, { run })));

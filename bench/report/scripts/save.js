@@ -9,12 +9,6 @@ function saveButton(title, label, file, make) {
   return el("button", { click, "aria-label": `Save ${title} as ${label}` }, label);
 }
 
-async function filesOfTable(place) {
-  const bytes = new Blob([Uint8Array.from(atob(results.files), (sign) => sign.charCodeAt(0))]);
-  const stream = bytes.stream().pipeThrough(new DecompressionStream("deflate"));
-  return JSON.parse((await new Response(stream).text()).split("\n")[place]);
-}
-
 // The text of a `Document` of export/text.py, with these rows in this order.
 function* withRows(parts, rows) {
   for (const part of parts) {
@@ -28,7 +22,7 @@ function* withRows(parts, rows) {
 
 function tableButtons({ title, files }, name, rows = () => null) {
   return Object.entries({ csv: "CSV", md: "Markdown", tex: "LaTeX" }).map(([form, label]) => {
-    const make = async () => [...withRows((await filesOfTable(files))[form], rows())];
+    const make = () => [...withRows(files[form], rows())];
     return saveButton(title, label, `${name}.${form}`, make);
   });
 }
