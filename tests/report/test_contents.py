@@ -52,8 +52,11 @@ def test_without_thumbnails_no_picture_remains(crossed, written):
 
 def test_content_stays_within_its_room_and_says_what_it_leaves_out(builder):
     toy = builder(people=60, shape=(64, 48))
-    pictures = {"directions": toy.random.normal(size=(6, 64, 48))}
-    sweep = {toy.cell(f"pca(dim={d})", "lda", arrays=pictures): {"pca.dim": d} for d in range(24)}
+    pictures = ({"directions": own} for own in toy.random.normal(size=(36, 6, 64, 48)))
+    sweep = {
+        toy.cell(f"pca(dim={d})", "lda", arrays=own): {"pca.dim": d}
+        for d, own in enumerate(pictures)
+    }
     toy.experiment("Size", sweep)
     worst_but_alone = toy.cell("raw", "l2", 3.0)
     content = content_of(boards_of([toy.run()]), room=500_000, embed=Embedder(), thumbnails=True)
@@ -61,9 +64,9 @@ def test_content_stays_within_its_room_and_says_what_it_leaves_out(builder):
     detailed = sum("detailed" in cell for cell in cells)
     assert 450_000 < len(packed(content)) <= 500_000
     (scores, *_) = (c for c in leaderboard["table"]["columns"] if c["kind"] == "measure")
-    assert len([value for value in scores["values"] if value]) == 25
+    assert len([value for value in scores["values"] if value]) == 37
     assert "detailed" in cells[worst_but_alone]
-    assert f"examples for {detailed} of the 25 scored pipelines" in content["limits"][1]
+    assert f"examples for {detailed} of the 37 scored pipelines" in content["limits"][1]
     assert "the others appear by name" in content["limits"][2]
 
 
