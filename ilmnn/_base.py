@@ -40,8 +40,7 @@ def check_pairs(pairs: Any) -> Array:
     pairs = check_array(pairs, dtype=FLOATS, ensure_2d=False, allow_nd=True, input_name="pairs")
     if pairs.ndim != 3 or pairs.shape[1] != 2:
         raise ValueError(
-            f"pairs must have shape (n, 2, features), got {pairs.shape}. "
-            "For (n, 2) row numbers, pass X[rows]."
+            f"pairs must be (n, 2, features), such as X[row_pairs], got {pairs.shape}."
         )
     return pairs
 
@@ -49,11 +48,8 @@ def check_pairs(pairs: Any) -> Array:
 def group_codes(groups: Any, features: int) -> Array:
     if groups is None:
         return np.arange(features)
-    if np.shape(groups) != (features,):
-        raise ValueError(
-            f"groups must name a group for each of the {features} features, "
-            f"got shape {np.shape(groups)}."
-        )
+    if (shape := np.shape(groups)) != (features,):
+        raise ValueError(f"groups must label each of the {features} features, got shape {shape}.")
     return np.unique(groups, return_inverse=True)[1]
 
 
@@ -116,12 +112,12 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MarginLearner):
         if self.solver == "sdp" and start is None:
             from ilmnn._solver.sdp import solve_sdp
 
-            return solve_sdp(problem, penalty, self.hinge_weight, self.tol, self.verbose)
+            return solve_sdp(problem, penalty, self.tol, self.verbose)
         size = max(problem.coefficients.size, problem.coefficients.shape[2] ** 2)
         tol, max_iter = changes.get("tol", self.tol), changes.get("max_iter", self.max_iter)
         threads = suitable_threads(size, own=problem.geometry.theta_size > 0)
         with _progress(type(self).__name__, tol, self.verbose) as report, threads:
-            return solve_fast(problem, penalty, start, self.hinge_weight, tol, max_iter, report)
+            return solve_fast(problem, penalty, start, tol, max_iter, report)
 
     def _record_targets(self, training: Training, problem: Problem) -> None:
         targets = np.where(problem.targets >= 0, training.rows[problem.targets], -1)
@@ -132,7 +128,7 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MarginLearner):
         name = type(self).__name__
         self._record_descent(solution.history[-1], solution.iterations, solution.converged, depth=5)
         self.objective_history_ = np.array(solution.history)
-        self.collapsed_ = problem.has_collapsed(self.objective_, self.hinge_weight, penalty)
+        self.collapsed_ = problem.has_collapsed(self.objective_, penalty)
         if self.collapsed_:
             message = (
                 f"{name} found no metric better than M = 0, so the one returned means little. "
@@ -162,9 +158,7 @@ def _progress(name: str, tol: float, verbose: bool) -> Iterator[Report]:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-    def status(iteration: int, objective: float) -> str:
-        return f"iteration {iteration}: objective {objective:.6g}"
-
+    status = "iteration {}: objective {:.6g}".format
     console = Console()
     if not (console.is_terminal or console.is_jupyter):
         yield lambda step, objective, _: print(f"[{name}] {status(step, objective)}", flush=True)

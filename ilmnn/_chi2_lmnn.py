@@ -52,7 +52,8 @@ class Chi2LMNN(Learner):
         problem = pose(training, self.n_neighbors, ChiSquared())
         weight = self.regularizer_weight * problem.n_targets / X.shape[1]
         log_det = weight * (self.regularizer == "logdet")
-        penalty = Penalty(weight, log_det=log_det, groups=group_codes(self.groups, X.shape[1]))
+        groups = group_codes(self.groups, X.shape[1])
+        penalty = Penalty(self.hinge_weight, trace=weight, log_det=log_det, groups=groups)
         self._record_targets(training, problem)
         weights = self._record(problem, penalty, self._solve(problem, penalty))
         self._n_features_out = int((weights > 0).sum())

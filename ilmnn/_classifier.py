@@ -25,17 +25,12 @@ def _chi2(a: Array, b: Array) -> float:
 class _Vote:
     """The nearest points vote, each with its weight."""
 
-    def __init__(self, search: NearestNeighbors, classes: Array, ballots: Array) -> None:
-        self.search, self.classes, self.ballots = search, classes, ballots
+    def __init__(self, search: NearestNeighbors, ballots: Array) -> None:
+        self.search, self.ballots = search, ballots
 
     def predict_proba(self, X: Array) -> Array:
-        votes = sum(
-            self.ballots[rows] for rows in self.search.kneighbors(X, return_distance=False).T
-        )
-        return normalize(votes, "l1").toarray()
-
-    def predict(self, X: Array) -> Array:
-        return self.classes[self.predict_proba(X).argmax(axis=1)]
+        nearest = self.search.kneighbors(X, return_distance=False)
+        return normalize(sum(self.ballots[rows] for rows in nearest.T), "l1").toarray()
 
 
 class LMNNClassifier(ClassifierMixin, BaseEstimator):
@@ -86,21 +81,18 @@ class LMNNClassifier(ClassifierMixin, BaseEstimator):
         k = min(learner.n_neighbors, count) if self.n_neighbors is None else self.n_neighbors
         distance = {"metric": _chi2, "algorithm": "brute"} if isinstance(learner, Chi2LMNN) else {}
         search = NearestNeighbors(n_neighbors=k, **distance).fit(learner.transform(voters.X))
-        self._neighbours = _Vote(search, self.classes_, ballots)
+        self._neighbours = _Vote(search, ballots)
         return self
 
     def predict(self, X: Any) -> Array:
-        mapped = self._map(X)
-        return self._neighbours.predict(mapped)
+        winners = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[winners]
 
     def predict_proba(self, X: Any) -> Array:
         """The share of the votes for each of ``classes_``."""
-        mapped = self._map(X)
-        return self._neighbours.predict_proba(mapped)
-
-    def _map(self, X: Any) -> Array:
         check_is_fitted(self)
-        return self.learner_.transform(validate_data(self, X, reset=False))
+        mapped = self.learner_.transform(validate_data(self, X, reset=False))
+        return self._neighbours.predict_proba(mapped)
 
 
 def choose_weights(

@@ -14,12 +14,14 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ilmnn import _held_out
 from ilmnn._base import check_number
+from ilmnn._held_out import Fold
 from ilmnn._polynomials import Array
 from ilmnn._training import checked_labels
 from ilmnn._trajectories import check_copies
 
 _RIDGES = (4.0, 1.0, 0.25)
 _SHRINKAGES = (1.0, 0.8, 0.6, 0.4, 0.2, 0.05)
+Setting = tuple[float, float] | None  # a ridge and a shrinkage, or Euclidean
 
 
 class Comparison(NamedTuple):
@@ -28,10 +30,6 @@ class Comparison(NamedTuple):
     shift: Array
     whitening: Array
     moving: Array
-
-    def squared(self, queries: Array, gallery: Array) -> Array:
-        whitened = (queries - self.shift) @ self.whitening
-        return _held_out.squared_distances(whitened, gallery @ self.moving)
 
 
 class DegradationMatcher(BaseEstimator):
@@ -123,22 +121,21 @@ class DegradationMatcher(BaseEstimator):
         return softmax(np.column_stack(logs), axis=1)
 
 
-def _choose(
-    clean: Array, copy: Array, labels: Array, folds: list[_held_out.Fold]
-) -> tuple[tuple[float, float] | None, float]:
+def _choose(clean: Array, copy: Array, labels: Array, folds: list[Fold]) -> tuple[Setting, float]:
     if not folds:
         return None, 0.0
     # The map from the clean faces to themselves is the identity, whatever the ridge.
     ridges = _RIDGES[:1] if np.array_equal(clean, copy) else _RIDGES
 
-    def scored(fold: _held_out.Fold) -> list[Array]:
+    def scored(fold: Fold) -> list[Array]:
         train = clean[fold.train], copy[fold.train], labels[fold.train]
         rivals = [_euclidean(clean.shape[1])]
         rivals += (one for ridge in ridges for one in _comparisons(*train, ridge, _SHRINKAGES))
-        asked, known = copy[fold.queries], clean[fold.gallery]
-        return [
-            _held_out.average_precisions(one.squared(asked, known), fold, labels) for one in rivals
-        ]
+        asked, known, precisions = copy[fold.queries], clean[fold.gallery], []
+        for shift, whitening, moving in rivals:
+            squared = _held_out.squared_distances((asked - shift) @ whitening, known @ moving)
+            precisions.append(_held_out.average_precisions(squared, fold, labels))
+        return precisions
 
     scores = np.hstack([scored(fold) for fold in folds])
     best = _held_out.best_with_evidence(scores)
@@ -176,15 +173,12 @@ def _scatter_between_photos(a: Array, b: Array, labels: Array) -> Array:
     return a.T @ a + b.T @ b - cross - cross.T
 
 
-def _final(
-    clean: Array, copy: Array, labels: Array, setting: tuple[float, float] | None
-) -> Comparison:
+def _final(clean: Array, copy: Array, labels: Array, setting: Setting) -> Comparison:
     """Scaled so that one threshold suits every kind: strangers keep their mean squared distance."""
-    shift, whitening, moving = (
-        _euclidean(clean.shape[1])
-        if setting is None
-        else next(_comparisons(clean, copy, labels, setting[0], setting[1:]))
-    )
+    if setting is None:
+        shift, whitening, moving = _euclidean(clean.shape[1])
+    else:
+        shift, whitening, moving = next(_comparisons(clean, copy, labels, setting[0], setting[1:]))
     a, b = (copy - shift) @ whitening, clean @ moving
     apart = a.var(axis=0).sum() + b.var(axis=0).sum() + np.square(a.mean(0) - b.mean(0)).sum()
     scale = np.sqrt(2 * clean.var(axis=0).sum() / apart) if apart > 0 else 1.0

@@ -53,12 +53,9 @@ class DenseObjective:
             if update:
                 multipliers[rows] = alpha
         penalty, penalty_gradient = self.distances.penalty(x)
-        return Point(
-            x,
-            float(pull + self.hinge_weight * smooth + penalty),
-            self.distances.pull_back(x, gradient) + penalty_gradient,
-            float(pull + self.hinge_weight * exact + penalty),
-        )
+        value = float(pull + self.hinge_weight * smooth + penalty)
+        exact = float(pull + self.hinge_weight * exact + penalty)
+        return Point(x, value, self.distances.pull_back(x, gradient) + penalty_gradient, exact)
 
     def screen(self, x: Array) -> None:
         """Every triplet is always counted."""
@@ -71,12 +68,9 @@ class DenseLearner(MarginLearner):
     def _check_problem(self, n: int) -> None:
         self._check_settings()
         check_number("regularizer_weight", self.regularizer_weight)
-        if n * n * self.n_neighbors > _MAX_TRIPLETS:
-            most = int(np.sqrt(_MAX_TRIPLETS / self.n_neighbors))
-            raise ValueError(
-                f"{type(self).__name__} takes at most {most:,} points with "
-                f"n_neighbors={self.n_neighbors}, and X has {n:,}."
-            )
+        if n > (most := int(np.sqrt(_MAX_TRIPLETS / self.n_neighbors))):
+            name = f"{type(self).__name__}(n_neighbors={self.n_neighbors})"
+            raise ValueError(f"{name} takes at most {most:,} points, and X has {n:,}.")
 
     def _find_targets(self, squared: Array, labels: Array) -> float:
         """Set ``target_neighbors_`` by these distances, and return the targets' mean distance."""

@@ -22,11 +22,9 @@ def trajectory_distances(A: Trajectories, B: Trajectories) -> Array:
         # The starts of the search are spread along the first of the two.
         return trajectory_distances(B, A).T
     A, B = _like(A, B), _like(B, A)
-    kinds = [(T.n_parameters, T.degree, T.shape[2]) for T in (A, B)]
-    if kinds[0] != kinds[1]:
-        raise ValueError(
-            f"The trajectories differ in (parameters, degree, features): {kinds[0]} and {kinds[1]}."
-        )
+    first, second = ((T.n_parameters, T.degree, T.shape[2]) for T in (A, B))
+    if first != second:
+        raise ValueError(f"A and B differ in (parameters, degree, features): {first} and {second}.")
     squared = np.zeros((len(A), len(B)))
     if not squared.size:
         return squared
@@ -55,10 +53,8 @@ def trajectory_distances(A: Trajectories, B: Trajectories) -> Array:
 
 def _like(A: Trajectories, B: Trajectories) -> Trajectories:
     """A in the form of B if that is the more general: a higher degree, or A is only points."""
-    if B.shape[1] <= A.shape[1]:
-        return A
     same = A.n_parameters == B.n_parameters
-    if not same and A.coefficients[:, 1:].any():
+    if B.shape[1] <= A.shape[1] or (not same and A.coefficients[:, 1:].any()):
         return A
     more = B.shape[1] - A.shape[1]
     coefficients = np.pad(A.coefficients, ((0, 0), (0, more), (0, 0)))

@@ -1,6 +1,6 @@
 """Choosing settings on classes that a fit has not seen."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -75,13 +75,3 @@ def best_with_evidence(scores: Array) -> int:
     gains = scores - scores[0]
     means, errors = gains.mean(axis=1), gains.std(axis=1, ddof=1) / np.sqrt(gains.shape[1])
     return int(np.argmax(np.where(means > _EVIDENCE * errors, means, 0)))
-
-
-def walk(settings: Any, score: Callable[[Any], Array]) -> Array:
-    """The scores of the settings in turn, until one is clearly below an earlier one."""
-    scores: list[Array] = []
-    for setting in settings:
-        scores.append(score(setting))
-        if best_with_evidence(np.array(scores[::-1])):
-            break
-    return np.array(scores)

@@ -76,9 +76,7 @@ class ILMNN(LinearLearner):
         if trajectories is not None:
             _check_match(trajectories, X)
         training = training_set(X, y, sample_weight, trajectories)
-        if (paths := training.trajectories) is None:
-            paths = self._trace(training.X, training.labels)
-            _check_match(paths, training.X)
+        paths = self._trace(training) if training.trajectories is None else training.trajectories
         diagonal = self.regularizer in ("diagonal", "diagonal_dominant")
         narrow = diagonal if self.narrow == "auto" else self.narrow
         first = None if self.regularizer == "auto" else self.regularizer
@@ -86,8 +84,7 @@ class ILMNN(LinearLearner):
             training = replace(training, trajectories=_narrowed(paths, share))
             problem = self._pose(training)
             penalty, solution = self._learn(problem, training, first)
-            collapsed = problem.has_collapsed(solution.history[-1], self.hinge_weight, penalty)
-            if not collapsed:
+            if not (collapsed := problem.has_collapsed(solution.history[-1], penalty)):
                 break
         # One direction is enough for two classes, and may be all that there is or was asked for.
         fewest = min(2, training.labels.max(), self.n_components or X.shape[1])
@@ -104,14 +101,13 @@ class ILMNN(LinearLearner):
     def _pose(self, training: Training) -> Problem:
         return pose(training, self.n_neighbors, Points(), self.rho_exponent)
 
-    def _trace(self, X: Array, labels: Array | None = None) -> Trajectories:
+    def _trace(self, training: Training) -> Trajectories:
         invariance = Scaling() if self.invariance is None else self.invariance
         if not isinstance(invariance, Invariance):
-            raise ValueError(
-                f"invariance must be an Invariance, got {invariance!r}. "
-                "Wrap a function in Transformation."
-            )
-        return invariance.trajectories(X, labels)
+            raise ValueError(f"{invariance!r} is no Invariance. Wrap a function in Transformation.")
+        paths = invariance.trajectories(training.X, training.labels)
+        _check_match(paths, training.X)
+        return paths
 
 
 def _narrowed(paths: Trajectories, share: float) -> Trajectories:
@@ -128,7 +124,6 @@ def _check_match(trajectories: Trajectories, X: Array) -> None:
     if points.shape != X.shape:
         raise ValueError(f"The invariance gives shape {points.shape}, but X has shape {X.shape}.")
     # Loose enough for features that were computed in float32.
-    if np.linalg.norm(points - X) > 0.01 * np.linalg.norm(
-        X - X.mean(axis=0)
-    ) + 1e-6 * np.linalg.norm(X):
+    allowed = 0.01 * np.linalg.norm(X - X.mean(axis=0)) + 1e-6 * np.linalg.norm(X)
+    if np.linalg.norm(points - X) > allowed:
         raise ValueError("The trajectories do not pass through X: θ = 0 must change nothing.")

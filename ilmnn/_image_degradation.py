@@ -103,7 +103,7 @@ class ImageDegradation(Invariance):
 
         The result has the images' own type.
         """
-        degraded = check_images(self, images).copy()
+        degraded = check_images(self.shape, images).copy()
         theta = check_theta(theta, len(degraded), 1)[:, 0]
         if np.any((theta < 0) | (theta > 1)):
             raise ValueError("A degradation's theta must lie between 0 and 1.")
@@ -115,7 +115,7 @@ class ImageDegradation(Invariance):
 
     def trajectories(self, X: Any, y: Any = None) -> Trajectories:
         X = check_array(X, dtype=np.float64)
-        images = rows_as_images(self, X)
+        images = rows_as_images(self.shape, X)
         return self.fit_trajectories(lambda theta: self.warp(images, theta).reshape(X.shape))
 
     def fit_trajectories(self, sample: Callable[[Array], Any]) -> Trajectories:

@@ -48,7 +48,7 @@ class ImageWarp(SampledInvariance):
 
         Interpolation is bilinear and edges are repeated. The result is float32.
         """
-        images = check_images(self, images)
+        images = check_images(self.shape, images)
         theta = check_theta(theta, len(images), self.n_parameters)
         source = np.require(images, np.float32, ["C", "W"])
         warped = np.empty(images.shape, np.float32)
@@ -69,7 +69,7 @@ class ImageWarp(SampledInvariance):
         return np.concatenate([inverse, offset[:, :, None]], axis=2)
 
     def _apply(self, X: Array, theta: Array) -> Array:
-        return self.warp(rows_as_images(self, X), theta).reshape(X.shape)
+        return self.warp(rows_as_images(self.shape, X), theta).reshape(X.shape)
 
     def _taylor_step(self) -> float:
         # Bilinear interpolation has a kink at every pixel, so differences span about one.
@@ -84,23 +84,19 @@ def check_shape(shape: Any) -> tuple[int, ...]:
     return tuple(sizes.tolist())
 
 
-def check_images(invariance: Any, images: Any) -> Array:
-    images, (height, width) = np.asarray(images), invariance.shape[:2]
+def check_images(shape: tuple[int, ...], images: Any) -> Array:
+    images, (height, width) = np.asarray(images), shape[:2]
     if images.ndim not in (3, 4) or images.shape[1:3] != (height, width):
-        raise ValueError(
-            f"{type(invariance).__name__} expects images of shape (n, {height}, {width}), "
-            f"got {images.shape}."
-        )
+        raise ValueError(f"Expected images of shape (n, {height}, {width}), got {images.shape}.")
     return images
 
 
-def rows_as_images(invariance: Any, X: Array) -> Array:
-    if X.shape[1] != (size := np.prod(invariance.shape)):
+def rows_as_images(shape: tuple[int, ...], X: Array) -> Array:
+    if X.shape[1] != (size := np.prod(shape)):
         raise ValueError(
-            f"{type(invariance).__name__} of shape {invariance.shape} needs {size} features, "
-            f"but X has {X.shape[1]}."
+            f"An image of shape {shape} needs {size} features, but X has {X.shape[1]}."
         )
-    return X.reshape(len(X), *invariance.shape)
+    return X.reshape(len(X), *shape)
 
 
 @kernel

@@ -112,10 +112,8 @@ class Scaling(Invariance):
             factor = np.asarray(self.factor, dtype=float)
             valid = factor.ndim <= 1 and bool(np.all((factor >= 1) & (factor < np.inf)))
         if not valid:
-            raise ValueError(
-                "Scaling takes a factor of 1 or more, one such factor per feature, or "
-                f"'per_class', got {self.factor!r}."
-            )
+            wanted = "a factor of 1 or more, one such factor per feature, or 'per_class'"
+            raise ValueError(f"Scaling takes {wanted}, got {self.factor!r}.")
 
     def trajectories(self, X: Any, y: Any = None) -> Trajectories:
         X = check_array(X, dtype=np.float64)
@@ -128,9 +126,9 @@ class Scaling(Invariance):
 
     def _factors(self, X: Array, y: Any) -> Array:
         if not isinstance(self.factor, str):
-            if np.shape(self.factor) not in ((), X.shape[1:]):
+            if (shape := np.shape(self.factor)) not in ((), X.shape[1:]):
                 raise ValueError(
-                    f"Scaling has {len(self.factor)} factors, but X has {X.shape[1]} features."
+                    f"Scaling has {shape[0]} factors, but X has {X.shape[1]} features."
                 )
             return np.full(X.shape, self.factor, dtype=float)
         if y is None:
@@ -148,8 +146,7 @@ class Scaling(Invariance):
 def _as_plane_points(X: Array, name: str) -> Array:
     if X.shape[1] % 2:
         raise ValueError(
-            f"{name} moves 2-D points, so rows must be x1, y1, x2, y2, ...; "
-            f"X has {X.shape[1]} features."
+            f"{name} needs rows of 2-D points (x1, y1, ...), got {X.shape[1]} numbers."
         )
     return X.reshape(len(X), -1, 2)
 

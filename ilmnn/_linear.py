@@ -80,10 +80,7 @@ class LinearLearner(Learner):
         if not (isinstance(self.regularizer_weight, str) and self.regularizer_weight == "auto"):
             check_number("regularizer_weight", self.regularizer_weight, zero=True)
         elif self.regularizer != "logdet":
-            raise ValueError(
-                "regularizer_weight='auto' chooses the pull towards the Euclidean metric, "
-                "so it needs regularizer='logdet'."
-            )
+            raise ValueError("regularizer_weight='auto' needs regularizer='logdet'.")
         check_number("off_diagonal_weight", self.off_diagonal_weight, zero=True)
         if self.groups is not None and self.regularizer != "diagonal":
             raise ValueError("groups share diagonal weights, so they need regularizer='diagonal'.")
@@ -102,6 +99,7 @@ class LinearLearner(Learner):
         weight = weight * problem.n_targets / features if self.regularizer_ else 0.0
         dominant = self.regularizer == "diagonal_dominant"
         return Penalty(
+            hinge=self.hinge_weight,
             trace=weight,
             off_diagonal=weight * self.off_diagonal_weight * dominant,
             log_det=weight * (self.regularizer_ == "logdet"),
@@ -111,7 +109,11 @@ class LinearLearner(Learner):
     def _learn(
         self, problem: Problem, training: Training | None, regularizer: str | None
     ) -> tuple[Penalty, Solution]:
-        self._check_rank()
+        rank, features = self.n_components, self.n_features_in_
+        if rank and rank > features:
+            raise ValueError(f"n_components={rank} is more than the {features} feature(s) of X.")
+        if rank and rank < (largest := np.bincount(group_codes(self.groups, features)).max()):
+            raise ValueError(f"n_components={rank} has no room for a group of {largest} features.")
         if (solved := getattr(self, "_solved", None)) and solved[0] == self._fingerprint(problem):
             return solved[1], solved[2]._replace(iterations=0)
         self.regularizer_ = regularizer
@@ -122,11 +124,11 @@ class LinearLearner(Learner):
         self.regularizer_weight_ = weight
         if weight == np.inf:
             # No steps are taken, and the penalty is 0 here: this only measures the objective.
-            penalty, same = self._penalty(problem, 1), np.eye(self.n_features_in_)
+            penalty, same = self._penalty(problem, 1), np.eye(features)
             history = self._solve(problem, penalty, Start(same, near=True), max_iter=0).history
             return penalty, Solution(self._cut(problem, same), history, steps, True)
 
-        penalty, rank = self._penalty(problem, weight), self.n_components
+        penalty = self._penalty(problem, weight)
         solution = self._solve(problem, penalty, start)
         factor, steps = solution.factor, steps + solution.iterations
         if penalty.log_det:
@@ -142,13 +144,6 @@ class LinearLearner(Learner):
         settings.pop("invariance", None)  # it is in the coefficients, and may not pickle
         return joblib.hash((arrays, settings))
 
-    def _check_rank(self) -> None:
-        rank, features = self.n_components, self.n_features_in_
-        if rank and rank > features:
-            raise ValueError(f"n_components={rank} is more than the {features} feature(s) of X.")
-        if rank and rank < (largest := np.bincount(group_codes(self.groups, features)).max()):
-            raise ValueError(f"n_components={rank} has no room for a group of {largest} features.")
-
     def _start(self, problem: Problem) -> Start | None:
         if self.solver == "sdp":
             return None
@@ -156,10 +151,7 @@ class LinearLearner(Learner):
         limit = None if self.regularizer_ == "logdet" else rank
         if self.warm_start and hasattr(self, "_factor"):
             if (known := self._factor.shape[-1]) != self.n_features_in_:
-                raise ValueError(
-                    f"warm_start needs the last fit's {known} features, and X has "
-                    f"{self.n_features_in_}."
-                )
+                raise ValueError(f"warm_start needs X to have the last fit's {known} features.")
             return Start(_given_start(self.components_, problem, None), True, limit)
         if not isinstance(self.init, str):
             return Start(_given_start(self.init, problem, rank), False, limit)
@@ -183,25 +175,24 @@ class LinearLearner(Learner):
         self.path_: dict[float, float] = {}
         if not parts:
             return np.inf, 0
-        maps, steps = [np.eye(self.n_features_in_)] * len(parts), []
-
-        def score(weight: float) -> Array:
-            scores = []
+        maps, steps, tol = [np.eye(self.n_features_in_)] * len(parts), 0, max(self.tol, _PATH_TOL)
+        scores: list[Array] = []
+        for weight in _PATH:
+            precisions = []
             for index, (fold, problem) in enumerate(parts):
                 if weight < np.inf:
-                    penalty, tol = self._penalty(problem, weight), max(self.tol, _PATH_TOL)
-                    solution = self._solve(problem, penalty, Start(maps[index], near=True), tol=tol)
-                    maps[index] = solution.factor
-                    steps.append(solution.iterations)
+                    penalty, start = self._penalty(problem, weight), Start(maps[index], near=True)
+                    solution = self._solve(problem, penalty, start, tol=tol)
+                    maps[index], steps = solution.factor, steps + solution.iterations
                 L = self._cut(problem, maps[index])
                 mapped = (training.X[rows] @ L.T for rows in (fold.queries, fold.gallery))
                 distances = _held_out.squared_distances(*mapped)
-                scores.append(_held_out.average_precisions(distances, fold, training.labels))
-            return np.concatenate(scores)
-
-        scores = _held_out.walk(_PATH, score)
-        self.path_ = dict(zip(_PATH, scores.mean(axis=1).tolist(), strict=False))
-        return _PATH[_held_out.best_with_evidence(scores)], sum(steps)
+                precisions.append(_held_out.average_precisions(distances, fold, training.labels))
+            scores.append(np.concatenate(precisions))
+            self.path_[weight] = float(scores[-1].mean())
+            if _held_out.best_with_evidence(np.array(scores[::-1])):
+                break  # an earlier weight was clearly better
+        return _PATH[_held_out.best_with_evidence(np.array(scores))], steps
 
     def _keep(self, problem: Problem, penalty: Penalty, solution: Solution) -> Self:
         factor = self._record(problem, penalty, solution)
@@ -216,11 +207,9 @@ class LinearLearner(Learner):
             factor = np.pad(factor, ((0, rank - len(factor)), (0, 0)))
         self._factor, self._n_features_out = factor, rank
         if self.regularizer_weight_ == np.inf:
-            message = (
-                f"{type(self).__name__} found nothing worth learning: no metric did clearly better "
-                "on held-out data than the Euclidean one, which is kept."
-            )
-            warnings.warn(message, UserWarning, stacklevel=3)
+            name = type(self).__name__
+            reason = "no metric clearly beat the Euclidean one on held-out data, so that is kept"
+            warnings.warn(f"{name} found nothing worth learning: {reason}.", stacklevel=3)
         return self
 
 

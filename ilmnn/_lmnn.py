@@ -94,8 +94,7 @@ class LMNN(LinearLearner):
         kept = weights > 0
         if same.ndim > 1 or set(same[kept].tolist()) not in ({0, 1}, {-1, 1}):
             raise ValueError(
-                "same must mark some pairs as the same, by 1 or True, and the others as "
-                "different, by 0, -1 or False."
+                "same must mark some pairs as the same (1), and the others by 0 or -1."
             )
         if not gaps[kept].any():
             raise ValueError("The two points of every pair are identical.")

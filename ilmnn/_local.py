@@ -63,23 +63,19 @@ class LocalLMNN(DenseLearner):
             means = KMeans(self.regions, n_init=3, random_state=self.random_state).fit(X)
             self._centres, count = means.cluster_centers_, int(self.regions)
             self.regions_ = self._regions_of(X, None)
-        if count * X.shape[1] ** 2 > _MAX_ENTRIES:
-            raise ValueError(
-                f"{count:,} metrics over {X.shape[1]:,} features have more than {_MAX_ENTRIES:,} "
-                "entries: use fewer regions, or PCA first."
-            )
+        if (entries := count * X.shape[1] ** 2) > _MAX_ENTRIES:
+            cause = f"{count:,} metrics have {entries:,} entries, and the limit is {_MAX_ENTRIES:,}"
+            raise ValueError(f"{cause}: use fewer regions, or PCA first.")
         size = np.sqrt(self._find_targets(cdist(X, X, "sqeuclidean"), labels))
-        points, weight = (X - X.mean(axis=0)) / size, self._penalty_weight()
-        distances = _Regional(points, self.regions_, count, self.target_neighbors_, weight)
+        distances = _Regional(self, (X - X.mean(axis=0)) / size, count)
         self.components_ = self._minimise(distances, labels) @ distances.whitening / size
         return self
 
     def distances(self, queries: Any, gallery: Any, gallery_labels: Any = None) -> Array:
         """``(queries, gallery)``. With ``regions="class"`` the gallery's classes are needed."""
         check_is_fitted(self)
-        queries, gallery = (
-            validate_data(self, X, reset=False, dtype=np.float64) for X in (queries, gallery)
-        )
+        queries = validate_data(self, queries, reset=False, dtype=np.float64)
+        gallery = validate_data(self, gallery, reset=False, dtype=np.float64)
         regions = self._regions_of(gallery, gallery_labels)
         return np.sqrt(_by_region(queries, gallery, regions, self.components_))
 
@@ -87,10 +83,8 @@ class LocalLMNN(DenseLearner):
         if self._centres is not None:
             return cdist(X, self._centres).argmin(axis=1)
         if y is None or not np.isin(y, self._classes).all():
-            raise ValueError(
-                "regions='class' needs gallery_labels, all from the training classes. "
-                "For other classes, give a number of regions."
-            )
+            cause = "regions='class' needs gallery_labels, all from the training classes"
+            raise ValueError(f"{cause}. For other classes, give a number of regions.")
         check_consistent_length(X, y)
         return np.searchsorted(self._classes, y)
 
@@ -106,10 +100,9 @@ def _by_region(queries: Array, gallery: Array, regions: Array, maps: Array) -> A
 class _Regional:
     """``L_r = x_r W``, where W whitens the target pairs."""
 
-    def __init__(
-        self, points: Array, regions: Array, count: int, targets: Array, weight: float
-    ) -> None:
-        features = points.shape[1]
+    def __init__(self, learner: LocalLMNN, points: Array, count: int) -> None:
+        regions, targets = learner.regions_, learner.target_neighbors_
+        features, weight = points.shape[1], learner._penalty_weight()
         gaps = (points[:, None] - points[targets])[targets >= 0]
         scatter = (gaps.T @ gaps + weight * np.eye(features)) * features / len(gaps)
         self.whitening = whitening_of(scatter, definite=True)

@@ -49,19 +49,12 @@ class MaskedLMNN(DenseLearner):
         check_choice("regularizer", self.regularizer, ("logdet", "diagonal"))
         X, y = validate_data(self, X, y, dtype=np.float64, ensure_all_finite="allow-nan")
         self._check_problem(len(X))
-        seen = _seen(X, mask)
-        self._mean = np.where(seen, X, 0).sum(axis=0) / np.maximum(seen.sum(axis=0), 1)
-        points = np.where(seen, X - self._mean, 0)
-        labels = checked_labels(points, y)
-        unit = self._find_targets(_Shared(points, seen, points, seen)(1.0), labels)
-        points /= np.sqrt(unit)
-        distances = _Weighted(
-            _Shared(points, seen, points, seen),
-            group_codes(self.groups, X.shape[1]),
-            self.target_neighbors_,
-            self._penalty_weight(),
-            self.regularizer == "logdet",
-        )
+        X = _masked(X, mask)
+        self._mean = np.nansum(X, axis=0) / np.maximum(np.isfinite(X).sum(axis=0), 1)
+        points = X - self._mean
+        labels = checked_labels(np.nan_to_num(points), y)
+        unit = self._find_targets(_Shared(points, points)(1.0), labels)
+        distances = _Weighted(self, points / np.sqrt(unit))
         self.weights_ = distances.weights(self._minimise(distances, labels)) / unit
         return self
 
@@ -73,26 +66,24 @@ class MaskedLMNN(DenseLearner):
         sides = []
         for X, mask in ((queries, query_mask), (gallery, gallery_mask)):
             X = validate_data(self, X, reset=False, dtype=np.float64, ensure_all_finite="allow-nan")
-            seen = _seen(X, mask)
-            sides += [np.where(seen, X - self._mean, 0), seen]
+            sides.append(_masked(X, mask) - self._mean)
         return np.sqrt(_Shared(*sides)(self.weights_))
 
 
-def _seen(X: Array, mask: Any) -> Array:
+def _masked(X: Array, mask: Any) -> Array:
     mask = np.ones(X.shape, bool) if mask is None else np.asarray(mask)
     if mask.shape not in (X.shape, X.shape[1:]) or not np.isin(mask, (0, 1)).all():
-        raise ValueError(
-            f"A mask must hold True or False, with shape {X.shape} or {X.shape[1:]}; "
-            f"got {mask.dtype} with shape {mask.shape}."
-        )
-    return mask.astype(bool) & ~np.isnan(X)
+        wanted = f"True or False, with shape {X.shape} or {X.shape[1:]}"
+        raise ValueError(f"A mask must hold {wanted}; got {mask.dtype} with shape {mask.shape}.")
+    return np.where(mask, X, np.nan)
 
 
 class _Shared:
-    """Weighted squared distances between two sets of points, which are 0 where they are unseen."""
+    """Weighted squared distances between two sets of points, which are NaN where unseen."""
 
-    def __init__(self, a: Array, a_seen: Array, b: Array, b_seen: Array) -> None:
-        self.features = a.shape[1]
+    def __init__(self, a: Array, b: Array) -> None:
+        self.features, a_seen, b_seen = a.shape[1], ~np.isnan(a), ~np.isnan(b)
+        a, b = np.where(a_seen, a, 0), np.where(b_seen, b, 0)
         self.left, self.right = np.hstack([a**2, a_seen, -2 * a]), np.hstack([b_seen, b**2, b])
         self.counts = a_seen.astype(float) @ b_seen.T
         self.scales = self.features / np.maximum(self.counts, 1)
@@ -111,13 +102,13 @@ class _Shared:
 class _Weighted:
     """One weight ``scale * x²`` for each group of features."""
 
-    def __init__(
-        self, shared: _Shared, groups: Array, targets: Array, weight: float, log_det: bool
-    ) -> None:
-        self.shared, self.groups, self.weight, self.log_det = shared, groups, weight, log_det
-        pulled = np.zeros_like(shared.counts)
+    def __init__(self, learner: MaskedLMNN, points: Array) -> None:
+        self.shared, targets = _Shared(points, points), learner.target_neighbors_
+        self.groups = group_codes(learner.groups, points.shape[1])
+        self.weight, self.log_det = learner._penalty_weight(), learner.regularizer == "logdet"
+        pulled = np.zeros_like(self.shared.counts)
         pulled[np.nonzero(targets >= 0)[0], targets[targets >= 0]] = 1
-        costs = np.bincount(groups, shared.pull_back(pulled) + weight)
+        costs = np.bincount(self.groups, self.shared.pull_back(pulled) + self.weight)
         self.scales, self.start = pulled.sum() / costs / len(costs), np.ones(len(costs))
 
     def weights(self, x: Array) -> Array:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ilmnn._geometry.kernels import add_point_gradient
 from ilmnn._geometry.kinds import Curves, Geometry, Points
 from ilmnn._lanes import padded
 from ilmnn._polynomials import Array
@@ -16,8 +17,11 @@ _ANCHOR_TARGETS = 8
 
 @dataclass(frozen=True)
 class Penalty:
-    """``trace * tr M + off_diagonal * Σ|M_ab| - log_det * (log det M + d)``, and M's shape."""
+    """``hinge * Σ [1 + ρ d_ij - D_il]₊ + trace * tr M + off_diagonal * Σ|M_ab|
+    - log_det * (log det M + d)``, and M's shape.
+    """
 
+    hinge: float = 1.0
     trace: float = 0.0
     off_diagonal: float = 0.0
     log_det: float = 0.0
@@ -26,7 +30,7 @@ class Penalty:
 
 @dataclass(frozen=True)
 class Problem:
-    """Minimise ``Σ ρ d_ij + hinge_weight * Σ [1 + ρ d_ij - D_il]₊`` plus a penalty."""
+    """Minimise ``Σ ρ d_ij`` plus a ``Penalty``."""
 
     coefficients: Array  # (n, terms, d), scaled so that the mean target distance d_ij is 1
     labels: Array
@@ -59,17 +63,12 @@ class Problem:
         Z = padded(points[:, None])
         gradient = np.zeros_like(Z)
         weights = (self.rho * self.strengths)[self.targets >= 0]
-        self.geometry.add_point_gradient(Z, *self.target_pairs, weights, gradient)
+        add_point_gradient(Z, *self.target_pairs, self.geometry.chi2, weights, gradient)
         return gradient[:, 0, : points.shape[1]]
 
-    def feature_pulls(self) -> Array:
-        """Each feature's share of ``Σ ρ d_ij``, from the gradient by Euler's theorem."""
-        points = self.coefficients[:, 0]
-        return self.geometry.exponent * np.einsum("nd,nd->d", self.pull_gradient(points), points)
-
-    def has_collapsed(self, objective: float, hinge_weight: float, penalty: Penalty) -> bool:
+    def has_collapsed(self, objective: float, penalty: Penalty) -> bool:
         """Whether M = 0, where every triplet costs 1, does as well as this objective."""
-        return not penalty.log_det and objective > 0.9999 * hinge_weight * self.n_triplets
+        return not penalty.log_det and objective > 0.9999 * penalty.hinge * self.n_triplets
 
 
 class Solution(NamedTuple):
@@ -120,9 +119,8 @@ def pairs_problem(gaps: Array, same: Array, masses: Array) -> Problem:
     # Targets of like length share an anchor, so that its reach is no wider than they need.
     order = np.flatnonzero(same)[np.argsort(lengths, kind="stable")]
     served = np.pad(order, (0, -len(order) % _ANCHOR_TARGETS), constant_values=-1)
-    targets = np.vstack(
-        [np.full((len(gaps), _ANCHOR_TARGETS), -1), served.reshape(-1, _ANCHOR_TARGETS)]
-    )
+    no_targets = np.full((len(gaps), _ANCHOR_TARGETS), -1)
+    targets = np.vstack([no_targets, served.reshape(-1, _ANCHOR_TARGETS)])
     anchors = (0, len(targets) - len(gaps))
     coefficients = np.pad(gaps / np.sqrt(unit), (anchors, (0, 0), (0, 0)))
     labels, masses = np.pad(~same, anchors).astype(int), np.pad(masses, anchors, constant_values=1)

@@ -6,11 +6,9 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
-
-T = TypeVar("T")
 
 # On fewer numbers than this, waking threads costs more than they save.
 _THREADED_SIZE = 2**18
@@ -52,7 +50,7 @@ def allowed_threads(pools: ThreadpoolController) -> int:
     return min(limits, default=1)
 
 
-def on_threads(work: Callable[[T], object], items: Iterable[T]) -> None:
+def on_threads(work: Callable[[Any], object], items: Iterable[Any]) -> None:
     """Do the work for each item, on the fit's own threads if it has any."""
     helpers = _helpers.get()
     list((helpers[0].map if helpers else map)(work, items))

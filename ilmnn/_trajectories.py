@@ -37,10 +37,8 @@ class Trajectories:
             coefficients = coefficients.astype(np.float64, copy=False)
         terms = count_terms(self.n_parameters, self.degree)
         if coefficients.ndim != 3 or coefficients.shape[1] != terms:
-            raise ValueError(
-                f"Trajectories of degree {self.degree} in {self.n_parameters} parameters need "
-                f"coefficients of shape (n, {terms}, d), got {coefficients.shape}."
-            )
+            wanted = f"(n, {terms}, d) for degree {self.degree} in {self.n_parameters} parameters"
+            raise ValueError(f"coefficients must have shape {wanted}, got {coefficients.shape}.")
         if not np.isfinite(coefficients).all():
             raise ValueError("The trajectories contain NaN or infinity.")
         lower = np.asarray(self.lower, dtype=float)
@@ -99,10 +97,8 @@ def check_copies(copies: Any) -> Array:
     shapes = [np.shape(copy) for copy in copies]
     if len(set(shapes)) != 1 or len(shapes[0]) != 2 or 0 in shapes[0]:
         got = ", ".join(map(str, dict.fromkeys(shapes))) or "none"
-        raise ValueError(
-            "copies must be a list of (n, d) arrays of one shape, with the same faces in the "
-            f"same order, such as [clean, mild, strong]; got shapes {got}."
-        )
+        wanted = "(n, d) arrays of one shape, with the same faces in the same order"
+        raise ValueError(f"copies must be {wanted}, such as [clean, mild]; got shapes {got}.")
     stack = np.stack([np.asarray(copy) for copy in copies])
     stack = stack if stack.dtype == np.float32 else stack.astype(np.float64, copy=False)
     if not np.isfinite(stack).all():
@@ -114,8 +110,6 @@ def check_theta(theta: Any, n: int, n_parameters: int) -> Array:
     """θ as one row per point."""
     theta = np.asarray(theta, dtype=float)
     if theta.shape not in ((n_parameters,), (n, n_parameters)) or not np.isfinite(theta).all():
-        raise ValueError(
-            f"theta must be finite with shape ({n_parameters},) or ({n}, {n_parameters}), "
-            f"got shape {theta.shape}."
-        )
+        wanted = f"shape ({n_parameters},) or ({n}, {n_parameters})"
+        raise ValueError(f"theta must be finite with {wanted}, got shape {theta.shape}.")
     return np.broadcast_to(theta, (n, n_parameters))

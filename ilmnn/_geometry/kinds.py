@@ -38,11 +38,6 @@ class Points:
         kernels.point_distances(Z, left, right, self.chi2, out)
         return out
 
-    def add_point_gradient(
-        self, Z: Array, left: Array, right: Array, weights: Array, out: Array
-    ) -> None:
-        kernels.add_point_gradient(Z, left, right, self.chi2, weights, out)
-
     def sketch(self, Z: Array) -> list[Array]:
         """What ``lower_bounds`` needs of the points: arrays with a row for each."""
         points = Z[:, 0]
@@ -62,7 +57,7 @@ class Points:
     def add_gradient(
         self, Z: Array, left: Array, right: Array, theta: Array, weights: Array, out: Array
     ) -> None:
-        self.add_point_gradient(Z, left, right, weights, out)
+        kernels.add_point_gradient(Z, left, right, self.chi2, weights, out)
 
 
 Geometry = Points
@@ -110,16 +105,13 @@ class Curves(Points):
         shadows = shadow(left[3], left[4], right[2]) + shadow(right[3], right[4], left[2]).T
         return np.square(np.maximum(lengths - shadows, 0)) / np.maximum(lengths, 1e-30)
 
-    def distances(self, Z: Array, left: Array, right: Array, theta: Array, starts: int) -> Array:
-        return self._extremes(Z, left, right, theta, 0 if self.convex else starts, 1)
-
     def farthest(self, Z: Array, left: Array, right: Array) -> Array:
-        theta = np.zeros((len(left), self.theta_size))
-        return -self._extremes(Z, left, right, theta, 8, -1)
+        return -self.distances(Z, left, right, np.zeros((len(left), self.theta_size)), 8, sign=-1)
 
-    def _extremes(
-        self, Z: Array, left: Array, right: Array, theta: Array, starts: int, sign: int
+    def distances(
+        self, Z: Array, left: Array, right: Array, theta: Array, starts: int, sign: int = 1
     ) -> Array:
+        starts = 0 if self.convex and sign > 0 else starts
         side, out = self._search(Z.dtype).side(Z, self.lower, sign), np.empty(len(left))
 
         def measure(some: slice) -> None:

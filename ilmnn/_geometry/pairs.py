@@ -39,13 +39,10 @@ class Pairs:
 
     @classmethod
     def new(cls, left: Array, right: Array, theta_size: int) -> "Pairs":
-        count = len(left)
-        theta, rival_theta = np.zeros((2, count, theta_size))
-        distances, rival_distances, shares = np.zeros((3, count))
-        slots, rivalled = np.full(count, -1), np.zeros(count, bool)
-        return cls(
-            left, right, slots, theta, distances, rivalled, rival_theta, rival_distances, shares
-        )
+        n = len(left)
+        theta, distances = np.zeros((n, theta_size)), np.zeros(n)
+        rivals = np.zeros(n, bool), np.zeros((n, theta_size)), np.zeros(n), np.zeros(n)
+        return cls(left, right, np.full(n, -1), theta, distances, *rivals)
 
     @classmethod
     def join(cls, parts: list["Pairs"]) -> "Pairs":
@@ -120,27 +117,12 @@ def close_pairs(
     """Sorted batches of keys ``i * n + j``, for the pairs i < j of two classes whose lower bound
     is within the reach of i or of j. Only one pair in ``stride`` is looked at.
     """
-    batch, count = [np.empty(0, np.int64)], 0
-    for keys in _tiles(geometry, Z, reach, labels, stride):
-        batch.append(keys)
-        count += len(keys)
-        if count >= _BATCH_PAIRS:
-            yield np.sort(np.concatenate(batch))
-            batch, count = batch[:1], 0
-    yield np.sort(np.concatenate(batch))
-
-
-def _tiles(
-    geometry: Geometry, Z: Array, reach: Array, labels: Array, stride: int
-) -> Iterator[Array]:
     n, sketch = len(Z), geometry.sketch(Z)
     reach = np.nextafter(reach.astype(Z.dtype), np.inf)
-    keys = np.empty(_TILE_ROWS * (_TILE_COLUMNS + _STRETCH), np.int64)
+    keys, count = np.empty(_BATCH_PAIRS + _TILE_ROWS * (_TILE_COLUMNS + _STRETCH), np.int64), 0
     for residue in range(stride):
-        rows, columns = (
-            np.arange(residue, n, stride),
-            np.arange((2 * residue + 1) % stride, n, stride),
-        )
+        rows = np.arange(residue, n, stride)
+        columns = np.arange((2 * residue + 1) % stride, n, stride)
         left = [part[rows] for part in sketch]
         for first in range(0, len(columns), _TILE_COLUMNS):
             across = columns[first : first + _TILE_COLUMNS]
@@ -150,8 +132,11 @@ def _tiles(
             for top in range(0, np.searchsorted(rows, across.max()), _TILE_ROWS):
                 down = slice(top, top + _TILE_ROWS)
                 bounds = geometry.lower_bounds([part[down] for part in left], right)
-                count = _scan(bounds, rows[down], across, reach, reaches, labels, keys)
-                yield keys[:count].copy()
+                count += _scan(bounds, rows[down], across, reach, reaches, labels, keys[count:])
+                if count >= _BATCH_PAIRS:
+                    yield np.sort(keys[:count])
+                    count = 0
+    yield np.sort(keys[:count])
 
 
 @kernel

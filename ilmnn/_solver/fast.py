@@ -10,7 +10,7 @@ from ilmnn._problem import Penalty, Problem, Solution
 from ilmnn._solver.descent import Descent, Report
 from ilmnn._solver.forms import form_of
 from ilmnn._solver.lbfgs import Point
-from ilmnn._solver.objective import Objective
+from ilmnn._solver.objective import Objective, Stage
 
 # A problem is large above this many points, or products in one pass over all pairs.
 _LARGE_POINTS, _LARGE_WORK = 4000, 2**33
@@ -26,23 +26,8 @@ class Start(NamedTuple):
     rank: int | None = None  # keep no more than so many directions
 
 
-class _Stage(NamedTuple):
-    """One pair in ``stride`` stands for the rest. ``slack`` is that of the working set."""
-
-    stride: int
-    steps: int
-    smoothing: float = 1.0
-    slack: float = 1.15
-
-
 def solve_fast(
-    problem: Problem,
-    penalty: Penalty,
-    start: Start | None,
-    hinge_weight: float,
-    tol: float,
-    max_iter: int,
-    report: Report,
+    problem: Problem, penalty: Penalty, start: Start | None, tol: float, limit: int, report: Report
 ) -> Solution:
     form = form_of(problem, penalty)
     if isinstance(problem.geometry, Curves):
@@ -53,30 +38,26 @@ def solve_fast(
     n, terms, features = problem.coefficients.shape
     large = n > _LARGE_POINTS or (n * terms) ** 2 * features > _LARGE_WORK
     near = start is not None and start.near
-    *samples, last = _stages(problem, large, near, max_iter)
-
-    def objective_of(stage: _Stage) -> Objective:
-        return Objective(problem, form, hinge_weight, stage.stride, stage.smoothing, stage.slack)
+    samples, last = _stages(problem, large, near)
 
     # Without these penalties the optimum's rank is low, and each step costs in proportion to it.
     try_low_rank = large and x.ndim == 2 and not (penalty.log_det or penalty.off_diagonal)
     try_low_rank = try_low_rank and bool(samples) and len(x) > 1.5 * _TRIAL_RANK
     descent = Descent(x, lambda step, value, _: report(step, value, 1.0), lazy=large)
-    for stage in samples:
-        limit = min(descent.iterations + stage.steps, max_iter // 2)
-        descent.run(
-            objective_of(stage), tol / 2 if large else 10 * tol, limit, descent.iterations > 0
-        )
+    for stage, steps in samples:
+        objective = Objective(problem, form, penalty.hinge, stage)
+        until = min(descent.iterations + steps, limit // 2)
+        descent.run(objective, tol / 2 if large else 10 * tol, until, descent.iterations > 0)
         if try_low_rank and len(descent.x) > _TRIAL_RANK:
             descent.restart(form.leading(descent.x, _TRIAL_RANK))
 
     descent.report, history = report, []
     while True:
-        objective = objective_of(last)
-        converged = descent.run(objective, tol, max_iter, near or descent.iterations > 0)
+        objective = Objective(problem, form, penalty.hinge, last)
+        converged = descent.run(objective, tol, limit, near or descent.iterations > 0)
         best = descent.best
         history += descent.history
-        if not penalty.log_det and not problem.has_collapsed(best.exact, hinge_weight, penalty):
+        if not penalty.log_det and not problem.has_collapsed(best.exact, penalty):
             best = _prune(objective, best, tol)
             history.append(best.exact)
         # A minimum over L that leaves rows unused is a minimum over every M.
@@ -86,16 +67,17 @@ def solve_fast(
         descent.restart(form.leading(form.variables(form.result(best.x)), len(x)))
 
 
-def _stages(problem: Problem, large: bool, near: bool, max_iter: int) -> list[_Stage]:
+def _stages(problem: Problem, large: bool, near: bool) -> tuple[list[tuple[Stage, int]], Stage]:
+    """The samples to begin on, each with its steps, and the last stage, on all pairs."""
     n = len(problem.labels)
     if large:
         # So many triplets smooth each other's kinks, and the samples end close to the optimum.
-        samples = [_Stage(max(31, n // 250 | 1), 14, 0.3), _Stage(7, 12, 0.15)]
-        return [*([] if near else samples), _Stage(1, max_iter, 0.1, 1.07)]
+        samples = [(Stage(max(31, n // 250 | 1), 0.3), 14), (Stage(7, 0.15), 12)]
+        return [] if near else samples, Stage(smoothing=0.1, slack=1.07)
     if near:
-        return [_Stage(1, max_iter, 0.1)]
+        return [], Stage(smoothing=0.1)
     many_curves = isinstance(problem.geometry, Curves) and n > _MANY_CURVES
-    return [*[_Stage(7, 20)] * many_curves, _Stage(1, max_iter)]
+    return [(Stage(7), 20)] if many_curves else [], Stage()
 
 
 def _prune(objective: Objective, point: Point, tol: float) -> Point:
@@ -105,7 +87,7 @@ def _prune(objective: Objective, point: Point, tol: float) -> Point:
         dropped = int(np.count_nonzero(shares <= share))
         if dropped in (0, tried, len(shares)):
             continue
-        tried, x = dropped, objective.form.without(point.x, share)
+        tried, x = dropped, objective.form.leading(point.x, len(shares) - dropped)
         if objective(x).exact <= point.exact * (1 + tol / 10):
             objective.screen(x)
             pruned = objective(x)

@@ -29,7 +29,9 @@ class Diagonal:
         self.log_det = penalty.log_det
         points = problem.coefficients[:, 0]
         self.variances = np.bincount(groups, points.var(axis=0) ** (0.5 / self.exponent))
-        cost = np.bincount(groups, problem.feature_pulls() + penalty.trace) / problem.n_targets
+        # Each feature's share of Σ ρ d_ij, from the gradient by Euler's theorem.
+        pulls = self.exponent * np.einsum("nd,nd->d", problem.pull_gradient(points), points)
+        cost = np.bincount(groups, pulls + penalty.trace) / problem.n_targets
         cost += 1e-3 * self.variances / (self.variances.sum() or 1)
         live = cost > 0
         self.scales = np.where(live, 1 / np.where(live, cost, 1), 0) / len(cost)
@@ -76,18 +78,14 @@ class Diagonal:
 
     def leading(self, x: Array, rank: int) -> Array:
         """x with no more than so many of M's directions, the strongest."""
-        order = np.argsort(-self.parts(x), kind="stable")
+        order = np.argsort(-self.variances * self.scales * x**2, kind="stable")
         kept = order[np.cumsum(self.sizes[order]) <= rank]
         return np.where(np.isin(np.arange(len(x)), kept), x, 0)
 
     def parts(self, x: Array) -> Array:
-        """The share of each of M's directions in the spread of the mapped data."""
+        """The share of each of M's directions in the mapped data's spread: here, its group's."""
         spread = self.variances * self.scales * x**2
-        return spread / (spread.sum() or 1)
-
-    def without(self, x: Array, share: float) -> Array:
-        """x without the directions that hold no more than this share."""
-        return np.where(self.parts(x) > share, x, 0)
+        return spread[self.groups] / (spread.sum() or 1)
 
 
 class Full:
@@ -130,10 +128,8 @@ class Full:
         columns = padded(x.T)
         Z = empty((*self.coefficients.shape[:2], columns.shape[1]), x.dtype)
         mapped = Z.reshape(len(self.rows), -1)
-        on_threads(
-            lambda some: np.matmul(self.rows[some], columns, out=mapped[some]),
-            thread_parts(len(mapped)),
-        )
+        rows = thread_parts(len(mapped))
+        on_threads(lambda some: np.matmul(self.rows[some], columns, out=mapped[some]), rows)
         return Z
 
     def pull_back(self, x: Array, gradient: Array) -> Array:
@@ -199,17 +195,11 @@ class Full:
         return np.ascontiguousarray(linalg.cholesky(gram[::-1, ::-1])[::-1, ::-1], self.rows.dtype)
 
     def leading(self, x: Array, rank: int) -> Array:
-        return (self._axes(x)[1][:rank] @ x).astype(x.dtype)
-
-    def _axes(self, x: Array) -> tuple[Array, Array]:
-        return principal_axes(self.coefficients[:, 0].astype(float) @ x.T)
+        axes = principal_axes(self.coefficients[:, 0].astype(float) @ x.T)[1]
+        return (axes[:rank].copy() @ x).astype(x.dtype)
 
     def parts(self, x: Array) -> Array:
-        return self._axes(x)[0]
-
-    def without(self, x: Array, share: float) -> Array:
-        shares, axes = self._axes(x)
-        return (axes[shares > share] @ x).astype(x.dtype)
+        return principal_axes(self.coefficients[:, 0].astype(float) @ x.T)[0]
 
 
 def form_of(problem: Problem, penalty: Penalty) -> Diagonal | Full:

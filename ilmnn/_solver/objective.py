@@ -1,6 +1,7 @@
 """The smoothed objective and its gradient, over a working set of impostor pairs."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,25 +18,23 @@ _WORKING_SET_BYTES, _BYTES_A_POINT, _MOST_BYTES = 2**27, 10_000, 2**29
 _NO_TARGET = -1e30
 
 
+class Stage(NamedTuple):
+    stride: int = 1  # one pair in this many stands for the rest
+    smoothing: float = 1.0
+    slack: float = 1.15  # a pair within this factor of violating a margin joins the working set
+
+
 class Objective:
     """The augmented Lagrangian of the hinge: it is smooth, and exact once its multipliers settle.
 
     When more pairs are near their margins than memory allows, none are kept and every evaluation
-    searches for them in blocks. With a ``stride``, one pair in that many stands for the rest.
-    A pair joins the working set when it is within the factor ``slack`` of violating a margin.
+    searches for them in blocks.
     """
 
-    def __init__(
-        self,
-        problem: Problem,
-        form: Diagonal | Full,
-        hinge_weight: float,
-        stride: int = 1,
-        smoothing: float = 1.0,
-        slack: float = 1.15,
-    ) -> None:
+    def __init__(self, problem: Problem, form: Diagonal | Full, hinge: float, stage: Stage) -> None:
         self.problem, self.form, self.geometry = problem, form, problem.geometry
-        self.stride, self.hinge_weight = stride, hinge_weight * stride
+        self.stride, self.smoothing, self.slack = stage
+        self.hinge_weight = hinge * stage.stride
         self.has_target = problem.targets >= 0
         self.target_pairs = problem.target_pairs
         self.rho = problem.rho[self.has_target]
@@ -45,7 +44,6 @@ class Objective:
         self.capacity = room // (49 + 16 * self.geometry.theta_size + 8 * k)
         # Starts from the grid for each pair of curved trajectories: small problems afford many.
         self.starts = max(1, 100_000 // n**2)
-        self.smoothing, self.slack = smoothing, slack
         self.multipliers = np.zeros((0, 2, k), np.float32)
         self.pairs: Pairs | None = None
         self.x: Array | None = None
@@ -65,14 +63,13 @@ class Objective:
             weights *= -self.hinge_weight
             pairs.add_gradient(self.geometry, self.Z, weights, shares, gradient)
         weights = self.rho * (self.strengths + self.hinge_weight * target_weights)[self.has_target]
-        self.geometry.add_point_gradient(self.Z, *self.target_pairs, weights, gradient)
-        exact_penalty, smooth_penalty, penalty_gradient = self.form.penalty(x, self.smoothing)
-        point = Point(
-            x,
-            float(self.pull + self.hinge_weight * smooth + smooth_penalty),
-            self.form.pull_back(x, gradient) + penalty_gradient,
-            float(self.pull + self.hinge_weight * exact + exact_penalty),
+        kernels.add_point_gradient(
+            self.Z, *self.target_pairs, self.geometry.chi2, weights, gradient
         )
+        exact_penalty, smooth_penalty, penalty_gradient = self.form.penalty(x, self.smoothing)
+        value = float(self.pull + self.hinge_weight * smooth + smooth_penalty)
+        exact = float(self.pull + self.hinge_weight * exact + exact_penalty)
+        point = Point(x, value, self.form.pull_back(x, gradient) + penalty_gradient, exact)
         if self.pairs is None:
             # No multipliers are kept to close the smoothing's gap, but the Lagrangian's is narrow.
             point = point._replace(lift=self.hinge_weight * (linear - smooth))

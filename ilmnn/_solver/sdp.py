@@ -19,9 +19,7 @@ _MAX_ENTRIES = 10_000_000
 _MAX_FULL_FEATURES = 60
 
 
-def solve_sdp(
-    problem: Problem, penalty: Penalty, hinge_weight: float, tol: float, verbose: bool
-) -> Solution:
+def solve_sdp(problem: Problem, penalty: Penalty, tol: float, verbose: bool) -> Solution:
     _check_size(problem, penalty)
     import cvxpy as cp
 
@@ -62,13 +60,13 @@ def solve_sdp(
     closest = cp.Variable(len(left))
     if isinstance(problem.geometry, Curves):
         for p, (i, j) in enumerate(zip(left, right, strict=True)):
-            A, certificates = _difference(problem.coefficients, problem.geometry, i, j)
+            A, bounded, vanishing = _difference(problem.coefficients, problem.geometry, i, j)
             size = len(A)
             square = products(np.repeat(A, size, axis=0), np.tile(A, (size, 1))) @ entries
             square -= closest[p] * np.eye(size**2, 1).ravel()
-            for matrices, signed in zip(certificates, (False, True), strict=True):
-                if len(matrices):
-                    square -= matrices.T @ cp.Variable(len(matrices), nonneg=not signed)
+            square -= bounded.T @ cp.Variable(len(bounded), nonneg=True)
+            if len(vanishing):
+                square -= vanishing.T @ cp.Variable(len(vanishing))
             constraints.append(cp.reshape(square, (size, size), order="F") >> 0)
     else:
         constraints.append(closest == distances(left, right))
@@ -76,7 +74,7 @@ def solve_sdp(
     strengths = problem.strengths[problem.targets >= 0]
     cost = strengths @ pulls + penalty.trace * cp.sum(diagonal)
     hinges = cp.pos(1 + pulls[target] - closest[pair.ravel()])
-    cost += hinge_weight * (strengths[target] * problem.masses[impostor]) @ hinges
+    cost += penalty.hinge * (strengths[target] * problem.masses[impostor]) @ hinges
     if penalty.off_diagonal:
         cost += penalty.off_diagonal * cp.sum(cp.abs(cp.multiply(1 - np.eye(features), M)))
     if penalty.log_det and isinstance(form, Full):
@@ -118,23 +116,18 @@ def _check_size(problem: Problem, penalty: Penalty) -> None:
         ("coefficients", pairs * (2 * terms - 1) ** 2 * features ** (1 + full), _MAX_ENTRIES),
     ):
         if count > limit:
-            raise ValueError(
-                f"This problem is too large for solver='sdp' ({count:,} {what}, and the limit is "
-                f"{limit:,}): use solver='fast'."
-            )
+            cause = f"{count:,} {what} are too many for solver='sdp' (the limit is {limit:,})"
+            raise ValueError(f"{cause}: use solver='fast'.")
 
 
-def _difference(
-    coefficients: Array, curves: Curves, i: int, j: int
-) -> tuple[Array, tuple[Array, Array]]:
+def _difference(coefficients: Array, curves: Curves, i: int, j: int) -> tuple[Array, Array, Array]:
     """A, such that the two trajectories differ by ``Aᵀz`` with ``z = (1, monomials of each)``.
 
     Also two stacks of flattened matrices Q: those whose ``zᵀQz`` is non-negative on the box, and
     those whose ``zᵀQz`` is identically 0.
     """
-    A = np.vstack(
-        [coefficients[i, 0] - coefficients[j, 0], coefficients[i, 1:], -coefficients[j, 1:]]
-    )
+    a, b = coefficients[i], coefficients[j]
+    A = np.vstack([a[0] - b[0], a[1:], -b[1:]])
     own = exponents(curves.n_parameters, curves.degree)[1:]
     powers = np.vstack([np.zeros(curves.theta_size, int), np.kron(np.eye(2, dtype=int), own)])
     ways: dict[tuple[int, ...], list[Array]] = defaultdict(list)
@@ -154,4 +147,4 @@ def _difference(
         for unit, lower in zip(units, curves.lower[[i, j]].ravel(), strict=True)
         for square in 2 * powers[powers.sum(axis=1) < curves.degree]
     ]
-    return A, (np.array(bounded), np.array(vanishing))
+    return A, np.array(bounded), np.array(vanishing)

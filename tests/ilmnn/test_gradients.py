@@ -5,7 +5,7 @@ from ilmnn import Rotation, Scaling
 from ilmnn._geometry import kinds
 from ilmnn._problem import Penalty, pose
 from ilmnn._solver.forms import Diagonal, Full
-from ilmnn._solver.objective import Objective
+from ilmnn._solver.objective import Objective, Stage
 from ilmnn._training import training_set
 
 PENALTIES = {
@@ -26,7 +26,7 @@ def assert_gradient_matches(problem, penalty):
     # Under LogDet the variables are a triangular matrix.
     free = np.tri(4) if full and penalty.log_det else 1
     x = form.start + 0.1 * rng.normal(size=form.start.shape) * free
-    objective = Objective(problem, form, hinge_weight=0.7)
+    objective = Objective(problem, form, 0.7, Stage())
     objective.screen(x)
     objective.update_multipliers(x)
     assert objective.multipliers.any()
@@ -51,10 +51,10 @@ def test_slabs_of_dimensions_give_the_same_gradient(blobs, monkeypatch):
     X, y = blobs(12, 40)
     problem = pose(training_set(X, y, None, Rotation(10).trajectories(X)), 1, kinds.Points())
     form = Diagonal(problem, Penalty(trace=1), np.arange(40))
-    whole = Objective(problem, form, 1)(form.start).gradient
+    whole = Objective(problem, form, 1, Stage())(form.start).gradient
     monkeypatch.setattr(kinds, "_SLAB", 16)
     monkeypatch.setattr(kinds, "_PAIRS_FOR_SLABS", 0)
-    np.testing.assert_array_equal(Objective(problem, form, 1)(form.start).gradient, whole)
+    np.testing.assert_array_equal(Objective(problem, form, 1, Stage())(form.start).gradient, whole)
 
 
 @pytest.mark.parametrize("name", ["diagonal", "groups", "diagonal_logdet"])
