@@ -15,11 +15,10 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ilmnn._polynomials import Array
-from ilmnn._problem import Penalty, Problem, Solution
+from ilmnn._problem import Penalty, Problem, Solution, Training
 from ilmnn._solver.descent import Report
 from ilmnn._solver.fast import Start, solve_fast
 from ilmnn._threads import suitable_threads
-from ilmnn._training import Training
 
 FLOATS = [np.float64, np.float32]
 
@@ -130,11 +129,9 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MarginLearner):
         self.objective_history_ = np.array(solution.history)
         self.collapsed_ = problem.has_collapsed(self.objective_, penalty)
         if self.collapsed_:
-            message = (
-                f"{name} found no metric better than M = 0, so the one returned means little. "
-                "Use regularizer='logdet', a smaller regularizer_weight or a narrower invariance."
-            )
-            warnings.warn(message, UserWarning, stacklevel=4)
+            cause = f"{name} found no metric better than M = 0, so the one returned means little"
+            remedy = "regularizer='logdet', a smaller regularizer_weight or a narrower invariance"
+            warnings.warn(f"{cause}. Use {remedy}.", UserWarning, stacklevel=4)
         # A refit under another regularizer must not keep these.
         self.__dict__.pop("weights_", None)
         self.__dict__.pop("group_weights_", None)

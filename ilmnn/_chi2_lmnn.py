@@ -9,8 +9,7 @@ from sklearn.utils.validation import check_non_negative, validate_data
 from ilmnn._base import Learner, check_choice, check_number, group_codes
 from ilmnn._geometry.kinds import ChiSquared
 from ilmnn._polynomials import Array
-from ilmnn._problem import Penalty, pose
-from ilmnn._training import training_set
+from ilmnn._problem import Penalty, pose, training_set
 
 
 @dataclass(eq=False, repr=False)

@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from ilmnn._chi2_lmnn import Chi2LMNN
 from ilmnn._lmnn import LMNN
 from ilmnn._polynomials import Array
-from ilmnn._training import training_set
+from ilmnn._problem import training_set
 
 
 def _chi2(a: Array, b: Array) -> float:

@@ -14,9 +14,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ilmnn import _held_out
 from ilmnn._base import check_number
-from ilmnn._held_out import Fold
+from ilmnn._held_out import Fold, average_precisions, squared_distances
 from ilmnn._polynomials import Array
-from ilmnn._training import checked_labels
+from ilmnn._problem import checked_labels
 from ilmnn._trajectories import check_copies
 
 _RIDGES = (4.0, 1.0, 0.25)
@@ -126,18 +126,16 @@ def _choose(clean: Array, copy: Array, labels: Array, folds: list[Fold]) -> tupl
         return None, 0.0
     # The map from the clean faces to themselves is the identity, whatever the ridge.
     ridges = _RIDGES[:1] if np.array_equal(clean, copy) else _RIDGES
-
-    def scored(fold: Fold) -> list[Array]:
+    by_fold = []
+    for fold in folds:
         train = clean[fold.train], copy[fold.train], labels[fold.train]
         rivals = [_euclidean(clean.shape[1])]
         rivals += (one for ridge in ridges for one in _comparisons(*train, ridge, _SHRINKAGES))
-        asked, known, precisions = copy[fold.queries], clean[fold.gallery], []
-        for shift, whitening, moving in rivals:
-            squared = _held_out.squared_distances((asked - shift) @ whitening, known @ moving)
-            precisions.append(_held_out.average_precisions(squared, fold, labels))
-        return precisions
-
-    scores = np.hstack([scored(fold) for fold in folds])
+        asked, known = copy[fold.queries], clean[fold.gallery]
+        sides = (((asked - one.shift) @ one.whitening, known @ one.moving) for one in rivals)
+        squares = (squared_distances(*pair) for pair in sides)
+        by_fold.append([average_precisions(squared, fold, labels) for squared in squares])
+    scores = np.hstack(by_fold)
     best = _held_out.best_with_evidence(scores)
     settings = [None, *product(ridges, _SHRINKAGES)]
     return settings[best], float((scores[best] - scores[0]).mean())

@@ -1,40 +1,41 @@
 """LMNN for distances that no single map gives, on the whole matrix of distances."""
 
-from typing import Protocol
+from abc import ABC, abstractmethod
 
 import numpy as np
 
 from ilmnn._base import MarginLearner, check_number
 from ilmnn._polynomials import Array
-from ilmnn._solver.descent import Descent
-from ilmnn._solver.lbfgs import Point
+from ilmnn._solver.descent import Descent, Point
 from ilmnn._threads import suitable_threads
 
 # The multipliers of all triplets are held, and each step visits them all.
 _MAX_TRIPLETS = 30_000_000
 
 
-class Distances(Protocol):
-    """Squared distances that are linear in some metrics, of which x holds the factors."""
+class DenseObjective(ABC):
+    """Over squared distances that are linear in some metrics, of which x holds the factors."""
 
     start: Array
 
-    def __call__(self, x: Array) -> Array:
+    def __init__(self, learner: "DenseLearner", labels: Array) -> None:
+        self.targets, self.hinge_weight = learner.target_neighbors_, learner.hinge_weight
+        pairs = np.count_nonzero(self.targets >= 0)
+        self.weight = learner.regularizer_weight * pairs / learner.n_features_in_
+        self.same, self.smoothing = labels[:, None] == labels, 1.0
+        self.multipliers = np.zeros((self.targets.shape[1], *self.same.shape), np.float32)
+
+    @abstractmethod
+    def distances(self, x: Array) -> Array:
         """``(n, n)``, from each row's point to each column's. Infinite where there is none."""
 
+    @abstractmethod
     def pull_back(self, x: Array, gradient: Array) -> Array:
         """From a gradient in the distances to one in x."""
 
+    @abstractmethod
     def penalty(self, x: Array) -> tuple[float, Array]:
         """Its value and its gradient."""
-
-
-class DenseObjective:
-    def __init__(self, distances: Distances, labels: Array, targets: Array, weight: float) -> None:
-        self.distances, self.targets, self.hinge_weight = distances, targets, weight
-        self.same = labels[:, None] == labels
-        self.multipliers = np.zeros((targets.shape[1], *self.same.shape), np.float32)
-        self.smoothing = 1.0
 
     def __call__(self, x: Array, update: bool = False) -> Point:
         D = self.distances(x)
@@ -52,12 +53,12 @@ class DenseObjective:
             gradient[rows, column[rows]] += 1 + self.hinge_weight * alpha.sum(axis=1)
             if update:
                 multipliers[rows] = alpha
-        penalty, penalty_gradient = self.distances.penalty(x)
+        penalty, penalty_gradient = self.penalty(x)
         value = float(pull + self.hinge_weight * smooth + penalty)
         exact = float(pull + self.hinge_weight * exact + penalty)
-        return Point(x, value, self.distances.pull_back(x, gradient) + penalty_gradient, exact)
+        return Point(x, value, self.pull_back(x, gradient) + penalty_gradient, exact)
 
-    def screen(self, x: Array) -> None:
+    def screen(self, x: Array) -> None:  # noqa: B027
         """Every triplet is always counted."""
 
     def update_multipliers(self, x: Array) -> None:
@@ -83,14 +84,9 @@ class DenseLearner(MarginLearner):
         self.target_neighbors_ = np.where(found, nearest, -1)
         return float(distances[found].mean()) or 1.0
 
-    def _penalty_weight(self) -> float:
-        targets = np.count_nonzero(self.target_neighbors_ >= 0)
-        return self.regularizer_weight * targets / self.n_features_in_
-
-    def _minimise(self, distances: Distances, labels: Array) -> Array:
-        objective = DenseObjective(distances, labels, self.target_neighbors_, self.hinge_weight)
-        descent = Descent(distances.start, lambda *_: None)
-        with suitable_threads(len(labels) ** 2):
+    def _minimise(self, objective: DenseObjective) -> Array:
+        descent = Descent(objective.start, lambda *_: None)
+        with suitable_threads(objective.same.size):
             converged = descent.run(objective, self.tol, self.max_iter)
         self._record_descent(descent.best.exact, descent.iterations, converged, depth=4)
         return descent.best.x

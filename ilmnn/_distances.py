@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ilmnn._geometry.search import Batch, Search
+from ilmnn._geometry.search import Batch, Search, Side
 from ilmnn._polynomials import Array
 from ilmnn._trajectories import Trajectories
 
@@ -30,15 +30,18 @@ def trajectory_distances(A: Trajectories, B: Trajectories) -> Array:
         return squared
     search = Search(A.n_parameters, A.degree, np.float64)
     starts, tolerance = (_STARTS, 1e-6) if A.degree > 1 else (0, 1e-10)
-    centre = np.median(B.coefficients[:_TILE_ROWS, 0], axis=0)
     terms, features = A.shape[1:]
-    tile = _TILE_ROWS // terms
+    centre, tile = np.median(B.coefficients[:_TILE_ROWS, 0], axis=0), _TILE_ROWS // terms
+
+    def part(paths: Trajectories, first: int) -> tuple[Array, Side]:
+        centred = paths.coefficients[first : first + tile].astype(np.float64, order="C")
+        centred[:, 0] -= centre  # a common offset would cancel badly in the inner products
+        return centred, search.side(centred, paths.lower[first : first + tile])
+
     for row in range(0, len(A), tile):
-        a = _centred(A.coefficients[row : row + tile], centre)
-        a_side = search.side(a, A.lower[row : row + tile])
+        a, a_side = part(A, row)
         for column in range(0, len(B), tile):
-            b = _centred(B.coefficients[column : column + tile], centre)
-            b_side = search.side(b, B.lower[column : column + tile])
+            b, b_side = part(B, column)
             cross = a.reshape(len(a) * terms, features) @ b.reshape(len(b) * terms, features).T
             left, right = np.divmod(np.arange(len(a) * len(b)), len(b))
             batch = Batch(left, right, cross, left * terms, right * terms)
@@ -59,10 +62,3 @@ def _like(A: Trajectories, B: Trajectories) -> Trajectories:
     more = B.shape[1] - A.shape[1]
     coefficients = np.pad(A.coefficients, ((0, 0), (0, more), (0, 0)))
     return Trajectories(coefficients, B.n_parameters, B.degree, A.error, A.lower if same else 0.0)
-
-
-def _centred(coefficients: Array, centre: Array) -> Array:
-    """A common offset would cancel badly in the inner products."""
-    centred = coefficients.astype(np.float64, order="C")
-    centred[:, 0] -= centre
-    return centred

@@ -12,8 +12,7 @@ from ilmnn._geometry.kinds import Points
 from ilmnn._invariances import Invariance, Scaling
 from ilmnn._linear import LinearLearner
 from ilmnn._polynomials import Array, exponents
-from ilmnn._problem import Problem, pose
-from ilmnn._training import Training, training_set
+from ilmnn._problem import Problem, Training, pose, training_set
 from ilmnn._trajectories import Trajectories
 
 # The shares of the box that are tried in turn while the optimum is M = 0.

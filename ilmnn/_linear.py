@@ -15,10 +15,9 @@ from ilmnn import _held_out
 from ilmnn._base import Learner, check_choice, check_number, check_pairs, group_codes
 from ilmnn._geometry.kinds import Points
 from ilmnn._polynomials import Array
-from ilmnn._problem import Penalty, Problem, Solution, pose
+from ilmnn._problem import Penalty, Problem, Solution, Training, defect, pose
 from ilmnn._solver.fast import Start
 from ilmnn._solver.forms import principal_axes
-from ilmnn._training import Training, defect
 
 _INITS = ("auto", "identity", "pca", "lda", "random")
 # A given start is rescaled if its mean target distance is further than this factor from 1.

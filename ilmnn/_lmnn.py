@@ -8,8 +8,7 @@ from sklearn.utils.validation import validate_data
 
 from ilmnn._base import check_pairs
 from ilmnn._linear import LinearLearner
-from ilmnn._problem import pairs_problem
-from ilmnn._training import check_weights, training_set
+from ilmnn._problem import check_weights, pairs_problem, training_set
 
 
 @dataclass(eq=False, repr=False)

@@ -11,11 +11,11 @@ from sklearn.utils import check_consistent_length
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ilmnn._base import check_number
-from ilmnn._dense import DenseLearner
+from ilmnn._dense import DenseLearner, DenseObjective
 from ilmnn._held_out import squared_distances
 from ilmnn._polynomials import Array
+from ilmnn._problem import checked_labels
 from ilmnn._solver.forms import whitening_of
-from ilmnn._training import checked_labels
 
 _MAX_ENTRIES = 5_000_000
 
@@ -67,8 +67,8 @@ class LocalLMNN(DenseLearner):
             cause = f"{count:,} metrics have {entries:,} entries, and the limit is {_MAX_ENTRIES:,}"
             raise ValueError(f"{cause}: use fewer regions, or PCA first.")
         size = np.sqrt(self._find_targets(cdist(X, X, "sqeuclidean"), labels))
-        distances = _Regional(self, (X - X.mean(axis=0)) / size, count)
-        self.components_ = self._minimise(distances, labels) @ distances.whitening / size
+        objective = _Regional(self, labels, (X - X.mean(axis=0)) / size, count)
+        self.components_ = self._minimise(objective) @ objective.whitening / size
         return self
 
     def distances(self, queries: Any, gallery: Any, gallery_labels: Any = None) -> Array:
@@ -97,20 +97,21 @@ def _by_region(queries: Array, gallery: Array, regions: Array, maps: Array) -> A
     return squared
 
 
-class _Regional:
+class _Regional(DenseObjective):
     """``L_r = x_r W``, where W whitens the target pairs."""
 
-    def __init__(self, learner: LocalLMNN, points: Array, count: int) -> None:
-        regions, targets = learner.regions_, learner.target_neighbors_
-        features, weight = points.shape[1], learner._penalty_weight()
-        gaps = (points[:, None] - points[targets])[targets >= 0]
-        scatter = (gaps.T @ gaps + weight * np.eye(features)) * features / len(gaps)
+    def __init__(self, learner: LocalLMNN, labels: Array, points: Array, count: int) -> None:
+        super().__init__(learner, labels)
+        features = points.shape[1]
+        gaps = (points[:, None] - points[self.targets])[self.targets >= 0]
+        scatter = (gaps.T @ gaps + self.weight * np.eye(features)) * features / len(gaps)
         self.whitening = whitening_of(scatter, definite=True)
         self.lengths = np.square(self.whitening).sum(axis=1)
-        self.points, self.regions, self.weight = points @ self.whitening.T, regions, weight / count
+        self.points, self.regions = points @ self.whitening.T, learner.regions_
+        self.weight /= count
         self.start = np.tile(np.eye(features), (count, 1, 1))
 
-    def __call__(self, x: Array) -> Array:
+    def distances(self, x: Array) -> Array:
         return _by_region(self.points, self.points, self.regions, x)
 
     def pull_back(self, x: Array, gradient: Array) -> Array:

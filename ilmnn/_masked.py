@@ -7,9 +7,9 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ilmnn._base import check_choice, group_codes
-from ilmnn._dense import DenseLearner
+from ilmnn._dense import DenseLearner, DenseObjective
 from ilmnn._polynomials import Array
-from ilmnn._training import checked_labels
+from ilmnn._problem import checked_labels
 
 
 @dataclass(eq=False, repr=False)
@@ -54,8 +54,8 @@ class MaskedLMNN(DenseLearner):
         points = X - self._mean
         labels = checked_labels(np.nan_to_num(points), y)
         unit = self._find_targets(_Shared(points, points)(1.0), labels)
-        distances = _Weighted(self, points / np.sqrt(unit))
-        self.weights_ = distances.weights(self._minimise(distances, labels)) / unit
+        objective = _Weighted(self, labels, points / np.sqrt(unit))
+        self.weights_ = objective.weights(self._minimise(objective)) / unit
         return self
 
     def distances(
@@ -99,22 +99,22 @@ class _Shared:
         return thirds.reshape(3, -1).sum(axis=0)
 
 
-class _Weighted:
+class _Weighted(DenseObjective):
     """One weight ``scale * x²`` for each group of features."""
 
-    def __init__(self, learner: MaskedLMNN, points: Array) -> None:
-        self.shared, targets = _Shared(points, points), learner.target_neighbors_
+    def __init__(self, learner: MaskedLMNN, labels: Array, points: Array) -> None:
+        super().__init__(learner, labels)
+        self.shared, self.log_det = _Shared(points, points), learner.regularizer == "logdet"
         self.groups = group_codes(learner.groups, points.shape[1])
-        self.weight, self.log_det = learner._penalty_weight(), learner.regularizer == "logdet"
         pulled = np.zeros_like(self.shared.counts)
-        pulled[np.nonzero(targets >= 0)[0], targets[targets >= 0]] = 1
+        pulled[np.nonzero(self.targets >= 0)[0], self.targets[self.targets >= 0]] = 1
         costs = np.bincount(self.groups, self.shared.pull_back(pulled) + self.weight)
         self.scales, self.start = pulled.sum() / costs / len(costs), np.ones(len(costs))
 
     def weights(self, x: Array) -> Array:
         return (self.scales * x**2)[self.groups]
 
-    def __call__(self, x: Array) -> Array:
+    def distances(self, x: Array) -> Array:
         return self.shared(self.weights(x))
 
     def pull_back(self, x: Array, gradient: Array) -> Array:

@@ -16,16 +16,13 @@ MAX_TERMS = 200
 
 def count_terms(n_parameters: int, degree: int) -> int:
     """How many monomials there are; refuses a polynomial that is too large to search."""
-    if not isinstance(degree, int | np.integer) or degree < 1:
-        raise ValueError(f"degree must be a positive integer, got {degree!r}.")
-    if not isinstance(n_parameters, int | np.integer) or n_parameters < 1:
-        raise ValueError(f"n_parameters must be a positive integer, got {n_parameters!r}.")
+    for name, value in (("degree", degree), ("n_parameters", n_parameters)):
+        if not isinstance(value, int | np.integer) or value < 1:
+            raise ValueError(f"{name} must be a positive integer, got {value!r}.")
     terms = comb(n_parameters + degree, degree)
     if terms > MAX_TERMS:
-        raise ValueError(
-            f"An invariance of degree {degree} in {n_parameters} parameters has {terms} terms and "
-            f"the limit is {MAX_TERMS}: lower the degree, or use fewer parameters."
-        )
+        cause = f"Degree {degree} in {n_parameters} parameters has {terms} terms"
+        raise ValueError(f"{cause}, and the limit is {MAX_TERMS}: lower either.")
     return terms
 
 

@@ -4,7 +4,7 @@ import functools
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from typing import Any
 
@@ -27,20 +27,16 @@ def suitable_threads(size: int, own: bool = False) -> Iterator[None]:
     the one to restore, so only one fit at a time touches it.
     """
     large = size >= _THREADED_SIZE
-    if (large and not own) or not _limiting.acquire(blocking=False):
+    with ExitStack() as stack:
+        if (own or not large) and _limiting.acquire(blocking=False):
+            stack.callback(_limiting.release)
+            blas = _thread_pools().select(user_api="blas")
+            count = allowed_threads(blas) if large else 1
+            stack.enter_context(blas.limit(limits=1))
+            if count > 1:
+                pool = stack.enter_context(ThreadPoolExecutor(count))
+                stack.callback(_helpers.reset, _helpers.set((pool, count)))
         yield
-        return
-    try:
-        blas = _thread_pools().select(user_api="blas")
-        count = allowed_threads(blas) if large else 1
-        with blas.limit(limits=1), ThreadPoolExecutor(count) as pool:
-            token = _helpers.set((pool, count) if count > 1 else None)
-            try:
-                yield
-            finally:
-                _helpers.reset(token)
-    finally:
-        _limiting.release()
 
 
 def allowed_threads(pools: ThreadpoolController) -> int:

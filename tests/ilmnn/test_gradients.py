@@ -3,10 +3,9 @@ import pytest
 
 from ilmnn import Rotation, Scaling
 from ilmnn._geometry import kinds
-from ilmnn._problem import Penalty, pose
+from ilmnn._problem import Penalty, pose, training_set
+from ilmnn._solver.fast import Objective, Stage
 from ilmnn._solver.forms import Diagonal, Full
-from ilmnn._solver.objective import Objective, Stage
-from ilmnn._training import training_set
 
 PENALTIES = {
     "plain": Penalty(),

@@ -1,7 +1,7 @@
 import numpy as np
 from scipy.optimize import LbfgsInvHessProduct, rosen, rosen_der
 
-from ilmnn._solver.lbfgs import LBFGS, Point
+from ilmnn._solver.descent import LBFGS, Point
 
 
 def test_directions_equal_scipys_two_loop_recursion():

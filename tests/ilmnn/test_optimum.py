@@ -17,7 +17,7 @@ from ilmnn import (
     Transformation,
 )
 from ilmnn._geometry import pairs
-from ilmnn._solver import fast, objective
+from ilmnn._solver import fast
 from tests.ilmnn import brute, printed_sdp
 
 PaperILMNN = partial(ILMNN, regularizer=None)
@@ -161,7 +161,7 @@ def test_blocks_and_a_full_working_set_change_nothing(iris, monkeypatch, model, 
     monkeypatch.setattr(pairs, "_TILE_ROWS", 7)
     monkeypatch.setattr(pairs, "_TILE_COLUMNS", 11)
     monkeypatch.setattr(pairs, "_BATCH_PAIRS", 30)
-    monkeypatch.setattr(objective, "_MOST_BYTES", working_set_bytes)
+    monkeypatch.setattr(fast, "_MOST_BYTES", working_set_bytes)
     assert clone(model).fit(X, y).objective_ == pytest.approx(whole.objective_, rel=0.005)
 
 
