@@ -38,9 +38,8 @@ def check_choice(name: str, value: Any, choices: tuple[Any, ...]) -> None:
 def check_pairs(pairs: Any) -> Array:
     pairs = check_array(pairs, dtype=FLOATS, ensure_2d=False, allow_nd=True, input_name="pairs")
     if pairs.ndim != 3 or pairs.shape[1] != 2:
-        raise ValueError(
-            f"pairs must be (n, 2, features), such as X[row_pairs], got {pairs.shape}."
-        )
+        cause = f"pairs must have shape (n, 2, features), got {pairs.shape}"
+        raise ValueError(f"{cause}. For (n, 2) row numbers, pass X[rows].")
     return pairs
 
 

@@ -93,9 +93,7 @@ def check_images(shape: tuple[int, ...], images: Any) -> Array:
 
 def rows_as_images(shape: tuple[int, ...], X: Array) -> Array:
     if X.shape[1] != (size := np.prod(shape)):
-        raise ValueError(
-            f"An image of shape {shape} needs {size} features, but X has {X.shape[1]}."
-        )
+        raise ValueError(f"A {shape} image needs {size} features, but X has {X.shape[1]}.")
     return X.reshape(len(X), *shape)
 
 

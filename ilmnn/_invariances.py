@@ -126,10 +126,9 @@ class Scaling(Invariance):
 
     def _factors(self, X: Array, y: Any) -> Array:
         if not isinstance(self.factor, str):
-            if (shape := np.shape(self.factor)) not in ((), X.shape[1:]):
-                raise ValueError(
-                    f"Scaling has {shape[0]} factors, but X has {X.shape[1]} features."
-                )
+            shape, features = np.shape(self.factor), X.shape[1]
+            if shape not in ((), (features,)):
+                raise ValueError(f"Scaling has {shape[0]} factors, but X has {features} features.")
             return np.full(X.shape, self.factor, dtype=float)
         if y is None:
             raise ValueError("Scaling('per_class') needs labels: give a fixed factor instead.")
@@ -143,11 +142,9 @@ class Scaling(Invariance):
         return factors
 
 
-def _as_plane_points(X: Array, name: str) -> Array:
+def _as_plane_points(X: Array) -> Array:
     if X.shape[1] % 2:
-        raise ValueError(
-            f"{name} needs rows of 2-D points (x1, y1, ...), got {X.shape[1]} numbers."
-        )
+        raise ValueError(f"Rows must be 2-D points (x1, y1, ...), but X has {X.shape[1]} features.")
     return X.reshape(len(X), -1, 2)
 
 
@@ -167,7 +164,7 @@ class Rotation(SampledInvariance):
     def _apply(self, X: Array, theta: Array) -> Array:
         angle = np.radians(self.angle) * theta[0]
         cos, sin = np.cos(angle), np.sin(angle)
-        return (_as_plane_points(X, "Rotation") @ [[cos, sin], [-sin, cos]]).reshape(X.shape)
+        return (_as_plane_points(X) @ [[cos, sin], [-sin, cos]]).reshape(X.shape)
 
 
 @dataclass(frozen=True)
@@ -190,7 +187,7 @@ class Affine(SampledInvariance):
 
     def _apply(self, X: Array, theta: Array) -> Array:
         matrix = np.eye(2) + self.linear * theta[:4].reshape(2, 2)
-        return (_as_plane_points(X, "Affine") @ matrix.T + self.shift * theta[4:]).reshape(X.shape)
+        return (_as_plane_points(X) @ matrix.T + self.shift * theta[4:]).reshape(X.shape)
 
 
 @dataclass(frozen=True)

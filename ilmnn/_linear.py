@@ -166,11 +166,9 @@ class LinearLearner(Learner):
 
     def _choose_weight(self, training: Training) -> tuple[float, int]:
         """The weight that does best on held-out classes, and the steps that finding it took."""
-        parts = [
-            (fold, self._pose(training.take(fold.train)))
-            for fold in _held_out.folds(training.labels, self.random_state)
-            if not defect(training.X[fold.train], training.labels[fold.train])
-        ]
+        folds = _held_out.folds(training.labels, self.random_state)
+        usable = (f for f in folds if not defect(training.X[f.train], training.labels[f.train]))
+        parts = [(fold, self._pose(training.take(fold.train))) for fold in usable]
         self.path_: dict[float, float] = {}
         if not parts:
             return np.inf, 0

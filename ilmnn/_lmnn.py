@@ -92,9 +92,8 @@ class LMNN(LinearLearner):
         weights = check_weights(sample_weight, len(gaps))
         kept = weights > 0
         if same.ndim > 1 or set(same[kept].tolist()) not in ({0, 1}, {-1, 1}):
-            raise ValueError(
-                "same must mark some pairs as the same (1), and the others by 0 or -1."
-            )
+            marks = "as the same, by 1 or True, and the others as different, by 0, -1 or False"
+            raise ValueError(f"same must mark some pairs {marks}.")
         if not gaps[kept].any():
             raise ValueError("The two points of every pair are identical.")
         problem = pairs_problem(gaps[kept], same[kept] > 0, weights[kept] / weights[kept].mean())

@@ -1,7 +1,7 @@
 """Monomials in a fixed order, and the points of the box at which polynomials are fitted."""
 
 import functools
-from itertools import combinations_with_replacement, product
+from itertools import chain, combinations_with_replacement, product
 from math import comb
 from typing import Any
 
@@ -22,20 +22,16 @@ def count_terms(n_parameters: int, degree: int) -> int:
     terms = comb(n_parameters + degree, degree)
     if terms > MAX_TERMS:
         cause = f"Degree {degree} in {n_parameters} parameters has {terms} terms"
-        raise ValueError(f"{cause}, and the limit is {MAX_TERMS}: lower either.")
+        raise ValueError(f"{cause}, over {MAX_TERMS}: lower the degree, or drop parameters.")
     return terms
 
 
 @functools.cache
 def exponents(n_parameters: int, degree: int) -> Array:
     """``(terms, n_parameters)`` powers, in the order 1, a, b, ..., a², ab, ..., b², ..."""
-    return np.array(
-        [
-            [factors.count(parameter) for parameter in range(n_parameters)]
-            for order in range(degree + 1)
-            for factors in combinations_with_replacement(range(n_parameters), order)
-        ]
-    )
+    parameters = range(n_parameters)
+    orders = (combinations_with_replacement(parameters, order) for order in range(degree + 1))
+    return np.array([[factors.count(p) for p in parameters] for factors in chain(*orders)])
 
 
 def monomials(theta: Array, degree: int) -> Array:

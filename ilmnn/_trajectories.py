@@ -97,8 +97,8 @@ def check_copies(copies: Any) -> Array:
     shapes = [np.shape(copy) for copy in copies]
     if len(set(shapes)) != 1 or len(shapes[0]) != 2 or 0 in shapes[0]:
         got = ", ".join(map(str, dict.fromkeys(shapes))) or "none"
-        wanted = "(n, d) arrays of one shape, with the same faces in the same order"
-        raise ValueError(f"copies must be {wanted}, such as [clean, mild]; got shapes {got}.")
+        wanted = "a list of (n, d) arrays of one shape, with the same faces in the same order"
+        raise ValueError(f"Give {wanted}, such as [clean, mild, strong]; got shapes {got}.")
     stack = np.stack([np.asarray(copy) for copy in copies])
     stack = stack if stack.dtype == np.float32 else stack.astype(np.float64, copy=False)
     if not np.isfinite(stack).all():

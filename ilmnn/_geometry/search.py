@@ -63,11 +63,9 @@ class Search:
     def __call__(
         self, a: Side, b: Side, batch: Batch, theta: Array, starts: int, tolerance: float
     ) -> Array:
-        """Each pair's smallest value.
+        """Each pair's smallest value, from ``theta`` and from so many ``starts`` on the grid.
 
-        Args:
-            theta: ``(pairs, 2 * parameters)``: a start on entry, the best place on return.
-            starts: How many starts to take from the grid as well.
+        ``theta`` is ``(pairs, 2 * parameters)``, and is left at the best places.
         """
         values = np.full(len(theta), np.inf)
         _search(
@@ -103,11 +101,8 @@ def tables(n_parameters: int, degree: int) -> Tables:
                     twice = offset + index[tuple(once - unit[b])]
                     second.append(((shift + a) * n + shift + b, term, twice, power[a] * once[b]))
             products.append((term, offset + index[tuple(once)], shift + a))
-    return Tables(
-        np.array(products, np.int64),
-        np.array(first, np.int64),
-        np.array(second, np.int64).reshape(-1, 4),
-    )
+    bends = np.array(second, np.int64).reshape(-1, 4)  # there are none at degree 1
+    return Tables(np.array(products, np.int64), np.array(first, np.int64), bends)
 
 
 @inner

@@ -1,7 +1,7 @@
 """The fast solver: a smoothed objective, lowered on samples of the impostor pairs, then on all."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -43,7 +43,7 @@ class Objective:
         self.stride, self.smoothing, self.slack = stage
         self.hinge_weight = hinge * stage.stride
         self.has_target = problem.targets >= 0
-        self.target_pairs = problem.target_pairs
+        self.ends = problem.target_pairs
         self.rho = problem.rho[self.has_target]
         n, k = problem.targets.shape
         self.strengths = problem.strengths
@@ -64,15 +64,12 @@ class Objective:
         target_weights, gradient = np.zeros_like(self.limits), empty(self.Z.shape, self.Z.dtype)
         gradient.fill(0)
         for pairs in self._search(self.radii) if self.pairs is None else [self.pairs]:
-            blended, shares = pairs.blend(self.smoothing)
-            losses, weights = self._hinge(pairs, blended, target_weights, update=False)
+            losses, weights, shares = self._hinge(pairs, target_weights, update=False)
             exact, smooth, linear = exact + losses[0], smooth + losses[1], linear + losses[2]
             weights *= -self.hinge_weight
             pairs.add_gradient(self.geometry, self.Z, weights, shares, gradient)
         weights = self.rho * (self.strengths + self.hinge_weight * target_weights)[self.has_target]
-        kernels.add_point_gradient(
-            self.Z, *self.target_pairs, self.geometry.chi2, weights, gradient
-        )
+        kernels.add_point_gradient(self.Z, *self.ends, self.geometry.chi2, weights, gradient)
         exact_penalty, smooth_penalty, penalty_gradient = self.form.penalty(x, self.smoothing)
         value = float(self.pull + self.hinge_weight * smooth + smooth_penalty)
         exact = float(self.pull + self.hinge_weight * exact + exact_penalty)
@@ -95,8 +92,7 @@ class Objective:
         slots = np.where(active, np.cumsum(active) - 1, -1)
         multipliers[slots[held]] = self.multipliers[pairs.slots[held]]
         self.multipliers, pairs.slots = multipliers, slots
-        blended, shares = pairs.blend(self.smoothing)
-        _, weights = self._hinge(pairs, blended, np.zeros_like(self.limits), update=True)
+        _, weights, shares = self._hinge(pairs, np.zeros_like(self.limits), update=True)
         pairs.rival_shares[pairs.has_rival] = shares
         slots[weights == 0] = -1
 
@@ -124,7 +120,7 @@ class Objective:
         if x is self.x:
             return
         self.x, self.Z, self.streamed = x, self.form.apply(x), None
-        pulls = self.rho * self.geometry.between_points(self.Z, *self.target_pairs)
+        pulls = self.rho * self.geometry.between_points(self.Z, *self.ends)
         self.pull = (self.strengths[self.has_target] * pulls).sum()
         self.limits = np.full(self.has_target.shape, _NO_TARGET)
         self.limits[self.has_target] = 1 + pulls
@@ -141,16 +137,16 @@ class Objective:
             pairs.search(self.geometry, self.Z, self.starts)
             yield pairs
 
-    def _hinge(
-        self, pairs: Pairs, blended: Array, target_weights: Array, update: bool
-    ) -> tuple[tuple[float, float, float], Array]:
+    def _hinge(self, pairs: Pairs, target_weights: Array, update: bool) -> tuple[Any, Array, Array]:
+        """The losses, each pair's weight in the gradient, and its rival's share of that."""
+        blended, shares = pairs.blend(self.smoothing)
         weights = np.empty(len(pairs))
         losses = kernels.hinge(
             pairs.left, pairs.right, pairs.distances, blended, self.limits, self.radii,
             self.strengths, self.problem.masses, self.smoothing, pairs.slots, self.multipliers,
             update, weights, target_weights,
         )  # fmt: skip
-        return losses, weights
+        return losses, weights, shares
 
 
 class Start(NamedTuple):

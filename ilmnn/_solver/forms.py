@@ -98,11 +98,11 @@ class Full:
         self.weights = penalty
         n, terms, features = problem.coefficients.shape
         rows = problem.coefficients.reshape(n * terms, features)
-        basis = None
+        self.basis = None
         if features > len(rows) and not penalty.off_diagonal:
             # The cut is above float32's rounding, which whitening would blow up into a feature.
-            basis = linalg.orth(rows.T, rcond=1e-6)
-            rows = rows @ basis
+            self.basis = linalg.orth(rows.T, rcond=1e-6)
+            rows = rows @ self.basis
         points = rows[::terms]
         scatter = problem.pull_gradient(points).T @ points / 2
         scatter += (penalty.trace + penalty.off_diagonal) * np.eye(len(scatter))
@@ -112,8 +112,7 @@ class Full:
         self.coefficients = working_copy((rows @ whitening.T).reshape(n, terms, -1))
         self.coefficients = self.coefficients[:, :, : len(whitening)]
         self.rows = self.coefficients.reshape(n * terms, -1)
-        self.basis = basis
-        self.whitening = whitening if basis is None else whitening @ basis.T
+        self.whitening = whitening if self.basis is None else whitening @ self.basis.T
         # The rows of W are orthogonal wherever there is a penalty, so WWᵀ is this diagonal.
         self.lengths = np.square(whitening).sum(axis=1)
         self.start = np.eye(len(whitening), dtype=self.rows.dtype)
