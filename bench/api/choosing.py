@@ -42,6 +42,7 @@ class Choice:
     faces: Faces
     shown: Faces
     specs: Specs
+    models: list[str]
     rivals: int = 1
     notes: tuple[str, ...] = ()
 
@@ -52,7 +53,7 @@ class Choice:
     def fit(self, train: Array, rows: Array) -> tuple[Pipeline, Features]:
         seed = self.inputs.seed
         pipeline, features = fit_pipeline(self.faces, self.specs, train, rows, seed, self.resources)
-        return replace(pipeline, notes=self.notes), features
+        return replace(pipeline, models=tuple(self.models), notes=self.notes), features
 
 
 def recalled(inputs: Any) -> tuple[Any, Winner | None]:
@@ -86,7 +87,8 @@ def choose(inputs: Inputs, winner: Winner | None, watcher: Watcher, pairwise: bo
     is_unsaid = shown.has_images and faces.embeddings and not representation.models
     notes = ["The embeddings are taken in place of the photos."] if is_unsaid else []
     faces, representation = _as_taken(faces, representation)
-    choice = Choice(inputs, faces, shown, (representation, specs[1]), notes=tuple(notes))
+    taken, used = (representation, specs[1]), specs[0].models
+    choice = Choice(inputs, faces, shown, taken, used, notes=tuple(notes))
     return choice if "metric" in inputs.given() or faces.has_images else _with_distance(choice)
 
 
@@ -165,7 +167,7 @@ def _of_run(inputs: Inputs, winner: Winner, shown: Faces, pairwise: bool) -> Cho
         notes.append(f"{shown.name} must hold the embeddings of {used[0]}.")
     check_models(representation, faces.embeddings)
     faces, representation = _as_taken(faces, representation)
-    return Choice(inputs, faces, shown, (representation, metric), winner.rivals, tuple(notes))
+    return Choice(inputs, faces, shown, (representation, metric), used, winner.rivals, tuple(notes))
 
 
 def check_models(winner: Spec, given: Collection[str]) -> None:
@@ -186,7 +188,7 @@ def _with_distance(choice: Choice) -> Choice:
     place = place_within_person(person, rng.permutation(len(rows)))
     rows = rows[np.isin(person, people) & (place < _SAMPLE_PHOTOS)]
     rivals = [(choice.specs[0], _one(name, "metric", [])) for name in ("cosine", "l2")]
-    scores = [validated(faces, specs, rows, seed, choice.resources) for specs in rivals]
+    scores = [validated(faces, specs, rows, seed) for specs in rivals]
     best = int(scores[1] > scores[0] or (np.isnan(scores[0]) and not np.isnan(scores[1])))
     note = f"The distance is {rivals[best][1]}; --metric names another."
     if not np.isnan(scores).any():

@@ -84,7 +84,13 @@ def _enrolled(inputs: FitInputs, watcher: Watcher) -> Pipeline:
         if not isinstance(pipeline, Pipeline):
             pipeline = load_pipeline(pipeline, allow_pickle=inputs.allow_pickle)
         faces = one_dataset(inputs, watcher)
-        pipeline = pipeline.enrol(side_by_side(faces, [*faces.embeddings]))
+        models = [*faces.embeddings]
+        if len(models) > 1:
+            if not pipeline.models or not {*pipeline.models} <= {*models}:
+                wanted = " and ".join(pipeline.models) or "one model"
+                raise InputError(f"This pipeline takes the --embeddings of {wanted}.")
+            models = [*pipeline.models]
+        pipeline = pipeline.enrol(side_by_side(faces, models))
     if inputs.threshold is not None:
         pipeline = replace(pipeline, limit=Threshold(inputs.threshold))
     return pipeline

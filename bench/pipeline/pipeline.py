@@ -35,6 +35,7 @@ class Pipeline:
     Attributes:
         representation: The spec, with any ``tune(...)`` settled.
         metric: Likewise.
+        models: The embeddings that it was fitted on. A sample is their vectors side by side.
         faces: What it searches among. None until ``enrol``.
         notes: What was chosen for the user, such as the distance, and why.
     """
@@ -47,6 +48,7 @@ class Pipeline:
     stages: Stages
     seed: int
     limit: Threshold | None = None
+    models: tuple[str, ...] = ()
     # None of these is saved. ``source``, the faces and rows of the fit, checks a saved copy.
     source: tuple[Faces, Array] | None = field(default=None, kw_only=True)
     faces: Faces | None = field(default=None, kw_only=True)

@@ -64,6 +64,7 @@ def contents(pipeline: "Pipeline") -> Stored:
         "pixel_factor": intake.framing.pixel_factor,
         "level": intake.level or (),
         "seed": pipeline.seed,
+        "models": pipeline.models,
         "direction": _DIRECTION,
         **(pipeline.limit or Threshold(np.nan)).stored(),
     }
@@ -143,17 +144,18 @@ def _plain(pipeline: "Pipeline", faces: Faces, about: Stored) -> Stored | None:
 
 
 def _assembled(stored: Stored, chain: Chain, learned: Learned, stages: Stages) -> Fields:
-    def numbers(name: str) -> Any:
+    def listed(name: str) -> Any:
         return tuple(np.ravel(stored.get(name, ())).tolist()) or None
 
-    framing = Framing(numbers("crop"), numbers("resize"), float(stored.get("pixel_factor", 1)))
-    intake = Intake(numbers("shape"), str(stored["dtype"]), framing, numbers("level"))
+    framing = Framing(listed("crop"), listed("resize"), float(stored.get("pixel_factor", 1)))
+    intake = Intake(listed("shape"), str(stored["dtype"]), framing, listed("level"))
     if "level" not in stored and intake.dtype != "uint8":  # format 1 did not keep the scale
         intake = replace(intake, level=UNKNOWN_LEVEL)
     limit = None if np.isnan(stored["threshold"]) else Threshold.of(stored)
     specs = {name: str(stored[name]) for name in ("representation", "metric")}
     steps = {"chain": chain, "learned": learned, "stages": stages}
-    return {**specs, **steps, "intake": intake, "seed": int(stored["seed"]), "limit": limit}
+    inputs = {"intake": intake, "models": listed("models") or ()}
+    return {**specs, **steps, **inputs, "seed": int(stored["seed"]), "limit": limit}
 
 
 def _rebuilt(stored: Stored) -> Fields:

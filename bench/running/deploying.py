@@ -40,11 +40,11 @@ def fit_pipeline(
         raise InputError(f"This pipeline cannot be fitted: {error}.") from None
 
 
-def validated(faces: Faces, specs: Specs, rows: Array, seed: int, resources: Resources) -> float:
+def validated(faces: Faces, specs: Specs, rows: Array, seed: int) -> float:
     """Its mAP on some of these faces' people, fitted on the others; NaN if that is undefined."""
     job = _job(specs, rows, seed, validate=True)
     try:
-        with resources.fitter(faces) as fitter, one_thread(job):
+        with Resources(cache=False).fitter(faces) as fitter, one_thread(job):
             *_, score = tune(fitter, job)
             return score or 0.0
     except UndefinedError:

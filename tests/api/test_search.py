@@ -166,3 +166,10 @@ def test_fused_models_are_used_as_they_were_scored(tmp_path):
     joined = np.hstack([v / np.linalg.norm(v, axis=1, keepdims=True) for v in models.values()])
     found = pipeline.search(np.hstack([models["a"][5], models["b"][5]]), top=80)
     np.testing.assert_allclose(found.distance, np.sort(cdist(joined[5:6], joined)[0]), atol=1e-3)
+
+    pipeline.save(tmp_path / "p.npz")
+    swapped = dict(reversed(models.items()))
+    again = bench.fit(embeddings=swapped, labels=labels, pipeline=tmp_path / "p.npz")
+    assert again.search(pipeline.faces.samples[5], top=80).row.equals(found.row)
+    with pytest.raises(bench.InputError, match="embeddings of a and b"):
+        bench.fit(embeddings={"a": models["a"], "c": models["b"]}, labels=labels, pipeline=again)
