@@ -6,7 +6,6 @@ import re
 import shutil
 import subprocess
 import zlib
-from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -182,6 +181,29 @@ def written(tmp_path):
     return write
 
 
+class Tab:
+    """One for all tests, since a new one costs seconds. It notes errors, alerts and requests."""
+
+    def __init__(self, page):
+        self.page, self.faults, self.address = page, [], ""
+        note = self.faults.append
+        page.set_default_timeout(60_000)
+        page.on("console", lambda m: m.type in ("error", "warning") and note(m.text))
+        page.on("pageerror", note)
+        page.on("dialog", lambda alert: (note(alert.message), alert.dismiss()))
+        page.on("request", lambda r: self.is_local(r.url) or note(r.url))
+
+    def is_local(self, url):
+        return url.startswith((self.address, "data:", "blob:"))
+
+    def show(self, path):
+        if path.as_uri() != self.address:
+            self.address = path.as_uri()
+            self.page.set_viewport_size({"width": 1280, "height": 800})
+            self.page.goto(self.address)
+        return ready(self.page)
+
+
 @pytest.fixture(scope="session")
 def chromium():
     program = shutil.which("chromium")
@@ -189,55 +211,43 @@ def chromium():
         pytest.skip("chromium is not on PATH")
     with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program, args=CHROMIUM_FLAGS)
-        yield browser
+        yield Tab(browser.new_page())
         browser.close()
 
 
-@contextmanager
-def browsing(chromium):
-    """Opens reports. A console error, an alert or a request fails the test."""
-    context = chromium.new_context()
-    context.set_default_timeout(60_000)
-    faults = []
-
-    def open_report(path):
-        address = path.as_uri()
-        page = context.new_page()
-        page.on("console", lambda m: m.type in ("error", "warning") and faults.append(m.text))
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("dialog", lambda alert: (faults.append(alert.message), alert.dismiss()))
-        local = (address, "data:", "blob:")
-        page.on("request", lambda r: r.url.startswith(local) or faults.append(r.url))
-        page.goto(address)
-        return ready(page)
-
-    yield open_report
-    context.close()
+@pytest.fixture
+def shown(chromium):
+    """Opens a report. A console error, an alert or a request fails the test."""
+    yield chromium.show
+    faults, chromium.faults[:] = chromium.faults.copy(), []
     assert faults == []
 
 
 @pytest.fixture
-def opened(chromium, written):
-    with browsing(chromium) as open_report:
-        yield lambda *runs: open_report(written(*runs).path)
+def opened(shown, written):
+    return lambda *runs: shown(written(*runs).path)
 
 
-@pytest.fixture(scope="module")
-def opened_once(chromium, tmp_path_factory):
-    """For a page that a module's tests share."""
+@pytest.fixture(scope="session")
+def written_once(tmp_path_factory):
+    """For a page that tests share."""
 
-    def open_runs(*runs):
+    def write(*runs):
         path = tmp_path_factory.mktemp("page") / "report.html"
         write_report(runs, path)
-        return open_report(path)
+        return path
 
-    with browsing(chromium) as open_report:
-        yield open_runs
+    return write
 
 
-@pytest.fixture(scope="module")
-def crossed_page(opened_once):
-    return opened_once(_crossed().run(methods={"lbp": "Texture.", "raw": "Pixels."}))
+@pytest.fixture(scope="session")
+def crossed_file(written_once):
+    return written_once(_crossed().run(methods={"lbp": "Texture.", "raw": "Pixels."}))
+
+
+@pytest.fixture
+def crossed_page(shown, crossed_file):
+    return shown(crossed_file)
 
 
 @pytest.fixture

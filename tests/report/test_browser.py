@@ -177,8 +177,13 @@ def every_figure(builder):
 
 
 @pytest.fixture(scope="module")
-def suite_page(every_figure, opened_once):
-    return opened_once(every_figure)
+def suite_file(every_figure, written_once):
+    return written_once(every_figure)
+
+
+@pytest.fixture
+def suite_page(shown, suite_file):
+    return shown(suite_file)
 
 
 def test_the_save_buttons_give_the_files_of_the_command(every_figure, suite_page, tmp_path):
@@ -293,6 +298,8 @@ def test_a_thousand_cells_stay_small_and_usable(builder, opened, tmp_path):
         toy.experiment(f"k = {k}", {cell: {"pca.dim": d} for d, cell in enumerate(cells)})
     page = opened(toy.run())
     assert (tmp_path / "report.html").stat().st_size < 10**7
+    # The scores alone must not use up the room.
+    assert int(re.search(r"examples for (\d+)", page.locator("#provenance").inner_text())[1]) > 150
     assert page.locator(".heat td button").count() == 10
     assert "best of 100" in page.locator(".heat td button").first.inner_text()
     page.get_by_label("Only the best of each sweep").check()

@@ -57,13 +57,13 @@ def runs(toy, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def shared(runs, opened_once):
-    return opened_once(*runs)
+def shared(runs, written_once):
+    return written_once(*runs)
 
 
 @pytest.fixture
-def page(shared):
-    return go(shared)
+def page(shown, shared):
+    return go(shown(shared))
 
 
 def show(page, runs, task):
