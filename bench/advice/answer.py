@@ -170,10 +170,8 @@ def _sample(run: Run, cell: int) -> tuple[int, str]:
 def _sureness(run: Run, rows: list[Row]) -> str:
     best, second = rows[:2]
     if not (others := sum(row.ties_best for row in rows) - 1):
-        return (
-            f"It is the best of the {len(rows):,} with 95 % confidence: "
-            f"the next, {second.pipeline}, is {_amount(best.merit - second.merit)} behind."
-        )
+        lead = f"the next, {second.pipeline}, is {_amount(best.merit - second.merit)} behind"
+        return f"It is the best of the {len(rows):,} with 95 % confidence: {lead}."
     size, units = _sample(run, best.cell)
     return (
         f"With {size:,} {units}, {others:,} other{'s' * (others > 1)} could be the best too. "
@@ -188,10 +186,8 @@ def _people_needed(run: Run, condition: Condition) -> list[str]:
     if second is None:
         return []
     if max(best.gap_high, second.gap_high) <= best.margin:
-        return [
-            f"In {best.measure.label}, neither it nor {second.pipeline} loses more than "
-            f"{_allowance(run, best)}, so either will do."
-        ]
+        neither = f"neither it nor {second.pipeline} loses more than {_allowance(run, best)}"
+        return [f"In {best.measure.label}, {neither}, so either will do."]
     weights = [(cell == best.cell) - (cell == second.cell) for cell in condition.estimates]
     gap, error = rivals.contrast(np.array(weights))
     size, units = _sample(run, second.cell)

@@ -54,11 +54,10 @@ class Audit:
         """What was found, in a sentence."""
         across = int(self.duplicates["across_split"].sum())
         leaks = f", {across:,} of them across the split" if across else ""
-        return (
-            f"To look at: {counted(len(self.suspects), 'suspect label')}, "
-            f"{counted(len(self.aliases), 'possible second name')} and "
-            f"{counted(len(self.duplicates), 'near-duplicate')}{leaks}."
-        )
+        suspects = counted(len(self.suspects), "suspect label")
+        aliases = counted(len(self.aliases), "possible second name")
+        duplicates = counted(len(self.duplicates), "near-duplicate")
+        return f"To look at: {suspects}, {aliases} and {duplicates}{leaks}."
 
     def __repr__(self) -> str:
         return f"<Audit. {self.answer}>"

@@ -92,10 +92,8 @@ class Calibration:
         """Both error rates, for thresholds around the calibrated one."""
         errors, own = self._errors, self.sign * self.threshold
         around = np.linspace(errors.close.min(initial=own), errors.reach, _CURVE_POINTS)[1:-1]
-        rows = [
-            (self.sign * limit, *errors.fmr(limit)[::2], *errors.fnmr(limit))
-            for limit in np.union1d(around, [own])
-        ]
+        limits = np.union1d(around, [own])
+        rows = [(self.sign * at, *errors.fmr(at)[::2], *errors.fnmr(at)) for at in limits]
         return pd.DataFrame(rows, columns=["threshold", "fmr", "fmr_high", *banded("fnmr")])
 
     def by_gallery_size(self) -> pd.DataFrame:

@@ -19,17 +19,14 @@ def across_datasets(runs: Sequence[Run]) -> pd.DataFrame:
     """
     tables = {run.manifest.data.name: _by_pipeline(run) for run in runs}
     each = pd.concat(tables, axis=1)
-    protocols, ranks, good = (
-        each.xs(part, axis=1, level=1) for part in ("protocol", "rank", "good")
-    )
+    protocols, ranks = (each.xs(part, axis=1, level=1) for part in ("protocol", "rank"))
     table = each.index.to_frame().assign(
         protocol=[" / ".join(row.dropna().unique()) for _, row in protocols.iterrows()],
         mean_rank=ranks.mean(axis=1, skipna=False),
         worst_rank=ranks.max(axis=1, skipna=False),
-        good_on_all=good.eq(True).all(axis=1),
+        good_on_all=each.xs("good", axis=1, level=1).eq(True).all(axis=1),
         **{f"{part} on {name}": each[name, part] for name in tables for part in ("score", "rank")},
     )
-    table = table.reset_index(drop=True)
     table["board"] = each.groupby(["protocol", "task"], sort=False).ngroup().to_numpy()
     order = ["board", "mean_rank", "worst_rank"]
     return table.sort_values(order, ignore_index=True).drop(columns="board")

@@ -8,8 +8,7 @@ import numpy as np
 from scipy.special import logit
 
 from bench.arrays import Array
-from bench.comparisons.bounds import lower_bounds
-from bench.comparisons.from_faces import Crowd
+from bench.comparisons.from_faces import Crowd, lower_bounds
 from bench.errors import InputError
 from bench.ranking.exact.matches import concatenated_ranges
 from bench.statistics import nearest
@@ -102,7 +101,7 @@ class Gallery:
     def checks(self, threshold: float) -> dict[str, Check]:
         """By measure. Empty if a tenth is too few people to forecast from."""
         crowd, size = self.crowd, self.measured_up_to
-        if crowd.people < 10 * FEWEST_TO_FORECAST:
+        if (each := crowd.people // 10) < FEWEST_TO_FORECAST:
             return {}
         tenth = np.random.default_rng(self.seed).permutation(crowd.people)[crowd.person] % 10
         parts = [self, *(replace(self, crowd=crowd.only(tenth == n), rounds=1) for n in range(10))]
@@ -117,9 +116,7 @@ class Gallery:
                 middle = Band(*np.median(forecasts, axis=0).tolist())
                 low, high = logit(edges) + np.log([0.5, 2])
                 passed = bool(low <= logit(middle.estimate) <= high)
-                checks[name] = Check(
-                    crowd.people // 10, size, float(measured), middle, covered, passed
-                )
+                checks[name] = Check(each, size, float(measured), middle, covered, passed)
         return checks
 
     def others(self, size: int, own: int = 0) -> int:

@@ -13,18 +13,14 @@ _ROUND_RATES = [digit / 10**power for power in range(9, 0, -1) for digit in (1, 
 
 @dataclass(frozen=True)
 class Target:
-    """A false match rate, false alarms in a gallery, or both.
-
-    Attributes:
-        rivals: Among how many pipelines these same people chose the one that is calibrated.
-    """
+    """A false match rate, false alarms in a gallery, or both."""
 
     fmr: float | None
     confidence: float
     gallery_size: int | None
     fpir: float | None
     photos_enrolled: int = 1
-    rivals: int = 1
+    rivals: int = 1  # among how many pipelines these same people chose the one that is calibrated
 
     def __post_init__(self) -> None:
         for flag, rate in (("--fmr", self.fmr), ("--fpir", self.fpir)):

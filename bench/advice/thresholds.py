@@ -1,7 +1,6 @@
 """False matches and misses at any threshold. Every person counts alike, whatever their photos."""
 
 import bisect
-from dataclasses import replace
 
 import numpy as np
 
@@ -16,19 +15,15 @@ _REACH, _FEWEST_PAIRS = 3, 40
 
 
 class Errors:
-    """Both error rates of some comparisons, at the thresholds under ``reach``.
-
-    Attributes:
-        close: The distances of the impostor pairs under ``reach``, ascending.
-    """
+    """Both error rates of some comparisons, at the thresholds under ``reach``."""
 
     def __init__(self, pairs: Comparisons, reach: float, confidence: float) -> None:
         self.pairs, self.reach, self.confidence = pairs, reach, confidence
         distances = pairs.impostors.distances
         near = np.flatnonzero(distances < reach)
         near = near[np.argsort(distances[near])]
-        self.close = distances[near]
-        self.running = RunningRate.of(*_weighed(pairs, near))
+        self.close = distances[near]  # of the impostor pairs under ``reach``, ascending
+        self.running = RunningRate(*_weighed(pairs, near))
         # A pair of one person that could not be compared is a miss.
         sides = [pairs.genuine, *pairs.failed[:1]]
         self._genuine = np.concatenate([side.distances for side in sides])
@@ -40,9 +35,8 @@ class Errors:
         """With a bound on either side, each at the confidence."""
         if threshold >= self.reach or not self.running.pairs:
             return UNKNOWN
-        return self.running.band(
-            confidence or self.confidence, bisect.bisect(self.close, threshold)
-        )
+        events = bisect.bisect(self.close, threshold)
+        return self.running.band(confidence or self.confidence, events)
 
     def fnmr(self, threshold: float) -> Band:
         if not len(self._owner):
@@ -70,15 +64,9 @@ def errors_of(
         parts = {n: source.only(source.group == n).all_pairs(limit) for n in names if n}
     else:
         whole, names = source, np.array([]) if source.groups is None else source.groups
-        parts = {name: _in_group(source, code) for code, name in enumerate(names) if name}
+        parts = {name: source.in_group(code) for code, name in enumerate(names) if name}
     groups = {str(name): Errors(part, reach, confidence) for name, part in parts.items()}
     return Errors(whole, reach, confidence), groups
-
-
-def _in_group(pairs: Comparisons, code: int) -> Comparisons:
-    sides = pairs.genuine, pairs.impostors, *pairs.failed
-    genuine, impostors, *failed = (side.among(np.asarray(side.group) == code) for side in sides)
-    return replace(pairs, genuine=genuine, impostors=impostors, failed=tuple(failed))
 
 
 def _weighed(pairs: Comparisons, near: Array) -> tuple[Array, Array, Array, Array]:

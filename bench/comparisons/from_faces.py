@@ -7,16 +7,22 @@ from functools import cached_property
 import numpy as np
 
 from bench.arrays import Array
-from bench.comparisons.bounds import SLACK, lower_bounds
 from bench.comparisons.listed import Comparisons, Side
 from bench.contract import Distance
 from bench.errors import InputError
 from bench.metrics.fixed.base import batch_rows
+from bench.metrics.fixed.kernels.pair_values import reduce_all
 from bench.metrics.fixed.vectors import L2
-from bench.ranking.exact.blocks import finished, is_built_in
+from bench.ranking.exact.blocks import checked_distances, finished, is_built_in
 from bench.ranking.exact.matches import concatenated_ranges, run_values
+from bench.ranking.exact.packing import slabs
+from bench.ranking.exact.tiles import GALLERY_PANEL, TILE_QUERIES, Slab, fill_tile
 from bench.threads import in_parts
+from ilmnn._lanes import kernel
 
+_SLAB_VALUES = 2**18
+# Bounds lie about a millionth below the values. An outlier loosens them, but never past this.
+_SLACK = 1e-3
 _BLOCK_VALUES, _BLOCK_ROWS = 2**22, 512
 # One photo of so many people shows roughly where a false match rate lies.
 _SAMPLE = 1000
@@ -91,7 +97,7 @@ class Crowd:
         count = min(self.people, _SAMPLE)
         some = self.vectors[self.starts[np.arange(count) * self.people // count]]
         bounds, gain = lower_bounds(self.distance, some, some)
-        lowered = 1 - 4 * SLACK * is_built_in(self.distance)
+        lowered = 1 - 4 * _SLACK * is_built_in(self.distance)
         return bounds[np.tri(count, k=-1, dtype=bool)].astype(float) * (lowered / gain)
 
     def all_pairs(self, limit: float) -> Comparisons:
@@ -115,3 +121,33 @@ class Crowd:
         faces = np.arange(len(self.person))
         later = (self.starts + self.photos)[self.person] - faces - 1
         return np.repeat(faces, later), concatenated_ranges(faces + 1, later)
+
+
+def lower_bounds(distance: Distance, queries: Array, gallery: Array) -> tuple[Array, float]:
+    """For each query and gallery row, at most ``gain`` times their reduced value; and that gain.
+
+    They come at the speed of the ranking's float32 tiles.
+    """
+    step = min(len(gallery), max(GALLERY_PANEL, _SLAB_VALUES // gallery.shape[1]))
+    if not is_built_in(distance):
+        return checked_distances(distance, queries, gallery, step), 1.0
+    found = np.empty((len(queries), len(gallery)), np.float32)
+    for slab in slabs(distance, queries, gallery, distance.check(queries, gallery), step):
+        _lower(slab, found)
+        part = found[:, slab.first : slab.first + step]
+        if np.median(slab.errors) > _SLACK * np.median(part[:, -1]):
+            exact = reduce_all(slab.reduction, slab.queries, slab.rows)
+            part[:] = slab.gain * (1 - 2.0**-22) * exact
+    return found, slab.gain
+
+
+@kernel
+def _lower(slab: Slab, found: Array) -> None:
+    for i in range(len(found)):
+        if i % TILE_QUERIES == 0:
+            fill_tile(slab, i)
+        row = slab.tile[i % TILE_QUERIES]
+        target = found[i, slab.first : slab.first + len(slab.rows)]
+        offset = np.float32(slab.terms[i] - slab.errors[i])
+        for j in range(len(target)):
+            target[j] = max(row[j] + offset, np.float32(0))

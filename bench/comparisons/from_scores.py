@@ -17,17 +17,15 @@ _BLOCKS = 2**11
 _BLOCK_LABELS = np.array([f"block {number + 1}" for number in range(_BLOCKS)])
 _SAMPLE = 2**15
 _PART = 2**17
+_Notes = list[str]
 
 
-def from_scores(
-    name: str, scores: Scores, threads: int
-) -> tuple[Comparisons, list[str], list[str]]:
+def from_scores(name: str, scores: Scores, threads: int) -> tuple[Comparisons, _Notes, _Notes]:
     """Also gives sentences on how the scores were read, and on what to beware of."""
     independent = scores.people is None or len(scores.people[0]) < MIN_PEOPLE
     labels = _BLOCK_LABELS if independent or not scores.people else scores.people[0]
-    (genuine, failed), (impostors, more) = (
-        _side(scores, is_genuine, independent, threads) for is_genuine in (True, False)
-    )
+    genuine, failed = _side(scores, True, independent, threads)
+    impostors, more = _side(scores, False, independent, threads)
     if not (len(genuine.distances) and len(impostors.distances)):
         raise InputError(
             f"{name} needs scores of pairs of one person and of pairs of two, and lacks one "
@@ -60,28 +58,20 @@ def pairs_fingerprint(scores: Scores) -> str:
     steps = [np.diff(values[kind & np.isfinite(values)]) for kind in (same, ~same)]
     is_sorted = all((step >= 0).all() or (step <= 0).all() for step in steps)
     groups = scores.groups[1] if scores.groups else None
-    return digest(
-        np.packbits(scores.same), len(scores.same), groups, scores.values if is_sorted else None
-    )
+    order = scores.values if is_sorted else None
+    return digest(np.packbits(scores.same), len(scores.same), groups, order)
 
 
-def _sign(
-    name: str, scores: Scores, genuine: Array, impostors: Array
-) -> tuple[float, str, list[str]]:
+def _sign(name: str, scores: Scores, genuine: Array, impostors: Array) -> tuple[float, str, _Notes]:
     """1 for distances and -1 for similarities, a sentence on why, and any doubt."""
     some = [np.sort(side[:: len(side) // _SAMPLE + 1]) for side in (genuine, impostors)]
     lower = Staircase.of(some[0], some[1]).area()
     clear = abs(lower - 0.5) > 3 * np.sqrt(sum(1 / (12 * len(side)) for side in some))
-    is_distance = bool(clear and lower > 0.5) if scores.is_distance is None else scores.is_distance
-    low = bool(lower > 0.5)
-    seen = (
-        f"pairs of one person score {'lower' if low else 'higher'} than pairs of two "
-        f"{max(lower, 1 - lower):.0%} of the time".replace("%", " %")
-    )
-    if scores.is_distance is not None:
-        why = "the column's name says so"
-    else:
-        why = seen if clear else "nothing shows otherwise"
+    low, share = bool(lower > 0.5), f"{100 * max(lower, 1 - lower):.0f} % of the time"
+    seen = f"pairs of one person score {'lower' if low else 'higher'} than pairs of two {share}"
+    is_distance, why = scores.is_distance, "the column's name says so"
+    if is_distance is None:
+        is_distance, why = clear and low, seen if clear else "nothing shows otherwise"
     sentence = f"{name}: {'low' if is_distance else 'high'} means similar, as {why}."
     doubts = []
     if clear and low != is_distance:

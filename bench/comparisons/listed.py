@@ -1,6 +1,6 @@
 """Pairs of faces with their distances and people, whatever measured them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Final, Self
 
 import numpy as np
@@ -20,16 +20,11 @@ _EDGES: Final = "left", "right"
 
 @dataclass(frozen=True, eq=False)
 class Side:
-    """The genuine pairs, or the impostor pairs.
-
-    Attributes:
-        owners: One or two arrays that say whom each pair counts for, from 0.
-        group: Each pair's position among the groups' names.
-    """
+    """The genuine pairs, or the impostor pairs."""
 
     distances: Array
-    owners: tuple[Array, ...]
-    group: Array | None = None
+    owners: tuple[Array, ...]  # one or two arrays that say whom each pair counts for, from 0
+    group: Array | None = None  # each pair's position among the groups' names
 
     def among(self, rows: Array | slice) -> "Side":
         group = None if self.group is None else self.group[rows]
@@ -79,7 +74,7 @@ class Comparisons:
         labels: What each owner is called.
         independent: Nobody is named, so the owners are random blocks of pairs, one for each pair.
         sign: What turned the source's scores into distances: -1 for similarities.
-        groups: The names of the groups, if pairs have them.
+        groups: Their names, if pairs have groups.
         failed: The genuine and the impostor pairs that have no score, and are in neither side.
         photos: Each owner's, where all pairs were compared and only the close impostors are listed.
     """
@@ -104,6 +99,11 @@ class Comparisons:
             for kind, count in ((same, 1), (~same, 2))
         )
         return cls(genuine, impostors, labels, groups=names)
+
+    def in_group(self, code: int) -> Self:
+        sides = self.genuine, self.impostors, *self.failed
+        genuine, impostors, *failed = (side.among(np.asarray(side.group) == code) for side in sides)
+        return replace(self, genuine=genuine, impostors=impostors, failed=tuple(failed))
 
 
 def pair_distances(distance: Distance, vectors: Array, sides: Array) -> Array:

@@ -27,10 +27,7 @@ _Splits = tuple[str, ...]
 
 
 def compare_runs(
-    runs: Sequence[Run],
-    names: Sequence[str],
-    measure: str | None = None,
-    tolerance: float | None = None,
+    runs: Sequence[Run], names: Sequence[str], measure: str | None, tolerance: float | None
 ) -> pd.DataFrame:
     """Each later run against the first, a row per cell they share."""
     rows: list[dict[str, Any]] = []

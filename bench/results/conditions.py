@@ -22,18 +22,12 @@ _ADDED_ERROR = 0.1
 
 @dataclass(frozen=True, eq=False)
 class Condition:
-    """A dataset's scored cells under one protocol and task.
+    """A dataset's scored cells under one protocol and task."""
 
-    Attributes:
-        rows: The best first.
-        estimates: By cell, of the measure that decides. The ``rivals`` are in this order.
-        role: That of its task: classifiers and clusterers answer other questions than distances.
-    """
-
-    rows: list[Row]
-    estimates: dict[int, Estimate]
-    rivals: Rivals
-    role: str | None
+    rows: list[Row]  # the best first
+    estimates: dict[int, Estimate]  # by cell, of the measure that decides
+    rivals: Rivals  # in the order of the estimates
+    role: str | None  # its task's: classifiers and clusterers answer other questions than distances
 
     @property
     def pick(self) -> Row | None:

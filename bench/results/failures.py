@@ -15,13 +15,10 @@ from bench.tasks.task import WITH_FAILURES, Measure
 
 @dataclass(frozen=True, eq=False)
 class Failures:
-    """The ``share`` of attempts that failed.
-
-    Attributes:
-        influence: How each person sways that share. Empty where all pipelines fail alike.
-    """
+    """The ``share`` of attempts that failed."""
 
     share: float
+    # How each person sways that share. Empty where all pipelines fail alike.
     influence: Array = field(default_factory=lambda: np.zeros(0))
 
     def counted_in(self, one: Estimate, measure: Measure) -> Estimate:

@@ -11,6 +11,7 @@ from bench.results.run import Run
 from bench.results.scores import once_per_run
 from bench.statistics.estimates import ALPHA
 from bench.statistics.group_rates import rates_by_group
+from bench.tasks.task import Arrays
 
 _CELL = ("task", "protocol", "representation", "metric")
 _SIDES = ("impostors", "genuine")
@@ -36,11 +37,11 @@ def group_rates(run: Run) -> pd.DataFrame:
 
 
 def rate_table(
-    trials: Sequence[dict[str, Array]], names: Array, strangers: bool, comparisons: int
+    trials: Sequence[Arrays], names: Array, strangers: bool, comparisons: int
 ) -> dict[str, Any]:
     """One cell's columns. Both rates of all the run's ``comparisons`` share the 5 % of error."""
     columns = {"group": names, "threshold": np.array([t["threshold"] for t in trials]).mean()}
-    independent = bool(trials[0].get("independent", False))
+    independent, repeats = bool(trials[0].get("independent", False)), len(trials)
     tests: dict[str, Any] = {}
     members = []
     for name, side in zip(("fpir", "fnir") if strangers else ("fmr", "fnmr"), _SIDES, strict=True):
@@ -49,15 +50,13 @@ def rate_table(
         rate, low, high, p_value, worse = found = np.full((5, len(names)), np.nan)
         if (has := totals[:, 0] > 0).any():
             rows[:, 0] = (np.cumsum(has) - 1)[rows[:, 0]]
-            found[:, has] = rates_by_group(
-                rows, totals[has], independent, len(trials), 2 * comparisons
-            )
+            found[:, has] = rates_by_group(rows, totals[has], independent, repeats, 2 * comparisons)
         with np.errstate(divide="ignore", invalid="ignore"):
             ratio = rate[has].max() / rate[has].min() if has.sum() > 1 else np.nan
         columns |= {name: rate, f"{name}_low": low, f"{name}_high": high}
         tests |= {f"{name}_p_value": p_value, f"{name}_ratio": ratio}
         tests |= {f"{name}_differs": (p_value < ALPHA).any(), f"{name}_worse": worse == 1}
-        tests[side] = -(-totals[:, 0] // len(trials))
+        tests[side] = -(-totals[:, 0] // repeats)
     group = np.unique(np.concatenate(members)) % max(len(names), 1)
     tests["people"] = np.bincount(group, minlength=len(names)) * (not independent)
     lacks = [tests[side] == 0 for side in _SIDES]
@@ -65,7 +64,7 @@ def rate_table(
     return columns | tests | {"note": np.select([lacks[0] & lacks[1], *lacks], notes, "")}
 
 
-def _pooled(trials: Sequence[dict[str, Array]], side: str, names: Array) -> tuple[Array, Array]:
+def _pooled(trials: Sequence[Arrays], side: str, names: Array) -> tuple[Array, Array]:
     """Rows by group and person, and totals by group, summed over the trials."""
     parts, totals = [], np.zeros((len(names) + 1, 2), np.int64)
     for trial in trials:

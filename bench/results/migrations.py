@@ -1,7 +1,8 @@
 """Bringing a stored run from an earlier format to the current one."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import pandas as pd
 
 from bench.arrays import Array
 from bench.results.manifest import Manifest
-from bench.tasks.task import task_named
+from bench.tasks.task import Arrays, task_named
 
 # Format 1 stacked these arrays of a verification trial, a row for each of these measures.
 _STACKED = ("pair_thresholds", "query_accepted", "person_accepted")
@@ -52,29 +53,21 @@ def migrated_manifest(manifest: Manifest) -> Manifest:
 
 
 def check_format_1(
-    manifest: Manifest, faces: Mapping[str, Array], outcomes: Callable[[int], Any], table: Path
+    manifest: Manifest, faces: Arrays, outcomes: Callable[[int], Any], table: Path
 ) -> None:
     """Format 1 has no checksums, so its arrays are held against what its other files say."""
     data, person = manifest.data, faces["person"]
     if (len(person), len(faces["people"])) != (data.faces, data.people):
         raise ValueError("faces.npz holds other faces than run.json describes")
-    stored = _stored_table(table)
-    for number, cell in enumerate(manifest.cells):
+    stored = {}
+    with suppress(OSError, ValueError, KeyError):  # the file is the user's to remove or rearrange
+        stored = pd.read_csv(table).set_index(["cell", "representation", "metric"]).to_dict("index")
+    for n, cell in enumerate(manifest.cells):
         task = task_named(cell.task)
         # Scoring also fails on arrays that are missing or do not fit these faces.
-        merits = [task.merit(outcome, person) for outcome in outcomes(number)]
-        written = stored.get((number, cell.representation, cell.metric), {}).get(task.main)
+        merits = [task.merit(outcome, person) for outcome in outcomes(n)]
+        written = stored.get((n, cell.representation, cell.metric), {}).get(task.main)
         if merits and isinstance(written, float):
             score = task.measures()[task.main].merit(np.mean(merits))
             if abs(score - written) > _ROUNDING:
-                raise ValueError(
-                    f"cells.npz does not give the score of cell {number} in {table.name}"
-                )
-
-
-def _stored_table(path: Path) -> dict[object, dict[object, object]]:
-    """Empty if the user has removed or rearranged the file, which is theirs to do."""
-    try:
-        return pd.read_csv(path).set_index(["cell", "representation", "metric"]).to_dict("index")
-    except (OSError, ValueError, KeyError):
-        return {}
+                raise ValueError(f"cells.npz does not give the score of cell {n} in {table.name}")

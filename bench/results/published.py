@@ -47,11 +47,8 @@ def published_summary(run: Run) -> str | None:
 
 
 def _row(run: Run, table: pd.DataFrame, figure: Published) -> dict[str, Any]:
-    row = figure.model_dump(include={"source", "label", "measure", "remark"}) | {
-        "published": figure.value,
-        "tolerance": np.nan if figure.tolerance is None else figure.tolerance,
-    }
-    name = figure.measure
+    name, tolerance = figure.measure, np.nan if figure.tolerance is None else figure.tolerance
+    row = figure.model_dump() | {"published": figure.value, "tolerance": tolerance}
     scores = table[name].iloc[figure.cells].dropna() if name in table else pd.Series()
     row["picked_on_test"] = len(scores) > 1
     if scores.empty:
@@ -61,15 +58,9 @@ def _row(run: Run, table: pd.DataFrame, figure: Published) -> dict[str, Any]:
         return row | {"representation": "", "metric": "", "remark": remark}
     measure = run_measures(run).get(name)
     peak = table.iloc[int((measure.merit(scores) if measure else scores).idxmax())]
+    row |= peak[["representation", "metric"]].to_dict() | {"cell": int(peak["cell"])}
+    row |= {end: peak.get(f"{name}_{end}", np.nan) for end in ("low", "high")}
     gap = peak[name] - figure.value
-    judged = figure.tolerance is not None
-    return row | {
-        "measured": peak[name],
-        "low": peak.get(f"{name}_low", np.nan),
-        "high": peak.get(f"{name}_high", np.nan),
-        "difference": gap,
-        "reproduced": bool(abs(gap) <= row["tolerance"] + _ROUNDING) if judged else None,
-        "cell": int(peak["cell"]),
-        "representation": peak["representation"],
-        "metric": peak["metric"],
-    }
+    if figure.tolerance is not None:
+        row["reproduced"] = bool(abs(gap) <= tolerance + _ROUNDING)
+    return row | {"measured": peak[name], "difference": gap}

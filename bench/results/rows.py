@@ -1,7 +1,7 @@
 """A row of the results: what was run, what it cost, and where it stands among its rivals."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import nan
 from statistics import fmean
 from typing import Self
@@ -63,23 +63,16 @@ class Columns:
 
 @dataclass(frozen=True, kw_only=True)
 class Row(Columns):
-    """With what the verdict is made of.
-
-    Attributes:
-        score, low, high: The ``measure`` that it is ``ranked_by``, with its 95 % interval.
-        merit: That score, turned so that higher is better.
-        margin: How far behind the truly best a pipeline may be, and still do.
-        failed: The share of attempts that it gave no answer to.
-    """
+    """With what the verdict is made of."""
 
     pipeline: str
-    measure: Measure
+    measure: Measure  # the one that it is ranked by
     score: float = nan
     low: float = nan
     high: float = nan
-    merit: float = nan
-    margin: float = nan
-    failed: float = nan
+    merit: float = nan  # the score, turned so that higher is better
+    margin: float = nan  # how far behind the truly best a pipeline may be, and still do
+    failed: float = nan  # the share of attempts that it gave no answer to
 
     @classmethod
     def of(cls, run: Run, index: int) -> Self:
@@ -87,18 +80,18 @@ class Row(Columns):
         cell, task = run.manifest.cells[index], run.task(index)
         facts = cell.model_dump(exclude={"trials", "exact"})
         facts.update(cell=index, dataset=run.manifest.data.name, pipeline=cell.pipeline)
-        row = cls(measure=task.measure(task.main), **facts)
+        facts["measure"] = task.measure(task.main)
         if not (trials := cell.trials):
-            return row
+            return cls(**facts)
         outcomes, estimate = run.outcomes(index), cell_scores(run)[index]
         # Earlier formats validated by the main measure, whatever ranks the cells now.
         validated = task.ranked_by(outcomes) if run.manifest.format_version > 2 else task.main
         validations = [trial.validation for trial in trials if trial.validation is not None]
         choices = Counter(", ".join(f"{k}={v}" for k, v in t.tuned.items()) for t in trials)
         faces = [outcome.counted() for outcome in outcomes]
-        distinct = {key: len(np.unique(np.hstack([f[key] for f in faces]))) for key in faces[0]}
-        return replace(
-            row,
+        facts |= {key: len(np.unique(np.hstack([f[key] for f in faces]))) for key in faces[0]}
+        return cls(
+            **facts,
             validation=task.measure(validated).merit(fmean(validations or [nan])),
             tuned="; ".join(c + f" ({n}×)" * (len(choices) > 1) for c, n in choices.most_common()),
             feature_size=max(trial.feature_size for trial in trials),
@@ -110,9 +103,6 @@ class Row(Columns):
             resampled=estimate.resampled,
             notes=" ".join(dict.fromkeys(note for trial in trials for note in trial.notes)),
             bytes_per_face=max(t.bytes_per_face or 4 * t.feature_size for t in trials) or nan,
-            queries=distinct.get("queries", 0),
-            unmatched=distinct.get("unmatched", 0),
-            tied=distinct.get("tied", 0),
         )
 
     @property

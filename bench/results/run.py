@@ -17,7 +17,7 @@ from bench.arrays import Array
 from bench.errors import InputError
 from bench.results.manifest import FORMAT_VERSION, Manifest
 from bench.results.migrations import check_format_1, migrate, migrated_manifest
-from bench.tasks.task import Task, task_named
+from bench.tasks.task import Arrays, Task, task_named
 
 ARRAY_FILES = ("cells.npz", "faces.npz")
 _DAMAGE = (OSError, ValueError, LookupError, TypeError, EOFError, zipfile.BadZipFile, zlib.error)
@@ -34,8 +34,8 @@ class Run:
     """
 
     manifest: Manifest
-    faces: Mapping[str, Array]
-    arrays: Mapping[tuple[int, int], Mapping[str, Array]]
+    faces: Arrays
+    arrays: Mapping[tuple[int, int], Arrays]
 
     def task(self, cell: int) -> Task[Any]:
         return task_named(self.manifest.cells[cell].task)
@@ -66,16 +66,13 @@ def write_run(run: Run, folder: Path, more: Iterable[Run] = (), beside: Iterable
             cells |= {f"{_prefix(dataset)}{cell}/{trial}/{k}": array for k, array in arrays.items()}
     for name, arrays in zip(ARRAY_FILES, (cells, faces), strict=True):
         _write_arrays(folder / name, arrays)
-    update = {
-        "format_version": FORMAT_VERSION,
-        "files": {name: checksum(folder / name) for name in (*ARRAY_FILES, *beside)},
-        "more_datasets": [one.manifest for one in runs[1:]],
-    }
-    text = run.manifest.model_copy(update=update).model_dump_json(indent=1)
-    (folder / "run.json").write_text(text, encoding="utf-8")
+    manifest = run.manifest.model_copy(update={"format_version": FORMAT_VERSION})
+    manifest.files = {name: checksum(folder / name) for name in (*ARRAY_FILES, *beside)}
+    manifest.more_datasets = [one.manifest for one in runs[1:]]
+    (folder / "run.json").write_text(manifest.model_dump_json(indent=1), encoding="utf-8")
 
 
-def _write_arrays(path: Path, arrays: Mapping[str, Array]) -> None:
+def _write_arrays(path: Path, arrays: Arrays) -> None:
     # numpy's own writer offers only the default compression, several times slower than level 1.
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for name, array in arrays.items():

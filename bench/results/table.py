@@ -27,12 +27,9 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 def run_measures(run: Run) -> dict[str, Measure]:
     """The measures of the tasks in this run."""
-    tasks = sorted({cell.task for cell in run.manifest.cells}, key=lambda t: task_named(t).main)
-    return {
-        name: measure
-        for task in tasks
-        for name, measure in task_named(task).measures(run.manifest.ranks).items()
-    }
+    names = sorted({cell.task for cell in run.manifest.cells}, key=lambda t: task_named(t).main)
+    of_tasks = (task_named(name).measures(run.manifest.ranks) for name in names)
+    return {name: measure for measures in of_tasks for name, measure in measures.items()}
 
 
 def results_table(run: Run) -> pd.DataFrame:
@@ -98,10 +95,8 @@ def _swept(manifest: Manifest) -> dict[int, dict[str, Any]]:
 def joined_table(runs: Sequence[Run], *, ordered: bool = False) -> pd.DataFrame:
     """The tables of a run's datasets, one after another; ``ordered`` as leaderboards."""
     tables = [leaderboard(_table(run)) if ordered else results_table(run) for run in runs]
-    if len(tables) == 1:
-        return tables[0]
     table = pd.concat(tables, ignore_index=True)
-    return table[["dataset", *table.columns.drop("dataset")]]
+    return table[["dataset", *table.columns.drop("dataset")]] if len(runs) > 1 else table
 
 
 def leaderboard(table: pd.DataFrame) -> pd.DataFrame:

@@ -13,7 +13,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from bench.arrays import Array
-from bench.statistics.query_scores import FalseAlarms, QueryScores
+from bench.statistics.query_scores import QueryScores
 
 ALPHA = 0.05
 # With fewer people than this, faces are resampled instead.
@@ -117,8 +117,12 @@ def estimate(
         culprit = np.where(rival < 0, unit, pd.Index(units).get_indexer(rival))
         harm = _deviations((1 - query_values) * weights, culprit, shares)
         influence -= _BLAME * values[:, None] * harm
-    if alarms:
-        influence = _with_threshold(influence, alarms, unit)
+    if alarms:  # a person also sways the scores by raising false alarms, which move the threshold
+        attempts = np.concatenate([side.shares for side in alarms]) / len(alarms)
+        rates = np.hstack([side.rates for side in alarms])
+        raised = _deviations(rates * attempts, unit, np.bincount(unit, attempts) / attempts.sum())
+        own_gain, gain = np.mean([(side.own_gain, side.gain) for side in alarms], axis=0)
+        influence = own_gain[:, None] * influence + gain[:, None] * raised
 
     photos = np.bincount(np.searchsorted(units, scored), minlength=len(units))
     if trials[0].stands_for != "face":
@@ -145,15 +149,6 @@ def _deviations(amounts: Array, unit: Array, shares: Array) -> Array:
     # A unit pulls the mean towards itself, which hides that much of its own deviation.
     visible = np.sqrt(np.maximum(1 - shares, 1e-9))
     return (totals - totals.sum(axis=1, keepdims=True) * shares) / visible
-
-
-def _with_threshold(influence: Array, alarms: Sequence[FalseAlarms], unit: Array) -> Array:
-    """Add how each person sways the scores by raising false alarms, which move the threshold."""
-    attempts = np.concatenate([side.shares for side in alarms]) / len(alarms)
-    rates = np.hstack([side.rates for side in alarms])
-    raised = _deviations(rates * attempts, unit, np.bincount(unit, attempts) / attempts.sum())
-    own_gain, gain = np.mean([(side.own_gain, side.gain) for side in alarms], axis=0)
-    return own_gain[:, None] * influence + gain[:, None] * raised
 
 
 def _seed_variance(means: Array, splits: Array) -> Array:

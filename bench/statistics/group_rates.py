@@ -38,9 +38,8 @@ def rates_by_group(
     while (left := ~worse).sum() > 1:
         found = np.minimum(tests * _against_the_rest(size[left], wrong[left], effect[left]), 1)
         p_value = found if left.all() else p_value
-        worse[left] = (found < ALPHA) & (
-            (wrong / size)[left] > wrong[left].sum() / size[left].sum()
-        )
+        above = (wrong / size)[left] > wrong[left].sum() / size[left].sum()
+        worse[left] = (found < ALPHA) & above
         if not worse[left].any():
             break
     return rate, low, high, p_value, worse

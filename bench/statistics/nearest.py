@@ -48,13 +48,9 @@ def kept_ranks(others: int) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Nearest:
-    """Each person's distances to ``others`` other people, in one or more rounds.
+    """Each person's distances to ``others`` other people, in one or more rounds."""
 
-    Attributes:
-        distances: ``(rounds, people, ranks)``, at ``kept_ranks(others)``. Forecasts are linear in
-            these values, so give logarithms where there are any.
-    """
-
+    # (rounds, people, kept ranks). Forecasts are linear in these, so give logarithms if possible.
     distances: Array
     others: int
     confidence: float
@@ -69,9 +65,8 @@ class Nearest:
         # Whatever the tail does, a larger crowd holds a match at least as often.
         reached = self.rate(threshold, self.others)
         estimate = max(estimate, reached.estimate)
-        return Band(
-            estimate, min(max(low, reached.low), estimate), max(high, reached.high, estimate)
-        )
+        low, high = min(max(low, reached.low), estimate), max(high, reached.high, estimate)
+        return Band(estimate, low, high)
 
     def first_beyond(self, rate: float, size: int) -> float:
         """The lowest threshold at which the band passes ``rate``; -inf if it always does."""
@@ -87,9 +82,8 @@ class Nearest:
         stop = stop if high(ascending[stop - 1]) > rate else len(ascending)
         place = bisect.bisect(ascending, rate, hi=stop, key=high)
         found = float(ascending[min(place, len(ascending) - 1)])
-        if size == within:
-            return found
-        return min(found, float(np.interp(rate, _LEVELS, self._forecast(size)[2])))
+        forecast = np.interp(rate, _LEVELS, self._forecast(size)[2]) if size > within else np.inf
+        return min(found, float(forecast))
 
     @cached_property
     def _ascending(self) -> tuple[Array, Array]:
@@ -120,8 +114,8 @@ class Nearest:
             np.hstack([self._measured(piece, size) for piece in pieces if len(piece)])
             for size in (self.others, self._part)
         )
-        curves = [np.interp(_LEVELS, np.maximum.accumulate(c), grid) for c in (*whole, part[0])]
-        estimate, low, high, start = curves
+        curves = np.maximum.accumulate([*whole, part[0]], axis=1)
+        estimate, low, high, start = (np.interp(_LEVELS, curve, grid) for curve in curves)
         # Levels that fewer than a handful of people reach are continued, not read off.
         thin = min(_HANDFUL / self.distances.shape[1], 0.5)
         bottom, top = np.searchsorted(_LEVELS, [thin, 1 - thin])

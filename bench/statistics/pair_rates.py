@@ -8,7 +8,6 @@ as prone as the worst in the sample.
 """
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import gammaincinv
@@ -19,23 +18,10 @@ from bench.statistics.nearest import Band
 _UNSEEN_PEOPLE = 2
 
 
-@dataclass(frozen=True, eq=False)
 class RunningRate:
-    """The rate over pairs of people before any event, and after each one.
+    """The rate over pairs of people before any event, and after each one."""
 
-    Attributes:
-        totals: The events' summed weights.
-        variances: How much such a total varies between samples of as many people.
-        worst: The most that any one person has gathered.
-    """
-
-    pairs: float
-    totals: Array
-    variances: Array
-    worst: Array
-
-    @classmethod
-    def of(cls, first: Array, second: Array, weights: Array, met: Array) -> "RunningRate":
+    def __init__(self, first: Array, second: Array, weights: Array, met: Array) -> None:
         """Events between ``first < second``, in order. A pair's weights add up to at most 1.
 
         ``met`` says for each person with how many others they are paired.
@@ -50,8 +36,10 @@ class RunningRate:
         between_pairs = _running_squares(of_pair, weights) - totals**2 / pairs
         # Each pair's own noise is in the sums of both its people, and must count once.
         variances = np.maximum(between_people - between_pairs, between_pairs)
-        worst = np.maximum.accumulate(of_person)[1::2]
-        return cls(pairs, *(np.append(0.0, values) for values in (totals, variances, worst)))
+        worst = np.maximum.accumulate(of_person)[1::2]  # the most that one person has gathered
+        steps = (np.append(0.0, values) for values in (totals, variances, worst))
+        self.totals, self.variances, self.worst = steps
+        self.pairs = pairs
 
     def band(self, confidence: float, events: int) -> Band:
         """After so many events. Each of its edges holds with the confidence."""

@@ -34,20 +34,14 @@ class Difference(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Rivals:
-    """``k`` cells' scores on the same ``u`` units, turned so that higher is better.
-
-    Attributes:
-        influence: ``(k, u)``, as in :class:`Estimate`.
-        resolution: One query's worth: nothing is known more finely, even if all people agree.
-        sign: -1 if the scores are error rates, and so were negated.
-    """
+    """``k`` cells' scores on the same ``u`` units, turned so that higher is better."""
 
     values: Array
-    influence: Array
+    influence: Array  # (k, u), as in Estimate
     seed_variance: Array
     freedom: float
-    resolution: float
-    sign: int = 1
+    resolution: float  # one query's worth: nothing is known more finely, even if all people agree
+    sign: int = 1  # -1 if the scores are error rates, and so were negated
 
     @classmethod
     def of(cls, estimates: Sequence[Estimate], measure: str, sign: int = 1) -> "Rivals":
@@ -61,12 +55,6 @@ class Rivals:
             values[k], seeds[k] = one.values[at], one.seed_variance[at]
         freedom, resolution = estimates[0].freedom, 1 / estimates[0].photos.sum()
         return cls(sign * values, sign * influence, seeds, freedom, resolution, sign)
-
-    def errors_against(self, cell: int) -> Array:
-        """The standard error of each cell's difference from this one."""
-        variance = np.square(self.influence - self.influence[cell]).sum(axis=1)
-        variance += self.seed_variance + self.seed_variance[cell]
-        return np.maximum(np.sqrt(variance), self.resolution)
 
     def contrast(self, weights: Array) -> tuple[float, float]:
         """A weighted sum of the scores, and its standard error."""
@@ -118,17 +106,12 @@ def against_best(rivals: Rivals, best: int) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class BestSet:
-    """For each cell.
+    """For each cell."""
 
-    Attributes:
-        holds: Whether it is in the set that holds the truly best cell 95 % of the time.
-        p_values: For "no rival is better", allowing for their number.
-        gap_low, gap_high: A 95 % interval on how far it is behind the truly best. The upper ends
-            hold for all cells at once, so a cell may be picked by them.
-    """
-
-    holds: Array
-    p_values: Array
+    holds: Array  # whether it is in the set that holds the truly best cell 95 % of the time
+    p_values: Array  # for "no rival is better", allowing for their number
+    # A 95 % interval on how far it is behind the truly best. The upper ends hold for all cells at
+    # once, so a cell may be picked by them.
     gap_low: Array
     gap_high: Array
 
@@ -140,7 +123,10 @@ def best_set(rivals: Rivals) -> BestSet:
     p_values, (low, high) = np.ones(count), np.zeros((2, count))
     noise = _noise(rivals) if 1 < count <= _MOST_DRAWN_CELLS else None
     for cell in range(count if count > 1 else 0):
-        errors, leads = rivals.errors_against(cell), rivals.values - rivals.values[cell]
+        variance = np.square(rivals.influence - rivals.influence[cell]).sum(axis=1)
+        variance += rivals.seed_variance + rivals.seed_variance[cell]
+        errors = np.maximum(np.sqrt(variance), rivals.resolution)
+        leads = rivals.values - rivals.values[cell]
         largest = np.delete(leads / errors, cell).max()
         # Between what one rival alone would need, and Bonferroni's bound for all of them.
         p_alone = stdtr(freedom, -largest)

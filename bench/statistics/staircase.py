@@ -1,7 +1,6 @@
 """The exact ROC of genuine and impostor distances, and what is read from it."""
 
 from bisect import bisect_left
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
@@ -12,7 +11,6 @@ from bench.threads import in_parts, in_threads
 
 # With fewer false alarms allowed than this, a threshold rests on a few stray impostors.
 MIN_FALSE_ALARMS = 5
-_CURVE_POINTS = 100
 # Searching a part at a time keeps its stretch of the impostors in the processor's cache.
 _PART = 2**14
 _WORTH_SHARING = 2**17
@@ -27,11 +25,9 @@ def is_measurable(rate: float | Array, attempts: int) -> Array:
     return allowed_false_alarms(rate, attempts) >= MIN_FALSE_ALARMS
 
 
-def measurable_rates(attempts: int, named: Iterable[float]) -> Array:
-    """Where to draw a curve: from the lowest rate that can be measured, and at the named ones."""
-    lowest = min(MIN_FALSE_ALARMS / attempts, 1)
-    counts = np.round(np.geomspace(lowest, 1, _CURVE_POINTS) * attempts)
-    return np.union1d(counts / attempts, [rate for rate in named if rate >= lowest])
+def lowest_rate(attempts: int) -> float:
+    """The lowest that can be measured, where a curve starts."""
+    return min(MIN_FALSE_ALARMS / attempts, 1)
 
 
 def rate_at(false_alarms: Array, accepted: Array, allowed: Array) -> Array:
@@ -50,17 +46,11 @@ def slope_at(false_alarms: Array, accepted: Array, attempts: int, rate: float) -
 
 @dataclass(frozen=True, eq=False)
 class Staircase:
-    """A pair is accepted at or below a threshold.
+    """A pair is accepted at or below a threshold."""
 
-    Attributes:
-        genuine: The genuine pairs' distances, ascending.
-        below, within: The impostor pairs nearer than each of them, and those no farther.
-        impostors: How many impostor pairs there are.
-    """
-
-    genuine: Array
-    below: Array
-    within: Array
+    genuine: Array  # their distances, ascending
+    below: Array  # how many impostor pairs are nearer than each of them
+    within: Array  # and how many are no farther
     impostors: int
 
     @classmethod
@@ -93,12 +83,8 @@ class Staircase:
 
     def _crossing(self) -> int:
         """The first genuine pair at which false accepts have caught up with false rejects."""
-
-        def has_crossed(position: int) -> bool:
-            accepts, rejects = self._errors(position)
-            return bool(accepts >= rejects)
-
-        return bisect_left(range(len(self.genuine)), True, key=has_crossed)
+        positions = range(len(self.genuine))
+        return bisect_left(positions, 0, key=lambda at: np.subtract(*self._errors(at)))
 
     def most_even(self) -> int:
         """The genuine pair at which the worse of the two error rates is least."""

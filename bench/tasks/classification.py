@@ -52,10 +52,8 @@ def rejection_precision(right: Array, confidence: Array, recall: Array) -> Array
 
 def rejection_curve(outcomes: Sequence[Classified], person: Array) -> pd.DataFrame:
     recall = np.arange(1, _CURVE_POINTS + 1) / _CURVE_POINTS
-    curves = [
-        rejection_precision(one.predicted == person[one.queries], one.confidence, recall)
-        for one in outcomes
-    ]
+    answers = ((one.predicted == person[one.queries], one.confidence) for one in outcomes)
+    curves = [rejection_precision(right, confidence, recall) for right, confidence in answers]
     return pd.DataFrame({"recall": recall, "precision": np.mean(curves, axis=0)})
 
 

@@ -18,20 +18,16 @@ from bench.tasks.task import Outcome, Task
 class Clustered(Outcome):
     clusters: Array
 
-    def contingency(self, person: Array) -> tuple[Array, Array, Array]:
-        """The people, the clusters, and how many faces each person has in each cluster."""
+    def matched(self, person: Array) -> tuple[Array, Array, Array, tuple[Array, Array]]:
+        """The people, the clusters, how many faces each person has in each cluster, and the
+        one-to-one pairing of those rows and columns that labels the most faces rightly."""
+        from scipy.optimize import linear_sum_assignment
+
         people, row = np.unique(person[self.queries], return_inverse=True)
         clusters, column = np.unique(self.clusters, return_inverse=True)
         counts = np.zeros((len(people), len(clusters)), np.int32)
         np.add.at(counts, (row, column), 1)
-        return people, clusters, counts
-
-
-def match_clusters(counts: Array) -> tuple[Array, Array]:
-    """The one-to-one pairing of people (rows) and clusters that labels the most faces rightly."""
-    from scipy.optimize import linear_sum_assignment
-
-    return linear_sum_assignment(counts, maximize=True)
+        return people, clusters, counts, linear_sum_assignment(counts, maximize=True)
 
 
 class Clustering(Task[Clustered]):
@@ -56,8 +52,7 @@ class Clustering(Task[Clustered]):
 
     def scores(self, outcome: Clustered, person: Array, ranks: Iterable[int] = ()) -> QueryScores:
         """Faces in a cluster that is paired with nobody count as wrong."""
-        people, clusters, counts = outcome.contingency(person)
-        rows, columns = match_clusters(counts)
+        people, clusters, _, (rows, columns) = outcome.matched(person)
         owner = np.full(len(clusters), -1)
         owner[columns] = people[rows]
         return accuracy(outcome.queries, owner[np.searchsorted(clusters, outcome.clusters)], person)

@@ -1,6 +1,6 @@
 """Open-set identification: naming enrolled people while turning strangers away."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import ClassVar
 
 import numpy as np
@@ -8,33 +8,27 @@ import pandas as pd
 
 from bench.arrays import Array
 from bench.statistics.query_scores import FalseAlarms, QueryScores
-from bench.statistics.staircase import (
-    allowed_false_alarms,
-    is_measurable,
-    measurable_rates,
-    slope_at,
-)
-from bench.tasks.group_counts import side_counts
+from bench.statistics.staircase import allowed_false_alarms, is_measurable, lowest_rate, slope_at
 from bench.tasks.ranked import CMC, Ranked
 from bench.tasks.setup import Setup
-from bench.tasks.tally import det_curve
-from bench.tasks.task import Curve, Measure, Task
+from bench.tasks.tally import det_curve, side_counts
+from bench.tasks.task import Arrays, Curve, Measure, Task
 
 FALSE_ALARM_RATES = (0.1, 0.01, 0.001)
+_CURVE_POINTS = 100
 
 _MEASURES = {
     "open_auc": Measure(
         "Open-set AUC", "Identification rate averaged over all false-alarm rates from 0 to 1."
     ),
-    **{
-        f"dir_at_{rate}": Measure(
-            f"DIR at {100 * rate:g} % FAR",
-            "Share of enrolled probes accepted and rightly named (1 − FNIR) "
-            f"while at most {100 * rate:g} % of strangers' probes are accepted (FPIR).",
-            threshold=f"threshold_at_{rate}",
-        )
-        for rate in FALSE_ALARM_RATES
-    },
+} | {
+    f"dir_at_{rate}": Measure(
+        f"DIR at {100 * rate:g} % FAR",
+        "Share of enrolled probes accepted and rightly named (1 − FNIR) "
+        f"while at most {100 * rate:g} % of strangers' probes are accepted (FPIR).",
+        threshold=f"threshold_at_{rate}",
+    )
+    for rate in FALSE_ALARM_RATES
 }
 
 
@@ -53,22 +47,19 @@ def _identified(outcome: Ranked, rates: Array) -> tuple[Array, Array]:
     return identified, np.where(refused < np.inf, np.nextafter(refused, -np.inf), np.inf)
 
 
-def open_set_curve(outcomes: Sequence[Ranked], person: Array) -> pd.DataFrame:
+def _points(outcomes: Sequence[Ranked], person: Array) -> pd.DataFrame:
     """``dir`` and ``threshold`` against ``far``, from the lowest rate that can be measured."""
     strangers = min(int(np.sum(one.first_match == 0)) for one in outcomes)
-    rates = measurable_rates(strangers, FALSE_ALARM_RATES)
+    lowest = lowest_rate(strangers)
+    counts = np.round(np.geomspace(lowest, 1, _CURVE_POINTS) * strangers)
+    rates = np.union1d(counts / strangers, [rate for rate in FALSE_ALARM_RATES if rate >= lowest])
     found, threshold = np.mean([_identified(one, rates) for one in outcomes], axis=0)
     return pd.DataFrame({"far": rates, "dir": found, "threshold": threshold})
 
 
-_CURVE = Curve(
-    "Open-set identification",
-    "False alarm rate (FPIR)",
-    "Identification rate (1 − FNIR)",
-    open_set_curve,
-    "rate",
-)
-_DET = det_curve(_CURVE, "fpir", "fnir", "False alarm rate (FPIR)", "Miss rate (FNIR)")
+_FPIR = "False alarm rate (FPIR)"
+_CURVE = Curve("Open-set identification", _FPIR, "Identification rate (1 − FNIR)", _points, "rate")
+_DET = det_curve(_CURVE, "fpir", "fnir", _FPIR, "Miss rate (FNIR)")
 
 
 class OpenSet(Task[Ranked]):
@@ -90,10 +81,8 @@ class OpenSet(Task[Ranked]):
         nearest, enrolled, named = _probes(outcome)
         strangers, found = np.sort(nearest[~enrolled]), np.sort(nearest[named])
         attempts = len(strangers)
-        staircase = (
-            np.searchsorted(strangers, found, side="right"),
-            np.arange(1, len(found) + 1) / enrolled.sum(),
-        )
+        alarms = np.searchsorted(strangers, found, side="right")
+        identified = np.arange(1, len(found) + 1) / enrolled.sum()
         rates = np.array(FALSE_ALARM_RATES)
         limits = _identified(outcome, rates)[1]
         limits[~is_measurable(rates, attempts)] = np.nan
@@ -101,28 +90,20 @@ class OpenSet(Task[Ranked]):
 
         strangers_beyond = 1 - np.searchsorted(strangers, nearest, side="right") / attempts
         found_beyond = (len(found) - np.searchsorted(found, nearest)) / enrolled.sum()
-        slopes = [1.0, *(slope_at(*staircase, attempts, rate) for rate in rates)]
+        slopes = np.array([1.0, *(slope_at(alarms, identified, attempts, rate) for rate in rates)])
+        raised = np.vstack([found_beyond, accepted])
+        columns = (f"threshold_at_{rate}" for rate in FALSE_ALARM_RATES)
         return QueryScores(
             names=tuple(_MEASURES),
             faces=outcome.queries,
             values=np.vstack([strangers_beyond, accepted]) * named,
             weights=enrolled.astype(float),
             rivals=outcome.nearest_wrong_person(person),
-            false_alarms=FalseAlarms(
-                shares=~enrolled / attempts,
-                rates=np.vstack([found_beyond, accepted]),
-                own_gain=np.ones(len(slopes)),
-                gain=-np.array(slopes),
-            ),
-            thresholds={
-                f"threshold_at_{rate}": float(limit)
-                for rate, limit in zip(FALSE_ALARM_RATES, limits, strict=True)
-            },
+            false_alarms=FalseAlarms(~enrolled / attempts, raised, np.ones(len(slopes)), -slopes),
+            thresholds=dict(zip(columns, limits.tolist(), strict=True)),
         )
 
-    def group_counts(
-        self, outcome: Ranked, faces: Mapping[str, Array], threshold: float | None
-    ) -> dict[str, Array]:
+    def group_counts(self, outcome: Ranked, faces: Arrays, threshold: float | None) -> Arrays:
         """Misses and false alarms by the probe's group; by default at an FPIR of 10 %."""
         if "group" not in faces:
             return {}

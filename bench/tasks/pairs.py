@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -30,32 +30,23 @@ _MOST_OF_A_KIND = 0.6
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Paired(Tally):
-    """A tally, with every pair that was scored.
-
-    Attributes:
-        sides, same, fold, group: As in :class:`bench.protocols.pair_folds.PairSplit`.
-        distance, limit: Each pair's distance, and the threshold of its fold.
-        scale: For a fold that was fitted apart, the middle and spread of the held pairs' distances.
-    """
+    """A tally, with every pair that was scored: the fields of ``PairSplit``, and its distance."""
 
     sides: Array
     same: Array
     fold: Array
     distance: Array
-    limit: Array
+    limit: Array  # the threshold of the pair's fold
     group: Array | None = None
+    # For a fold that was fitted apart, the middle and spread of the held pairs' distances.
     scale: Array | None = None
 
     def fold_accuracies(self) -> Array:
-        return _fold_accuracies(self.fold, (self.distance <= self.limit) == self.same)
+        sizes, right = np.bincount(self.fold), (self.distance <= self.limit) == self.same
+        return np.bincount(self.fold, right)[sizes > 0] / sizes[sizes > 0]
 
 
-def _fold_accuracies(fold: Array, right: Array) -> Array:
-    sizes = np.bincount(fold)
-    return np.bincount(fold, right)[sizes > 0] / sizes[sizes > 0]
-
-
-def paired(pairs: dict[str, Array], person: Array, threshold: float | None) -> Paired:
+def paired(pairs: dict[str, Any], person: Array, threshold: float | None) -> Paired:
     """The outcome from the fields that it has for each pair."""
     same, distance = pairs["same"], pairs["distance"]
     queries, position = np.unique(pairs["sides"], return_inverse=True)
@@ -65,11 +56,11 @@ def paired(pairs: dict[str, Array], person: Array, threshold: float | None) -> P
     accepted = distance <= pairs["limit"]
     hits = position[0, accepted & same]
     alarms = np.array(found.impostors.owners)[:, accepted[~same]].ravel()
-    fields["query_accepted"]["accuracy"] = np.bincount(hits, minlength=len(queries))
-    fields["person_accepted"]["accuracy"] = np.bincount(alarms, minlength=len(found.labels))
-    fields["exact"]["accuracy"] = np.array(_fold_accuracies(pairs["fold"], accepted == same).mean())
-    fields.update(pairs)
-    return Paired(queries=queries, **fields)
+    outcome = Paired(queries=queries, **fields, **pairs)
+    outcome.query_accepted["accuracy"] = np.bincount(hits, minlength=len(queries))
+    outcome.person_accepted["accuracy"] = np.bincount(alarms, minlength=len(found.labels))
+    outcome.exact["accuracy"] = np.array(outcome.fold_accuracies().mean())
+    return outcome
 
 
 def joined(folds: Sequence[Paired], person: Array, threshold: float | None) -> Paired:
@@ -137,10 +128,9 @@ class Pairs(PairTask[Paired]):
         if split.same[scored].all() or not split.same[scored].any():
             raise UndefinedError("a learned step needs both kinds of pair in every fold")
         kept = {name: values[..., scored] for name, values in pairs.items()}
-        outcome, held = paired(kept, setup.faces.person, setup.threshold), split.fold == HELD
-        return replace(
-            outcome, scale=_scale(distance[held], split.same[held]) if held.any() else None
-        )
+        held = split.fold == HELD
+        scale = _scale(distance[held], split.same[held]) if held.any() else None
+        return replace(paired(kept, setup.faces.person, setup.threshold), scale=scale)
 
     def scores(self, outcome: Paired, person: Array, ranks: Iterable[int] = ()) -> QueryScores:
         scores, folds = super().scores(outcome, person), outcome.fold_accuracies()

@@ -19,18 +19,14 @@ NOT_FOUND = 2**31 - 1
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Ranked(Outcome):
-    """The queries with the fields of :class:`bench.ranking.ranking.Ranking`.
-
-    Attributes:
-        depth: How many faces an index ranked for each query; None if the whole gallery was.
-    """
+    """The queries with the fields of :class:`bench.ranking.ranking.Ranking`."""
 
     ranks: Array
     offsets: Array
     neighbours: Array
     distances: Array
     tied: Array
-    depth: Array | None = None
+    depth: Array | None = None  # how many faces an index ranked for each query; None if all
 
     @staticmethod
     def found(setup: Setup, search: Search) -> "Ranked":

@@ -33,11 +33,6 @@ _PRECISION_MEASURES = {
 }
 
 
-def _rank_measure(k: int) -> Measure:
-    where = "ranked first" if k == 1 else f"among the first {k}"
-    return Measure(f"Rank-{k}", f"Share of queries with a true match {where}.")
-
-
 def _blocks(outcome: Ranked) -> Iterator[tuple[Array, Array, Array, Array, Array]]:
     """Matched queries, where their ranks start, how many they have, the ranks, the precisions."""
     offsets = outcome.offsets.astype(np.int64, copy=False)
@@ -64,10 +59,8 @@ def precision_recall(outcomes: Sequence[Ranked], person: Array) -> pd.DataFrame:
     """The best ``precision`` at or beyond each tenth of ``recall``, over the matched queries."""
     if outcomes[0].depth is not None:
         return pd.DataFrame({"recall": [], "precision": []})
-    curves = [
-        np.concatenate([_interpolated(s, c, p) for _, s, c, _, p in _blocks(one)]).mean(axis=0)
-        for one in outcomes
-    ]
+    by_query = ([_interpolated(s, c, p) for _, s, c, _, p in _blocks(one)] for one in outcomes)
+    curves = [np.concatenate(blocks).mean(axis=0) for blocks in by_query]
     return pd.DataFrame({"recall": _RECALL_TENTHS / 10, "precision": np.mean(curves, axis=0)})
 
 
@@ -86,8 +79,11 @@ class Retrieval(Task[Ranked]):
     with_failures = ("rank1", "map")
 
     def measures(self, ranks: Iterable[int] = ()) -> dict[str, Measure]:
-        cutoffs = sorted({*_RANKS, *ranks})
-        return {f"rank{k}": _rank_measure(k) for k in cutoffs} | _PRECISION_MEASURES
+        found = {}
+        for k in sorted({*_RANKS, *ranks}):
+            where = "ranked first" if k == 1 else f"among the first {k}"
+            found[f"rank{k}"] = Measure(f"Rank-{k}", f"Share of queries with a true match {where}.")
+        return found | _PRECISION_MEASURES
 
     def run(self, setup: Setup) -> Ranked:
         return Ranked.found(setup, setup.search())

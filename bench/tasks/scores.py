@@ -1,6 +1,6 @@
 """Scores: verification by another system, of which only a score for each pair is known."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -12,20 +12,16 @@ from bench.errors import UndefinedError
 from bench.statistics.query_scores import QueryScores
 from bench.tasks.setup import Setup
 from bench.tasks.tally import PairTask, Tally, tally_fields
+from bench.tasks.task import Arrays
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Scored(Tally):
-    """Its queries are people or, where the file names none, random blocks of pairs.
+    """Its queries are people or, where the file names none, random blocks of pairs."""
 
-    Attributes:
-        sign: What turns the file's scores into distances and back: -1 for similarities.
-        independent: Whether the queries are blocks.
-        failed: Each query's ``genuine`` and ``impostors`` pairs that have no score, if any has.
-    """
-
-    sign: Array
-    independent: Array
+    sign: Array  # turns the file's scores into distances and back: -1 for similarities
+    independent: Array  # whether the queries are blocks
+    # Each query's "genuine" and "impostors" pairs that have no score, if any has.
     failed: dict[str, Array] = field(default_factory=dict)
 
     @classmethod
@@ -57,9 +53,7 @@ class Scores(PairTask[Scored]):
         scores = super().scores(outcome, person)
         return replace(scores, stands_for="block" if outcome.independent else "person")
 
-    def group_counts(
-        self, outcome: Scored, faces: Mapping[str, Array], threshold: float | None
-    ) -> dict[str, Array]:
+    def group_counts(self, outcome: Scored, faces: Arrays, threshold: float | None) -> Arrays:
         if not outcome.groups:
             return {}
         shown = outcome.in_own_units(outcome.groups["threshold"])

@@ -1,6 +1,6 @@
 """What the tasks that judge pairs share: counts kept of the pairs, their measures and curves."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, TypeVar
 
@@ -9,21 +9,14 @@ import pandas as pd
 
 from bench.arrays import Array
 from bench.comparisons.listed import Comparisons
+from bench.statistics import staircase
 from bench.statistics.query_scores import FalseAlarms, QueryScores
-from bench.statistics.staircase import (
-    MIN_FALSE_ALARMS,
-    Staircase,
-    allowed_false_alarms,
-    is_measurable,
-    rate_at,
-    slope_at,
-    sorted_copies,
-)
-from bench.tasks.group_counts import shared_threshold, side_counts
-from bench.tasks.task import Curve, Measure, Outcome, Task
+from bench.statistics.staircase import Staircase, allowed_false_alarms
+from bench.tasks.task import Arrays, Curve, Measure, Outcome, Task
 
 FALSE_ACCEPT_RATES = {f"tar_at_{rate}": rate for rate in (0.01, 0.001, 0.0001)}
 AT_THRESHOLDS = ("eer", *FALSE_ACCEPT_RATES)
+_SHARED_RATE = 0.01
 _CURVE_POINTS = 100
 
 MEASURES = {
@@ -35,15 +28,14 @@ MEASURES = {
         "eer_threshold",
     ),
     "auc": Measure("AUC", "Chance that a pair of one person is more alike than one of two."),
-    **{
-        name: Measure(
-            f"TAR at {100 * rate:g} % FAR",
-            "Share of same-person pairs accepted (1 − FNMR) "
-            f"while at most {100 * rate:g} % of others are (FMR).",
-            threshold=f"threshold_at_{rate}",
-        )
-        for name, rate in FALSE_ACCEPT_RATES.items()
-    },
+} | {
+    name: Measure(
+        f"TAR at {100 * rate:g} % FAR",
+        "Share of same-person pairs accepted (1 − FNMR) "
+        f"while at most {100 * rate:g} % of others are (FMR).",
+        threshold=f"threshold_at_{rate}",
+    )
+    for name, rate in FALSE_ACCEPT_RATES.items()
 }
 
 
@@ -59,7 +51,7 @@ class Tally(Outcome):
         person_impostors, person_accepted: The impostor pairs of each querying person, and those
             accepted at a nearby threshold; only the intervals use these.
         exact: Measures that need every pair.
-        groups: The errors of each group, as :mod:`bench.tasks.group_counts` gives them.
+        groups: The errors of each group, as :func:`side_counts` gives them.
     """
 
     pair_totals: Array
@@ -110,6 +102,33 @@ def roc_fields(stairs: Staircase) -> dict[str, Any]:
     }
 
 
+def shared_threshold(stairs: Staircase) -> float:
+    """The groups' one: at an FMR of 1 %, or the EER's if that cannot be measured or reached."""
+    last = int(stairs.last_within(np.array(_SHARED_RATE)))
+    usable = last >= 0 and staircase.is_measurable(_SHARED_RATE, stairs.impostors)
+    return float(stairs.genuine[last if usable else stairs.most_even()])
+
+
+def side_counts(
+    side: str, group: Array, people: Sequence[Array], errors: Array, attempts: Array | None = None
+) -> dict[str, Array]:
+    """Under ``side``, rows of group, person, attempts and errors; and each group's totals.
+
+    An attempt counts for each of its ``people``, and once in the totals.
+    """
+    size = max((int(who.max(initial=0)) for who in people), default=0) + 1
+    keys = np.concatenate([group.astype(np.int64) * size + who for who in people])
+    if keys.max(initial=0) < 4 * len(keys):  # no sort is needed
+        distinct, row = np.arange(keys.max() + 1), keys
+    else:
+        distinct, row = np.unique(keys, return_inverse=True)
+    amounts = (attempts, errors)
+    sums = [np.bincount(row, a if a is None else np.tile(a, len(people))) for a in amounts]
+    rows = np.column_stack([*np.divmod(distinct, size), *sums]).astype(np.int64)
+    totals = np.column_stack([np.bincount(group, amount) for amount in amounts])
+    return {side: rows[rows[:, 2] > 0], f"{side}_totals": totals.astype(np.int64)}
+
+
 def tally_fields(
     found: Comparisons,
     people: Array,
@@ -123,7 +142,8 @@ def tally_fields(
     """
     asking, size = queries or (found.genuine.owners[0], len(people))
     genuine, impostors = replace(found.genuine, owners=(asking,)), found.impostors
-    ascending, strangers = sorted_copies([genuine.distances, impostors.distances], threads)
+    sides = [genuine.distances, impostors.distances]
+    ascending, strangers = staircase.sorted_copies(sides, threads)
     stairs = Staircase.of(ascending, strangers, threads)
     _, limits, nearby = operating_points(stairs)
     *accepted, asked = genuine.within(limits, size, threads)
@@ -163,7 +183,7 @@ def roc(outcomes: Sequence[Tally], person: Array) -> pd.DataFrame:
     """``tar`` and ``threshold`` against ``far``, from the lowest rate that can be measured."""
     smallest = min(outcomes, key=lambda one: one.pair_totals[1])
     rates = _exact_points(smallest)[0]
-    rates = rates[rates >= min(MIN_FALSE_ALARMS / smallest.pair_totals[1], 1)]
+    rates = rates[rates >= staircase.lowest_rate(smallest.pair_totals[1])]
     curves = [[np.interp(rates, far, y) for y in ys] for far, *ys in map(_exact_points, outcomes)]
     tar, threshold = np.mean(curves, axis=0)
     return pd.DataFrame({"far": rates, "tar": tar, "threshold": threshold})
@@ -191,9 +211,7 @@ class PairTask(Task[TallyT]):
     measured = MEASURES
     curves: ClassVar[dict[str, Curve]] = {"roc": _ROC, "det": _DET}
 
-    def group_counts(
-        self, outcome: TallyT, faces: Mapping[str, Array], threshold: float | None
-    ) -> dict[str, Array]:
+    def group_counts(self, outcome: TallyT, faces: Arrays, threshold: float | None) -> Arrays:
         return outcome.groups
 
     def scores(self, outcome: TallyT, person: Array, ranks: Iterable[int] = ()) -> QueryScores:
@@ -215,15 +233,16 @@ class PairTask(Task[TallyT]):
             if name not in AT_THRESHOLDS:
                 continue
             rate = FALSE_ACCEPT_RATES.get(name, exact["eer"])
-            slope = slope_at(*stairs, impostors, rate)
+            slope = staircase.slope_at(*stairs, impostors, rate)
             alarms[row] *= rate * attempts.sum() / max(outcome.person_accepted[name].sum(), 1)
             threshold = float(outcome.in_own_units(outcome.pair_thresholds[name]))
             if name == "eer":
                 # The equal error rate moves along the diagonal, so both kinds of error pull on it.
                 values[row] = 1 - values[row]
                 own_gain[row], gain[row] = 1 / (1 + slope), slope / (1 + slope)
-            elif is_measurable(rate, impostors):
-                exact[name] = float(rate_at(*stairs, allowed_false_alarms(rate, impostors)))
+            elif staircase.is_measurable(rate, impostors):
+                allowed = allowed_false_alarms(rate, impostors)
+                exact[name] = float(staircase.rate_at(*stairs, allowed))
                 gain[row] = -slope
             else:
                 values[row] = exact[name] = threshold = np.nan
@@ -231,12 +250,6 @@ class PairTask(Task[TallyT]):
 
         who = np.unique(person[outcome.queries], return_inverse=True)[1]
         shares = (attempts / np.bincount(who) / impostors)[who]
-        return QueryScores(
-            names,
-            outcome.queries,
-            values,
-            asked.astype(float),
-            false_alarms=FalseAlarms(shares, alarms[:, who], own_gain, gain),
-            exact=exact,
-            thresholds=thresholds,
-        )
+        raised, weights = FalseAlarms(shares, alarms[:, who], own_gain, gain), asked.astype(float)
+        scores = QueryScores(names, outcome.queries, values, weights, false_alarms=raised)
+        return replace(scores, exact=exact, thresholds=thresholds)

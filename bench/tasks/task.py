@@ -23,6 +23,7 @@ from bench.tasks.setup import Setup
 if TYPE_CHECKING:
     from bench.data.faces import Faces
 
+Arrays = Mapping[str, Array]
 BY_PERSON, WITH_FAILURES = "_by_person", "_with_failures"
 _VARIANTS = {
     WITH_FAILURES: ("with failures", "A photo with no face, or a pair with no score, is an error."),
@@ -32,18 +33,13 @@ _VARIANTS = {
 
 @dataclass(frozen=True)
 class Measure:
-    """A score between 0 and 1.
-
-    Attributes:
-        threshold: The column that says where it was read.
-        plain: For a variant that only the verdict goes by, the usual measure behind it.
-    """
+    """A score between 0 and 1."""
 
     label: str
     definition: str
     higher_is_better: bool = True
-    threshold: str | None = None
-    plain: str | None = None
+    threshold: str | None = None  # the column that says where it was read
+    plain: str | None = None  # the usual measure behind a variant that only the verdict goes by
 
     def merit(self, value: Any) -> Any:
         """An error rate as one minus itself, so that higher is better. Its own inverse."""
@@ -52,13 +48,9 @@ class Measure:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Outcome:
-    """One trial's answers. A field is an array, None, or a dict of arrays stored as ``field.key``.
+    """One trial's answers. A field is an array, None, or a dict of arrays kept as ``field.key``."""
 
-    Attributes:
-        queries: The rows of the faces that were scored.
-    """
-
-    queries: Array
+    queries: Array  # the rows of the faces that were scored
 
     def arrays(self) -> dict[str, Array]:
         stored: dict[str, Array] = {}
@@ -70,7 +62,7 @@ class Outcome:
         return stored
 
     @classmethod
-    def of(cls, arrays: Mapping[str, Array]) -> Self:
+    def of(cls, arrays: Arrays) -> Self:
         values: dict[str, Any] = {}
         for stored, array in arrays.items():
             name, _, key = stored.partition(".")
@@ -163,10 +155,8 @@ class Task(ABC, Generic[OutcomeT]):
         """What random answers score on average, when a query meets ``searched`` faces."""
         return 0.5
 
-    def group_counts(
-        self, outcome: OutcomeT, faces: Mapping[str, Array], threshold: float | None
-    ) -> dict[str, Array]:
-        """Errors at a shared threshold, as :mod:`bench.tasks.group_counts` has them, if any."""
+    def group_counts(self, outcome: OutcomeT, faces: Arrays, threshold: float | None) -> Arrays:
+        """Errors at a shared threshold, as ``tally.side_counts`` has them, if any."""
         return {}
 
     def rows(self, split: Split) -> tuple[Array, Array]:

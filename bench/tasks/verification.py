@@ -14,10 +14,10 @@ from bench.errors import UndefinedError
 from bench.ranking.searcher import Search
 from bench.statistics.query_scores import FalseAlarms, QueryScores
 from bench.statistics.staircase import Staircase
-from bench.tasks.group_counts import shared_threshold, side_counts
+from bench.tasks import tally
 from bench.tasks.ranked import CMC, Ranked
 from bench.tasks.setup import Setup
-from bench.tasks.tally import PairTask, Tally, by_measure, operating_points, roc_fields
+from bench.tasks.tally import PairTask, Tally, by_measure, side_counts
 from bench.tasks.task import BY_PERSON
 
 if TYPE_CHECKING:
@@ -34,14 +34,11 @@ _SPAN = 3
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Verified(Ranked, Tally):
-    """The queries' rankings, and the tally of all their pairs.
+    """The queries' rankings, and the tally of all their pairs."""
 
-    Attributes:
-        by_person: At the equal error rate with every person weighing the same: each query's
-            ``missed`` pairs, each person's rate of ``alarms``, and the curve's ``slope``.
-    """
-
-    by_person: dict[str, Array] = field(default_factory=dict)  # from the third format on
+    # From the third format on, at the equal error rate with every person weighing the same: each
+    # query's "missed" pairs, each person's rate of "alarms", and the curve's "slope".
+    by_person: dict[str, Array] = field(default_factory=dict)
 
     def person_scores(self, person: Array) -> QueryScores:
         _, who, photos = np.unique(person[self.queries], return_inverse=True, return_counts=True)
@@ -49,13 +46,10 @@ class Verified(Ranked, Tally):
         # A person sways the rate through their own, and as the other face in everyone else's pairs.
         shares = 1 / len(photos) + attempts / self.pair_totals[1] - attempts / attempts.sum()
         alarms, gains = self.by_person["alarms"][None, who], np.array([[1], [slope]]) / (1 + slope)
-        return QueryScores(
-            (EER_BY_PERSON,),
-            self.queries,
-            self.by_person["missed"][None] / np.maximum(asked, 1),
-            asked / np.bincount(who, asked).clip(1)[who],
-            false_alarms=FalseAlarms((shares / photos)[who], alarms, *gains),
-        )
+        raised = FalseAlarms((shares / photos)[who], alarms, *gains)
+        missed = self.by_person["missed"][None] / np.maximum(asked, 1)
+        weights = asked / np.bincount(who, asked).clip(1)[who]
+        return QueryScores((EER_BY_PERSON,), self.queries, missed, weights, false_alarms=raised)
 
 
 def verify(search: Search, ranked: Ranked) -> tuple[Verified, float]:
@@ -67,16 +61,15 @@ def verify(search: Search, ranked: Ranked) -> tuple[Verified, float]:
     if not (len(genuine) and pairs.impostors):
         raise UndefinedError("verification needs pairs of one person and pairs of two")
     stairs = Staircase(genuine, pairs.impostors_below, pairs.impostors_within, pairs.impostors)
-    _, limits, nearby = operating_points(stairs)
+    _, limits, nearby = tally.operating_points(stairs)
 
     # For the AUC's interval, a pair's place among the impostors is read from a thinned ROC.
     marks = np.arange(len(genuine) - 1, -1, -(len(genuine) // _AUC_MARKS + 1))[::-1]
     farther = 1 - (stairs.below[marks] + stairs.within[marks]) / (2 * stairs.impostors)
     limits = np.append(np.inf, limits)[:, None]
+    edges = genuine[marks[:-1]]
     *counts, placed = pairs.sum_by_query(
-        lambda found: np.vstack(
-            [found <= limits, farther[np.searchsorted(genuine[marks[:-1]], found)]]
-        )
+        lambda found: np.vstack([found <= limits, farther[np.searchsorted(edges, found)]])
     )
     asked, *accepted = np.array(counts, np.int32)
     alarms = pairs.person_within[:, np.searchsorted(pairs.grid, nearby)].T
@@ -85,19 +78,19 @@ def verify(search: Search, ranked: Ranked) -> tuple[Verified, float]:
     shares = np.diff(np.concatenate([[0], (reached[:-1] + reached[1:]) / 2, [1]]))
     outcome = Verified(
         **vars(ranked),
-        **roc_fields(stairs),
+        **tally.roc_fields(stairs),
         query_genuine=asked,
         query_accepted=by_measure(accepted) | {"auc": placed},
         person_impostors=pairs.person_impostors,
         person_accepted=by_measure(alarms) | {"auc": pairs.person_within @ shares},
     )
     by_person = _by_person(pairs, outcome, search.query_people)
-    return replace(outcome, by_person=by_person), shared_threshold(stairs)
+    return replace(outcome, by_person=by_person), tally.shared_threshold(stairs)
 
 
-def _by_person(pairs: PairCounts, tally: Tally, query_people: Array) -> dict[str, Array]:
+def _by_person(pairs: PairCounts, kept: Tally, query_people: Array) -> dict[str, Array]:
     """Pairs grow as the square of a person's photos, so both rates are averaged over people."""
-    who, asked = np.searchsorted(pairs.people, query_people), tally.query_genuine
+    who, asked = np.searchsorted(pairs.people, query_people), kept.query_genuine
     own = np.bincount(who, asked)
     weights = 1 / np.maximum(own[who], 1) / np.count_nonzero(own)
     # People's false accepts are known at a grid, and follow everyone's between its values.
@@ -106,8 +99,8 @@ def _by_person(pairs: PairCounts, tally: Tally, query_people: Array) -> dict[str
     alarms = np.pad(pairs.person_within, ((0, 0), (1, 0))) / pairs.person_impostors.clip(1)[:, None]
     rates = alarms.mean(axis=0)
     # The rates cross between the usual threshold, and where false accepts reach its false rejects.
-    usual = np.searchsorted(genuine, tally.pair_thresholds["eer"])
-    rejects = weights @ (asked - tally.query_accepted["eer"])
+    usual = np.searchsorted(genuine, kept.pair_thresholds["eer"])
+    rejects = weights @ (asked - kept.query_accepted["eer"])
     ends = np.interp(rejects * np.array([1, 1 / _SPAN, _SPAN]), rates, counts)
     reached, *wide = np.searchsorted(within, ends.astype(np.int64) + 1)
     between = np.linspace(min(usual, reached) - 1, max(usual, reached), _TRIED).astype(np.int64)

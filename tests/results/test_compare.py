@@ -19,8 +19,8 @@ BEFORE = {"a": blurred(0), "b": blurred(0), "c": blurred(2), "d": blurred(0), "e
 AFTER = {"a": blurred(0), "b": blurred(2), "c": blurred(0), "d": "x", "e": blurred(0), "f": "x"}
 
 
-def compare_runs(runs, **options):
-    return comparing.compare_runs(runs, ["old", "new"], **options)
+def compare_runs(runs, measure=None, tolerance=None):
+    return comparing.compare_runs(runs, ["old", "new"], measure, tolerance)
 
 
 @pytest.mark.parametrize("protocol", [kfold, partial(verification, train=0)])

@@ -21,9 +21,9 @@ from bench.ranking.searcher import ExactSearcher, Search
 from bench.results.groups import rate_table
 from bench.statistics.estimates import estimate
 from bench.statistics.paired import difference
-from bench.tasks.group_counts import side_counts
 from bench.tasks.pairs import best_threshold, paired
 from bench.tasks.ranked import Ranked
+from bench.tasks.tally import side_counts
 from bench.tasks.task import task_named
 from bench.tasks.verification import verify
 

@@ -16,7 +16,7 @@ def test_the_running_sums_equal_those_of_the_matrix_of_pairs(listed):
     first[::2] = 0  # someone who attracts events
     weights, paired = rng.random(60) / 8, np.triu(rng.random((12, 12)) < listed, 1)
     paired[first, second] = True
-    running = RunningRate.of(first, second, weights, (paired | paired.T).sum(axis=1))
+    running = RunningRate(first, second, weights, (paired | paired.T).sum(axis=1))
     for count in (1, 7, 60):
         matrix = np.zeros((12, 12))
         np.add.at(matrix, (first[:count], second[:count]), weights[:count])
@@ -28,7 +28,7 @@ def test_the_running_sums_equal_those_of_the_matrix_of_pairs(listed):
 
 
 def test_events_that_share_nobody_get_poissons_bound_for_one_more():
-    running = RunningRate.of(np.arange(5), np.arange(5, 10), np.ones(5), everyone(100_000))
+    running = RunningRate(np.arange(5), np.arange(5, 10), np.ones(5), everyone(100_000))
     means = [running.band(0.95, events).high * running.pairs for events in range(6)]
     np.testing.assert_allclose(poisson.cdf(np.arange(6) + 1, means), 0.05, rtol=1e-2)
 
@@ -37,7 +37,7 @@ def test_events_that_share_nobody_get_poissons_bound_for_one_more():
 def test_the_people_needed_are_the_fewest_that_bound_the_rate(rate):
     none, needed = np.arange(0), people_needed(rate, 0.95)
     fewer, enough = (
-        RunningRate.of(none, none, none, everyone(people)).band(0.95, 0).high
+        RunningRate(none, none, none, everyone(people)).band(0.95, 0).high
         for people in (needed - 1, needed)
     )
     assert enough <= rate < fewer
@@ -51,7 +51,7 @@ def test_the_bound_holds_however_unevenly_people_attract_events(shape):
     for _ in range(300):
         prone = rng.gamma(shape, 1 / shape, 150)
         events = rng.random(len(a)) < 0.003 * prone[a] * prone[b]
-        running = RunningRate.of(a[events], b[events], np.ones(events.sum()), everyone(150))
+        running = RunningRate(a[events], b[events], np.ones(events.sum()), everyone(150))
         bounds.append(running.band(0.95, events.sum()))
     _, low, high = np.transpose(bounds)
     assert min(np.mean(high >= 0.003), np.mean(low <= 0.003)) >= 0.93

@@ -9,7 +9,7 @@ from bench.report.boards import Board
 from bench.report.exhibits.exhibit import BY_ROWS, Exhibit
 from bench.report.shapes import Axis, Matrix, Row
 from bench.tasks.classification import Classified
-from bench.tasks.clustering import Clustered, match_clusters
+from bench.tasks.clustering import Clustered
 
 _MOST_PEOPLE = 100
 # In a larger matrix the counts do not fit their squares.
@@ -24,8 +24,7 @@ def confusion_of(outcome: Classified | Clustered, person: Array, labels: Array) 
         counts = np.zeros((len(people), len(people)), np.int32)
         np.add.at(counts, tuple(codes.reshape(2, -1)), 1)
         return [labels[people], labels[people], counts]
-    people, clusters, counts = outcome.contingency(person)
-    rows, columns = match_clusters(counts)
+    people, clusters, counts, (rows, columns) = outcome.matched(person)
     rows = np.append(rows, np.setdiff1d(np.arange(len(people)), rows))
     columns = np.append(columns, np.setdiff1d(np.arange(len(clusters)), columns))
     return [labels[people[rows]], clusters[columns], counts[rows][:, columns]]
