@@ -15,7 +15,8 @@ from bench.publishing import check_file, check_folder, publishing, write_file
 NAMES = ("a", "b")
 # Loads the two modules without the package, whose import would take most of the test's time.
 KILLED = """
-import os, pathlib, sys, types
+import os, pathlib, signal, sys, types
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it ignored
 package, folder, renames, number = sys.argv[1:]
 sys.modules["bench"] = types.ModuleType("bench")
 sys.modules["bench"].__path__ = [package]

@@ -37,7 +37,7 @@ def test_it_reaches_a_verdict_with_each_models_own_score(example, tmp_path, caps
     faces = bench.load("orl")
     for name, model in example["my_models"](faces.samples[0].size).items():
         vectors = example["embed"](model, faces.samples)
-        alone = bench.run(data=(vectors, faces.labels), metric="cosine")
+        alone = bench.run(data=(vectors, faces.labels), metric="cosine", protocol="disjoint")
         assert table["map"][name] == alone["map"][0]
     assert not table.ties_best["narrow"]
     assert f"Recommended: {table.recommended.idxmax()}" in capsys.readouterr().out
