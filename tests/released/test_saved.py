@@ -18,6 +18,8 @@ DISTANCES = json.loads((FORMAT2 / "pipelines" / "distances.json").read_text("utf
 
 @pytest.mark.parametrize("name", DISTANCES)
 def test_a_saved_pipeline_gives_the_same_distances(name):
+    if name.startswith("pickled"):  # a pickle needs libraries as new as those that wrote it
+        pytest.importorskip("numpy", minversion="2")
     path = FORMAT2 / "pipelines" / f"{name}.npz"
     pipeline = bench.load_pipeline(path, allow_pickle=name.startswith("pickled"))
     samples = bench.load(FORMAT2.parent / "format1" / "faces.npz").samples
