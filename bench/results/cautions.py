@@ -83,8 +83,8 @@ def _of_scores(run: Run, rows: list[Row]) -> _Cautions:
     # A clear winner owes nothing to luck, and the luckier of two very little.
     if tied > 2 and not best.selected:
         yield errors.SelectionCaution(
-            f"The best of {tied:,} pipelines that tie was picked on the test faces, which flatters "
-            "its score. Measure it on other people before you quote it."
+            "The best of several that tie was picked on the test faces, which flatters its "
+            "score. Measure it on other people before you quote it."
         )
 
 
