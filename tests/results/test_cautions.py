@@ -46,7 +46,7 @@ SAID = {
         lambda: run_of({"a": FEW.samples}, FEW, lambda faces: verification(faces, train=0)),
     ),
     "sweep's peak": ("Selection", _swept),
-    "best of 3 pipelines": (
+    "best of several": (
         "Selection",
         lambda: run_of({str(n): blurred(n) for n in (0, 0.001, 0.002)}),
     ),
