@@ -10,7 +10,7 @@ from markupsafe import Markup, escape
 
 _FOLDER = Path(__file__).parent
 # In the order in which they build on one another. The scripts share one scope.
-_STYLES = ("base", "controls", "verdict", "tables", "figures", "cell", "audit", "phone", "print")
+_STYLES = ("base", "controls", "verdict", "tables", "figures", "cell", "review", "phone", "print")
 _SCRIPTS = (
     *("dom", "names", "data", "address", "save", "table", "figure", "charts", "heatmap", "panels"),
     *("matching", "leaderboard", "curves", "faces", "examples", "cell", "main"),
@@ -37,7 +37,7 @@ def template(name: str) -> jinja2.Template:
     )
     environment.filters["prose"] = _prose
     environment.globals["styles"] = lambda: _joined("styles/{}.css", _STYLES)
-    environment.globals["scripts"] = lambda: _joined("scripts/{}.js", _SCRIPTS)
+    environment.globals["scripts"] = lambda *names: _joined("scripts/{}.js", names or _SCRIPTS)
     return environment.get_template(name)
 
 

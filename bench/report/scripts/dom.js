@@ -23,6 +23,13 @@ const prose = (text) =>
   text.split(/``?([^`]+)``?/).map((part, at) => (at % 2 ? el("code", {}, part) : part));
 const note = (text) => text && el("p.note", {}, typeof text === "string" ? prose(text) : text);
 const withoutBackticks = (text) => text.replaceAll("`", "");
+const breakable = (name) => name.split(/(?<=[_/])/).map((part) => [part, el("wbr")]);
 
 const block = (title, about, ...content) =>
   el("section.block", {}, el("h3", {}, title), note(about), content);
+
+function download(file, parts) {
+  const href = URL.createObjectURL(new Blob(parts));
+  el("a", { href, download: file }).click();
+  URL.revokeObjectURL(href);
+}

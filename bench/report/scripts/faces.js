@@ -1,7 +1,5 @@
 // One face: its thumbnail, or its name where there is none.
 
-const breakable = (name) => name.split(/(?<=[_/])/).map((part) => [part, el("wbr")]);
-
 // `role` is "query", "right", "wrong" or "plain"; right and wrong differ in sign and border too.
 function faceTile(run, row, role = "plain") {
   const [person, name] = [run.people[run.faces[row][0]], run.faces[row][1]];

@@ -1,11 +1,7 @@
 // The Save buttons. A table's files come ready from Python: the page only picks their rows.
 
 function saveButton(title, label, file, make) {
-  async function click() {
-    const href = URL.createObjectURL(new Blob(await make()));
-    el("a", { href, download: file }).click();
-    URL.revokeObjectURL(href);
-  }
+  const click = async () => download(file, await make());
   return el("button", { click, "aria-label": `Save ${title} as ${label}` }, label);
 }
 
