@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeVar
 import pandas as pd
 
 from bench.report.shapes import Chart, Matrix, Row
+from bench.statistics.wording import rate_text
 from bench.tasks.task import Measure
 
 _Item = TypeVar("_Item")
@@ -102,7 +103,7 @@ def signed(value: float, decimals: int = 3) -> str:
 
 def rate(value: float) -> str:
     """An error rate, which may be far below a thousandth."""
-    return f"{value:.4f}" if value >= 0.001 or not value else f"{value:.1e}"
+    return rate_text(value)
 
 
 def count(value: float) -> str:
@@ -146,7 +147,7 @@ def number_column(
     ends = ("", "_low", "_high") if bounded else ("",)
     fields = {name + end: [row.get(name + end) for row in rows] for end in ends}
     texts = [MISSING if value is None else write(value) for value in fields[name]]
-    joint = " to " if write is signed else "–"
+    joint = " to " if write in (signed, rate) else "–"
     intervals = [
         "" if None in bounds else joint.join(map(write, bounds))
         for _, *bounds in zip(*fields.values(), strict=True)

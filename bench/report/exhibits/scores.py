@@ -18,7 +18,6 @@ from bench.report.tables import (
     number_column,
     pipeline_column,
     precise,
-    rate,
     score,
     seconds,
     text_column,
@@ -61,7 +60,7 @@ def leaderboard_table(board: Board, measures: list[str], rows: list[Row]) -> Tab
     columns += [_pipelines(board, rows), *[tracks] * (roomy and len(rows) > 1), *scores]
     for name in measures:
         label = f"Standard error of {board.known[name].label.lower()}"
-        columns += beside(f"{name}_se", label, "Over the folds", rate)
+        columns += beside(f"{name}_se", label, "Over the folds")
     if len(board.scored) > 1 and any(row["gap_high"] is not None for row in rows):
         columns.append(_gaps(rows, main))
     hint = "The main measure on validation faces"
