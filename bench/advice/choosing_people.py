@@ -54,7 +54,7 @@ def affordable(faces: Faces, rows: Array, target: Target, seed: int, notes: list
     each = max(min(fitting, MAX_PHOTOS), target.photos_enrolled + 1)
     order = rng.permutation(person.max() + 1)
     people = order[np.cumsum(np.minimum(np.bincount(person), each)[order]) <= most]
-    if len(people) < target.fewest_people():
+    if len(people) < min(target.fewest_people(), len(order)):
         raise _past_the_limit(target, most)
     kept = rows[(place < each) & np.isin(person, people)]
     if len(kept) < len(rows):

@@ -52,15 +52,20 @@ class Errors:
 
 
 def errors_of(
-    source: Crowd | Comparisons, rate: float, confidence: float
+    source: Crowd | Comparisons, rate: float, confidence: float, past: float = -np.inf
 ) -> tuple[Errors, dict[str, Errors]]:
-    """Around this false match rate: of all pairs, and by group of the pairs within it."""
+    """Around this false match rate: of all pairs, and by group of the pairs within it.
+
+    They reach ``past`` that threshold, however many false matches it has.
+    """
     some = source.sample() if isinstance(source, Crowd) else source.impostors.distances
     place = min(max(int(_REACH * rate * len(some)), _FEWEST_PAIRS), len(some) - 1)
-    reach = limit = float(np.partition(some, place)[place])
+    distances = source.finish(some) if isinstance(source, Crowd) else some
+    place = max(place, np.count_nonzero(distances <= past))
+    reach = limit = float(np.partition(some, place)[place]) if place < len(some) else np.inf
     if isinstance(source, Crowd):
-        whole = source.all_pairs(limit)
-        reach, names = float(source.finish(np.array(limit))), np.unique(source.group)
+        whole, names = source.all_pairs(limit), np.unique(source.group)
+        reach = float(source.finish(np.array(limit))) if limit < np.inf else limit
         parts = {n: source.only(source.group == n).all_pairs(limit) for n in names if n}
     else:
         whole, names = source, np.array([]) if source.groups is None else source.groups

@@ -1,8 +1,10 @@
 """Calibrating a threshold, and the folder that holds it."""
 
 import math
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
@@ -13,17 +15,20 @@ from bench.advice.target import DEFAULT_FMR, Target
 from bench.api.advice_folders import about, check, write
 from bench.api.choosing import choose, recalled
 from bench.api.datasets import load_datasets, score_files
-from bench.api.inputs import CalibrateInputs
+from bench.api.inputs import CalibrateInputs, ScoredInputs
 from bench.api.twins import SILENT, Watcher, twin
 from bench.api.winners import Winner
 from bench.arrays import Array
 from bench.comparisons.from_faces import Crowd
 from bench.comparisons.from_scores import from_scores
 from bench.comparisons.listed import Comparisons, pair_distances
+from bench.data.faces import Faces
 from bench.data.messages import counted
 from bench.data.score_files import read_scores
 from bench.errors import Caution, DataCaution, InputError
+from bench.metrics.features import Features
 from bench.pipeline import saving
+from bench.pipeline.pipeline import Pipeline
 from bench.protocols.pair_folds import PairSplit
 from bench.protocols.pairs import pairs
 from bench.protocols.parts import labelled_rows
@@ -76,7 +81,8 @@ def calibration_of(typed: CalibrateInputs, watcher: Watcher = SILENT) -> Calibra
     return found
 
 
-def _of_scores(inputs: CalibrateInputs, target: Target) -> tuple[Calibration, dict[str, Any]]:
+def read_system(inputs: ScoredInputs) -> tuple[str, Path, Comparisons, list[str], list[Caution]]:
+    """One system's name, file and scores, with notes on how they were read, and cautions."""
     files, impostors = score_files(inputs.scores, inputs.impostors)
     if len(files) > 1 or len(impostors) > 1:
         raise InputError("This takes one system's scores. `bench run` compares several.")
@@ -86,9 +92,14 @@ def _of_scores(inputs: CalibrateInputs, target: Target) -> tuple[Calibration, di
     compared, reading, doubts = from_scores(name, scores, inputs.jobs or cpu_count())
     if compared.independent and scores.people:
         raise InputError(f"{name} has {len(scores.people[0])} people: too few for a threshold.")
+    return name, path, compared, [*scores.guesses, reading[-1]], [*map(DataCaution, doubts)]
+
+
+def _of_scores(inputs: CalibrateInputs, target: Target) -> tuple[Calibration, dict[str, Any]]:
+    name, path, compared, notes, cautions = read_system(inputs)
     found = Calibration(compared, target, None, inputs.seed)
-    found.notes += [*scores.guesses, reading[-1]]
-    found.cautions += map(DataCaution, doubts)
+    found.notes += notes
+    found.cautions += cautions
     summary = {"facebench": 1, "data": path.name, "credit": ""}
     return found, summary | {"representation": name, "metric": "scores"}
 
@@ -107,13 +118,31 @@ def _of_faces(
     else:
         rows = affordable(faces, rows, target, seed, notes)
     pipeline, features = choice.fit(train, rows)
+    source = measured(pipeline, faces, rows, features, listed, choice.resources.cores, notes)
+    found = Calibration(source, target, pipeline, seed)
+    if listed and listed.templates:  # a search compares photos
+        found.pipeline = replace(pipeline, limit=replace(found.limit, galleries=()))
+    found.notes += [*notes, *pipeline.chain.notes_, *pipeline.learned.notes]
+    found.cautions += data_cautions(faces)
+    return found, about(faces, pipeline)
+
+
+def measured(
+    pipeline: Pipeline,
+    faces: Faces,
+    rows: Array,
+    features: Features,
+    listed: PairSplit | None,
+    threads: int,
+    notes: list[str],
+) -> Crowd | Comparisons:
+    """All pairs of these rows, or the listed ones, without copies. ``features`` are the rows'."""
     if listed and listed.templates:
         rows, values = pool(faces, rows, features.values)
         features = replace(features, values=values, image_shape=None, warped=None)
     person = np.unique((listed.identity if listed else faces.person)[rows], return_inverse=True)[1]
     space, order = pipeline.space(features, features), np.argsort(person, kind="stable")
     rows, group = rows[order], faces.columns.get("group", np.full(len(faces), ""))
-    threads = choice.resources.cores
     crowd = Crowd(space.distance, space.gallery[order], person[order], group[rows], threads)
     source: Crowd | Comparisons
     if listed:
@@ -125,15 +154,14 @@ def _of_faces(
     if copies:
         kind = "pair" if listed else "face"
         notes.append(f"Left out, as copies or near-copies: {counted(copies, kind)}.")
-    found = Calibration(source, target, pipeline, seed)
-    if listed and listed.templates:  # a search compares photos
-        found.pipeline = replace(pipeline, limit=replace(found.limit, galleries=()))
-    found.notes += [*notes, *pipeline.chain.notes_, *pipeline.learned.notes]
-    found.cautions += map(DataCaution, faces.warnings)
+    return source
+
+
+def data_cautions(faces: Faces) -> Iterator[Caution]:
+    yield from map(DataCaution, faces.warnings)
     if failed := len(faces.failures):
         text = f"No face was found in {counted(failed, 'photo')}, which the rates leave out."
-        found.cautions.append(DataCaution(f"{text} In use, such photos add to the misses."))
-    return found, about(faces, pipeline)
+        yield DataCaution(f"{text} In use, such photos add to the misses.")
 
 
 def _compared(crowd: Crowd, rows: Array, listed: PairSplit) -> tuple[Comparisons, int]:

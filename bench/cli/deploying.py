@@ -7,7 +7,7 @@ from bench.api.inputs import AuditInputs, CalibrateInputs, SearchInputs
 from bench.cli.options import with_inputs
 from bench.cli.terminal import Terminal, grid, number, print_cautions, say
 
-_MOST_NOTES, _AUDIT_ROWS = 4, 3
+_AUDIT_ROWS = 3
 _AUDIT_HEADINGS = {
     "suspects": {"name": "Suspect photo", "person": "Filed as", "looks_like": "Looks like"},
     "aliases": {"person": "Person", "other": "May also be"},
@@ -25,8 +25,7 @@ def calibrate(inputs: CalibrateInputs) -> None:
     found, page = calibration_of(replace(inputs, out=out), Terminal()), out / "calibration.html"
     if found.pipeline:
         say(f"{found.pipeline.representation} × {found.pipeline.metric}")
-    notes = [note for note in found.notes if note not in map(str, found.cautions)]
-    say(*notes[:_MOST_NOTES], style="dim")
+    say(*(note for note in found.notes if note not in map(str, found.cautions)), style="dim")
     say(*(f"{topic}: {sentence}" for topic, sentence in findings(found).items()))
     print_cautions(found.cautions, str(page))
     say(f"Page: {page}", meaning(found))
