@@ -61,6 +61,9 @@ def add_distractors(draft: Draft, extra: Draft, source: str, options: ReadOption
         # Each is a template and a medium of its own.
         filler = fillers.get(role, draft.labels[own:])
         draft.columns[role] = np.concatenate([values, np.full(count, filler)])
+    for name, values in draft.attributes.items():
+        unknown = np.full(count, np.nan if values.dtype.kind == "f" else "")
+        draft.attributes[name] = np.concatenate([values, unknown])
     if draft.landmarks is not None:
         points = extra.landmarks
         if points is None or points.shape[1:] != draft.landmarks.shape[1:]:

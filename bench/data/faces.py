@@ -81,6 +81,9 @@ class Faces:
             nothing did.
         failed_rows: The rows, counted alike, of the vectors that failed: the last ``failures``.
         framing: The crop, size and pixel scale that reading gave the images.
+        attributes: The columns that have no role, and those that ``--group`` names, by name: as
+            floats with NaN where empty, or as text.
+        grouped_by: The names of those that ``--group`` names.
     """
 
     samples: Array
@@ -100,6 +103,8 @@ class Faces:
     framing: Framing = field(default_factory=Framing)
     guesses: tuple[str, ...] = ()
     failed_rows: tuple[int, ...] = ()
+    attributes: dict[str, Array] = field(default_factory=dict)
+    grouped_by: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -135,6 +140,7 @@ class Faces:
     def fingerprint(self) -> str:
         """A hash of everything that a score can depend on."""
         columns = [part for name in sorted(self.columns) for part in (name, self.columns[name])]
+        columns += [part for name in self.grouped_by for part in (name, self.attributes[name])]
         models = [part for model in self.embeddings.items() for part in model]
         return digest(self.samples, self.person, self.landmarks, *columns, *models)
 
@@ -179,6 +185,8 @@ class Draft:
     failures: list[Failure] = field(default_factory=list)
     source_rows: Array | None = None
     failed_rows: list[int] = field(default_factory=list)
+    attributes: dict[str, Array] = field(default_factory=dict)
+    grouped_by: list[str] = field(default_factory=list)
     ids: dict[str, Array] = field(default_factory=dict)
     parts: list[str] = field(default_factory=list)
     heeded: set[str] = field(default_factory=set)
@@ -206,6 +214,7 @@ class Draft:
             if (values := getattr(self, name)) is not None and len(values):
                 setattr(self, name, values[rows])
         self.columns = {name: values[rows] for name, values in self.columns.items()}
+        self.attributes = {name: values[rows] for name, values in self.attributes.items()}
         self.ids = {name: values[rows] for name, values in self.ids.items()}
 
     def skip(self, unwanted: Array, reason: str) -> None:

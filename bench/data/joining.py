@@ -97,6 +97,7 @@ def with_embeddings(data: Faces | None, models: Mapping[str, Faces | Array]) -> 
         labels=faces.labels[kept],
         names=None if faces.names is None else faces.names[kept],
         columns={name: column[kept] for name, column in faces.columns.items()},
+        attributes={name: column[kept] for name, column in faces.attributes.items()},
         landmarks=None if faces.landmarks is None else faces.landmarks[kept],
         source_rows=faces.source_rows if len(kept) == len(faces) else faces.rows_in_file[kept],
         embeddings=vectors,

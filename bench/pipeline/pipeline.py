@@ -16,6 +16,7 @@ from bench.metrics.fitting import Learned, space
 from bench.metrics.space import Space
 from bench.metrics.stages import Stages
 from bench.pipeline import saving
+from bench.pipeline.cutoff import Cutoff
 from bench.pipeline.intake import UNKNOWN_LEVEL, Intake
 from bench.pipeline.threshold import Threshold
 from bench.publishing import write_file
@@ -36,6 +37,7 @@ class Pipeline:
         representation: The spec, with any ``tune(...)`` settled.
         metric: Likewise.
         models: The embeddings that it was fitted on. A sample is their vectors side by side.
+        cutoff: Which faces are too poor to judge, if ``calibrate`` was asked to discard some.
         faces: What it searches among. None until ``enrol``.
         notes: What was chosen for the user, such as the distance, and why.
     """
@@ -49,6 +51,7 @@ class Pipeline:
     seed: int
     limit: Threshold | None = None
     models: tuple[str, ...] = ()
+    cutoff: Cutoff | None = None
     # None of these is saved. ``source``, the faces and rows of the fit, checks a saved copy.
     source: tuple[Faces, Array] | None = field(default=None, kw_only=True)
     faces: Faces | None = field(default=None, kw_only=True)

@@ -18,6 +18,7 @@ from bench.errors import InputError, UndefinedError
 from bench.metrics.features import Features
 from bench.metrics.fitting import Learned
 from bench.metrics.stages import Stages
+from bench.pipeline.cutoff import Cutoff
 from bench.pipeline.intake import UNKNOWN_LEVEL, Intake
 from bench.pipeline.linear_maps import LinearMap, alike, linear_map_of
 from bench.pipeline.threshold import Threshold
@@ -67,6 +68,7 @@ def contents(pipeline: "Pipeline") -> Stored:
         "models": pipeline.models,
         "direction": _DIRECTION,
         **(pipeline.limit or Threshold(np.nan)).stored(),
+        **(pipeline.cutoff.stored() if pipeline.cutoff else {}),
     }
     stored = _plain(pipeline, faces, about) or about | {"pickle": _pickled(pipeline, faces, train)}
     # A damaged archive can lose entries unnoticed.
@@ -154,7 +156,7 @@ def _assembled(stored: Stored, chain: Chain, learned: Learned, stages: Stages) -
     limit = None if np.isnan(stored["threshold"]) else Threshold.of(stored)
     specs = {name: str(stored[name]) for name in ("representation", "metric")}
     steps = {"chain": chain, "learned": learned, "stages": stages}
-    inputs = {"intake": intake, "models": listed("models") or ()}
+    inputs = {"intake": intake, "models": listed("models") or (), "cutoff": Cutoff.of(stored)}
     return {**specs, **steps, **inputs, "seed": int(stored["seed"]), "limit": limit}
 
 
