@@ -1,0 +1,1 @@
+"""Faces to groups by their distances, without a matrix of all with all."""

@@ -1,0 +1,51 @@
+"""The merges of a clusterer, from which the groups at any threshold follow."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bench.arrays import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """Merges by ascending height, numbered as SciPy does: face ``i`` is node ``i``, and merge
+    ``k`` makes node ``faces + k``. Groups that must stay apart, or lie beyond the height that was
+    asked for, leave fewer than ``faces - 1`` merges. Those that were given have height ``-inf``.
+    """
+
+    faces: int
+    left: Array
+    right: Array
+    height: Array
+    size: Array
+
+    @property
+    def rows(self) -> Array:
+        """As ``scipy.cluster.hierarchy.linkage`` gives them."""
+        return np.column_stack([self.left, self.right, self.height, self.size])
+
+    def cut(self, threshold: float) -> Array:
+        """Each face's group after the merges up to ``threshold``, numbered by first face."""
+        made = int(np.searchsorted(self.height, threshold, side="right"))
+        top = np.arange(self.faces + made)
+        top[self.left[:made]] = top[self.right[:made]] = top[self.faces :].copy()
+        while not np.array_equal(higher := top[top], top):
+            top = higher
+        return by_first_face(top[: self.faces])
+
+    def members(self, node: int) -> Array:
+        """The faces under a node, ascending."""
+        faces, waiting = [], [int(node)]
+        while waiting:
+            if (merge := waiting.pop() - self.faces) < 0:
+                faces.append(merge + self.faces)
+            else:
+                waiting += int(self.left[merge]), int(self.right[merge])
+        return np.sort(faces)
+
+
+def by_first_face(groups: Array) -> Array:
+    """The same groups, numbered from 0 in the order in which they first appear."""
+    _, first, which = np.unique(groups, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first))[which]
