@@ -25,7 +25,7 @@ from bench.tasks.task import task_of
 
 EVERYTHING = components()
 METHODS = [c for c in EVERYTHING if c.kind in ("representation", "metric")]
-METHODS = [c for c in METHODS if c.name != "onnx"]  # onnx downloads
+METHODS = [c for c in METHODS if c.extra != ("onnx", "onnxruntime")]  # these need a model
 PROTOCOLS = [c for c in components("protocol") if not c.takes("file")]
 # Fitted on a sample of descriptors that is drawn by position.
 SAMPLES_BY_POSITION = {"dense_fisher"}

@@ -31,6 +31,8 @@ TEMPLATE = {
     "mouth_left": 0.254 + 0.780j,
     "mouth_right": 0.726 + 0.780j,
 }
+# The usual five, in the order in which YuNet, MTCNN and RetinaFace give them.
+FIVE = ("left_eye", "right_eye", "nose", "mouth_left", "mouth_right")
 # The centre and side of the cascade's box in that square, measured on the ORL faces.
 _BOX_CENTRE = 0.48 + 0.36j
 _BOX_SIDE = 1.45
@@ -83,11 +85,18 @@ def pick(faces: Iterable[Detection], rule: str, shape: tuple[int, ...]) -> Detec
 
 @dataclass(frozen=True)
 class Frame:
-    """A crop of ``size`` pixels a side, whose point x + iy is the photo's ``turn * p + shift``."""
+    """A crop of ``size`` pixels a side, whose point x + iy is the photo's ``turn * p + shift``.
+
+    Attributes:
+        stretch: How many times wider than in the photo the face is. It divides x first.
+        plain: Is not smoothed until it shrinks by half, as most networks' crops never were.
+    """
 
     turn: complex
     shift: complex
     size: int
+    stretch: float = 1.0
+    plain: bool = False
 
     @classmethod
     def around(cls, face: Detection, size: int, margin: float) -> Self:
@@ -106,17 +115,25 @@ class Frame:
     def inside(self, x: float, y: float) -> tuple[float, float]:
         """A point of the photo, in the crop's pixels."""
         point = (complex(x, y) - self.shift) / self.turn
-        return point.real, point.imag
+        return point.real * self.stretch, point.imag
 
     def cut(self, photo: Array) -> Array:
         """The crop. What lies beyond the photo is black."""
         # Sampling more finely and averaging keeps a large face's detail from aliasing.
-        fine = min(math.ceil(abs(self.turn)), max(1, max(photo.shape) // self.size))
-        step = self.turn / fine
+        shrinking = max(1, int(abs(self.turn))) if self.plain else math.ceil(abs(self.turn))
+        fine = min(shrinking, max(1, max(photo.shape) // self.size))
+        across, down = self.turn / self.stretch, self.turn * 1j
         # Pillow counts from a pixel's corner, not its centre.
-        start = self.shift + (1 - self.turn) * (0.5 + 0.5j)
-        matrix = (step.real, -step.imag, start.real, step.imag, step.real, start.imag)
-        sampled = Image.fromarray(photo).transform(
+        start = self.shift + 0.5 + 0.5j - (across + down) / 2
+        # Handing Pillow a whole large photo would cost more than the cut.
+        corners = start + self.size * np.array([0, across, down, across + down])
+        left, top = (max(0, int(side.min()) - 2) for side in (corners.real, corners.imag))
+        right, bottom = (max(0, int(side.max()) + 3) for side in (corners.real, corners.imag))
+        if not (part := photo[top:bottom, left:right]).size:
+            return np.zeros((self.size, self.size, *photo.shape[2:]), photo.dtype)
+        across, down, start = across / fine, down / fine, start - complex(left, top)
+        matrix = (across.real, down.real, start.real, across.imag, down.imag, start.imag)
+        sampled = Image.fromarray(part).transform(
             (fine * self.size,) * 2, Image.Transform.AFFINE, matrix, Image.Resampling.BILINEAR
         )
         return np.asarray(sampled.reduce(fine))

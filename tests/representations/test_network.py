@@ -9,9 +9,9 @@ from PIL import Image
 from threadpoolctl import threadpool_limits
 
 import bench
+from bench.detection.sessions import session
 from bench.errors import InputError
 from bench.representations.models.network import Network
-from bench.representations.models.network_files import SFACE_FILE, SFACE_REPO, session
 
 onnx = pytest.importorskip("onnx")
 pytest.importorskip("onnxruntime")
@@ -84,7 +84,7 @@ def test_every_pixel_scale_reaches_the_model_as_0_to_255(training, model, fit, p
     for X in (photos / 255, photos.astype(np.float32), photos.astype(np.uint16) * 257):
         chain = fit(f"onnx(file={file!r})", X[:training])
         assert_allclose(chain.transform(X), planes(photos), rtol=1e-5)
-        assert "white" in chain.notes_[0]
+        assert "white" in chain.notes_[1]
     chain = fit(f"onnx(file={file!r}, white=510)", 2.0 * photos[:training])
     assert_allclose(pickle.loads(pickle.dumps(chain)).transform(2.0 * photos), planes(photos))
 
@@ -179,11 +179,9 @@ def test_weights_that_are_missing_or_outside_the_folder_are_named(tmp_path):
         Network.files({"file": str(file)})
 
 
-def test_a_bare_name_asks_the_hub_for_sface(model, monkeypatch, features, photos):
-    hub = {(SFACE_REPO, SFACE_FILE): model()}
-    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *names, revision: hub[names])
-    assert_allclose(features("onnx", photos), planes(photos))
-    with pytest.raises(InputError, match=r"cannot fetch b\.onnx from a/b"):
+def test_a_repo_that_cannot_give_the_model_is_named(monkeypatch):
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *names, revision: {}[names])
+    with pytest.raises(InputError, match=r"Cannot fetch b\.onnx from a/b"):
         Network.files({"repo": "a/b", "file": "b.onnx"})
     with pytest.raises(InputError, match="which model of a/b"):
         Network.files({"repo": "a/b"})
@@ -193,11 +191,11 @@ def test_a_bare_name_asks_the_hub_for_sface(model, monkeypatch, features, photos
     ("graph", "arguments", "message"),
     [
         ({}, {"file": "missing.onnx"}, "no file"),
-        ({}, {"file": __file__}, "cannot load"),
+        ({}, {"file": __file__}, "Cannot load"),
         ({}, {"size": (4, 6)}, "size="),
         ({}, {"layout": "nhwc"}, "4 channels"),
         ({}, {"output": "embeding"}, "Did you mean 'embedding'"),
-        ({"outputs": ("a", "b")}, {}, "choose one"),
+        ({"outputs": ("a", "b")}, {}, "Choose one"),
         ({"shape": ("n", 12)}, {}, "one batch of images"),
         ({"shape": ("n", 3, 6, "w")}, {}, "give size="),
         ({"shape": ("n", 1, 6, 4)}, {"mean": (1, 2, 3)}, "one mean"),

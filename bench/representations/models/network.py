@@ -1,5 +1,6 @@
 """Embeddings from a neural network in ONNX format."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -7,10 +8,13 @@ import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from bench.arrays import Array
+from bench.detection.model_files import first_line, model_path, weight_files
+from bench.detection.sessions import EXTRA, provider_note, session
+from bench.detection.templates import TEMPLATES, Alignment, Template
 from bench.errors import InputError, nearest
 from bench.registry import Estimator, representation
 from bench.representations.chain import as_grey
-from bench.representations.models.network_files import first_line, model_path, session, weight_files
+from bench.representations.models.network_recipes import SFACE_FILE, Colour, PerChannel
 from bench.representations.sizes import check_features
 
 _DTYPES = {
@@ -20,8 +24,6 @@ _DTYPES = {
     "tensor(uint8)": np.uint8,
 }
 Side = Annotated[int, Field(ge=1, le=4096)]
-PerChannel = float | tuple[float, float, float]
-_EXTRA = ("onnx", "onnxruntime")
 _BATCH_PIXELS = 2**24
 _WHITES = np.array([1.0, 255.0, 65535.0])
 
@@ -30,25 +32,27 @@ class Graph:
     """The model, checked against the spec. ``batch`` and ``size`` are None where any will do."""
 
     def __init__(self, path: Path, spec: "Network") -> None:
-        self.name, self.session = path.name, session(path)
+        self.path, self.name, self.session = path, path.name, session(path)
         name, output, inputs = path.name, spec.output, self.session.get_inputs()
         outputs = [out.name for out in self.session.get_outputs()]
         if len(inputs) != 1 or len(inputs[0].shape) != 4 or inputs[0].type not in _DTYPES:
             found = ", ".join(f"{one.name} {one.type} {one.shape}" for one in inputs)
-            raise InputError(f"onnx: {name} must take one batch of images, and it takes: {found}.")
+            raise InputError(f"{name} must take one batch of images, and it takes: {found}.")
         if output is None and len(outputs) > 1:
-            raise InputError(f"onnx: choose one of {name}'s outputs with output=: {outputs}.")
+            raise InputError(f"Choose one of {name}'s outputs with output=: {outputs}.")
         if output is not None and output not in outputs:
-            raise InputError(f"onnx: {name} has no output '{output}'. {nearest(output, outputs)}")
+            raise InputError(f"{name} has no output '{output}'. {nearest(output, outputs)}")
         self.output, self.dtype = output or outputs[0], _DTYPES[inputs[0].type]
         self._read_shape(inputs[0].shape, spec.layout, spec.size)
-        if self.channels == 1 and (np.ndim(spec.mean) or np.ndim(spec.scale)):
-            raise InputError(f"onnx: {name} takes grey images, so give one mean and one scale.")
-        if self.dtype == np.uint8 and (np.any(spec.mean) or np.any(np.not_equal(spec.scale, 1))):
-            raise InputError(f"onnx: {name} takes whole pixels, so give no mean or scale.")
+        self.mean = np.array(spec.mean or 0, np.float32)
+        self.scale = np.array(1 if spec.scale is None else spec.scale, np.float32)
+        if self.channels == 1 and (self.mean.ndim or self.scale.ndim):
+            raise InputError(f"{name} takes grey images, so give one mean and one scale.")
+        if self.dtype == np.uint8 and (self.mean.any() or np.any(self.scale != 1)):
+            raise InputError(f"{name} takes whole pixels, so give no mean or scale.")
 
     def _read_shape(self, stated: list, layout: str | None, size: tuple[int, int] | None) -> None:
-        takes = f"onnx: {self.name} takes {stated}"
+        takes = f"{self.name} takes {stated}"
         shape = [side if isinstance(side, int) and side > 0 else None for side in stated]
         layout = layout or ("nhwc" if shape[1] not in (1, 3) and shape[3] in (1, 3) else "nchw")
         channels, height, width = shape[1:] if layout == "nchw" else (shape[3], *shape[1:3])
@@ -59,7 +63,7 @@ class Graph:
         if size and size != (height or size[0], width or size[1]):
             raise InputError(f"{takes}, which size={size} is not.")
         if not size and bool(height) != bool(width):
-            raise InputError(f"onnx: {self.name} fixes only one side of its images, so give size=.")
+            raise InputError(f"{self.name} fixes only one side of its images, so give size=.")
         self.layout, self.batch, self.channels = layout, shape[0], channels or 3
         self.size = size or ((height, width) if height and width else None)
 
@@ -75,12 +79,12 @@ class Graph:
             (out,) = self.session.run([self.output], feed)
         except Exception as error:  # onnxruntime's errors share no narrower class
             raise InputError(
-                f"onnx: {self.name} failed on input of shape {images.shape} ({first_line(error)}). "
+                f"{self.name} failed on input of shape {images.shape} ({first_line(error)}). "
                 "Check size=, or try batch=1."
             ) from None
         if len(images) > 1 and np.shape(out)[:1] != (len(images),):
             raise InputError(
-                f"onnx: output '{self.output}' of {self.name} has shape {np.shape(out)} for "
+                f"Output '{self.output}' of {self.name} has shape {np.shape(out)} for "
                 f"{len(images)} images. Choose another with output=, or try batch=1."
             )
         return np.asarray(out, np.float32).reshape(len(images), -1)[:count]
@@ -91,41 +95,60 @@ def _white_above(brightest: Array) -> Array:
     return _WHITES[np.searchsorted(1.5 * _WHITES[:-1], brightest)]
 
 
-@representation("onnx", images=True, colour=True, learned=False, pretrained=True, extra=_EXTRA)
+@representation("onnx", images=True, colour=True, learned=False, pretrained=True, extra=EXTRA)
 class Network(Estimator):
     """Embeddings from an ONNX model: a local ``file``, or one in a Hugging Face ``repo``.
 
-    The default is OpenCV's SFace. Each image is brought to 0-255, resized to ``size`` (height,
-    width), put in ``colour`` order, and fed as ``(pixel - mean) * scale``. ``white`` is the data's
-    own brightest possible value. ``size`` and ``layout`` are read from the model where it fixes
-    them.
+    Each face is cut as ``align`` says, brought to 0-255, resized to ``size`` (height, width), put
+    in ``colour`` order, and fed as ``(pixel - mean) * scale``. Of ``align``, ``colour``, ``mean``
+    and ``scale``, what is not given is found by trying the known recipes on people who are not
+    tested. ``white`` is the data's own brightest possible value. ``size`` and ``layout`` are read
+    from the model where it fixes them. Without a ``file`` it is OpenCV's SFace.
     """
 
     file: str | None = None
     repo: str | None = None
     revision: str | None = None
     size: tuple[Side, Side] | None = None
-    colour: Literal["rgb", "bgr"] = "rgb"
-    mean: PerChannel = 0.0
-    scale: PerChannel = 1.0
+    # A run settles these four first. A stored pipeline without them meant RGB, 0-255, as it is.
+    colour: Colour | None = None
+    mean: PerChannel | None = None
+    scale: PerChannel | None = None
     white: PositiveFloat | None = None
     layout: Literal["nchw", "nhwc"] | None = None
     output: str | None = None
     batch: PositiveInt = 32
+    align: Alignment | None = None
 
     @staticmethod
-    def files(arguments: dict[str, Any]) -> list[Path]:
+    def files(arguments: Mapping[str, Any]) -> list[Path]:
         """The model and the weights that it names, once it is known to suit the arguments."""
-        network = Network(**arguments)
-        path = model_path(network.file, network.repo, network.revision)
-        Graph(path, network)
+        path = Network(**arguments).graph().path
         return [path, *weight_files(path).values()]
+
+    @staticmethod
+    def template(arguments: Mapping[str, Any]) -> Template | None:
+        """The crop that ``transform`` is to be given, or None for the images as they are."""
+        network = Network(**arguments)
+        if (template := TEMPLATES.get(network.align or "none")) is None:
+            return None
+        return template.resized(max(network.graph().size or [template.size]))
+
+    def graph(self) -> Graph:
+        if self.file is not None:
+            return Graph(model_path(self.file, self.repo, self.revision), self)
+        if self.repo not in (None, SFACE_FILE.repo):
+            raise InputError(f'onnx: say which model of {self.repo} to use, with file="name.onnx".')
+        if self.revision is None:
+            return Graph(SFACE_FILE.path(), self)
+        return Graph(model_path(SFACE_FILE.name, SFACE_FILE.repo, self.revision), self)
 
     def _fit(self, X: Array, y: Array) -> None:
         if self.size:
             check_features("onnx's resizing", self.size[0] * self.size[1], "give a smaller size")
-        self.path_ = model_path(self.file, self.repo, self.revision)
-        Graph(self.path_, self)  # to fail now, if it does not suit
+        graph = self.graph()
+        self.path_ = graph.path
+        self.notes_.append(provider_note(graph.name, graph.session))
         self.white_ = self.white
         if self.white_ is None and X.dtype == np.uint8:
             self.white_ = 255.0
@@ -152,6 +175,9 @@ class Network(Estimator):
         X = X.astype(np.float32)
         X = X if X.ndim == 4 and graph.channels == 3 else as_grey(X)[..., None]
         X *= np.reshape(255 / white, (-1, 1, 1, 1))
+        if graph.size and self.align in TEMPLATES and graph.size[1] < X.shape[2] == graph.size[0]:
+            # SphereFace's and CosFace's 112×96 crop is the middle of the square one.
+            X = X[:, :, (X.shape[2] - graph.size[1]) // 2 :][:, :, : graph.size[1]]
         if graph.size and graph.size != X.shape[1:3]:
             planes = np.moveaxis(X, 3, 1).reshape(-1, *X.shape[1:3])
             # Plain bilinear, as OpenCV prepares most models' images.
@@ -159,4 +185,4 @@ class Network(Estimator):
             X = np.moveaxis(np.reshape(resized, (len(X), -1, *graph.size)), 1, 3)
         X = np.broadcast_to(X, (*X.shape[:3], graph.channels))
         X = X[..., ::-1] if self.colour == "bgr" else X
-        return (X - np.array(self.mean, np.float32)) * np.array(self.scale, np.float32)
+        return (X - graph.mean) * graph.scale

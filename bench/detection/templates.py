@@ -1,0 +1,84 @@
+"""The crops that face networks were trained on, each by the name that ``align=`` takes."""
+
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+import numpy as np
+
+from bench.arrays import Array
+from bench.detection.detections import FIVE, TEMPLATE, Detection, Frame
+
+# "none" takes the images as they are, as when they are aligned already.
+Alignment = Literal["arcface", "facenet", "dlib", "box", "none"]
+
+
+def _similarity(source: Array, target: Array) -> tuple[complex, complex]:
+    """The turn and shift that bring the source's points nearest to the target's."""
+    centred = source - source.mean()
+    turn = complex(np.vdot(centred, target) / np.vdot(centred, centred))
+    return turn, complex(target.mean() - turn * source.mean())
+
+
+@dataclass(frozen=True)
+class Template:
+    """A square crop of ``size`` pixels a side.
+
+    Attributes:
+        points: Where the five usual landmarks lie in it, as x + iy. Without them it is what
+            ``prepare`` cuts with its default margin.
+        stretch: How many times wider than in life the face is.
+        by_box: It is the square around the detector's box, whatever the landmarks say.
+    """
+
+    name: str
+    size: int
+    points: tuple[complex, ...] = ()
+    stretch: float = 1.0
+    by_box: bool = False
+
+    def resized(self, size: int) -> Self:
+        half = 0.5 + 0.5j
+        points = tuple((point + half) * size / self.size - half for point in self.points)
+        return self if size == self.size else replace(self, size=size, points=points)
+
+    def frame(self, face: Detection) -> Frame:
+        """By least squares on two or more known landmarks; else by where a box usually has them."""
+        if self.by_box:
+            left, top, right, bottom = face.box
+            pixel = max(right - left, bottom - top) / self.size
+            corner = face.centre - pixel * (self.size - 1) * (0.5 + 0.5j)
+            return Frame(pixel, corner, self.size, plain=True)
+        if not self.points:
+            return Frame.around(face, self.size, 0.25)
+        wanted = np.array([complex(p.real / self.stretch, p.imag) for p in self.points])
+        if not face.landmarks.keys() >= {*FIVE}:
+            face = _with_the_five(face)
+        # Fitted from the photo to the crop, as InsightFace does. For a profile the reverse differs.
+        turn, shift = _similarity(np.array([complex(*face.landmarks[n]) for n in FIVE]), wanted)
+        return Frame(1 / turn, -shift / turn, self.size, self.stretch, plain=True)
+
+
+def _with_the_five(face: Detection) -> Detection:
+    """Where a mean face has them, given its other landmarks or its box."""
+    square = Frame.around(face, size=1, margin=0)
+    points = (square.turn * (TEMPLATE[name] - 0.5 - 0.5j) + square.shift for name in FIVE)
+    five = {name: (point.real, point.imag) for name, point in zip(FIVE, points, strict=True)}
+    return Detection(face.box, face.score, five)
+
+
+# InsightFace's, which SFace and AdaFace use too.
+_ARCFACE = (38.2946 + 51.6963j, 73.5318 + 51.5014j, 56.0252 + 71.7366j)
+_ARCFACE_MOUTH = (41.5493 + 92.3655j, 70.7299 + 92.2041j)
+# FaceNet stretches a detector's box, with 16 pixels around it, to a square. These are the medians
+# of such crops of LFW, so that they do not depend on how a detector draws its boxes.
+_FACENET = (51.2 + 64.9j, 107.8 + 64.9j, 79.5 + 90.2j, 55.8 + 109.5j, 103.2 + 109.5j)
+
+TEMPLATES = {
+    template.name: template
+    for template in (
+        Template("arcface", 112, _ARCFACE + _ARCFACE_MOUTH),
+        Template("facenet", 160, _FACENET, stretch=1.24),
+        Template("dlib", 150),
+        Template("box", 160, by_box=True),
+    )
+}
