@@ -79,9 +79,9 @@ def _across(every: list[Condition], decided: list[Condition]) -> tuple[Answer, R
 
 def _weakest(rows: list[Row]) -> str:
     row = max(rows, key=lambda row: (row.gap_high, -row.merit))
-    where, score = f"{row.protocol} on {row.dataset}", f"{row.score:.3f} ({row.measure.label})"
+    score = f"{row.score:.3f} ({row.measure.label})"
     loss = f", at most {row.gap_high:.3f} behind the best" * (row.gap_high > 0)
-    return f"At its weakest, under {where}, it scores {score}{loss}."
+    return f"At its weakest, under {row.where}, it scores {score}{loss}."
 
 
 def verdict_of(run: Run, cell: int) -> Answer:

@@ -8,6 +8,7 @@ import numpy as np
 
 from bench.api.datasets import load_datasets, models_of
 from bench.api.inputs import Inputs
+from bench.api.planning import with_one_list
 from bench.api.twins import Watcher
 from bench.api.winners import Winner
 from bench.arrays import Array
@@ -60,7 +61,7 @@ def recalled(inputs: Any) -> tuple[Any, Winner | None]:
     """The first step of every command: with plug-ins loaded, and what ``run`` hands on."""
     load_plugins(inputs.plugins)
     winner = None if inputs.run is None else Winner.of(inputs.run)
-    return winner.with_data(inputs) if winner else inputs, winner
+    return with_one_list(winner.with_data(inputs) if winner else inputs), winner
 
 
 def one_dataset(inputs: Inputs, watcher: Watcher) -> Faces:

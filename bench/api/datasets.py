@@ -83,13 +83,19 @@ def models_of(inputs: Inputs) -> dict[str, Any]:
 
 def load_datasets(inputs: Inputs, pairs: str | Path | None = None) -> list[Faces]:
     """A list of ``pairs`` can stand for labels."""
+    datasets, encoding = read_datasets(inputs, bool(pairs)), inputs.reading.get("encoding")
+    return [labelled_by_list(one, pairs, encoding) if pairs else one for one in datasets]
+
+
+def read_datasets(inputs: Inputs, for_lists: bool) -> list[Faces]:
+    """Those that are ``for_lists`` of pairs need no labels."""
     models, sources = models_of(inputs), several(inputs.data)
     sources = [inputs.data] if sources is None else sources
     if not sources or (inputs.data is None and not models):
         raise InputError("Name the faces with --data or --embeddings. The bundled ones are 'orl'.")
     if models and len(sources) > 1:
         raise InputError("--embeddings are of one set of faces: give --data at most once.")
-    reader = _Reader(inputs.reading, pairs is None, set() if pairs is None else {"--encoding"})
+    reader = _Reader(inputs.reading, not for_lists, {"--encoding"} if for_lists else set())
     if models:
         [source] = sources.values() if isinstance(sources, dict) else sources
         datasets = [reader.joined(source, models)]
@@ -99,8 +105,7 @@ def load_datasets(inputs: Inputs, pairs: str | Path | None = None) -> list[Faces
         datasets = _told_apart([*map(reader.read, sources)], sources)
     if idle := idle_flags(inputs.reading, reader.heeded or set()):
         datasets = [replace(one, warnings=(*one.warnings, *idle)) for one in datasets]
-    encoding = inputs.reading.get("encoding")
-    return [one if pairs is None else labelled_by_list(one, pairs, encoding) for one in datasets]
+    return datasets
 
 
 def score_files(scores: Any, impostors: Any) -> tuple[dict[str, Path], list[Path]]:

@@ -209,7 +209,12 @@ class Inputs(DataInputs):
 class ScoredInputs(Inputs):
     """Those of the commands that can start from listed pairs, or from another system's scores."""
 
-    pairs: str | Path | None = option("FILE", "A list of pairs to verify, such as LFW's pairs.txt.")
+    pairs: Any = option(
+        "[NAME=]FILE|FOLDER",
+        "A list of pairs to verify, such as LFW's pairs.txt.",
+        many=True,
+        python="Or a dict from names to lists.",
+    )
     skip_missing: bool = option(None, "Leave out, and count, pairs with a missing face.", False)
     scores: Any = option("[NAME=]FILE", "Another system's scores, in place of faces.", many=True)
     impostors: Any = option("FILE", "The impostors for a file of genuine --scores.", many=True)
@@ -226,10 +231,10 @@ class ScoredInputs(Inputs):
             reading = [name for name in self.reading if name not in ("group", "encoding")]
             self.refuse([*_OF_FACES, *reading], "--scores are already computed")
 
-    def listing(self) -> dict[str, Any]:
+    def listing(self, file: str | None = None) -> dict[str, Any]:
         """The arguments of the protocol ``pairs`` that differ from its defaults."""
         given = {"missing": "skip" * self.skip_missing, "encoding": self.reading.get("encoding")}
-        return {"file": str(self.pairs)} | {name: value for name, value in given.items() if value}
+        return {"file": file or str(self.pairs)} | {k: value for k, value in given.items() if value}
 
 
 _OF_FACES = (

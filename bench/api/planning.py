@@ -1,14 +1,24 @@
-"""A run's inputs to what is run: the suite, and the defaults that depend on the data."""
+"""A run's inputs to what is run: the suite, each dataset's lists of pairs, and the defaults."""
 
 import os
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from bench.api.datasets import models_of
-from bench.api.inputs import RunInputs, as_list
+import numpy as np
+
+from bench.api.datasets import models_of, read_datasets
+from bench.api.inputs import RunInputs, ScoredInputs, as_list
 from bench.data.faces import Faces
+from bench.data.formats import paths_meant
+from bench.data.joining import has_labels
 from bench.data.messages import counted
 from bench.errors import InputError
 from bench.protocols.defaults import default_protocol
+from bench.protocols.pair_folds import PairSplit
+from bench.protocols.pairs import labelled_by_list, pairs
 from bench.registry import lookup
 from bench.running.plan import Plan, protocol_spec
 from bench.running.python_objects import as_specs
@@ -19,14 +29,111 @@ from bench.suites.files import MAX_REPEATS, PublishedFile, Suite, read_suite
 DEFAULT_SUITE = "faces"
 
 
+class Listed(NamedTuple):
+    """``name`` is empty if the user gave none."""
+
+    name: str
+    file: str
+
+    @property
+    def stored(self) -> str | dict[str, str]:
+        """In a form that ``lists_of`` reads, and in which only the file is taken for a path."""
+        return {self.name: self.file} if self.name else self.file
+
+    def protocol(self, inputs: ScoredInputs) -> Spec:
+        return Spec((Step(lookup("protocol", "pairs"), inputs.listing(self.file)),))
+
+
+def lists_of(given: Any) -> list[Listed]:
+    """From one or several ``[NAME=]FILE``, or dicts from names to files."""
+    found: list[Listed] = []
+    for one in [given] if isinstance(given, Mapping) else as_list(given):
+        named = one.items() if isinstance(one, Mapping) else [(None, one)]
+        for name, file in named:
+            if not isinstance(file, str | Path):
+                raise InputError("--pairs takes files, or a dict that names each: {'LFW': ...}.")
+            text = os.fspath(file)
+            found += _typed(text) if name is None else [Listed(str(name).strip(), text)]
+    places = (os.path.realpath(os.path.expanduser(one.file)) for one in found)  # noqa: PTH111
+    for twice, count in Counter([*places, *(one.name for one in found if one.name)]).items():
+        if count > 1:
+            raise InputError(f"--pairs has {twice} twice. Give each list once, under its own name.")
+    return found
+
+
+def _typed(text: str) -> list[Listed]:
+    """A file may have = in its own name, and a wildcard may stand for several."""
+    paths, (name, equals, file) = paths_meant(text), text.partition("=")
+    if len(paths) > 1:
+        return [Listed("", str(path)) for path in paths]
+    if not (file if equals and not paths else text):
+        raise InputError(f"--pairs '{text}' names no file: write --pairs NAME=FILE.")
+    return [Listed(name.strip(), file) if equals and not paths else Listed("", text)]
+
+
+def with_one_list(inputs: Any) -> Any:
+    """For every command but ``run``, with ``pairs`` as the path of its only list."""
+    if isinstance(inputs, RunInputs) or not isinstance(inputs, ScoredInputs):
+        return inputs
+    if len(lists := lists_of(inputs.pairs)) > 1:
+        raise InputError("This takes one list of pairs. `bench run` scores several.")
+    return replace(inputs, pairs=lists[0].file if lists else None)
+
+
+def with_their_lists(inputs: RunInputs) -> dict[Faces, list[Listed]]:
+    """A run's datasets. Where there are several of both, a list goes to those with its faces."""
+    lists, encoding = lists_of(inputs.pairs), inputs.reading.get("encoding")
+    datasets = dict.fromkeys(read_datasets(inputs, bool(lists)), lists)
+    if len(datasets) > 1 and len(lists) > 1:
+        homes = {one: _homes(one, [*datasets], encoding) for one in lists}
+        if any(len(own) > 1 and not all(map(has_labels, own)) for own in homes.values()):
+            if len(lists) != len(datasets):
+                raise InputError(
+                    "A list fits several datasets, and they have no labels to tell by. Give one "
+                    "--pairs for each --data, in the same order."
+                )
+            homes = {one: [faces] for one, faces in zip(lists, datasets, strict=True)}
+        datasets = {faces: [one for one in lists if faces in homes[one]] for faces in datasets}
+    found = {}
+    for faces, own in datasets.items():
+        if lists and not own:
+            raise InputError(f"No list of --pairs is about {faces.name}: add one, or leave it out.")
+        if len(own) > 1 and not has_labels(faces):
+            raise InputError(
+                f"{faces.name} has no labels, so its people come from a list, and it can take only "
+                "one. Give --labels, or run each list apart: `bench export` takes several runs."
+            )
+        found[labelled_by_list(faces, own[0].file, encoding) if own else faces] = own
+    return found
+
+
+def _homes(listed: Listed, datasets: list[Faces], encoding: str | None) -> list[Faces]:
+    """Those that have most of its genuine pairs. One that lacks a few goes on to say which."""
+    sizes, problems = {}, {}
+    for faces in datasets:
+        try:
+            labelled = labelled_by_list(faces, listed.file, encoding)
+            [split] = pairs(labelled, file=listed.file, missing="skip", encoding=encoding)
+            assert isinstance(split, PairSplit)
+            first, second = labelled.person[split.sides[:, split.same]]
+            sizes[faces] = int(np.sum(first == second))
+        except InputError as error:
+            problems[str(error)] = f"With {faces.name}: {error}"
+    if not sizes:
+        raise InputError(" ".join([f"{listed.file} fits no --data.", *problems.values()]))
+    return [faces for faces, size in sizes.items() if 2 * size >= max(sizes.values())]
+
+
 def suite_name(inputs: RunInputs, on_vectors: bool) -> str | os.PathLike[str] | None:
     """None if the inputs themselves say what to run. The default suite is for images."""
     is_said = on_vectors or inputs.given().keys() & {"rep", "metric", "embeddings", "scores"}
     return DEFAULT_SUITE if inputs.suite is None and not is_said else inputs.suite
 
 
-def request_of(inputs: RunInputs, on_vectors: bool = False) -> Request:
-    """With every spec checked, which needs no data."""
+def request_of(
+    inputs: RunInputs, on_vectors: bool = False, lists: Sequence[Listed] = ()
+) -> Request:
+    """With every spec checked, which needs no data. ``lists`` are one dataset's, or else all."""
     if inputs.repeats is not None and not 1 <= inputs.repeats <= MAX_REPEATS:
         raise InputError(f"--repeats must be from 1 to {MAX_REPEATS}.")
     objects: dict[str, Spec] = {}
@@ -43,12 +150,13 @@ def request_of(inputs: RunInputs, on_vectors: bool = False) -> Request:
     methods = {"representations": representations, "metrics": metrics}
     suite = base.overridden(**methods, repeats=inputs.repeats, tasks=as_list(inputs.task))
     protocols = [*map(protocol_spec, as_list(inputs.protocol))]
-    if inputs.pairs is not None:
-        protocols.append(Spec((Step(lookup("protocol", "pairs"), inputs.listing()),)))
+    listed = [(one.protocol(inputs), one.name) for one in lists or lists_of(inputs.pairs)]
+    protocols += [protocol for protocol, _ in listed]
     alone = bool(models) and inputs.data is None
     plan = Plan(suite, objects, models, only_embeddings=alone, protocols=protocols)
     ranks, limits = sorted({*inputs.ranks}), (inputs.margin, inputs.threshold)
-    return Request(plan, published, inputs.seed, ranks, inputs.thumbnails, *limits)
+    names = {str(protocol): name for protocol, name in listed}
+    return Request(plan, published, inputs.seed, ranks, inputs.thumbnails, *limits, names=names)
 
 
 def for_data(request: Request, faces: Faces) -> Request:

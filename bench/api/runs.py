@@ -10,9 +10,9 @@ from typing import Any
 import pandas as pd
 
 from bench.api.choosing import check_models, recalled
-from bench.api.datasets import DEFAULT_DATA, load_datasets, models_of, score_files, several
+from bench.api.datasets import DEFAULT_DATA, models_of, score_files, several
 from bench.api.inputs import RunInputs
-from bench.api.planning import for_data, request_of, suite_name
+from bench.api.planning import for_data, request_of, suite_name, with_their_lists
 from bench.api.result import Result, save
 from bench.api.twins import SILENT, Watcher, twin
 from bench.api.winners import Winner, remembered
@@ -96,11 +96,11 @@ def carry_out(
             request = request_of(inputs)
             if not inputs.names_data:
                 inputs = replace(inputs, data=request.plan.suite.data or DEFAULT_DATA)
-            datasets = load_datasets(inputs, inputs.pairs)
-            if on_vectors := not any(faces.has_images for faces in datasets):
-                request = request_of(inputs, on_vectors)
-            runners = []
-            for faces in datasets:
+            datasets, runners = with_their_lists(inputs), []
+            on_vectors = not any(faces.has_images for faces in datasets)
+            for faces, lists in datasets.items():
+                if on_vectors or lists:
+                    request = request_of(inputs, on_vectors, lists)
                 with about(faces.name) if len(datasets) > 1 else nullcontext():
                     runners.append(Runner(for_data(request, faces), faces))
             folder, runs = folder_for([faces.name for faces in datasets], on_vectors), []

@@ -12,10 +12,12 @@ import numpy as np
 from bench.advice.answer import answer
 from bench.api.datasets import by_name, models_of, several
 from bench.api.inputs import SOURCES, Inputs, RunInputs, ScoredInputs, as_list
+from bench.api.planning import lists_of
 from bench.data.faces import Faces
 from bench.data.formats import path_meant
 from bench.data.known_datasets import NAMED
 from bench.errors import InputError
+from bench.results.benchmarks import list_file
 from bench.results.conditions import conditions
 from bench.results.manifest import Cell
 from bench.results.rows import Row
@@ -33,6 +35,7 @@ def remembered(inputs: RunInputs, folder: Path) -> dict[str, Any]:
     """``Manifest.inputs``; empty if any of the data lives only in the caller's memory."""
     named = {k: v for k, v in inputs.given().items() if k in _NAMED}
     named |= {"embeddings": models_of(inputs), "scores": by_name("--scores", inputs.scores)}
+    named["pairs"] = [one.stored for one in lists_of(inputs.pairs)]
     start = str(Path.cwd())
     with suppress(ValueError):  # on another drive
         start = os.path.relpath(start, folder.resolve())
@@ -122,6 +125,9 @@ class Winner:
         if (datasets := several(named.get("data"))) and not isinstance(inputs, RunInputs):
             listed = datasets.values() if isinstance(datasets, dict) else datasets
             named["data"] = [*listed][self.dataset]
+        if len(lists := lists_of(named.get("pairs"))) > 1 and not isinstance(inputs, RunInputs):
+            own = list_file(self.cells[0].protocol)
+            named["pairs"] = [one.stored for one in lists if one.file == own]
         if "scores" in named and isinstance(inputs, ScoredInputs):
             name = self.cells[0].representation
             at = [*named["scores"]].index(name)

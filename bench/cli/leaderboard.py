@@ -49,7 +49,8 @@ def print_result(result: Result) -> None:
 def _print_board(run: Run, standing: list[Row], name_data: bool) -> None:
     rows, task = results_table(run).iloc[[row.cell for row in standing]], run.task(standing[0].cell)
     [protocol] = (p for p in run.manifest.protocols if p.spec == rows.protocol.iloc[0])
-    title = task.name.replace("_", " ").capitalize() + f" on {run.manifest.data.name}" * name_data
+    title = protocol.name or task.name.replace("_", " ").capitalize()
+    title += f" on {run.manifest.data.name}" * name_data
     if not run.manifest.data.faces:  # score files have no progress bar
         say(*run.manifest.data.guesses, style="dim")
     say(f"{title}. {protocol.description}", _board(rows, task))
@@ -96,10 +97,10 @@ def _board(rows: pd.DataFrame, task: Task[Any]) -> Table:
 
 def _conditions(every: list[tuple[Run, list[Row]]], name_data: bool) -> Table:
     table = _table(["Condition", "Choice", "Measure"], ["Score"], len(every) - _ROWS)
-    for run, rows in every[:_ROWS]:
+    for _, rows in every[:_ROWS]:
         pick = next((row for row in rows if row.recommended), None)
-        row, cell = pick or rows[0], run.manifest.cells[rows[0].cell]
-        condition = cell.protocol + f" on {run.manifest.data.name}" * name_data
+        row = pick or rows[0]
+        condition = row.where if name_data else row.benchmark or row.protocol
         choice = pick.pipeline if pick else "no winner"
         table.add_row(condition, choice, row.measure.label, _score(row.score))
     return table

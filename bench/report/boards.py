@@ -7,10 +7,11 @@ from functools import cached_property
 from math import isfinite
 from typing import Any
 
-from bench.report.names import file_stem, protocol_names, run_names
+from bench.report.names import file_stem, protocol_names, run_names, suite_title
 from bench.report.shapes import Row
 from bench.report.tables import Tag, row_tags, rows_of
 from bench.report.views import View, view_of
+from bench.results.benchmarks import benchmark_names
 from bench.results.run import Run
 from bench.results.table import leaderboard, results_table
 from bench.tasks.task import Measure, Task, task_named
@@ -25,11 +26,13 @@ class Board:
     Attributes:
         rows: Best first; skipped and failed cells last. Beside the columns of ``results.csv``
             they have ``pipeline``, ``seconds``, ``place``, and an ``id`` unique among the runs.
+        benchmark: What it is tested on: its list's name, or else its data's and any protocol's.
         run_stem, stem: What the names of the run's exported files, and of its own, start with.
     """
 
     run: Run
     label: str
+    benchmark: str
     run_stem: str
     stem: str
     protocol: str
@@ -139,10 +142,13 @@ class Board:
 def boards_of(runs: Sequence[Run]) -> list[Board]:
     """Run by run, in the order of their first cells."""
     named = enumerate(zip(runs, run_names(runs), strict=True))
-    return [one for at, (run, name) in named for one in _boards(run, name, at, len(runs) == 1)]
+    uses = Counter(name for run in runs for name in benchmark_names(run.manifest).values())
+    shared, alone = {name for name in uses if uses[name] > 1}, len(runs) == 1
+    return [one for at, (run, name) in named for one in _boards(run, name, at, alone, shared)]
 
 
-def _boards(run: Run, name: str, place: int, alone: bool) -> Iterator[Board]:
+def _boards(run: Run, name: str, place: int, alone: bool, shared: set[str]) -> Iterator[Board]:
+    """A list goes by its own name, unless that is ``shared`` with another run."""
     table = leaderboard(results_table(run))
     table["seconds"] = table["feature_seconds"] + table["fit_seconds"] + table["query_seconds"]
     groups: dict[tuple[str, str], list[Row]] = {
@@ -155,10 +161,13 @@ def _boards(run: Run, name: str, place: int, alone: bool) -> Iterator[Board]:
         row["place"] = len(groups[row["protocol"], row["task"]])
         groups[row["protocol"], row["task"]].append(row)
     tasks_of = Counter(protocol for protocol, _ in groups)
-    names, stem = protocol_names(run.manifest), file_stem(run.manifest.title, name) or "run"
+    names, title = protocol_names(run.manifest), suite_title(run.manifest)
     for (protocol, task), rows in groups.items():
-        parts = [names[protocol]] * (len(tasks_of) > 1)
+        listed, data = rows[0]["benchmark"], run.manifest.data.name
+        parts = [names[protocol]] * bool(listed or len(tasks_of) > 1)
         parts += [task.replace("_", " ")] * (tasks_of[protocol] > 1)
-        label = " · ".join(parts if alone else [name, *parts]) or protocol
-        stems = stem, f"{stem}-{file_stem(*parts)}".rstrip("-")
-        yield Board(run, label, *stems, protocol, task_named(task), rows)
+        placed = parts if listed and listed not in shared else [name, *parts]
+        label = " · ".join(parts if alone else dict.fromkeys(placed)) or protocol
+        benchmark = " · ".join(parts if listed else [data, *parts])
+        stems = (file_stem(title, *own) or "run" for own in ([name], placed))
+        yield Board(run, label, benchmark, *stems, protocol, task_named(task), rows)

@@ -3,19 +3,34 @@
 import re
 from collections.abc import Sequence
 
+from bench.arrays import digest
 from bench.report.shapes import Row
+from bench.results.benchmarks import benchmark_names
 from bench.results.manifest import Manifest
 from bench.results.run import Run
 
 _VALUE = r"""(?:'[^']*'|"[^"]*"|\([^()]*\)|[^,()]+)"""
 _SETTING, _SET_VALUE = re.compile(rf"\w+={_VALUE}"), re.compile(f"(?<==)({_VALUE})")
-_LONGEST_PART = 60
+_LONGEST_PART, _HASH_LETTERS = 60, 6
+# The title of a run that had no suite only counts what was in it.
+_COUNTS = re.compile(r"[\d,]+ (representations? × [\d,]+ metrics?|score files?)")
 
 
 def file_stem(*parts: str) -> str:
     """``("Faces", "ORL", "heat map")`` as ``faces-orl-heat-map``, without repeating a part."""
-    slugs = (re.sub(r"[\W_]+", "-", part.lower())[:_LONGEST_PART].strip("-") for part in parts)
-    return "-".join(dict.fromkeys(filter(None, slugs)))
+    return "-".join(dict.fromkeys(filter(None, map(_slug, parts))))
+
+
+def _slug(text: str) -> str:
+    """Long texts often differ only at their ends, so what is cut off leaves a hash."""
+    whole = re.sub(r"[\W_]+", "-", text.lower()).strip("-")
+    if len(whole) <= _LONGEST_PART:
+        return whole
+    return f"{whole[: _LONGEST_PART - _HASH_LETTERS].rstrip('-')}-{digest(whole)[:_HASH_LETTERS]}"
+
+
+def suite_title(manifest: Manifest) -> str:
+    return "" if _COUNTS.fullmatch(manifest.title) else manifest.title
 
 
 def folded(rows: Sequence[Row], part: str) -> str:
@@ -33,15 +48,16 @@ def run_names(runs: Sequence[Run]) -> list[str]:
     data = [run.manifest.data.name for run in runs]
     if len(set(data)) == len(runs):
         return data
-    return [f"Run {n}: {run.manifest.title}, {data[n - 1]}" for n, run in enumerate(runs, start=1)]
+    titled = ([suite_title(run.manifest), run.manifest.data.name] for run in runs)
+    return [f"Run {n}: {', '.join(filter(None, own))}" for n, own in enumerate(titled, start=1)]
 
 
 def protocol_names(manifest: Manifest) -> dict[str, str]:
-    """By spec: the title of its experiment, or else the settings that set it apart, or itself."""
+    """By spec: a list's name, its experiment's title, the settings that set it apart, or itself."""
     specs = list(dict.fromkeys(cell.protocol for cell in manifest.cells))
     candidates = (_experiment_titles(manifest, specs), _own_settings(specs), specs)
     names = next(names for names in candidates if all(names) and len(set(names)) == len(specs))
-    return dict(zip(specs, names, strict=True))
+    return dict(zip(specs, names, strict=True)) | benchmark_names(manifest)
 
 
 def _experiment_titles(manifest: Manifest, specs: list[str]) -> list[str]:

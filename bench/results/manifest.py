@@ -50,6 +50,8 @@ class ProtocolRecord(BaseModel):
     # One sentence on how these faces were divided.
     description: str
     splits: list[SplitRecord]
+    # The NAME of --pairs NAME=FILE.
+    name: str = ""
 
 
 class Trial(BaseModel):

@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 
+from bench.results.benchmarks import benchmark_names
 from bench.results.manifest import Status
 from bench.results.run import Run
 from bench.results.scores import cell_scores
@@ -59,6 +60,7 @@ class Columns:
     bytes_per_face: float = nan
     representation_spec: str
     metric_spec: str
+    benchmark: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,6 +82,7 @@ class Row(Columns):
         cell, task = run.manifest.cells[index], run.task(index)
         facts = cell.model_dump(exclude={"trials", "exact"})
         facts.update(cell=index, dataset=run.manifest.data.name, pipeline=cell.pipeline)
+        facts["benchmark"] = benchmark_names(run.manifest).get(cell.protocol, "")
         facts["measure"] = task.measure(task.main)
         if not (trials := cell.trials):
             return cls(**facts)
@@ -104,6 +107,11 @@ class Row(Columns):
             notes=" ".join(dict.fromkeys(note for trial in trials for note in trial.notes)),
             bytes_per_face=max(t.bytes_per_face or 4 * t.feature_size for t in trials) or nan,
         )
+
+    @property
+    def where(self) -> str:
+        """Its condition, for a sentence."""
+        return f"{self.benchmark or self.protocol} on {self.dataset}"
 
     @property
     def is_behind(self) -> bool:

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from statistics import fmean
 from typing import Any
@@ -46,6 +46,7 @@ class Request:
     margin: float | None = None
     threshold: float | None = None
     tests_all: bool = False
+    names: dict[str, str] = field(default_factory=dict)  # of protocols, by their specs
 
 
 class Runner:
@@ -112,7 +113,7 @@ class Runner:
         }
         lengths = [len(s.same) for s, *_ in self.splits.values() if isinstance(s, PairSplit)]
         applies = request.published.card in (None, faces.card)
-        applies &= request.published.pairs in (None, *lengths)
+        applies &= request.published.pairs in (None, *lengths[:1])  # they go with the first list
         manifest = Manifest(
             command="",
             seed=request.seed,
@@ -132,6 +133,8 @@ class Runner:
             versions=records.versions(),
             hardware=records.hardware(resources),
         )
+        for protocol in manifest.protocols:
+            protocol.name = request.names.get(protocol.spec, "")
         return Run(manifest, records.face_arrays(faces, self.splits, request.thumbnails), arrays)
 
 
