@@ -11,7 +11,7 @@ from bench.report.names import file_stem, protocol_names, run_names, suite_title
 from bench.report.shapes import Row
 from bench.report.tables import Tag, row_tags, rows_of
 from bench.report.views import View, view_of
-from bench.results.benchmarks import benchmark_names
+from bench.results.benchmarks import benchmark_names, data_name
 from bench.results.run import Run
 from bench.results.table import leaderboard, results_table
 from bench.tasks.task import Measure, Task, task_named
@@ -163,7 +163,7 @@ def _boards(run: Run, name: str, place: int, alone: bool, shared: set[str]) -> I
     tasks_of = Counter(protocol for protocol, _ in groups)
     names, title = protocol_names(run.manifest), suite_title(run.manifest)
     for (protocol, task), rows in groups.items():
-        listed, data = rows[0]["benchmark"], run.manifest.data.name
+        listed, data = rows[0]["benchmark"], data_name(run.manifest)
         parts = [names[protocol]] * bool(listed or len(tasks_of) > 1)
         parts += [task.replace("_", " ")] * (tasks_of[protocol] > 1)
         placed = parts if listed and listed not in shared else [name, *parts]

@@ -10,6 +10,7 @@ _LIST_FILE = re.compile(r"""pairs\((?:.*?\bfile=(['"])(.*?)\1)?|pairs$""")
 _ACRONYM = re.compile(r"(c[ap]|xq|sl)?lfw|cfp|f[fp]|ijb[abc]?|[abc]|ytf|rfw", re.IGNORECASE)
 # These say what kind of file it is, and not which benchmark.
 _PLAIN = re.compile(r"(pair|list|trial|key|split|score|label|template)s?|genuine", re.IGNORECASE)
+_EXTENSION = re.compile(r"(\.tar)?\.[A-Za-z][A-Za-z\d]{1,6}$")
 _SHORT, _NEAR_FOLDERS = 2, 3
 
 
@@ -19,9 +20,13 @@ def list_file(protocol: str) -> str:
     return (found[2] or "pairs.txt") if found else ""
 
 
+def data_name(manifest: Manifest) -> str:
+    return _EXTENSION.sub("", manifest.data.name)
+
+
 def benchmark_names(manifest: Manifest) -> dict[str, str]:
     """By spec, for the protocols that are lists of pairs or scores. No two are alike."""
-    data, specs = manifest.data.name, [one.spec for one in manifest.protocols]
+    data, specs = data_name(manifest), [one.spec for one in manifest.protocols]
     given = {one.spec: one.name for one in manifest.protocols if one.name}
     if specs == ["scores"]:
         files = manifest.inputs.get("scores") or {}

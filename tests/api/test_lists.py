@@ -46,9 +46,9 @@ def _here(tmp_path, monkeypatch):
 def test_each_list_is_scored_on_the_data_that_has_its_faces():
     a, b = dataset("a", 0), dataset("b", 1)
     expected = {
-        ("a", "Easy"): auc(a, listed("one.csv", "a")),
-        ("a", "hard"): auc(a, listed("hard_pairs.csv", "a", 2)),
-        ("b", "B & co"): auc(b, listed("two.csv", "b")),
+        ("a.npz", "Easy"): auc(a, listed("one.csv", "a")),
+        ("a.npz", "hard"): auc(a, listed("hard_pairs.csv", "a", 2)),
+        ("b.npz", "B & co"): auc(b, listed("two.csv", "b")),
     }
     lists = ["--pairs", "B & co=two.csv", "--pairs", "Easy=one.csv", "--pairs", "hard_pairs.csv"]
     data = ["--data", "a.npz", "--data", "b.npz", "--metric", "l2"]
@@ -105,7 +105,7 @@ def test_lists_that_cannot_be_placed_are_refused(lists, problem):
     [
         (["lfw_pairs/pairs.txt"], "net", ["LFW"]),
         (["pairs.txt"], "lfw-deepfunneled", ["LFW"]),
-        (["/home/ann/pairs.txt"], "staff", ["staff"]),
+        (["/home/ann/pairs.txt"], "staff.npz", ["staff"]),
         (["cfp/Protocol/Split/FF", "cfp/Protocol/Split/FP/"], "net", ["CFP-FF", "CFP-FP"]),
         (["meta/ijbc_template_pair_label.txt", "agedb_30.csv"], "net", ["IJBC", "agedb-30"]),
         (["day/pairs.txt", "night/pairs.txt"], "door", ["day/pairs.txt", "night/pairs.txt"]),
