@@ -7,7 +7,7 @@ import pandas as pd
 
 from bench.errors import Caution, InputError, MethodCaution
 from bench.results.compare import compare_runs
-from bench.results.run import read_runs
+from bench.results.run import Run, read_runs
 
 
 def compare(
@@ -31,17 +31,25 @@ def compared(
     if tolerance is not None and not 0 <= tolerance < 1:
         raise InputError("--tolerance is a fraction from 0 to below 1, such as 0.01.")
     stored, names = [read_runs(folder) for folder in folders], [*map(str, folders)]
-    by_data = [{run.manifest.data.fingerprint: run for run in runs} for runs in stored]
-    shared = [[own[key] for own in by_data] for key in by_data[0] if all(key in d for d in by_data)]
-    # With no dataset in all the folders, the first ones are compared, which says how they differ.
-    tables = [
-        compare_runs(runs, names, measure, tolerance).assign(dataset=runs[0].manifest.data.name)
-        for runs in shared or [[runs[0] for runs in stored]]
-    ]
+    found = [[_partner(run, runs) for runs in stored] for run in stored[0]]
+    shared = [[*filter(None, runs)] for runs in found if all(runs)]
+    tables, cautions = [], []
+    # With no dataset in all the folders, the first ones are taken for versions of each other.
+    for runs in shared or [[runs[0] for runs in stored]]:
+        table, remarks = compare_runs(runs, names, measure, tolerance)
+        tables.append(table.assign(dataset=runs[0].manifest.data.name))
+        cautions += remarks
     table = pd.concat(tables, ignore_index=True)
     scored = sum(cell.status == "ok" for run in stored[0] for cell in run.manifest.cells)
-    return table, [
+    return table, cautions + [
         MethodCaution(f"{name} is compared on only {count} of the baseline's {scored} results.")
         for name, count in table.groupby("run", sort=False)["baseline"].count().items()
         if count < scored
     ]
+
+
+def _partner(run: Run, others: list[Run]) -> Run | None:
+    """The one on the same data, or else on data of the same name."""
+    data = run.manifest.data
+    same = [one for one in others if one.manifest.data.fingerprint == data.fingerprint]
+    return (*same, *(one for one in others if one.manifest.data.name == data.name), None)[0]

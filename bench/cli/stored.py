@@ -66,7 +66,7 @@ def compare(
     ] = False,
     tolerance: Annotated[float | None, flag("DROP", "Also fail on any larger drop.")] = None,
 ) -> None:
-    """Compare runs on the same data and splits: paired differences with intervals."""
+    """Compare runs on the same faces: paired differences with intervals."""
     from bench.api.comparing import compared
 
     if tolerance is not None and not fail_on_regression:

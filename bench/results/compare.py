@@ -1,19 +1,20 @@
-"""Paired differences between runs on the same data and splits."""
+"""Paired differences between runs on the same faces and splits."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import compress
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bench.errors import InputError, nearest
+from bench.errors import Caution, InputError, nearest
 from bench.results.conditions import deciding
 from bench.results.run import Run
 from bench.results.scores import cell_scores
+from bench.results.versions import Version, versions
 from bench.statistics.estimates import ALPHA, Estimate
 from bench.statistics.paired import difference, holm, identical
 from bench.tasks.task import WITH_FAILURES
@@ -28,12 +29,17 @@ _Splits = tuple[str, ...]
 
 def compare_runs(
     runs: Sequence[Run], names: Sequence[str], measure: str | None, tolerance: float | None
-) -> pd.DataFrame:
+) -> tuple[pd.DataFrame, list[Caution]]:
     """Each later run against the first, a row per cell they share."""
     rows: list[dict[str, Any]] = []
+    cautions: list[Caution] = []
     for run, name in zip(runs[1:], names[1:], strict=True):
-        _check_comparable(runs[0], run, names[0], name)
-        found = [row | {"run": name} for row in _rows(runs[0], run, measure)]
+        try:
+            old, new, remarks = _comparable(runs[0], run, measure)
+        except InputError as error:
+            raise InputError(f"{names[0]} and {name} cannot be compared: {error}") from None
+        cautions += [type(one)(f"{name} against {names[0]}: {one}") for one in remarks]
+        found = [row | {"run": name} for row in _rows(old, new, measure)]
         if not found:
             raise InputError(_nothing_shared(runs[0], run, f"{names[0]} and {name}", measure))
         rows += found
@@ -49,28 +55,34 @@ def compare_runs(
         "no clear difference",
     )
     dropped = -gain.round(12) > (np.inf if tolerance is None else tolerance)
-    return table.assign(regression=lost | (clear & (gain < 0)) | dropped)
+    return table.assign(regression=lost | (clear & (gain < 0)) | dropped), cautions
 
 
-def _splits(run: Run) -> dict[str, _Splits]:
-    return {p.spec: tuple(s.fingerprint for s in p.splits) for p in run.manifest.protocols}
+def _splits(version: Version) -> dict[str, _Splits]:
+    protocols = version.run.manifest.protocols
+    if version.numbers:  # the rows differ, so it takes the spec, less what finds a list's faces
+        return {p.spec: (re.sub(r", missing='\w+'|(?<=file=').*/", "", p.spec),) for p in protocols}
+    return {p.spec: tuple(s.fingerprint for s in p.splits) for p in protocols}
 
 
-def _check_comparable(baseline: Run, run: Run, baseline_name: str, name: str) -> None:
-    refusal = f"{baseline_name} and {name} cannot be compared:"
+def _comparable(
+    baseline: Run, run: Run, measure: str | None
+) -> tuple[Version, Version, list[Caution]]:
     old, new = baseline.manifest, run.manifest
+    found: tuple[Version, Version, list[Caution]] = Version(baseline), Version(run), []
     if old.data.fingerprint != new.data.fingerprint:
-        was, now = (f"{d.name}, {d.faces:,} faces of size {d.shape}" for d in (old.data, new.data))
-        what = f"{was}, against {now}" if was != now else "other values, labels, columns or order"
-        raise InputError(f"{refusal} their data differ ({what}).")
-    before, after = _splits(baseline), _splits(run)
+        if not (old.data.shape and new.data.shape):
+            raise InputError("their data differ (score files must hold the same pairs).")
+        found = versions(baseline, run, bool(measure and not measure.endswith(WITH_FAILURES)))
+    before, after = map(_splits, found[:2])
     changed = [spec for spec in before if after.get(spec, before[spec]) != before[spec]]
     if changed:
         why = f" (seed {old.seed} against {new.seed})" if old.seed != new.seed else ""
-        raise InputError(f"{refusal} their splits under {changed[0]} differ{why}.")
+        raise InputError(f"their splits under {changed[0]} differ{why}.")
     if not set(before.values()) & set(after.values()):
         specs = f"{', '.join(before)} against {', '.join(after)}"
-        raise InputError(f"{refusal} their splits differ ({specs}). Give both the same --protocol.")
+        raise InputError(f"their splits differ ({specs}). Give both the same --protocol.")
+    return found
 
 
 def _nothing_shared(baseline: Run, run: Run, both: str, measure: str | None) -> str:
@@ -83,24 +95,33 @@ def _nothing_shared(baseline: Run, run: Run, both: str, measure: str | None) -> 
     return f"{both} do not both have '{measure}'. {nearest(measure, known)}"
 
 
-def _contests(run: Run) -> dict[tuple[_Splits, str], list[int]]:
-    splits, contests = _splits(run), defaultdict(list)
-    for index, cell in enumerate(run.manifest.cells):
+def _contests(version: Version) -> dict[tuple[_Splits, str], list[int]]:
+    splits, contests = _splits(version), defaultdict(list)
+    for index, cell in enumerate(version.run.manifest.cells):
         contests[splits[cell.protocol], cell.task].append(index)
     return contests
 
 
-def _measured(run: Run, cells: list[int]) -> dict[str, dict[int, Estimate]]:
+def _measured(version: Version, cells: list[int]) -> dict[str, dict[int, Estimate]]:
     """By measure, the estimates of the cells that have it. The verdict's measure is the first."""
     found: dict[str, dict[int, Estimate]] = {}
+    run = version.run
     if cells := [cell for cell in cells if cell in cell_scores(run)]:
         fair, estimates = deciding(run, cells)
+        estimates = [*map(version.renumbered, estimates)]
+        if version.lacking is not None:
+            plain, task = fair.removesuffix(WITH_FAILURES), run.task(cells[0])
+            estimates = [
+                version.failures(cell, fair == plain).counted_in(one, task.measure(plain))
+                for cell, one in zip(cells, estimates, strict=True)
+            ]
+            fair = plain + WITH_FAILURES
         # Under the second name, a run with no failures can meet one that has some.
         for name in (fair, fair.removesuffix(WITH_FAILURES) + WITH_FAILURES):
             renamed = (replace(one, names=(name,)) for one in estimates)
             found[name] = dict(zip(cells, renamed, strict=True))
     for cell in cells:
-        every = cell_scores(run)[cell]
+        every = version.renumbered(cell_scores(run)[cell])
         for name in compress(every.names, np.isfinite(every.values)):
             found.setdefault(name, {})[cell] = every.of(name)
     return found
@@ -109,19 +130,28 @@ def _measured(run: Run, cells: list[int]) -> dict[str, dict[int, Estimate]]:
 def _partners(baseline: Run, old: list[int], run: Run, new: list[int]) -> dict[int, int]:
     """Cells with the same specs, whatever they are called; of the rest, those of one name."""
     found: dict[int, int] = {}
-    for key in (attrgetter("representation_spec", "metric_spec"), attrgetter("pipeline")):
-        before = {key(baseline.manifest.cells[c]): c for c in old if c not in found}
-        after = {key(run.manifest.cells[c]): c for c in new if c not in found.values()}
+    for key in (_specs, lambda run, cell: run.manifest.cells[cell].pipeline):
+        before = {key(baseline, c): c for c in old if c not in found}
+        after = {key(run, c): c for c in new if c not in found.values()}
         found |= {cell: after[known] for known, cell in before.items() if known in after}
     return found
 
 
-def _rows(baseline: Run, run: Run, measure: str | None) -> Iterator[dict[str, Any]]:
-    before, after = _contests(baseline), _contests(run)
+def _specs(run: Run, cell: int) -> tuple[str, str]:
+    """A run's only model stands for any other run's, as ``raw`` does."""
+    models, one = run.manifest.data.embeddings, run.manifest.cells[cell]
+    head, *rest = one.representation_spec.split(" | ")
+    steps = rest or ["raw"] if [head] == models else [head, *rest]
+    return " | ".join(steps), one.metric_spec
+
+
+def _rows(earlier: Version, later: Version, measure: str | None) -> Iterator[dict[str, Any]]:
+    baseline, run = earlier.run, later.run
+    before, after = _contests(earlier), _contests(later)
     shared = [(before[key], after[key]) for key in before if key in after]
     partners = [_partners(baseline, old, run, new) for old, new in shared]
     for (old, new), pairs in zip(shared, partners, strict=True):
-        task, sides = run.task(new[0]), (_measured(baseline, old), _measured(run, new))
+        task, sides = run.task(new[0]), (_measured(earlier, old), _measured(later, new))
         # Of two variants of a measure, the one with the longer name allows for more.
         fair = sorted((next(iter(side)) for side in sides if side), key=len, reverse=True)
         wanted = [measure] if measure else [*fair, task.main, *task.leading]
@@ -140,8 +170,9 @@ def _rows(baseline: Run, run: Run, measure: str | None) -> Iterator[dict[str, An
             row["score"] = now[second].values[0] if second in now else np.nan
             if first in was and second in now:
                 change, low, high, p_value = difference(now[second], was[first], name)
-                whole = cell_scores(run)[second], cell_scores(baseline)[first]
-                if not change and identical(*whole):
+                own = later.renumbered(cell_scores(run)[second])
+                change = round(change, 12)  # another order of the rows rounds otherwise
+                if not change and identical(own, earlier.renumbered(cell_scores(baseline)[first])):
                     low = high = 0.0
                 # A best cell might have been any of its run's, and have met any of the other's.
                 p_value = min(1.0, p_value * (1 if any(partners) else len(was) * len(now)))

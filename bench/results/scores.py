@@ -24,7 +24,11 @@ def once_per_run(function: Callable[[Run], T]) -> Callable[[Run], T]:
 
 def trial_scores(run: Run, cell: int) -> list[QueryScores]:
     task, person = run.task(cell), run.faces["person"]
-    return [task.scores(outcome, person, run.manifest.ranks) for outcome in run.outcomes(cell)]
+    trials = [task.scores(outcome, person, run.manifest.ranks) for outcome in run.outcomes(cell)]
+    # A comparison may leave out queries, where each has a score of its own.
+    if (asking := run.faces.get("asking")) is None or trials[0].false_alarms or trials[0].exact:
+        return trials
+    return [trial.among(asking[trial.faces]) for trial in trials]
 
 
 def pooled(run: Run, cell: int, trials: list[QueryScores]) -> Estimate:

@@ -20,7 +20,7 @@ AFTER = {"a": blurred(0), "b": blurred(2), "c": blurred(0), "d": "x", "e": blurr
 
 
 def compare_runs(runs, measure=None, tolerance=None):
-    return comparing.compare_runs(runs, ["old", "new"], measure, tolerance)
+    return comparing.compare_runs(runs, ["old", "new"], measure, tolerance)[0]
 
 
 @pytest.mark.parametrize("protocol", [kfold, partial(verification, train=0)])
@@ -94,8 +94,7 @@ def test_runs_without_a_shared_cell_pair_their_best():
 @pytest.mark.parametrize(
     ("other", "measure", "message"),
     [
-        ({"faces": Faces(FACES.samples + 1, FACES.labels)}, None, "data differ.*other values"),
-        ({"faces": Faces(FACES.samples[:, :3], FACES.labels)}, None, r"\(16,\), against .*\(3,\)"),
+        ({"faces": Faces(FACES.samples, FACES.labels[::-1])}, None, "data differ.*file names"),
         ({"protocol": partial(kfold, random_state=1), "seed": 1}, None, "seed 0 against 1"),
         ({"protocol": disjoint, "spec": "disjoint"}, None, "protocol against disjoint"),
         ({}, "mAP", "Did you mean 'map'"),
