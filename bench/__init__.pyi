@@ -1,5 +1,6 @@
 from .api.auditing import audit as audit
 from .api.calibrating import calibrate as calibrate
+from .api.calibrating import check as check
 from .api.comparing import compare as compare
 from .api.datasets import load as load
 from .api.exporting import export as export

@@ -1,5 +1,6 @@
-"""Calibrating a threshold, and the folder that holds it."""
+"""Calibrating a threshold, the folder that holds it, and checking it on new data."""
 
+import json
 import math
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,12 +11,15 @@ from typing import Any, cast
 import numpy as np
 
 from bench.advice.calibration import Calibration
+from bench.advice.checking import Checked, checked
 from bench.advice.choosing_people import affordable, divide
 from bench.advice.target import DEFAULT_FMR, Target
-from bench.api.advice_folders import about, check, write
-from bench.api.choosing import choose, recalled
+from bench.api import advice_folders
+from bench.api.advice_folders import about, write
+from bench.api.choosing import choose, faces_for, recalled
 from bench.api.datasets import load_datasets, score_files
-from bench.api.inputs import CalibrateInputs, ScoredInputs
+from bench.api.inputs import CalibrateInputs, CheckInputs, ScoredInputs
+from bench.api.searching import load_pipeline
 from bench.api.twins import SILENT, Watcher, twin
 from bench.api.winners import Winner
 from bench.arrays import Array
@@ -34,6 +38,7 @@ from bench.protocols.pairs import pairs
 from bench.protocols.parts import labelled_rows
 from bench.protocols.templates import pool
 from bench.spec import learns
+from bench.statistics.nearest import Band
 from bench.threads import cpu_count
 
 _FILES = (
@@ -59,7 +64,7 @@ def calibration_of(typed: CalibrateInputs, watcher: Watcher = SILENT) -> Calibra
     target = Target(fmr, typed.confidence, typed.gallery_size, typed.fpir, typed.photos_enrolled)
     inputs, winner = recalled(typed)
     if inputs.out is not None:
-        check(inputs.out, _FILES, inputs.paths())
+        advice_folders.check(inputs.out, _FILES, inputs.paths())
     notes: list[str] = []
     if inputs.pairs and not typed.pairs:
         with suppress(InputError):  # only the list says who is who
@@ -81,7 +86,53 @@ def calibration_of(typed: CalibrateInputs, watcher: Watcher = SILENT) -> Calibra
     return found
 
 
-def read_system(inputs: ScoredInputs) -> tuple[str, Path, Comparisons, list[str], list[Caution]]:
+@twin(CheckInputs)
+def check(inputs: CheckInputs) -> Checked:
+    """Whether the threshold of a calibration still holds on new faces, embeddings or scores."""
+    found = check_of(inputs)
+    Caution.issue(found.cautions)
+    return found
+
+
+def check_of(inputs: CheckInputs, watcher: Watcher = SILENT) -> Checked:
+    path = Path(inputs.calibration).expanduser()
+    folder = path.parent if path.is_file() else path
+    try:
+        saved = json.loads((folder / _FILES[0]).read_bytes())
+        target, threshold = Target(**saved["target"] | {"rivals": 1}), float(saved["threshold"])
+        missed = Band(*np.array([saved["fnmr" + end] for end in ("", "_low", "_high")], float))
+        of_scores, sign = saved["metric"] == "scores", -1 if "score" in saved["direction"] else 1
+    except (OSError, ValueError, LookupError, TypeError):
+        raise InputError(f"{folder} has no {_FILES[0]} that `bench calibrate` wrote.") from None
+    if of_scores != bool(inputs.scores):
+        wanted = "another system's --scores" if of_scores else "--data or --embeddings"
+        raise InputError(f"The threshold in {folder} is for {wanted}: give those.")
+    source: Crowd | Comparisons
+    if of_scores:
+        inputs.refuse(["allow_pickle"], "No pipeline is loaded")
+        name, _, source, notes, cautions = _read_system(inputs)
+        if source.sign != sign:
+            raise InputError(f"In {folder}, {saved['direction']}. But {name} runs the other way.")
+    else:
+        if target.fpir:
+            inputs.refuse(["pairs"], "The threshold is for searches, which listed pairs lack")
+        pipeline = load_pipeline(folder, allow_pickle=inputs.allow_pickle, plugins=inputs.plugins)
+        pipeline, notes = pipeline.enrol(faces_for(pipeline, inputs, watcher)), []
+        faces, features, threads = pipeline.faces, pipeline.gallery, inputs.jobs or cpu_count()
+        assert faces is not None
+        assert features is not None
+        if len(np.unique(faces.person[rows := labelled_rows(faces)])) < 2:
+            raise InputError("The data has one person, and a false match takes two.")
+        listed = cast(PairSplit, pairs(faces, **inputs.listing())[0]) if inputs.pairs else None
+        rows = listed.query if listed else affordable(faces, rows, target, inputs.seed, notes)
+        source = _measured(pipeline, faces, rows, features.take(rows), listed, threads, notes)
+        cautions = [*_data_cautions(faces)]
+    found = checked(source, sign * threshold, target, missed, inputs.fnmr, inputs.seed)
+    findings = [*notes, f"The threshold is {threshold}.", *found.findings]
+    return replace(found, findings=findings, cautions=cautions + found.cautions)
+
+
+def _read_system(inputs: ScoredInputs) -> tuple[str, Path, Comparisons, list[str], list[Caution]]:
     """One system's name, file and scores, with notes on how they were read, and cautions."""
     files, impostors = score_files(inputs.scores, inputs.impostors)
     if len(files) > 1 or len(impostors) > 1:
@@ -96,7 +147,7 @@ def read_system(inputs: ScoredInputs) -> tuple[str, Path, Comparisons, list[str]
 
 
 def _of_scores(inputs: CalibrateInputs, target: Target) -> tuple[Calibration, dict[str, Any]]:
-    name, path, compared, notes, cautions = read_system(inputs)
+    name, path, compared, notes, cautions = _read_system(inputs)
     found = Calibration(compared, target, None, inputs.seed)
     found.notes += notes
     found.cautions += cautions
@@ -118,16 +169,16 @@ def _of_faces(
     else:
         rows = affordable(faces, rows, target, seed, notes)
     pipeline, features = choice.fit(train, rows)
-    source = measured(pipeline, faces, rows, features, listed, choice.resources.cores, notes)
+    source = _measured(pipeline, faces, rows, features, listed, choice.resources.cores, notes)
     found = Calibration(source, target, pipeline, seed)
     if listed and listed.templates:  # a search compares photos
         found.pipeline = replace(pipeline, limit=replace(found.limit, galleries=()))
     found.notes += [*notes, *pipeline.chain.notes_, *pipeline.learned.notes]
-    found.cautions += data_cautions(faces)
+    found.cautions += _data_cautions(faces)
     return found, about(faces, pipeline)
 
 
-def measured(
+def _measured(
     pipeline: Pipeline,
     faces: Faces,
     rows: Array,
@@ -157,7 +208,7 @@ def measured(
     return source
 
 
-def data_cautions(faces: Faces) -> Iterator[Caution]:
+def _data_cautions(faces: Faces) -> Iterator[Caution]:
     yield from map(DataCaution, faces.warnings)
     if failed := len(faces.failures):
         text = f"No face was found in {counted(failed, 'photo')}, which the rates leave out."

@@ -72,6 +72,18 @@ def one_dataset(inputs: Inputs, watcher: Watcher) -> Faces:
     return faces
 
 
+def faces_for(pipeline: Pipeline, inputs: Inputs, watcher: Watcher) -> Faces:
+    """The dataset as a pipeline that is already fitted takes it."""
+    faces = one_dataset(inputs, watcher)
+    models = [*faces.embeddings]
+    if len(models) > 1:
+        if not pipeline.models or not {*pipeline.models} <= {*models}:
+            wanted = " and ".join(pipeline.models) or "one model"
+            raise InputError(f"This pipeline takes the --embeddings of {wanted}.")
+        models = [*pipeline.models]
+    return side_by_side(faces, models)
+
+
 def choose(inputs: Inputs, winner: Winner | None, watcher: Watcher, pairwise: bool) -> Choice:
     """``inputs`` are recalled. ``pairwise``: a distance must not depend on who else is enrolled."""
     models = list(models_of(inputs))

@@ -134,6 +134,10 @@ def _jobs() -> Any:
     return option("N", "Cores to use. Default: all.", least=1)
 
 
+def _allow_pickle() -> Any:
+    return option(None, "Trust a saved pipeline that holds a pickle.", False)
+
+
 def _thumbnails() -> Any:
     return option(None, "Write no picture of a face.", True, flag="--no-thumbnails")
 
@@ -300,6 +304,20 @@ class CalibrateInputs(ScoredInputs):
 
 
 @dataclass(frozen=True, kw_only=True)
+class CheckInputs(ScoredInputs):
+    positional, arguments = ("calibration", "data"), ("calibration",)
+
+    calibration: str | Path = option("DIR", "The folder that `calibrate` wrote.", MISSING)
+    run: None = None
+    rep: None = None
+    metric: None = None
+    fnmr: float | None = option(
+        "RATE", "The misses to let pass. Default: 0.05 more than were calibrated.", least=0, most=1
+    )
+    allow_pickle: bool = _allow_pickle()
+
+
+@dataclass(frozen=True, kw_only=True)
 class AuditInputs(Inputs):
     arguments = ("data",)
 
@@ -313,7 +331,7 @@ class FitInputs(Inputs):
         "DIR|FILE", "What `calibrate` saved, with its threshold.", python="Or a `Pipeline`."
     )
     threshold: float | None = option("T", "The largest distance that is a match.")
-    allow_pickle: bool = option(None, "Trust a saved pipeline that holds a pickle.", False)
+    allow_pickle: bool = _allow_pickle()
 
     def __post_init__(self) -> None:
         super().__post_init__()

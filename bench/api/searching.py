@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from bench.api.choosing import choose, one_dataset, recalled, side_by_side
+from bench.api.choosing import choose, faces_for, recalled
 from bench.api.inputs import FitInputs, SearchInputs
 from bench.api.twins import SILENT, Watcher, twin
 from bench.data.formats import path_meant
@@ -83,14 +83,7 @@ def _enrolled(inputs: FitInputs, watcher: Watcher) -> Pipeline:
     else:
         if not isinstance(pipeline, Pipeline):
             pipeline = load_pipeline(pipeline, allow_pickle=inputs.allow_pickle)
-        faces = one_dataset(inputs, watcher)
-        models = [*faces.embeddings]
-        if len(models) > 1:
-            if not pipeline.models or not {*pipeline.models} <= {*models}:
-                wanted = " and ".join(pipeline.models) or "one model"
-                raise InputError(f"This pipeline takes the --embeddings of {wanted}.")
-            models = [*pipeline.models]
-        pipeline = pipeline.enrol(side_by_side(faces, models))
+        pipeline = pipeline.enrol(faces_for(pipeline, inputs, watcher))
     if inputs.threshold is not None:
         pipeline = replace(pipeline, limit=Threshold(inputs.threshold))
     return pipeline

@@ -1,9 +1,11 @@
-"""``calibrate``, ``audit`` and ``search``: the commands that put one pipeline to use."""
+"""The commands that put one pipeline to use."""
 
 from dataclasses import replace
 from pathlib import Path
 
-from bench.api.inputs import AuditInputs, CalibrateInputs, SearchInputs
+import typer
+
+from bench.api.inputs import AuditInputs, CalibrateInputs, CheckInputs, SearchInputs
 from bench.cli.options import with_inputs
 from bench.cli.terminal import Terminal, grid, number, print_cautions, say
 
@@ -30,6 +32,19 @@ def calibrate(inputs: CalibrateInputs) -> None:
     print_cautions(found.cautions, str(page))
     say(f"Page: {page}", meaning(found))
     say(f"Threshold: {found.threshold}", style="bold")
+
+
+@with_inputs(CheckInputs)
+def check(inputs: CheckInputs) -> None:
+    """Test a saved threshold on new data. Exit with 1 if it is shown not to hold."""
+    from bench.api.calibrating import check_of
+
+    found = check_of(inputs, Terminal())
+    say(*found.findings)
+    print_cautions(found.cautions)
+    say(found.answer, style="bold")
+    if found.holds is False:
+        raise typer.Exit(1)
 
 
 @with_inputs(AuditInputs)
