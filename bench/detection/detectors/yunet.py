@@ -26,7 +26,7 @@ _STRIDES = (8, 16, 32)
 _OUTPUTS = [f"{kind}_{stride}" for stride in _STRIDES for kind in ("cls", "obj", "bbox", "kps")]
 _SAME_FACE = 0.3
 # The side of the largest face that the network places well, in pixels.
-_LARGEST = 300
+_LARGEST = 380
 # A photo is first seen with this longer side at most, which finds its large faces and its top.
 _OVERVIEW = 640
 # A tight crop is seen with this longer side, within a black border.
