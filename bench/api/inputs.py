@@ -159,13 +159,15 @@ class PrepareInputs(DataInputs):
     out: Path = option("DIR", "Where the crops and manifest.csv go.", MISSING)
     detector: Any = option(
         "SPEC",
-        "cascade, dlib (adds landmarks), or a plug-in's.",
+        "cascade; yunet or dlib, which add landmarks; or a plug-in's.",
         "cascade",
         python="Or a function from an RGB array to a list of faces.",
     )
-    pick: str = option("RULE", "Of several faces: largest, central or surest.", "largest")
+    pick: str = option("RULE", "Of several faces: largest, central, surest or all.", "largest")
     size: int = option("PIXELS", "The side of each crop.", 150, least=16, most=1024)
-    margin: float = option("SHARE", "Of the face, kept on each side of it.", 0.25, least=0, most=2)
+    margin: float | None = option(
+        "SHARE", "Of the face, kept on each side. Default: 0.25; 0.55 for yunet.", least=0, most=2
+    )
     plugins: Sequence[str | Path] = _plugins()
     jobs: int | None = _jobs()
 

@@ -16,8 +16,8 @@ from bench.data.messages import counted, guesses_in, listed, quoted
 from bench.detection import collection
 from bench.detection.collection import CONTACT_SHEET, MANIFEST, content_of, crop_all
 from bench.detection.contact_sheet import contact_sheet
-from bench.detection.cropping import Cropper
-from bench.detection.detections import RULES
+from bench.detection.cropping import ALL, Cropper
+from bench.detection.detections import MARGIN, RULES
 from bench.detection.output import Output
 from bench.errors import Caution, DataCaution, InputError, UndefinedError
 from bench.plugins import load_plugins
@@ -31,7 +31,7 @@ from bench.spec import Spec, parse
 
 @twin(PrepareInputs)
 def prepare(inputs: PrepareInputs) -> pd.DataFrame:
-    """Crop one face from each photo into ``out``, and return the manifest that is written there.
+    """Crop one face of each photo, or all, into ``out``, and return the manifest written there.
 
     Photos that an earlier call has done with the same settings are not done again.
     """
@@ -45,16 +45,16 @@ def crop_photos(
 ) -> tuple[pd.DataFrame, list[str], list[DataCaution]]:
     """The manifest, notes on what was done, and cautions."""
     options, cores = read_options(inputs.reading), Resources(inputs.jobs).cores
-    cropper, out = _cropper(inputs), inputs.out
+    (cropper, notes), out = _cropper(inputs), inputs.out
     if (source := path_meant(inputs.photos)) is None:
         raise InputError(f"{quoted(inputs.photos)} does not exist. Pass a folder of photos.")
-    with list_photos(source, options) as (photos, files):
+    with list_photos(source, options, needs_labels=False) as (photos, files):
         names = collection.crop_names(photos.paths)
         collection.refuse_overlap(source, out, names, files, inputs.paths())
         with locked(out, wait=False) as scratch, watcher.working("Finding faces") as progress:
             output = Output(out, scratch)
             facts, reused = crop_all(files, names, cropper, output, cores, progress)
-            manifest = collection.manifest_of(photos, names, facts)
+            manifest = collection.manifest_of(photos, facts)
 
             def shown(row: dict[str, Any]) -> bytes:
                 crop = row["path"]
@@ -62,20 +62,23 @@ def crop_photos(
 
             output.write(CONTACT_SHEET, contact_sheet(manifest, shown))
             output.write(MANIFEST, csv_text(manifest).encode())
-            removed = output.keep_only({MANIFEST, CONTACT_SHEET, *names.values()})
-    notes = [*guesses_in(photos.reading)]
+            removed = output.keep_only({MANIFEST, CONTACT_SHEET, *names.values(), *manifest.path})
+    notes += guesses_in(photos.reading)
+    if photos.labels is None:
+        notes.append(f"The photos have no labels, nor has the manifest. {photos.why_unlabelled}")
     for reason, count in Counter(reason for _, reason in photos.skipped).items():
         notes.append(f"Passed over {counted(count, 'file')}: {reason}.")
     if reused:
         notes.append(f"Kept what an earlier run had done for {counted(reused, 'photo')}.")
     if removed:
         notes.append(f"Removed {counted(removed, 'crop')} of photos that are no longer given.")
-    return manifest, notes, [*map(DataCaution, _doubts(manifest, photos, RULES[cropper.rule]))]
+    return manifest, notes, [*map(DataCaution, _doubts(manifest, photos, cropper.rule))]
 
 
-def _cropper(inputs: PrepareInputs) -> Cropper:
-    if (rule := str(inputs.pick).lower()) not in RULES:
-        raise InputError(f"--pick takes one of {listed(RULES)}, not {quoted(inputs.pick)}.")
+def _cropper(inputs: PrepareInputs) -> tuple[Cropper, list[str]]:
+    """With the detector's notes."""
+    if (rule := str(inputs.pick).lower()) not in (rules := [*RULES, ALL]):
+        raise InputError(f"--pick takes one of {listed(rules, 4)}, not {quoted(inputs.pick)}.")
     if not isinstance(inputs.detector, str) and not callable(inputs.detector):
         raise InputError(f"A detector is a spec or a function, not {inputs.detector!r}.")
     load_plugins(inputs.plugins)
@@ -84,17 +87,25 @@ def _cropper(inputs: PrepareInputs) -> Cropper:
     spec = given.get(text) or parse(text, "detector")
     if len(spec.steps) > 1 or spec.choices():
         raise InputError("--detector takes one detector, with one value for each argument.")
+    [step] = spec.steps
     try:
-        detect = spec.steps[0].component.build(spec.steps[0].arguments, seed=0)
+        detect = step.component.build(step.arguments, seed=0)
     except UndefinedError as error:
         raise InputError(f"The detector {error}. The default, cascade, needs none.") from None
     identity = digest(str(spec), CodeHashes().of(spec))
-    return Cropper(detect, identity, rule, inputs.size, inputs.margin)
+    own = vars(step.component.factory) if step.component.is_built_in else {}
+    margin = own.get("margin", MARGIN) if inputs.margin is None else inputs.margin
+    notes = own["notes"](step.arguments) if "notes" in own else []
+    return Cropper(detect, identity, rule, inputs.size, margin), notes
 
 
 def _doubts(manifest: pd.DataFrame, photos: Draft, rule: str) -> Iterator[str]:
     yield from photos.warnings
-    several = f"several faces, of which {rule} was kept (--pick)"
+    if rule != ALL:
+        several = f"several faces, of which {RULES[rule]} was kept (--pick)"
+    else:
+        unnamed = "several faces, whose `person` is left empty, since any of them might be the one"
+        manifest, several = manifest.drop_duplicates("source"), unnamed * ("person" in manifest)
     trouble = manifest.failure.mask(manifest.faces_found > 1, several)
     for title, rows in manifest[trouble != ""].groupby(trouble):
         yield f"{counted(len(rows), 'photo')}: {title}: {listed(rows.source)}"

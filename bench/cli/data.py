@@ -34,5 +34,11 @@ def prepare(inputs: PrepareInputs) -> None:
     say(f"Check the crops in {inputs.out / CONTACT_SHEET}")
     if (found := manifest.query("faces_found > 0")).empty:
         raise InputError("No face was found. Try another --detector, or give crops to --data.")
-    say(f"Then: python -m bench run --data {shell_word(str(inputs.out / MANIFEST))}")
-    say(f"Found a face in {len(found):,} of {counted(len(manifest), 'photo')}.")
+    if "person" not in found:
+        more = " --labels FILE (or --pairs FILE)"
+    else:
+        more = " --skip-incomplete" * bool((found.person == "").any())
+    say(f"Then: python -m bench run --data {shell_word(str(inputs.out / MANIFEST))}{more}")
+    faces = counted(len(found), "face") if "face" in found else "a face"
+    photos = counted(manifest.source.nunique(), "photo")
+    say(f"Found {faces} in {found.source.nunique():,} of {photos}.")

@@ -132,12 +132,12 @@ def from_arrays(
 
 @contextmanager
 def list_photos(
-    path: Path, options: ReadOptions = AS_FOUND
+    path: Path, options: ReadOptions = AS_FOUND, needs_labels: bool = True
 ) -> Iterator[tuple[Draft, dict[str, Opener]]]:
     """The labelled photos of a folder, archive or table, undecoded, and a way to open each."""
     with ExitStack() as keep_open:
         with about(path.name):
-            draft = _labelled(path, options, keep_open=keep_open)
+            draft = _labelled(path, options, needs_labels, keep_open)
             if not draft.files:
                 raise InputError("It holds no photos. Pass a folder, an archive or a list of them.")
             draft.warnings += idle_flags(vars(options), draft.heeded)
@@ -172,6 +172,9 @@ def _labelled(
         draft.heeded |= _FLAGS_FOR.get(format_of(path), set()) - {"--features"}
         drop_excluded(draft, options.exclude)
         folder_roles(draft, needs_person=False)
+    elif draft.labels is None and "faces_found" in draft.parts and not options.label_pattern:
+        # Its crops are named after their photos, and the faces of one photo are not one person.
+        draft.why_unlabelled = "Its photos had no labels. Pass --labels FILE or --label-pattern."
     elif options.label_pattern or (draft.labels is None and draft.names is not None):
         _label_by_path(draft, origin, options.label_pattern, needs_labels)
     camera_by_name(draft)
@@ -256,6 +259,7 @@ def _label_by_path(draft: Draft, origin: str | Path, pattern: str | None, needed
     except InputError as error:
         if needed or pattern:
             raise InputError(f"{error} {hint}".strip()) from None
+        draft.why_unlabelled = str(error)
     draft.reading += [Guess(f"Tables among the images are not read. {hint}")] if tables else []
 
 

@@ -5,15 +5,16 @@ from collections.abc import Callable, Iterator, Mapping
 from io import FileIO
 from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
+import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
 from bench.data.faces import Draft
 from bench.data.messages import about, listed, quoted
 from bench.data.vocabulary import IMAGE_SUFFIX
-from bench.detection.cropping import BOX, Cropper
+from bench.detection.cropping import BOX, Cells, Cropper
 from bench.detection.output import JOURNAL, Output, journal_in
 from bench.errors import InputError
 from bench.publishing import refuse_inputs, writing
@@ -22,20 +23,26 @@ MANIFEST = "manifest.csv"
 CONTACT_SHEET = "contact_sheet.png"
 # Fewer photos than this take less time than starting a process for them.
 _PHOTOS_A_WORKER = 16
+# What holds for a whole photo, whoever is in it.
+_OF_THE_PHOTO = ("split", "camera", "frame", "media")
 
 Openers = Mapping[str, Callable[[], IO[bytes]]]
-Facts = dict[str, dict[str, Any]]
+# Each photo's rows of the manifest.
+Facts = dict[str, list[Cells]]
 
 
 def crop_names(photos: list[str]) -> dict[str, str]:
-    """Each photo's own path under crops/, as a PNG, numbered if two would share one."""
+    """Each photo's own path under crops/, as a PNG, numbered if two would share one.
+
+    ``a.face2.png`` is kept free for the second face of the photo ``a``.
+    """
     names: dict[str, str] = {}
     taken: set[str] = set()
     for photo in photos:
         parts = re.sub(r'[<>:"|?*\\\x00-\x1f]', "_", IMAGE_SUFFIX.sub("", photo)).split("/")
         stem = "/".join(["crops", *(part for part in parts if part.strip("."))])
         name, number = f"{stem}.png", 1
-        while name.casefold() in taken:
+        while name.casefold() in taken or re.search(r"(?i)\.face\d+\.png$", name):
             name = f"{stem}-{(number := number + 1)}.png"
         taken.add(name.casefold())
         names[photo] = name
@@ -82,7 +89,7 @@ def crop_all(
     facts, waiting = {}, {}
     for photo in filter(names.__contains__, files):  # in the order that is quickest to read
         recipe = cropper.recipe(content_of(photo, files))
-        if (known := output.facts(names[photo], recipe)) is None:
+        if (known := _known(output, names[photo], recipe)) is None:
             waiting[photo] = recipe
         else:
             facts[photo] = known
@@ -91,27 +98,54 @@ def crop_all(
     workers = max(1, min(cores, len(waiting) // _PHOTOS_A_WORKER))
     jobs = (delayed(cropper.crop)(photo, content_of(photo, files)) for photo in waiting)
     cropped = Parallel(workers, return_as="generator")(jobs)
-    for photo, (found, png) in zip(waiting, cropped, strict=True):
+    for photo, faces in zip(waiting, cropped, strict=True):
         output.remove(MANIFEST)  # it would describe a mixture of old and new crops
-        output.write(names[photo], png, recipe=waiting[photo], facts=found)
-        facts[photo] = found
+        facts[photo] = _written(output, names[photo], waiting[photo], faces)
         progress(len(facts), 0, len(names))
     return facts, reused
 
 
-def manifest_of(photos: Draft, names: dict[str, str], facts: Facts) -> pd.DataFrame:
-    found = pd.DataFrame([facts[photo] for photo in photos.paths])
-    usual = ["failure", "faces_found", "score", *BOX]
+def _written(
+    output: Output, name: str, recipe: str, faces: list[tuple[Cells, bytes | None]]
+) -> list[Cells]:
+    """The photo's own name comes last, with all its rows, and so says that it is done."""
+    if len(faces) == 1:
+        [(cells, png)] = faces
+        rows = [{"path": name if png else "", **cells}]
+    else:
+        png, stem = None, name.removesuffix(".png")
+        rows = [{"path": f"{stem}.face{cells['face']}.png", **cells} for cells, _ in faces]
+        for row, (_, crop) in zip(rows, faces, strict=True):
+            output.write(row["path"], crop, recipe=recipe, facts=[])
+    output.write(name, png, recipe=recipe, facts=rows)
+    return rows
+
+
+def _known(output: Output, name: str, recipe: str) -> list[Cells] | None:
+    rows = output.facts(name, recipe)
+    others = {row["path"] for row in rows or ()} - {"", name}
+    return rows if all(output.facts(crop, recipe) is not None for crop in others) else None
+
+
+def manifest_of(photos: Draft, facts: Facts) -> pd.DataFrame:
+    found = pd.DataFrame([row for photo in photos.paths for row in facts[photo]])
+    usual = ["path", "failure", *["face"] * ("face" in found), "faces_found", "score", *BOX]
     landmarks = [column for column in found if column not in usual]
-    found = found.reindex(columns=[*usual, *landmarks])
-    failure = found.pop("failure").astype(object).fillna("").to_numpy(str)
-    if (partial := found[landmarks].isna().any(axis=1).to_numpy() & (failure == "")).any():
-        lacking = [photo for photo, lacks in zip(photos.paths, partial, strict=True) if lacks]
+    found = found.reindex(columns=[*usual, *landmarks]).astype({"score": float})
+    found["failure"] = found.failure.astype(object).fillna("").to_numpy(str)
+    counts = np.array([len(facts[photo]) for photo in photos.paths])
+    found.insert(1, "source", np.repeat(photos.paths, counts))
+    if len(lacking := found.source[found[landmarks].isna().any(axis=1) & (found.failure == "")]):
         raise InputError(
-            f"The detector must name the same landmarks on every face, and {listed(lacking)} "
-            "lack some."
+            f"The detector must name the same landmarks on every face, and "
+            f"{listed(lacking.unique())} lack some."
         )
-    paths = ["" if why else names[photo] for photo, why in zip(photos.paths, failure, strict=True)]
-    described = {"path": paths, "person": photos.labels, **photos.columns}
-    described |= {"source": photos.paths, "failure": failure}
-    return pd.concat([pd.DataFrame(described), found.astype({"score": float})], axis=1)
+    described = ({} if photos.labels is None else {"person": photos.labels}) | photos.columns
+    for place, (column, values) in enumerate(described.items(), start=1):
+        cells = pd.Series(np.repeat(values, counts))
+        if column not in _OF_THE_PHOTO and counts.max() > 1:
+            # A photo's label does not say which of its faces is that person.
+            blank = "" if values.dtype.kind in "UO" else np.nan
+            cells = cells.mask(np.repeat(counts > 1, counts), blank)
+        found.insert(place, column, cells)
+    return found.astype({"face": "Int64"}) if "face" in found else found

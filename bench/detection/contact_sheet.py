@@ -20,9 +20,10 @@ _MOST_DOUBTFUL, _MOST_OTHERS = 30, 100
 def contact_sheet(manifest: pd.DataFrame, content_of: Callable[[dict[Any, Any]], bytes]) -> bytes:
     """A PNG file. ``content_of`` gives the image file to show for a row of the manifest."""
     ordered = manifest.sort_values("score", kind="stable")
+    several = "One of several faces" if "face" in manifest else "Picked among several faces"
     groups = [
         ("No face", ordered[ordered.faces_found == 0], _MOST_DOUBTFUL),
-        ("Picked among several faces", ordered[ordered.faces_found > 1], _MOST_DOUBTFUL),
+        (several, ordered[ordered.faces_found > 1], _MOST_DOUBTFUL),
         ("One face, lowest score first", ordered[ordered.faces_found == 1], _MOST_OTHERS),
     ]
     parts = [_section(title, rows, most, content_of) for title, rows, most in groups if len(rows)]
@@ -43,7 +44,7 @@ def _section(title: str, group: pd.DataFrame, most: int, content_of: Callable[..
         left, top = _GAP + place % _COLUMNS * width, heading + place // _COLUMNS * height
         if (pixels := read_rgb(content_of(row))) is not None:
             sheet.paste(ImageOps.contain(Image.fromarray(pixels), (_SIDE, _SIDE)), (left, top))
-        for line, text in enumerate([row["person"], row["source"].rpartition("/")[2]]):
+        for line, text in enumerate([row.get("person", ""), row["source"].rpartition("/")[2]]):
             caption = " ".join(text.split())
             if len(caption) > _CAPTION_CHARACTERS:
                 caption = "..." + caption[1 - _CAPTION_CHARACTERS :]

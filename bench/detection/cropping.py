@@ -18,6 +18,10 @@ from bench.errors import InputError
 from bench.plugins import describe
 
 BOX = ("box_left", "box_top", "box_right", "box_bottom")
+# The rule that picks no face, and keeps each.
+ALL = "all"
+
+Cells = dict[str, Any]
 
 
 def read_rgb(content: bytes) -> Array | None:
@@ -42,39 +46,46 @@ class Cropper:
         """A hash of all that this photo's crop depends on."""
         return digest(self.identity, self.rule, self.size, self.margin, checksum(content))
 
-    def crop(self, name: str, content: bytes) -> tuple[dict[str, Any], bytes | None]:
-        """The photo's cells of the manifest, and a PNG file unless those tell of a failure."""
+    def crop(self, name: str, content: bytes) -> list[tuple[Cells, bytes | None]]:
+        """For each face that is kept, its cells of the manifest and a PNG file; or the failure."""
         with about(quoted(name)):
             photo = read_rgb(content)
         if photo is None:
-            return {"failure": "cannot be read as an image", "faces_found": 0}, None
-        if not (faces := self._faces(name, photo)):
-            return {"failure": "no face found", "faces_found": 0}, None
+            return [({"failure": "cannot be read as an image", "faces_found": 0}, None)]
+        if not (faces := faces_in(self.detect, name, photo)):
+            return [({"failure": "no face found", "faces_found": 0}, None)]
         if self.rule == "surest" and any(face.score is None for face in faces):
             raise InputError("--pick surest needs scores, and this detector gives none.")
-        face = pick(faces, self.rule, photo.shape)
+        if self.rule == ALL:
+            kept = enumerate(sorted(faces, key=lambda face: face.box), start=1)
+            return [self._cut(photo, f, {"face": n, "faces_found": len(faces)}) for n, f in kept]
+        return [self._cut(photo, pick(faces, self.rule, photo.shape), {"faces_found": len(faces)})]
+
+    def _cut(self, photo: Array, face: Detection, cells: Cells) -> tuple[Cells, bytes]:
         frame = Frame.around(face, self.size, self.margin)
-        facts: dict[str, Any] = {"faces_found": len(faces), "score": face.score}
-        facts |= {side: round(value, 2) for side, value in zip(BOX, face.box, strict=True)}
+        cells["score"] = face.score
+        cells |= {side: round(value, 2) for side, value in zip(BOX, face.box, strict=True)}
         for landmark, point in face.landmarks.items():
             x, y = frame.inside(*point)
-            facts |= {f"{landmark}_x": round(x, 2), f"{landmark}_y": round(y, 2)}
+            cells |= {f"{landmark}_x": round(x, 2), f"{landmark}_y": round(y, 2)}
         png = io.BytesIO()
         Image.fromarray(frame.cut(photo)).save(png, "PNG", compress_level=3)
-        return facts, png.getvalue()
+        return cells, png.getvalue()
 
-    def _faces(self, name: str, photo: Array) -> list[Detection]:
-        try:
-            found = self.detect(photo.copy())  # a plug-in may work in place
-        except InputError:
-            raise
-        except Exception as error:
-            raise InputError(f"The detector fails on {quoted(name)}: {describe(error)}") from error
-        try:
-            return [Detection.checked(face) for face in (() if found is None else found)]
-        except (TypeError, ValueError, AttributeError) as error:
-            raise InputError(
-                f"The detector's answer for {quoted(name)} cannot be used ({one_line(error)}). "
-                "It must list the faces, each as (left, top, right, bottom), or as a dict with "
-                "that 'box' and perhaps a 'score' and 'landmarks', which are (x, y) by name."
-            ) from None
+
+def faces_in(detect: Callable[[Array], Any], name: str, photo: Array) -> list[Detection]:
+    """What any detector finds in the photo of this name, checked."""
+    try:
+        found = detect(photo.copy())  # a plug-in may work in place
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"The detector fails on {quoted(name)}: {describe(error)}") from error
+    try:
+        return [Detection.checked(face) for face in (() if found is None else found)]
+    except (TypeError, ValueError, AttributeError) as error:
+        raise InputError(
+            f"The detector's answer for {quoted(name)} cannot be used ({one_line(error)}). "
+            "It must list the faces, each as (left, top, right, bottom), or as a dict with "
+            "that 'box' and perhaps a 'score' and 'landmarks', which are (x, y) by name."
+        ) from None

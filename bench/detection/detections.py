@@ -31,6 +31,8 @@ TEMPLATE = {
     "mouth_left": 0.254 + 0.780j,
     "mouth_right": 0.726 + 0.780j,
 }
+# The share of that square which dlib's crop keeps on each side.
+MARGIN = 0.25
 # The usual five, in the order in which YuNet, MTCNN and RetinaFace give them.
 FIVE = ("left_eye", "right_eye", "nose", "mouth_left", "mouth_right")
 # The centre and side of the cascade's box in that square, measured on the ORL faces.

@@ -53,7 +53,7 @@ class Output:
         found = self._found(name)
         return [entry for entry in self._entries.get(name, []) if entry.get("checksum") == found]
 
-    def facts(self, name: str, recipe: str) -> dict[str, Any] | None:
+    def facts(self, name: str, recipe: str) -> Any:
         """What was noted when this recipe was followed, if its result is still there."""
         return next((e["facts"] for e in self._current(name) if e.get("recipe") == recipe), None)
 

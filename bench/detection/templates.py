@@ -6,7 +6,7 @@ from typing import Literal, Self
 import numpy as np
 
 from bench.arrays import Array
-from bench.detection.detections import FIVE, TEMPLATE, Detection, Frame
+from bench.detection.detections import FIVE, MARGIN, TEMPLATE, Detection, Frame
 
 # "none" takes the images as they are, as when they are aligned already.
 Alignment = Literal["arcface", "facenet", "dlib", "box", "none"]
@@ -24,8 +24,7 @@ class Template:
     """A square crop of ``size`` pixels a side.
 
     Attributes:
-        points: Where the five usual landmarks lie in it, as x + iy. Without them it is what
-            ``prepare`` cuts with its default margin.
+        points: Where the five usual landmarks lie in it, as x + iy. Without them it is dlib's.
         stretch: How many times wider than in life the face is.
         by_box: It is the square around the detector's box, whatever the landmarks say.
     """
@@ -49,7 +48,7 @@ class Template:
             corner = face.centre - pixel * (self.size - 1) * (0.5 + 0.5j)
             return Frame(pixel, corner, self.size, plain=True)
         if not self.points:
-            return Frame.around(face, self.size, 0.25)
+            return Frame.around(face, self.size, MARGIN)
         wanted = np.array([complex(p.real / self.stretch, p.imag) for p in self.points])
         if not face.landmarks.keys() >= {*FIVE}:
             face = _with_the_five(face)

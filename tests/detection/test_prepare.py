@@ -294,3 +294,39 @@ def test_a_bad_detector_is_named(photos, tmp_path, detector, message):
 def test_bad_input_is_refused(prepare, flags, message):
     status, _, error = prepare(*flags)
     assert (status, message in error) == (2, True), error
+
+
+def test_all_keeps_every_face_and_names_only_those_that_are_alone(prepare, bench_command, tmp_path):
+    save(tmp_path / "photos/007/2.face1.png", (30, 30, 20))
+    status, out, errors = prepare("--pick", "all")
+    rows = manifest(tmp_path)
+    pair = rows.loc["007/2.png"]
+    assert (status, len(rows), rows.path.dropna().is_unique) == (0, 8, True)
+    assert pair[["face", "box_left", "box_right"]].to_numpy().tolist() == [[1, 5, 45], [2, 55, 67]]
+    assert pair.person.isna().all()
+    assert rows.person["007/1.png"] == "007"
+    shades = [Image.open(tmp_path / "out" / path).getpixel((75, 75))[0] for path in pair.path]
+    assert shades == [155, 205]
+    assert "Found 6 faces in 5 of 7 photos" in out
+    assert "left empty" in out + errors
+    assert "--skip-incomplete" in bench_command("inspect", "--data", "out")[2]
+    assert len(bench.load(tmp_path / "out", skip_incomplete=True)) == 4
+
+    before = contents(tmp_path / "out")
+    (tmp_path / "out" / pair.path.iloc[1]).unlink()
+    assert "for 6 photos" in prepare("--pick", "all")[1]
+    assert contents(tmp_path / "out") == before
+    prepare()
+    assert not list(tmp_path.glob("out/crops/*/2.face?.png"))
+
+
+@pytest.mark.parametrize("pick", ["largest", "all"])
+def test_photos_need_no_labels_and_none_are_made_up(pick, prepare, tmp_path):
+    for name in ("beach", "party", "garden", "lunch", "match", "picnic"):
+        save(tmp_path / f"loose/{name}.png", (5, 5, 40), (55, 40, 12), (90, 10, 20))
+    status, out, _ = prepare("--pick", pick, source="loose")
+    rows = manifest(tmp_path)
+    assert (status, len(rows), "person" in rows) == (0, 18 if pick == "all" else 6, False)
+    assert "no labels" in out
+    with pytest.raises(ValueError, match="had no labels"):
+        bench.load(tmp_path / "out")

@@ -121,6 +121,9 @@ class Roles:
         for before, letter in ("xy", "kl"):
             if before in numbers and letter in numbers and not numbers[before].meaning:
                 numbers[letter].meaning = None
+        # In what prepare writes, these two repeat without being people.
+        for column in self.every if "faces_found" in self.draft.parts else ():
+            column.meaning = "description" if column.name in ("source", "face") else column.meaning
         # pandas writes its index first and with no name. One that repeats may be the labels.
         if self.every and not self.every[0].name and self.every[-1].name:
             self.every[0].meaning = "index"

@@ -87,6 +87,8 @@ def _notes(arguments: Mapping[str, Any]) -> list[str]:
 
 
 yunet.files, yunet.notes = _files, _notes  # type: ignore[attr-defined]
+# Its crops are for networks, and ArcFace's template reaches this far above the eyebrows.
+yunet.margin = 0.55  # type: ignore[attr-defined]
 
 
 def faces_in(network: Any, view: Array, threshold: float) -> Array:
