@@ -34,7 +34,8 @@ _TIGHT, _BORDER = 160, 40
 _FILLS = 0.7
 # No face was seen to score this much after so many quarter turns; most upright faces do.
 _MOST_WHEN_TURNED = {1: 0.88, 2: 0.91, 3: 0.88}
-_CLEARLY = 0.015
+# A photo is turned only for a good face, since each turn is another chance of a false one.
+_CLEARLY, _LEAST_TO_TURN = 0.015, 0.8
 
 # Faces are rows: a box's two corners and the five landmarks, each as x + iy, then the score.
 Look = Callable[[Array], Array]
@@ -114,9 +115,11 @@ def _upright(look: Look, view: Array) -> tuple[int, Array]:
     """The quarter turns after which the faces are surest, and those faces."""
     found = {0: _whole_or_tight(look, view)}
     for turns, most in _MOST_WHEN_TURNED.items():
-        if max(map(_best, found.values())) < most:
+        if _best(found[0]) < most and max(map(_best, found.values())) < _MOST_WHEN_TURNED[2]:
             found[turns] = _whole_or_tight(look, np.rot90(view, turns))
-    return max(found.items(), key=lambda one: _best(one[1]) - _CLEARLY * bool(one[0]))
+    turns = max(found, key=lambda turns: _best(found[turns]))
+    is_turned = _best(found[turns]) > max(_best(found[0]) + _CLEARLY, _LEAST_TO_TURN)
+    return (turns, found[turns]) if is_turned else (0, found[0])
 
 
 def _whole_or_tight(look: Look, view: Array) -> Array:
