@@ -13,7 +13,9 @@ from bench.errors import InputError
 
 T = TypeVar("T")
 Kind = Literal["representation", "metric", "protocol", "detector"]
-MetricRole = Literal["sampler", "map", "distance", "rerank", "classifier", "clusterer", "searcher"]
+MetricRole = Literal[
+    "sampler", "map", "distance", "rerank", "classifier", "clusterer", "grouper", "searcher"
+]
 Role = Literal["representation", "protocol", "detector", MetricRole]
 
 
@@ -50,6 +52,10 @@ class Clusterer(Protocol):
     def fit_predict(self, X: Array, people: int) -> Array: ...
 
 
+class Grouper(Protocol):
+    def hierarchy(self, space: Any, up_to: float | None) -> Any: ...  # like ranking.grouping's Tree
+
+
 class Ranker(Protocol):
     def rank(self, search: Any) -> Any: ...  # typed in full as ranking.searcher.Searcher
 
@@ -63,7 +69,9 @@ INTERFACES: dict[Role, type] = {
     "classifier": Classifier,
     "map": Transformer,
     "searcher": Ranker,
+    "grouper": Grouper,
 }
+_STATED = ("searcher", "grouper")  # never inferred
 
 
 class HasNotes(Protocol):
@@ -163,7 +171,7 @@ def settle_role(kind: Kind, name: str, factory: Any, stated: Role | None) -> Rol
         raise InputError(f"role={stated!r} needs {name} to have {methods}.")
     if stated or len(allowed) == 1:
         return stated or allowed[0]
-    signs = {methods_of(INTERFACES[role])[-1]: role for role in allowed if role != "searcher"}
+    signs = {methods_of(INTERFACES[role])[-1]: role for role in allowed if role not in _STATED}
     roles = [role for method, role in signs.items() if hasattr(factory, method)]
     if not roles:
         raise InputError(f"A metric class needs one of these methods: {', '.join(signs)}.")

@@ -25,6 +25,7 @@ _PACKAGES: dict[Kind, tuple[str, ...]] = {
         "bench.metrics",
         "bench.ranking.rerank",
         "bench.ranking.indexes",
+        "bench.ranking.grouping",
     ),
     "protocol": ("bench.protocols",),
     "detector": ("bench.detection.detectors",),

@@ -71,7 +71,7 @@ def test_its_bare_name_runs(component, faces):
     assert row.status == ("ok" if component.is_available else "skipped"), row.reason
     if component.is_available:
         ranked = "rank10" if component.role == "searcher" else "map"
-        assert 0 < row[ranked if row.task == "retrieval" else "accuracy"] <= 1
+        assert 0 < row[ranked if row.task == "retrieval" else row.ranked_by] <= 1
 
 
 def travelled(thing):
@@ -110,6 +110,9 @@ def fitted(component, faces, order=slice(None), metric=None):
                 found = build(stages.decision, known, 3).fit_predict(known.values, 4)
                 return np.tile(found == found[0], (len(rows), 1))
             whole, _ = space(stages, queries, known, (rows, gallery), seed=3)
+            if component.role == "grouper":
+                tree = build(stages.decision, known, 3).hierarchy(whole, None)
+                return np.tile(tree.cut(np.median(tree.height)), (len(rows), 1))
             return whole.distance.pairwise(whole.queries, whole.gallery)
 
     return answer

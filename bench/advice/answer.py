@@ -34,11 +34,13 @@ def answer(runs: Sequence[Run]) -> Answer:
     dataset = {one: at for at, run in enumerate(runs) for one in conditions(run)}
     if not dataset:
         return Answer("No pipeline was scored.", ["Each was skipped or failed."])
-    [(role, _)] = Counter(one.role for one in dataset for _ in one.rows).most_common(1)
+    instead = {one: runs[at].task(one.rows[0].cell).instead for one, at in dataset.items()}
+    usable = [one for one in dataset if not instead[one]] or dataset
+    [(role, _)] = Counter(one.role for one in usable for _ in one.rows).most_common(1)
     every = [one for one in dataset if one.role == role]
     decided = [one for one in every if one.pick]
     first = (decided or every)[0]
-    if len(every) > 1 and decided:
+    if len(every) > 1 and decided and not instead[first]:
         verdict, pick = _across(every, decided)
     else:
         verdict, pick = verdict_of(runs[dataset[first]], first.rows[0].cell), first.pick
@@ -90,14 +92,19 @@ def verdict_of(run: Run, cell: int) -> Answer:
     rows = condition.rows
     best, pick = rows[0], condition.pick or rows[0]
     score = f"{pick.score:.3f} ({pick.measure.label}; 95 % interval {pick.low:.3f}–{pick.high:.3f})"
-    chance, remarks = f"random answers score {best.chance:.3f}", [*_on_measure(run, rows, pick)]
+    task, remarks = run.task(cell), [*_on_measure(run, rows, pick)]
+    baseline, chance = task.baseline[0], f"{task.baseline[1]} {best.chance:.3f}"
+    if task.instead:
+        headline, why = task.instead
+        return Answer(headline, [why, f"Here {pick.pipeline} scores {score}, where {chance}."])
     if not pick.recommended:
         which = "The best score" if len(rows) > 1 else "The score"
-        reason = f"{which}, {score}, cannot be told from chance: {chance}."
+        reason = f"{which}, {score}, cannot be told from {baseline}: {chance}."
         return Answer("No winner.", [reason, *remarks, _REMEDY])
     reasons = [f"Its score is {score}, where {chance}.", *remarks]
+    reasons += task.remarks(run.outcomes(pick.cell), run.faces["person"])
     if len(rows) == 1:
-        return Answer(f"{pick.pipeline} does better than chance.", reasons)
+        return Answer(f"{pick.pipeline} does better than {baseline}.", reasons)
     headline = f"Use {pick.pipeline}."
     alike = (one for one in conditions(run) if one.role == condition.role)
     if any(pick.pipeline not in one.by_pipeline for one in alike):

@@ -8,7 +8,7 @@ from bench.errors import InputError
 from bench.registry import lookup
 from bench.spec import Spec, Step
 
-_ENDINGS = dict.fromkeys(("classifier", "clusterer", "searcher"), 4)
+_ENDINGS = dict.fromkeys(("classifier", "clusterer", "grouper", "searcher"), 4)
 _STAGE_OF_ROLE = {"sampler": 0, "map": 1, "distance": 2, "rerank": 3, **_ENDINGS}
 _NOUNS = {"map": "learned map", "rerank": "re-ranker"}
 
@@ -20,7 +20,7 @@ class Stages:
     learning: Spec  # all that is fitted on training faces: samplers, maps and a learned distance
     distance: Step
     reranks: tuple[Step, ...]
-    decision: Step | None  # a classifier or a clusterer, which makes the task that
+    decision: Step | None  # a classifier, a clusterer or a grouper, which sets the task
     searcher: Step | None
 
     @classmethod
@@ -36,7 +36,7 @@ class Stages:
             learning=Spec((*steps("sampler", "map"), *filter(_is_fitted, steps("distance")))),
             distance=(*steps("distance"), Step(lookup("metric", default)))[0],
             reranks=steps("rerank"),
-            decision=(*steps("classifier", "clusterer"), None)[0],
+            decision=(*steps("classifier", "clusterer", "grouper"), None)[0],
             searcher=(*steps("searcher"), None)[0],
         )
 
@@ -50,13 +50,13 @@ def _check_order(spec: Spec) -> None:
     for before, after in pairwise(components):
         first, second = _STAGE_OF_ROLE[before.role], _STAGE_OF_ROLE[after.role]
         repeats = first == second and after.role not in ("sampler", "map", "rerank")
-        measures = after.role == "searcher" or has(after.factory, TakesDistance)
+        measures = after.role in ("searcher", "grouper") or has(after.factory, TakesDistance)
         decides_alone = second == 4 and not measures and first >= 2
         if first > second or repeats or decides_alone or (first, second) == (3, 4):
             raise InputError(
                 f"In '{spec}', the {_NOUNS.get(after.role, after.role)} {after.name} cannot follow "
                 f"the {_NOUNS.get(before.role, before.role)} {before.name}: write learned maps, "
-                "then one distance, then re-rankers or a classifier."
+                "then one distance, then re-rankers, a classifier or a grouper."
             )
     roles = {component.role for component in components}
     fits_distance = any(_is_fitted(s) for s in spec.steps if s.component.role == "distance")

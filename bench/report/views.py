@@ -5,6 +5,7 @@ from typing import Any
 
 from bench.tasks.classification import Classification
 from bench.tasks.clustering import Clustering
+from bench.tasks.grouping import Grouping
 from bench.tasks.open_set import OpenSet
 from bench.tasks.pairs import Pairs
 from bench.tasks.retrieval import Retrieval
@@ -25,6 +26,7 @@ class View:
         confusion: A matrix of people against "people", or against "clusters".
         thresholds: What its thresholds are, and how they accept.
         setting: A sentence to go before the protocol's description.
+        first_curves: How many pipelines' curves are drawn until the reader picks others.
     """
 
     answers: str = ""
@@ -34,6 +36,7 @@ class View:
     confusion: str = ""
     thresholds: str = ""
     setting: str = ""
+    first_curves: int = 5
 
 
 _ON_TEST = (
@@ -48,6 +51,10 @@ _SCORE = (
     "it, in the file's own units. Thresholds were set on these same pairs, so they will not keep "
     "these rates for new people."
 )
+_MERGE = (
+    "Faces are joined at a distance at or under the threshold. One that the pipeline does not "
+    "state was chosen on the training faces."
+)
 _VIEWS: dict[type, View] = {
     Retrieval: View("faces", "average precision"),
     Verification: View("faces", "share of true pairs accepted", thresholds=_PAIR),
@@ -55,6 +62,7 @@ _VIEWS: dict[type, View] = {
     Pairs: View(listed_pairs=True, thresholds=_LISTED),
     Scores: View(thresholds=_SCORE),
     Classification: View("person", "accuracy", confusion="people"),
+    Grouping: View(thresholds=_MERGE, setting="The test faces are grouped.", first_curves=12),
     Clustering: View(confusion="clusters", setting="The training faces are clustered."),
 }
 

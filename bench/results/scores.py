@@ -13,8 +13,8 @@ from bench.statistics.estimates import Estimate, estimate
 from bench.statistics.query_scores import QueryScores
 
 T = TypeVar("T")
-# These need a group's impostors too, which its queries' values leave out.
-_WHOLE = ("eer", "auc")
+# These need a group's impostors too, or count other things than its queries.
+_WHOLE = ("eer", "auc", "pairwise", "split_people", "mixed_groups")
 
 
 def once_per_run(function: Callable[[Run], T]) -> Callable[[Run], T]:

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+from collections import defaultdict
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from importlib import import_module
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from bench.arrays import Array, digest
+from bench.arrays import digest
 from bench.contract import SubsampleNote
 from bench.errors import StorageError, UndefinedError
 from bench.metrics.fixed.base import FixedDistance
@@ -24,7 +25,7 @@ from bench.running.fitter import Fitter
 from bench.running.job import Job, JobResult
 from bench.running.learned_pictures import learned_arrays
 from bench.running.stopwatch import stopwatch
-from bench.spec import Settings, Tune, merge_settings
+from bench.spec import Settings, Spec, Tune, learns, merge_settings
 from bench.tasks.setup import Setup
 
 _NUMERICAL = ("numba", "scipy.cluster.hierarchy")
@@ -55,32 +56,49 @@ def tune(fitter: Fitter, job: Job) -> tuple[Job, Settings, float | None]:
         (replace(job, representation=rep, metric=metric), merge_settings(first, second))
         for (rep, first), (metric, second) in variants
     ]
-    if len(candidates) == 1 and not job.validate:
+    if len(candidates) == 1 and not (job.validate or _is_open(candidates[0][0])):
         return *candidates[0], None
     key = digest("validation", job.key(fitter.faces.fingerprint))
     validate = functools.partial(_validate, fitter, [candidate for candidate, _ in candidates])
-    scores = fitter.cache.remember("metrics", key, validate)
-    best = int(np.nanargmax(scores))
-    return *candidates[best], float(scores[best])
+    best, score, value = fitter.cache.remember("metrics", key, validate)
+    job, settings = candidates[best]
+    if _is_open(job):
+        *first, last = job.metric.steps
+        last = replace(last, arguments={**last.arguments, job.task.chooses: value})
+        job = replace(job, metric=Spec((*first, last)))
+        settings = settings | {f"{last.component.name}.{job.task.chooses}": value}
+    return job, settings, score
 
 
-def _validate(fitter: Fitter, jobs: list[Job]) -> Array:
-    """Each variant's mean score; NaN for one that is undefined, such as chi2 after whitening."""
-    folds = jobs[0].task.validation_splits(fitter.faces, jobs[0].split, jobs[0].run_seed)
+def _is_open(job: Job) -> bool:
+    """Whether the spec leaves an argument for the task to choose."""
+    return bool(job.task.chooses) and job.metric.steps[-1].arguments.get(job.task.chooses) is None
+
+
+def _validate(fitter: Fitter, jobs: list[Job]) -> tuple[int, float, Any]:
+    """The best variant, its mean score, and what the task chose for it. Those that are undefined,
+    such as chi2 after whitening, are passed over."""
+    first, task = jobs[0], jobs[0].task
+    fits = any(learns(job.representation, Stages.of(job.metric).learning) for job in jobs)
+    folds = task.tuning_splits(fitter.faces, first.split, first.run_seed, fits)
     scores = np.full((len(folds), len(jobs)), np.nan)
-    reason = "no validation face has a true match"
+    reason, outcomes = "no validation face has a true match", defaultdict(list)
     # Fold by fold, so that consecutive candidates find their features and PCA still in memory.
     for (f, fold), (j, job) in itertools.product(enumerate(folds), enumerate(jobs)):
         try:
             trial = replace(job, split=fold, pictures=False, block=(0, 1), threshold=None)
             outcome = _answer(fitter, trial, keep_features=False).outcome
-            scores[f, j] = job.task.merit(outcome, fitter.faces.person)
+            scores[f, j] = task.merit(outcome, fitter.faces.person)
+            outcomes[j] += [outcome] * _is_open(job)
         except UndefinedError as error:
             reason = str(error)
-    means = scores.mean(axis=0)
+    means, values = scores.mean(axis=0), {}
     if np.isnan(means).all():
         raise UndefinedError(reason)
-    return means
+    for j in (j for j, own in outcomes.items() if len(own) == len(folds)):
+        means[j], values[j] = task.choose(outcomes[j])
+    best = int(np.nanargmax(means))
+    return best, float(means[best]), values.get(best)
 
 
 def _answer(fitter: Fitter, job: Job, keep_features: bool = True, **tuning: Any) -> JobResult:

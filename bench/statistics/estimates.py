@@ -103,7 +103,8 @@ def estimate(
     units, unit = np.unique(faces, return_inverse=True)
     shares = np.bincount(unit, weights)
 
-    query_values = np.hstack([trial.values for trial in trials])
+    swayed = resampled == "people" and trials[0].sway is not None
+    query_values = np.hstack([trial.sway if swayed else trial.values for trial in trials])
     influence = _deviations(query_values * weights, unit, shares)
     rivals = [trial.rivals for trial in trials if trial.rivals is not None]
     if resampled == "faces":

@@ -37,6 +37,8 @@ class QueryScores:
             None when other people have no bearing on a query's values.
         exact: Measures that are not quite the weighted mean of their values.
         thresholds: Distances at which measures were read, by column name.
+        sway: ``(m, q)`` in place of ``values`` where people are resampled, if a person's faces
+            change other people's values.
         stands_for: What a query is. One that is no face weighs as much as it has pairs.
     """
 
@@ -49,6 +51,7 @@ class QueryScores:
     exact: dict[str, float] = field(default_factory=dict)
     thresholds: dict[str, float] = field(default_factory=dict)
     stands_for: Literal["face", "person", "block"] = "face"
+    sway: Array | None = None
 
     def means(self) -> Array:
         means = (self.values * self.weights).sum(axis=1) / self.weights.sum()
@@ -58,4 +61,4 @@ class QueryScores:
 
     def among(self, chosen: Array) -> "QueryScores":
         """The scores of the ``chosen`` queries (a mask), at the thresholds set on all of them."""
-        return replace(self, weights=np.where(chosen, self.weights, 0), exact={})
+        return replace(self, weights=np.where(chosen, self.weights, 0), exact={}, sway=None)

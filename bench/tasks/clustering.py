@@ -36,6 +36,11 @@ class Clustering(Task[Clustered]):
     measured = Classification.measured
     main = "accuracy"
     role = "clusterer"
+    instead = (
+        "To group faces by person, run --suite library.",
+        "Its methods need not be told the number of people, as these must, and on embeddings they "
+        "do far better.",
+    )
 
     def rows(self, split: Split) -> tuple[Array, Array]:
         return split.train, split.train

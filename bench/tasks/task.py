@@ -100,6 +100,9 @@ class Task(ABC, Generic[OutcomeT]):
         divisible: Its outcome is ``Ranked``, and blocks of queries can be answered apart.
         with_failures: Measures in which a photo with no face can count as a query that scores 0.
         verb: What the queries do to the gallery, in a protocol's description.
+        chooses: An argument of the metric's last step that ``choose`` sets, if the spec does not.
+        baseline: What ``chance`` is called, and the start of a clause that gives its score.
+        instead: Advice, with its reason, in place of a winner that nobody could put to use.
     """
 
     name: ClassVar[str]
@@ -113,6 +116,9 @@ class Task(ABC, Generic[OutcomeT]):
     divisible: ClassVar[bool] = False
     with_failures: ClassVar[tuple[str, ...]] = ()
     verb: ClassVar[str] = "query"
+    chooses: ClassVar[str] = ""
+    baseline: ClassVar[tuple[str, str]] = "chance", "random answers score"
+    instead: ClassVar[tuple[str, str] | None] = None
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -151,6 +157,14 @@ class Task(ABC, Generic[OutcomeT]):
         name = next(known, self.main)
         return float(self.measures()[name].merit(means[name]))
 
+    def choose(self, outcomes: Sequence[OutcomeT]) -> tuple[float, Any]:
+        """From the outcomes on validation faces, the merit and the value of what it ``chooses``."""
+        raise NotImplementedError
+
+    def remarks(self, outcomes: Sequence[OutcomeT], person: Array) -> list[str]:
+        """What the verdict says of its choice, beside the score."""
+        return []
+
     def chance(self, outcome: OutcomeT, person: Array, searched: int, measure: str) -> float:
         """What random answers score on average, when a query meets ``searched`` faces."""
         return 0.5
@@ -172,6 +186,10 @@ class Task(ABC, Generic[OutcomeT]):
         from bench.protocols.describe import describe
 
         return describe(faces, splits, self.verb, self.strangers)
+
+    def tuning_splits(self, faces: Faces, split: Split, seed: int, fits: bool) -> list[Split]:
+        """``fits``: some of the training faces are needed to learn from."""
+        return self.validation_splits(faces, split, seed)
 
     def validation_splits(self, faces: Faces, split: Split, seed: int) -> list[Split]:
         from bench.protocols.validation import validation_splits

@@ -6,11 +6,13 @@ import numpy as np
 import pytest
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import cdist, pdist
+from sklearn.cluster import DBSCAN
 
 from bench.errors import InputError
 from bench.metrics.fixed.vectors import L1, L2, Correlation, Cosine
 from bench.metrics.space import Space
-from bench.ranking.grouping import linkage
+from bench.ranking.grouping import averages, linkage
+from bench.ranking.grouping.density import reach
 from bench.ranking.grouping.linkage import merges
 from bench.ranking.grouping.tree import by_first_face
 
@@ -33,6 +35,7 @@ def rounding(request, monkeypatch):
     """Small data also takes the way of large data, which works in float32."""
     if request.param == "table":
         return 1e-10
+    monkeypatch.setattr(averages, "FEW", 8)
     monkeypatch.setattr(linkage, "FEW", 8)
     monkeypatch.setattr(linkage, "BATCH", 16)
     return 1e-4
@@ -106,3 +109,25 @@ def test_constraints_that_contradict_each_other_are_refused():
 @pytest.mark.parametrize("faces", [0, 1, 2])
 def test_very_few_faces(faces):
     assert merges(space_of(np.eye(2)[:faces])).cut(0.5).tolist() == list(range(faces))
+
+
+@pytest.mark.parametrize("min_faces", [1, 2, 3, 6])
+@pytest.mark.parametrize("name", ["cosine", "euclidean", "cityblock"])
+def test_dbscan_is_scikit_learns_with_each_border_face_at_its_nearest_core(
+    name, min_faces, rounding
+):
+    features = library(200)
+    distances, space = cdist(features, features, name), space_of(features, name)
+    whole = reach(space, min_faces)
+    for threshold in np.quantile(pdist(features, name), [0.002, 0.01, 0.03, 0.3]):
+        peer = DBSCAN(threshold, min_samples=min_faces, metric="precomputed").fit(distances)
+        cores, expected = peer.core_sample_indices_, 200 + np.arange(200)
+        if len(cores):
+            nearest = cores[distances[:, cores].argmin(axis=1)]
+            expected = np.where(peer.labels_ < 0, expected, peer.labels_[nearest])
+        for found in whole, reach(space, min_faces, up_to=threshold):
+            np.testing.assert_array_equal(found.cut(threshold), by_first_face(expected))
+
+
+def test_dbscan_leaves_fewer_faces_than_a_core_needs_alone():
+    assert reach(space_of(np.eye(3)), 5).cut(2.0).tolist() == [0, 1, 2]

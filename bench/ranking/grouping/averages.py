@@ -14,6 +14,8 @@ from bench.threads import in_parts
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
+# So many faces are compared in float64, and so many groups get a table of all with all.
+FEW = 2048
 BATCH = 256  # groups that are searched for at once
 _BLOCK_VALUES = 2**24
 # Of the squared distances between means, which are scaled to lie within 2 of each other.
@@ -53,6 +55,13 @@ class FromFaces:
         sums /= np.diff(right.indptr).astype(self.dtype)
         return sums
 
+    def unfinished(self, faces: Array) -> Array:
+        """Before any merge: from these faces to all, in the order of their distances."""
+        return self._pairs(faces, self.features)
+
+    def finished(self, values: Array) -> Array:
+        return values
+
     def _prepared(self, faces: Array) -> Array:
         return self.features[faces]
 
@@ -90,7 +99,7 @@ class FromMeans(FromFaces):
         for some, of_rows, of_columns in in_parts(onwards, len(least), BATCH, threads):
             least[some] = np.minimum(least[some], of_rows)
             least[some.start :] = np.minimum(least[some.start :], of_columns)
-        return self._finished(least)
+        return self.finished(least)
 
     def regroup(self, into: Array, gone: Array, share: Array, kept: Array) -> None:
         self.means[into] += share[:, None] * (self.means[gone] - self.means[into])
@@ -98,13 +107,16 @@ class FromMeans(FromFaces):
 
     def nearest(self, rows: Array, barred: Barred) -> tuple[Array, Array]:
         near, squares = _least(_squares(self.means[rows], self.means), barred)
-        return near, self._finished(squares)
+        return near, self.finished(squares)
 
     def between(self, rows: Array, columns: Array) -> Array:
-        return self._finished(_squares(self.means[rows], self.means[columns]))
+        return self.finished(_squares(self.means[rows], self.means[columns]))
 
-    def _finished(self, squares: Array) -> Array:
-        return self.finish(np.maximum(squares, 0) * np.float64(self.unit))
+    def unfinished(self, faces: Array) -> Array:
+        return _squares(self.means[faces], self.means)
+
+    def finished(self, values: Array) -> Array:
+        return self.finish(np.maximum(values, 0, dtype=float) * self.unit)
 
 
 class FromShortlist(FromMeans):
@@ -131,7 +143,7 @@ class FromShortlist(FromMeans):
         return columns[near], distances
 
     def between(self, rows: Array, columns: Array) -> Array:
-        return FromFaces.between(self, rows, columns) * np.sqrt(np.float64(self.unit))
+        return FromFaces.between(self, rows, columns) * np.sqrt([self.unit])
 
     def _prepared(self, faces: Array) -> Array:
         return self.faces[faces]
@@ -169,12 +181,19 @@ class FromTable(FromFaces):
 
 def averages_for(distance: Distance, features: Array) -> FromFaces:
     """The quickest way that this distance allows."""
-    finish = type(distance).finish if is_built_in(distance) else None
+    finish = type(distance).finish if is_built_in(distance) and len(features) > FEW else None
     if isinstance(distance, Cosine) and finish is Cosine.finish:
         return FromMeans(distance, features)
     if isinstance(distance, L2) and finish is L2.finish:
         return FromShortlist(distance, features)
     return FromFaces(distance, features)
+
+
+def by_content(features: Array) -> tuple[Array, Array]:
+    """An order, and the rows in it, so that ties and rounding do not follow that of the files."""
+    rows = np.ascontiguousarray(features)
+    order = np.argsort(rows.view(np.dtype((np.void, rows[0].nbytes))).ravel(), kind="stable")
+    return order, rows[order]
 
 
 def _squares(rows: Array, columns: Array) -> Array:

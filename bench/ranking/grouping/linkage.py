@@ -16,13 +16,19 @@ from bench.arrays import Array
 from bench.errors import InputError
 from bench.metrics.space import Space
 from bench.ranking.exact.blocks import is_built_in
-from bench.ranking.grouping.averages import BATCH, FromFaces, FromMeans, FromTable, averages_for
+from bench.ranking.grouping.averages import (
+    BATCH,
+    FEW,
+    FromFaces,
+    FromMeans,
+    FromTable,
+    averages_for,
+    by_content,
+)
 from bench.ranking.grouping.tree import Tree
 from bench.threads import in_parts
 
 RowSets = Iterable[Sequence[int] | Array]
-# So many faces are compared in float64, and so many groups get a table of all with all.
-FEW = 2048
 # Where each search costs a pass over the faces, a table pays sooner: at a quarter of their number.
 _LARGEST_TABLE = 10_000
 _SEARCHED_SHARE = 0.02  # of the groups, in one round
@@ -43,16 +49,12 @@ def merges(
         apart: Sets of positions in the gallery, no two of which may end in one group.
         together: Sets of positions that are one group from the start. They may overlap.
     """
-    features, threads = np.ascontiguousarray(space.gallery), threads or space.threads
-    if (count := len(features)) < 2:
+    if (count := len(space.gallery)) < 2:
         return _tree(np.arange(count), [])
-    # In order of content, so that ties and rounding do not follow the order of the files.
-    contents = features.view(np.dtype((np.void, features[0].nbytes))).ravel()
-    order = np.argsort(contents, kind="stable")
-    features, contents = features[order], contents[order]
+    (order, features), threads = by_content(space.gallery), threads or space.threads
     sets, given = _incidence(apart, count)[order], _incidence(together, count)[order]
     with threadpool_limits(1):
-        averages = (FromFaces if count <= FEW else averages_for)(space.distance, features)
+        averages = averages_for(space.distance, features)
         groups = _Groups(averages, sets, averages.floors(threads))
         if given.nnz:
             joined = connected_components(_bipartite(given), directed=False)[1]
@@ -62,9 +64,9 @@ def merges(
         if is_built_in(space.distance) and (up_to is None or up_to >= 0):
             # Copies all have the same nearest face, so they would merge one in each round.
             free = (np.diff(sets.indptr) == 0) & (np.diff(given.indptr) == 0)
-            is_copy = (contents[1:] == contents[:-1]) & free[1:] & free[:-1]
+            is_copy = (features[1:] == features[:-1]).all(axis=1) & free[1:] & free[:-1]
             groups.join(np.cumsum(np.r_[True, ~is_copy]), 0.0)
-        del features, contents
+        del features
         groups.grow(np.finfo(float).max if up_to is None else up_to, threads)
     return _tree(order, groups.made)
 

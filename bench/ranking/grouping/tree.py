@@ -47,5 +47,6 @@ class Tree:
 
 def by_first_face(groups: Array) -> Array:
     """The same groups, numbered from 0 in the order in which they first appear."""
-    _, first, which = np.unique(groups, return_index=True, return_inverse=True)
-    return np.argsort(np.argsort(first))[which]
+    faces, first = np.arange(len(groups)), np.full(groups.max(initial=0) + 1, len(groups))
+    np.minimum.at(first, groups, faces)
+    return (np.cumsum(first[groups] == faces) - 1)[first[groups]]

@@ -9,11 +9,11 @@ from bench.report.names import file_stem
 from bench.report.shapes import Axis, Chart, Row, Series
 from bench.report.tables import labelled_pipeline, precise
 
-_FIRST_PICKS = 5
 _DEVIATES = (1e-7, 1e-6, 1e-5, 1e-4, 0.001, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95, 0.99, 0.999)
 _AXES = {
     "linear": Axis(""),
     "score": Axis("", "score"),
+    "log": Axis("", "log"),
     "rank": Axis("", "log", ticks=(1, 2, 5, 10, 20, 50)),
     "rate": Axis("", "log", percent=True),
     "deviate": Axis("", "deviate", ticks=_DEVIATES, percent=True),
@@ -70,7 +70,7 @@ def first_picks(board: Board) -> list[Row]:
     ]
     for wish in wishes:
         for row in rows:
-            room = _FIRST_PICKS - bool(baseline and baseline["cell"] not in chosen)
+            room = board.view.first_curves - bool(baseline and baseline["cell"] not in chosen)
             if len(chosen) < room and wish(row):
                 chosen[row["cell"]] = row
     return [row for row in rows if row["cell"] in chosen or row is baseline]
