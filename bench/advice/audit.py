@@ -34,9 +34,10 @@ class Audit:
 
     Attributes:
         suspects: Photos that may have the wrong name: ``row``, ``name``, ``person``,
-            ``looks_like``, ``score``, that person's nearest ``looks_like_row``, and any ``group``.
+            ``looks_like``, ``score``, that person's nearest photo as ``looks_like_row`` and
+            ``looks_like_name``, and any ``group``.
         aliases: People who may be one person: ``person``, ``other``, ``score``, and the two
-            photos ``person_row`` and ``other_row``.
+            photos, as ``person_row`` and ``other_row``, ``person_name`` and ``other_name``.
         duplicates: Photos that are nearly the same: ``row``, ``name``, ``person``, ``split``,
             the same for the ``other``, their ``distance``, and ``across_split``.
         notes: What was chosen for the user, what could not be checked, and the cautions as text.
@@ -77,15 +78,18 @@ def audit(faces: Faces, people: People, rows: Array, progress: Callable[[int], o
     listed = rows if faces.source_rows is None else faces.source_rows[rows]
     labels, split = faces.labels[rows], faces.columns.get("split", np.full(len(faces), ""))[rows]
 
+    def names(photos: Array) -> Array:
+        return np.array([faces.name_of(row) for row in rows[photos]], dtype=str)
+
     def described(photos: Array, prefix: str = "") -> dict[str, Array]:
-        names = np.array([faces.name_of(row) for row in rows[photos]], dtype=str)
-        columns = {"row": listed[photos], "name": names, "person": labels[photos]}
+        columns = {"row": listed[photos], "name": names(photos), "person": labels[photos]}
         return {prefix + name: column for name, column in columns.items()}
 
     doubted, rivals, doubts = _doubts(people, own, *strangers)
     shown = slice(max(np.sum(doubts > _LISTED * spread), _WORTH_A_LOOK))
     suspects = described(doubted[shown]) | {"looks_like": labels[rivals[shown]]}
     suspects |= {"score": doubts[shown] / spread, "looks_like_row": listed[rivals[shown]]}
+    suspects["looks_like_name"] = names(rivals[shown])
     if "group" in faces.columns:
         suspects["group"] = faces.columns["group"][rows[doubted[shown]]]
 
@@ -93,6 +97,7 @@ def audit(faces: Faces, people: People, rows: Array, progress: Callable[[int], o
     one, other, scores = _aliases(people, others, means, float(np.median(yardstick)), spread)
     aliases = {"person": labels[one], "other": labels[other], "score": scores}
     aliases |= {"person_row": listed[one], "other_row": listed[other]}
+    aliases |= {"person_name": names(one), "other_name": names(other)}
 
     nearest = np.array([np.where(apart < twin_apart, stranger, twin), stranger], int)
     distances = np.array([np.minimum(twin_apart, apart), apart])

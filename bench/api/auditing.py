@@ -1,5 +1,6 @@
 """Auditing labels, and the folder that holds the lists."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,18 +10,25 @@ from bench.advice import audit as auditing
 from bench.advice.audit import Audit
 from bench.api.advice_folders import about, check, write
 from bench.api.choosing import choose, recalled
-from bench.api.inputs import AuditInputs
+from bench.api.datasets import models_of
+from bench.api.inputs import AuditInputs, as_list
 from bench.api.twins import SILENT, Watcher, twin
 from bench.arrays import Array
+from bench.data.decisions import Decision, read_decisions
 from bench.data.faces import Faces
 from bench.data.images.photos import thumbnails
+from bench.data.messages import shell_word
 from bench.errors import Caution, DataCaution, InputError, MethodCaution
 from bench.protocols.parts import labelled_rows
 from bench.ranking.people import People
 from bench.spec import learns
 
 _FILES = ("audit.json", "audit.html", "suspects.csv", "aliases.csv", "duplicates.csv")
-_THUMBNAIL_SIDE = 96
+_DECISIONS = "decisions.csv"
+_NO_PHOTOS = (
+    "Embeddings hold no pictures. To see the faces here, give the photos that they were made "
+    "from too: `python -m bench audit PHOTOS --embeddings FILE`."
+)
 
 
 @twin(AuditInputs)
@@ -60,24 +68,56 @@ def audit_of(inputs: AuditInputs, watcher: Watcher = SILENT) -> Audit:
     found.notes[:0] = *pipeline.notes, *pipeline.chain.notes_, *pipeline.learned.notes
     found.notes.extend(map(str, found.cautions))
     if inputs.out is not None:
-        write(inputs.out, _FILES, _files(found, faces, about(faces, pipeline), inputs.thumbnails))
+        write(inputs.out, _FILES, _files(found, faces, about(faces, pipeline), inputs))
     return found
 
 
-def _files(found: Audit, faces: Faces, summary: dict[str, Any], pictures: bool) -> dict[str, Any]:
+def _files(
+    found: Audit, faces: Faces, summary: dict[str, Any], inputs: AuditInputs
+) -> dict[str, Any]:
     from bench.report.audit_page import audit_page
+    from bench.report.review import PICTURE_SIDE, Saving
 
     lists = {name: getattr(found, name) for name in ("suspects", "aliases", "duplicates")}
     counts = {name: len(table) for name, table in lists.items()}
     summary |= {"faces": len(faces), **counts, "notes": found.notes}
 
     # The lists count rows as the data's file does, with any that were left out.
-    person = pd.Series(faces.person, index=faces.source_rows)
+    person = pd.Series(faces.person, index=faces.rows_in_file)
 
-    def face(row: int) -> tuple[str, Array | None]:
-        at = np.searchsorted(person.index, [row])
-        shown = pictures and faces.has_images
-        return faces.name_of(at[0]), thumbnails(faces, at, _THUMBNAIL_SIDE)[0] if shown else None
+    def look(row: int) -> tuple[str, Array | None]:
+        at = np.searchsorted(faces.rows_in_file, [row])
+        shown = inputs.thumbnails and faces.has_images
+        return faces.name_of(at[0]), thumbnails(faces, at, PICTURE_SIDE)[0] if shown else None
 
-    files = {"audit.json": summary, "audit.html": audit_page(found, person, face, summary)}
-    return files | {f"{name}.csv": table for name, table in lists.items()}
+    source, encoding = (inputs.reading.get(name) for name in ("leave_out", "encoding"))
+    earlier = [one._asdict() for one in read_decisions(source, encoding).values()] if source else []
+    command = f"python -m bench run {_typed(inputs)} --leave-out {_DECISIONS}"
+    saving = Saving(_DECISIONS, Decision._fields, command, earlier)
+    advice = [_NO_PHOTOS] * (not faces.has_images)
+    page = audit_page(found, person, look, summary, advice, saving)
+    tables = {f"{name}.csv": table for name, table in lists.items()}
+    return {"audit.json": summary, "audit.html": page, **tables}
+
+
+def _typed(inputs: AuditInputs) -> str:
+    """The flags that read the same data again. What was given as arrays stands as FILE."""
+    words = []
+    for name, given in inputs.given().items():
+        if name == "leave_out" or name not in ("data", "embeddings", *inputs.reading):
+            continue
+        flag = inputs.flag(name)
+        if isinstance(given, bool):
+            words.append(flag if given else flag.replace("--", "--no-"))
+        elif name == "embeddings":
+            words += [f"{flag} {_word(one, f'{key}=')}" for key, one in models_of(inputs).items()]
+        elif name in ("image_size", "resize", "crop") and not isinstance(given, str):
+            words.append(f"{flag} {','.join(map(str, given))}")
+        else:
+            each = [given] if isinstance(given, tuple) and name == "data" else as_list(given)
+            words += [f"{flag} {_word(one)}" for one in each]
+    return " ".join(words)
+
+
+def _word(value: Any, prefix: str = "") -> str:
+    return shell_word(f"{prefix}{value if isinstance(value, str | Path | int) else 'FILE'}")

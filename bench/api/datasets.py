@@ -11,6 +11,7 @@ import numpy as np
 
 from bench.api.inputs import Inputs, as_list, read_options
 from bench.arrays import Array
+from bench.data.decisions import as_decided
 from bench.data.faces import Faces
 from bench.data.formats import path_meant, paths_meant
 from bench.data.joining import has_labels, with_embeddings
@@ -143,7 +144,11 @@ class _Reader:
     def joined(self, data: Any, embeddings: dict[str, Any]) -> Faces:
         """The reading options are for ``data`` if there is any, and else for every model's file."""
         sources, first, own = dict(embeddings), next(iter(embeddings)), dict(self.reading)
-        faces = None if data is None else self.read(data)
+        # Decisions come last, since the sources are matched as their files have them.
+        decisions = own.pop("leave_out", None)
+        if decisions and self.heeded is not None:
+            self.heeded.add("--encoding")
+        faces = None if data is None else replace(self, reading=own).read(data)
         if data is not None:
             own = {"encoding": own["encoding"]} if "encoding" in own else {}
         elif not isinstance(own.get("labels"), str | Path | int | None):
@@ -162,7 +167,7 @@ class _Reader:
         joined = with_embeddings(faces, models)
         if self.needs_labels and not has_labels(joined):
             _Reader(of_files.reading).read(sources[first])  # says how to give them
-        return joined
+        return as_decided(joined, decisions, own.get("encoding"))
 
 
 def _told_apart(datasets: list[Faces], sources: list[Any]) -> list[Faces]:

@@ -1,20 +1,16 @@
-"""What is not scored: excluded files, incomplete rows, zeros, junk, and the faces a user lists."""
+"""What is not scored: excluded files, incomplete rows, zeros and junk."""
 
 import re
 import unicodedata
-from collections import defaultdict
 from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
-from pathlib import Path
 
 import numpy as np
 
 from bench.arrays import Array
 from bench.data.faces import Draft, blocks, every_few
 from bench.data.labels import is_whole
-from bench.data.messages import Guess, counted, quoted, shell_word
-from bench.data.options import ReadOptions
-from bench.data.vocabulary import squashed
+from bench.data.messages import Guess, counted, shell_word
 from bench.errors import InputError
 
 # Among shorter or sparser rows than these, the origin is a point like any other.
@@ -113,57 +109,3 @@ def drop_junk(draft: Draft) -> None:
             draft.skip(is_junk, "junk")
             junk = f"{counted(count, 'face')} of person -1, which in data with cameras marks junk"
             draft.reading.append(Guess(f"Left out {junk}."))
-
-
-def drop_listed(draft: Draft, path: Path, options: ReadOptions) -> None:
-    """--leave-out: the faces of a table, by ``name`` or else ``row``."""
-    from bench.data.tables.table_files import NoRowsError, read_table
-
-    numbers = draft.number_rows().tolist()
-    try:
-        columns, _ = read_table(path, ReadOptions(encoding=options.encoding))
-    except NoRowsError:
-        return
-    found = {squashed(column.name): column for column in columns}
-    for column in columns:
-        if column.meaning == "path" or (len(columns) == 1 and not column.name):
-            found.setdefault("name", column)
-    if not {"name", "row"} & found.keys():
-        raise InputError("It needs a column 'name' or 'row', as an audit's suspects.csv has.")
-    named, numbered = defaultdict(list), {str(number): row for row, number in enumerate(numbers)}
-    for face in range(len(draft)):
-        named[draft.name_of(face)].append(face)
-    is_listed = np.zeros(len(draft), bool)
-    for line in range(len(columns[0])):
-        name, number, person = (
-            str(found[key].texts[line]) if key in found else "" for key in ("name", "row", "person")
-        )
-        name, row = name.replace("\\", "/"), numbered.get(number)
-        rows = named[name]
-        if row is not None and (not name or _alike(name, draft.name_of(row))):
-            rows = rows if rows and row not in rows else [row]
-        # A name of its own is proof enough, and the person beside it may have been corrected.
-        labels = None if name and draft.names is not None else draft.labels
-        if len(rows) != 1 and name:
-            fault = f"names {quoted(name)}, and the data has {len(rows) or 'no'} such"
-        elif not rows:
-            fault = f"has no face's row: the rows are 0 to {numbers[-1]}"
-        elif person and labels is not None and (own := labels[rows[0]]) and not _alike(person, own):
-            fault = f"says that its row is {quoted(person)}, but it is {quoted(own)}"
-        else:
-            is_listed[rows] = True
-            continue
-        raise InputError(
-            f"{found.get('name', columns[0]).place(line)} {fault}. The list must come from "
-            "this data, read with the same flags."
-        )
-    if is_listed.all():
-        raise InputError("It lists every face, which leaves none.")
-    draft.skip(is_listed, "left out by --leave-out")
-    draft.reading.append(f"Left out the {counted(is_listed.sum(), 'face')} in {quoted(path.name)}.")
-
-
-def _alike(saved: str, original: str) -> bool:
-    """Whether a spreadsheet could have made one of the other: it saves 007 as 7."""
-    plain = (re.sub(r"^0*(\d+)(\.0+)?$", r"\1", text).casefold() for text in (saved, original))
-    return len(set(plain)) == 1

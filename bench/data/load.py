@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bench.data.array_files import FORMATS
+from bench.data.decisions import as_decided
 from bench.data.distractors import add_distractors
 from bench.data.faces import PER_FACE, Draft, Faces, Opener, OutsideFacts, is_row_number
 from bench.data.formats import format_of, path_meant
@@ -20,7 +21,6 @@ from bench.data.leaving_out import (
     drop_excluded,
     drop_incomplete,
     drop_junk,
-    drop_listed,
     drop_zeros,
 )
 from bench.data.messages import Guess, about, counted, listed, one_line, quoted, shell_word
@@ -297,14 +297,10 @@ def _check_labels(draft: Draft, needed: bool) -> None:
 
 
 def _finished(draft: Draft, name: str, card: Card | None, options: ReadOptions) -> Faces:
-    if options.leave_out:
-        if not (listing := path_meant(options.leave_out)):
-            raise InputError(f"{quoted(options.leave_out)} does not exist.")
-        with about(listing.name):
-            drop_listed(draft, listing, options)
     with about(name):
         drop_zeros(draft)
     if failed := [failure.name for failure in draft.failures]:
         note = f"Set aside {counted(len(failed), 'photo')} without a face: {listed(failed)}."
         draft.reading.append(Guess(note) if draft.failed_rows else note)
-    return draft.finished(name=name, card=card and card.name, credit=card.credit if card else "")
+    faces = draft.finished(name=name, card=card and card.name, credit=card.credit if card else "")
+    return as_decided(faces, options.leave_out, options.encoding)

@@ -67,7 +67,7 @@ class ReadOptions:
     )
     group: str | None = _flag("COLUMN", "The column or variable that gives each face's group.")
     leave_out: str | None = _flag(
-        "FILE", "A table of faces to leave out, such as an audit's suspects."
+        "FILE", "An audit's decisions.csv, or a table of faces to leave out."
     )
     skip_incomplete: bool = _flag(
         None, "Leave out rows with no features, no image or no label.", False

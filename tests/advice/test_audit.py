@@ -44,6 +44,9 @@ def test_each_kind_of_error_heads_its_list(flawed, metric, block, monkeypatch):
     pairs = {frozenset(pair) for pair in found.aliases[["person", "other"]].to_numpy()}
     assert pairs == {frozenset({"p7", "twin"}), frozenset(flawed[1][1:3])}
     assert found.duplicates[["row", "other_row"]].to_numpy().tolist() == [[2, 1]]
+    for side in ("person", "other"):
+        names = [f"row {row + 1}" for row in found.aliases[f"{side}_row"]]
+        assert found.aliases[f"{side}_name"].tolist() == names
 
 
 def test_a_copy_across_the_split_comes_first_even_behind_a_closer_one(embeddings):
@@ -172,7 +175,7 @@ def test_the_command_shows_faces_keeps_text_and_loses_no_edit(bench_command, few
     suspects = pd.read_csv(tmp_path / "out" / "suspects.csv").set_index("row")
     assert suspects.person[0] == "'=1+<script>[red]"
     page = (tmp_path / "out" / "audit.html").read_text("utf-8")
-    assert "<script" not in page
+    assert "<script>[red]" not in page
     assert page.count("data:image/jpeg") >= 4
 
     (tmp_path / "out" / "suspects.csv").write_text("edited")

@@ -1,13 +1,16 @@
 """The review page in a browser: every case is reached, and the ticks come back as they were."""
 
 import csv
+import shlex
 
 import numpy as np
 import pytest
 
+import bench
 from bench.data.tables.table_files import read_table
 from bench.report import review
 from bench.report.review import Case, Face, Saving, Section, review_page
+from bench.results.run import read_runs
 from tests.report.browsing import downloaded
 
 ODD = ['=1+1, "a"', "</script><b>Zoë", "two\nlines", "007"]
@@ -75,3 +78,46 @@ def test_each_picture_is_stored_once_and_their_number_is_limited(monkeypatch):
     monkeypatch.setattr(review, "MOST_PICTURES", 20)
     assert page_text(100).count("data:image/jpeg") == 20
     assert "Only the first 20 faces have pictures" in page_text(100)
+
+
+def test_ticks_on_an_audit_reach_a_run_and_the_next_audit(shown, tmp_path, bench_command):
+    random, person = np.random.default_rng(0), np.repeat(np.arange(30), 6)
+    vectors = random.normal(size=(30, 64))[person] + random.normal(0, 0.3, (180, 64))
+    labels = np.array([f"p{n}" for n in person], "U20")
+    labels[[0, 60]], labels[12:14], labels[14] = ["p20", "p21"], '=Zoë, "Z"', "third"
+    np.savez("my photos.npz", images=random.integers(256, size=(180, 9, 8), dtype="u1"), y=labels)
+    np.save("net.npy", vectors)
+    data = {"data": "my photos.npz", "embeddings": "net.npy", "metric": "l2", "jobs": 1}
+
+    def review(folder, **more):
+        bench.audit(**data, **more, out=folder)
+        return shown(tmp_path / folder / "audit.html")
+
+    def case(section, words):
+        return page.locator(f"#{section} .case").filter(has_text=words)
+
+    page = review("first")
+    assert "The score is how much nearer" in page.locator("#suspects").text_content()
+    case("suspects", "Filed as p20, looks like p0").get_by_label("Leave this photo out").check()
+    case("suspects", "Filed as p21, looks like p10").get_by_label("Fine").check()
+    for merge in page.locator("#aliases").get_by_label("Merge these people").all():
+        merge.check()
+    downloaded(page, "Save decisions.csv").save_as("decisions.csv")
+
+    command = shlex.split(page.locator(".command").text_content())
+    assert command[:3] == ["python", "-m", "bench"]
+    assert bench_command(*command[3:], "--metric", "l2", "--jobs", "1", "--out", "run")[0] == 0
+    [run] = read_runs(tmp_path / "run")
+    labels[12:15] = "p2"
+    assert run.faces["people"][run.faces["person"]].tolist() == labels[1:].tolist()
+
+    page = review("second", leave_out="decisions.csv")
+    assert page.locator("#aliases .case").count() == 0
+    assert case("suspects", "Filed as p21").get_by_label("Fine").is_checked()
+    case("suspects", "Filed as p21").get_by_label("Leave this photo out").check()
+    downloaded(page, "Save decisions.csv").save_as("decisions.csv")
+    faces = bench.load("my photos.npz", leave_out="decisions.csv")
+    assert faces.labels.tolist() == np.delete(labels, [0, 60]).tolist()
+
+    bench.audit((vectors, labels), metric="l2", out="third")
+    assert "audit PHOTOS --embeddings FILE" in (tmp_path / "third/audit.html").read_text("utf-8")
