@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from functools import lru_cache, partial
+from itertools import zip_longest
 from typing import Any
 
 from bench.report.answers import Answers
@@ -49,8 +50,9 @@ def content_of(boards: list[Board], room: int, embed: Embedder, thumbnails: bool
             data["cells"][row["cell"]] |= details[-1]
     shown = [one.get(part) for one in details for part in ("examples", "duel", "mistakes")]
     rows = list(dict.fromkeys(faces_in(shown)))
+    listed = dict.fromkeys([*rows, *(row for board in data["boards"] for row in _listed(board))])
     names = embed(_names(run, rows, every_person=any(b.view.answers == "person" for b in boards)))
-    pictures = embed(thumbnails_of(run, rows, end - embed.spent) if thumbnails else {})
+    pictures = embed(thumbnails_of(run, [*listed], end - embed.spent) if thumbnails else {})
 
     scored = sum(len(board.scored) for board in boards)
     limits = ["Every pipeline's scores."]
@@ -62,14 +64,22 @@ def content_of(boards: list[Board], room: int, embed: Embedder, thumbnails: bool
     pictured = len(pictures)
     if not thumbnails:
         limits.append("No faces and no learned pictures, on request; labels and file names remain.")
-    elif "thumbnails" in run.faces and pictured < len(rows):
+    elif "thumbnails" in run.faces and pictured < len(listed):
         limits.append(
-            f"Thumbnails of {pictured:,} of the {len(rows):,} faces in the examples; "
+            f"Thumbnails of {pictured:,} of the {len(listed):,} faces in the examples; "
             "the others appear by name."
         )
     elif pictured:
         limits.append(f"Thumbnails of the {pictured:,} faces in the examples.")
     return data | names | {"pictures": pictures, "limits": limits}
+
+
+def _listed(board: dict[str, Any]) -> list[int]:
+    """The faces in an embedded board's tables, from their first rows down."""
+    panels = (panel for own in board["sections"].values() for panel in own)
+    tables = (one.get("table", {}) for panel in panels for one in panel.get("exhibits", ()))
+    columns = (c["faces"] for table in tables for c in table.get("columns", ()) if "faces" in c)
+    return [row for line in zip_longest(*columns) for row in line if row is not None]
 
 
 def every_measure(boards: list[Board]) -> Choices:

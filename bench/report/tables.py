@@ -28,6 +28,7 @@ class Column:
         cells: The ``id`` of the row that each entry opens.
         hint, tags, remarks: What the page adds to the heading and to each entry.
         tracks: For each entry that is drawn, its places as a style, and whether its dot is filled.
+        faces: The row of the face whose thumbnail the page shows beside each entry.
         only: For the "page" alone, or for Markdown and LaTeX "files". CSV has every field.
     """
 
@@ -45,6 +46,7 @@ class Column:
     remarks: Sequence[str] | None = None
     tracks: Sequence[tuple[str, bool]] | None = None
     only: Literal["page", "files"] | None = None
+    faces: Sequence[int | None] | None = None
 
     @property
     def numeric(self) -> bool:
@@ -120,6 +122,10 @@ def precise(value: float) -> str:
 
 def text_column(label: str, name: str, texts: Sequence[str]) -> Column:
     return Column(label, {name: texts}, texts, "text")
+
+
+def file_column(label: str, name: str, texts: Sequence[str], faces: Sequence[int | None]) -> Column:
+    return Column(label, {name: texts}, texts, "file", faces=faces)
 
 
 def pipeline_column(rows: Sequence[Row], *more_fields: str) -> Column:

@@ -89,5 +89,19 @@ function showNamedCell() {
 }
 
 dialog.addEventListener("close", () => dialog.open || address.set({ cell: null }));
-// The backdrop is the only part of the dialog that its content does not cover.
-dialog.addEventListener("click", (event) => event.target === dialog && dialog.close());
+
+// Only a click that begins and ends on the backdrop closes it. A selection may end there, and the
+// second half of the double click that opened it may land anywhere.
+function onBackdrop({ target, x, y }) {
+  const { left, right, top, bottom } = dialog.getBoundingClientRect();
+  return target === dialog && (x < left || x > right || y < top || y > bottom);
+}
+let pressed;
+addEventListener("mousedown", (event) => {
+  if (event.detail < 2) pressed = { inDialog: dialog.open, onBackdrop: onBackdrop(event) };
+});
+function guardClick(event) {
+  if (event.detail > 1 && !pressed.inDialog) event.preventDefault(), event.stopPropagation();
+  else if (pressed?.onBackdrop && onBackdrop(event)) dialog.close();
+}
+dialog.addEventListener("click", guardClick, { capture: true });

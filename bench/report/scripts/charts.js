@@ -64,7 +64,11 @@ function seriesLook({ mark, style, x, texts }) {
     line: { mode: "lines", line },
     path,
     band: path,
-    points: { mode: "markers", marker: { ...marker, size } },
+    points: {
+      mode: texts ? "markers+text" : "markers",
+      marker: { ...marker, size },
+      ...(texts && { text: texts.map(plain), textposition: "top center", cliponaxis: false }),
+    },
     rings: { mode: "markers", marker: { ...marker, symbol: "circle-open", size: size - 2 } },
     steps: {
       mode: "lines+text",

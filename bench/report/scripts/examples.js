@@ -5,7 +5,7 @@ const gallery = (title, about, shown) =>
   shown.length > 0 && block(title, about, el("div.gallery", {}, shown));
 
 function card(run, rows, ...lines) {
-  const faces = rows.map((row) => faceTile(run, row));
+  const faces = rows.map((row) => faceTile(run, row, "plain", rows.length > 1));
   const written = lines.filter(Boolean).map((line) => el("div", {}, line));
   return el("div.card", {}, el("div.row", {}, faces), written);
 }

@@ -1,7 +1,8 @@
 // One face: its thumbnail, or its name where there is none.
 
 // `role` is "query", "right", "wrong" or "plain"; right and wrong differ in sign and border too.
-function faceTile(run, row, role = "plain") {
+// Under a picture stands its person or, if `named`, its file.
+function faceTile(run, row, role = "plain", named = false) {
   const [person, name] = [run.people[run.faces[row][0]], run.faces[row][1]];
   const picture = run.pictures[row] && el("img", { src: run.pictures[row], alt: person });
   const sign = { right: "✓", wrong: "✗" }[role];
@@ -11,6 +12,6 @@ function faceTile(run, row, role = "plain") {
     picture ??
       el("div.nameplate", {}, el("strong", {}, breakable(person)), el("span", {}, breakable(name))),
     sign && el("span.sign", { role: "img", "aria-label": role }, sign),
-    picture && el("div.name", {}, breakable(person)),
+    picture && el("div.name", {}, breakable(named ? name : person)),
   );
 }

@@ -12,7 +12,7 @@ function shade(share) {
 
 function heatSquare({ cells, values, texts, marks, intervals }, row, [worst, best]) {
   const cell = cellAt(cells[row]);
-  if (!cell) return el("td");
+  if (!cell) return el("td.blank", { title: "Not run" });
   const facts = [texts[row], intervals[row], ...cell.tags.map(([words]) => words), cell.reason];
   const words = `${cell.pipeline}: ${[...new Set(facts)].filter(Boolean).join(", ")}`;
   const button = el(
@@ -71,6 +71,10 @@ function heatMap({ name, table, figure }) {
   const size = [380 + 100 * figure.x.labels.length, 160 + 36 * figure.y.labels.length];
   const buttons = saveAs(tableButtons(table, name), svgButton(name, figure, ...size));
   const key = el("div.key", {}, `worse ${worst}`, ramp, `${best} better`);
-  const footer = el("div.footer", {}, key, buttons);
+  const texts = table.columns.slice(1).flatMap((column) => column.texts);
+  const blanks = Object.entries({ "": "not run", "–": "no score in this measure" })
+    .filter(([text]) => texts.includes(text))
+    .map(([text, meaning]) => el("div.key", {}, el("span.blank", {}, text), meaning));
+  const footer = el("div.footer", {}, key, blanks, buttons);
   return el("div.map", {}, caption(table), heatTable(table, figure.ends), footer);
 }

@@ -30,7 +30,26 @@ function followAddress() {
 
 // A link to a section, `#curves`, would drop all that the address holds; `#at=curves` does not.
 function scrollToSection() {
-  document.getElementById(address.get("at") ?? location.hash.slice(1))?.scrollIntoView();
+  const section = document.getElementById(address.get("at") ?? location.hash.slice(1));
+  section?.setAttribute("tabindex", -1);
+  section?.focus({ preventScroll: true });
+  section?.scrollIntoView();
+}
+
+// The page is drawn too late for the browser to return to where it was scrolled.
+const scrollers = () => [document.documentElement, dialog, ...document.querySelectorAll(".scroll")];
+function restoreScrolling() {
+  const [{ type }] = performance.getEntriesByType("navigation");
+  try {
+    const store = sessionStorage;
+    addEventListener("pagehide", () => {
+      const places = scrollers().map((box) => [box.scrollLeft, box.scrollTop]);
+      store.setItem(location.pathname, JSON.stringify([location.hash, places]));
+    });
+    const [hash, places] = JSON.parse(store.getItem(location.pathname));
+    if (type !== "navigate" && hash === location.hash)
+      scrollers().forEach((box, at) => box.scrollTo(...places[at]));
+  } catch {} // nothing is stored yet, or the browser refuses storage
 }
 document.addEventListener("click", (event) => {
   const link = event.target.closest("a[href^='#']");
@@ -60,3 +79,4 @@ boardMenu.addEventListener("change", () => {
 addEventListener("popstate", followAddress);
 followAddress();
 scrollToSection();
+restoreScrolling();

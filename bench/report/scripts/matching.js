@@ -1,4 +1,4 @@
-// Whether a cell is what a reader typed into the filter.
+// Whether a row is what a reader typed into the filter.
 
 const OTHER_NAMES = [
   [/(χ|chi)[\s^-]*(2|squared?)/g, "chi2"],
@@ -16,15 +16,16 @@ function simplified(text) {
 }
 const wordsIn = (text) => (text.match(/[\p{L}\p{N}]+/gu) ?? []).join(" ");
 
-function matcher(typed) {
+// `rows` hold simplified words. A term that is a whole word in any of them is sought as one, so
+// l2 does not find l2norm; any other may be a word's part, as it is while it is being typed.
+function matcher(typed, rows) {
   const terms = simplified(typed)
     .replace(/\s*=\s*/g, "=")
     .split(/[\s×*/+|]+/)
     .map(wordsIn)
-    .filter((term, at) => term && !(at > 0 && ["x", "with", "and"].includes(term)));
-  return (cell) => {
-    const texts = [cell.pipeline, cell.representation_spec, cell.metric_spec, cell.tuned];
-    cell.words ??= wordsIn(simplified([...texts, ...cell.tags.map(([words]) => words)].join(" ")));
-    return terms.every((term) => cell.words.includes(term));
-  };
+    .filter((term, at) => term && !(at > 0 && ["x", "with", "and"].includes(term)))
+    .map((term) => (rows.some((words) => words.includes(` ${term} `)) ? ` ${term} ` : term));
+  return (row) => terms.every((term) => rows[row].includes(term));
 }
+
+const searchable = (texts) => ` ${wordsIn(simplified(texts.join(" ")))} `;

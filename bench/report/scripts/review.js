@@ -34,7 +34,7 @@ function reviewedFace([row, caption, doubted]) {
 }
 
 function facesOf({ faces }) {
-  const row = el(faces.length === 2 ? "div.row.pair" : "div.row");
+  const row = el("div.row", { style: `--each: ${faces.length === 2 ? 45 : 22}%` });
   const click = () => (fill(row, faces.map(reviewedFace)), more.remove());
   const more = el("button.link", { click }, `Show all ${count(faces.length)} faces`);
   fill(row, faces.slice(0, FACES_AT_FIRST).map(reviewedFace));
@@ -91,7 +91,7 @@ function showCases(id, page) {
     starts.map((start, at) => el("option", { selected: at === page }, span(start, at))),
   );
   const paging = el("div.paging", {}, step("Previous", page - 1), pages, step("Next", page + 1));
-  const widest = Math.min(5, Math.max(3, ...own.map((one) => one.faces.length)));
+  const widest = Math.min(4, Math.max(3, ...own.map((one) => one.faces.length)));
   fill(
     slot(`cases-${id}`),
     el("ol.cases", { style: `--faces: ${widest}` }, items),

@@ -2,6 +2,7 @@
 
 const FIRST_ROWS = 15;
 const MOST_PRINTED_ROWS = 120;
+const MOST_WITHOUT_FILTER = 30;
 
 const track = (style, filled) => el(filled ? "div.track" : "div.track.behind", { style });
 
@@ -12,6 +13,7 @@ function scrolling(attributes, headers, body) {
 
 function entryText({ kind, texts, marks, intervals }, row) {
   if (kind === "text") return specNodes(texts[row]);
+  if (kind === "file") return breakable(texts[row]);
   return [
     marks?.[row] && el("span.mark", {}, `${marks[row]} `),
     el(intervals ? "span.score" : "span", {}, texts[row]),
@@ -22,29 +24,34 @@ function entryText({ kind, texts, marks, intervals }, row) {
 function entry(column, row) {
   if (column.tracks) return track(...column.tracks[row]);
   const [cell, text] = [cellAt(column.cells?.[row]), column.texts && entryText(column, row)];
+  const src = column.faces && namedBoard().run.pictures[column.faces[row]];
   return [
+    src && el("img", { src, alt: "" }),
     cell ? cellButton(cell, text) : text,
     column.tags && [" ", column.tags[row].map(tag)],
     column.remarks?.[row] && el("span.remark", {}, prose(column.remarks[row])),
   ];
 }
 
-const sortValue = ({ values, texts, cells }, row) =>
-  values ? values[row] : (texts?.[row] ?? cellAt(cells[row]).pipeline);
+const textOf = ({ texts, cells }, row) => texts?.[row] ?? cellAt(cells?.[row])?.pipeline;
+const sortValue = (column, row) => (column.values ? column.values[row] : textOf(column, row));
 
-// Its order is kept in the address under `key`, as a column's label with a "-" for descending.
-function dataTable({ name, table }, { key = `sort-${name}`, rowClass } = {}) {
+// The address keeps its length, its filter, and its order: a column's label, after a "-" for
+// descending. Their keys end in `suffix`; the leaderboard has none, and a filter of its own.
+function dataTable({ name, table }, { suffix = `-${name}`, rowClass } = {}) {
   const { title, columns } = table;
+  const key = `sort${suffix}`;
   const rows = (columns[0].texts ?? columns[0].cells).map((_, row) => row);
   const body = el("tbody");
   const count = el("span.count", { "aria-live": "polite" });
   const more = el("button", { click: showMore }, "Show more");
   const sorts = (column) => column.texts || column.cells;
-  let limit = FIRST_ROWS;
+  let limit = Math.max(FIRST_ROWS, Number(address.get(`rows${suffix}`)) || 0);
   let keep = () => true;
 
   function showMore() {
-    limit += MOST_PRINTED_ROWS;
+    limit += Math.max(limit, MOST_PRINTED_ROWS);
+    address.set({ [`rows${suffix}`]: limit }, { step: false });
     draw();
     body.closest(".scroll").scrollBy(0, innerHeight / 2);
   }
@@ -98,14 +105,23 @@ function dataTable({ name, table }, { key = `sort-${name}`, rowClass } = {}) {
     fill(count, shown.length < rows.length && `${formatCount(shown.length)} of ${among}`);
   }
 
-  draw();
+  const filter = (test) => ((keep = test), draw());
+  let words;
+  function search(typed) {
+    if (typed) words ??= rows.map((row) => searchable(columns.map((one) => textOf(one, row))));
+    filter(typed ? matcher(typed, words) : () => true);
+  }
+  const isLong = suffix && rows.length > MOST_WITHOUT_FILTER;
+  const box = isLong && searchBox("Find", `filter${suffix}`, "words in a row", search);
+  if (!box) draw();
   const wide = columns.filter((column) => sorts(column) && column.kind !== "place").length > 3;
   const buttons = saveAs(tableButtons(table, name, kept));
   const node = el(
     wide ? "div.table.wide" : "div.table",
     {},
+    box && el("div.controls", {}, box),
     scrolling({ "aria-label": title }, headers, body),
     el("div.footer", {}, el("div.paging", {}, count, more), buttons),
   );
-  return { node, filter: (test) => ((keep = test), draw()) };
+  return { node, filter };
 }
