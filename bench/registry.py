@@ -257,6 +257,8 @@ def lookup(kind: Kind, name: str) -> Component:
     if other := next((component for component in components() if component.name == name), None):
         if kind == "representation" and other.role == "map":
             return other
-        raise InputError(f"'{name}' is a {other.kind}, not a {kind}.")
+        first = (kind, other.kind) == ("representation", "detector")
+        hint = f" It must come first, as in '{name} | fuse(lbp, hog)'." * first
+        raise InputError(f"'{name}' is a {other.kind}, not a {kind}.{hint}")
     names = [component.name for component in components(kind)]
     raise InputError(f"Unknown {kind} '{name}'. {nearest(name, names)}")

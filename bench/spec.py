@@ -7,6 +7,7 @@ import keyword
 import math
 import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -143,13 +144,22 @@ def parse(text: str, kind: Kind, embeddings: Collection[str] = ()) -> Spec:
     A representation may start with the name of one of the ``embeddings``, however it is spelt.
     Without arguments, such a name wins over a method's there.
     """
+    spec, *more = parse_each(text, kind, embeddings)
+    if more:
+        raise InputError(f"{text!r} lists several pipelines, and this takes one.")
+    return spec
+
+
+def parse_each(text: str, kind: Kind, embeddings: Collection[str] = ()) -> list[Spec]:
+    """A spec for each way through the text's lists of steps, as in ``[yunet, cascade] | lbp``."""
     if len(text) > MAX_SPEC_LENGTH:
         raise InputError(f"A spec is limited to {MAX_SPEC_LENGTH} characters.")
     if not text.strip():
         raise InputError(f"The {kind} spec is empty.")
     try:
         reader = _Reader(kind, list(embeddings) if kind == "representation" else [])
-        spec = reader.spec(ast.parse(f"({reader.as_python(text)}\n)", mode="eval").body)
+        whole = ast.parse(f"({reader.as_python(text)}\n)", mode="eval").body
+        specs = [*map(reader.spec, _unlisted(whole))]
     except InputError:
         raise
     except (SyntaxError, ValueError, RecursionError):
@@ -157,9 +167,20 @@ def parse(text: str, kind: Kind, embeddings: Collection[str] = ()) -> Spec:
             f"Cannot read the {kind} spec {text!r}: write steps as name(argument=value), "
             "joined by |, with text in quotes."
         ) from None
-    if math.prod(len(c.values) for c in spec.choices()) > MAX_VARIANTS:
+    if sum(math.prod(len(c.values) for c in spec.choices()) for spec in specs) > MAX_VARIANTS:
         raise InputError(f"{text!r} has more than {MAX_VARIANTS:,} combinations of values.")
-    return spec
+    return specs
+
+
+def _unlisted(node: ast.expr) -> list[ast.expr]:
+    if isinstance(node, ast.List) and node.elts:
+        return [one for item in node.elts for one in _unlisted(item)]
+    if not isinstance(node, ast.BinOp):
+        return [node]
+    sides = _unlisted(node.left), _unlisted(node.right)
+    if math.prod(map(len, sides)) > MAX_VARIANTS:
+        raise InputError(f"A spec is limited to {MAX_VARIANTS:,} combinations of steps.")
+    return [ast.BinOp(left, node.op, right) for left, right in itertools.product(*sides)]
 
 
 @dataclass(frozen=True)
@@ -177,20 +198,26 @@ class _Reader:
 
         return re.sub(rf"(?<![^\s(,|])({names})(?=\s*(?:[),|]|$))|{_TEXT}", quoted, text)
 
-    def spec(self, node: ast.expr, starts: bool = True, depth: int = 0) -> Spec:
-        """``starts``: nothing has been done to the faces before this node."""
+    def spec(
+        self, node: ast.expr, starts: bool = True, depth: int = 0, then: Spec | None = None
+    ) -> Spec:
+        """``starts``: nothing has been done to the faces before this node. ``then`` follows it."""
         if depth > MAX_DEPTH:
             raise InputError(f"Steps can be nested at most {MAX_DEPTH} deep.")
         if isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitOr):
-            left = self.spec(node.left, starts, depth)
-            return Spec(left.steps + self.spec(node.right, False, depth).steps)
+            right = self.spec(node.right, False, depth)
+            return Spec(self.spec(node.left, starts, depth, right).steps + right.steps)
         if isinstance(node, ast.Constant) and str(node.value) in self.embeddings:
             node = ast.Name(str(node.value))
         if isinstance(node, ast.Name):
             node = ast.Call(node, [], [])
         if not (isinstance(node, ast.Call) and isinstance(node.func, ast.Name)):
             raise SyntaxError
-        component = self._component(node.func.id, starts, bare=not (node.args or node.keywords))
+        name, bare = node.func.id, not (node.args or node.keywords)
+        leads = (
+            self.kind == "representation" and starts and not depth and name not in self.embeddings
+        )
+        component = (leads and _detector(name, then)) or self._component(name, starts, bare)
         step = Step(component, _arguments(component, node), (Spec(()),) * len(node.args))
         parts = (self.spec(part, starts and step.forks, depth + 1) for part in node.args)
         return Spec((replace(step, parts=tuple(parts)),))
@@ -211,6 +238,17 @@ class _Reader:
                 f"first, as in '{found[0]} | l2norm' or 'fuse({found[0]}, lbp)'."
             )
         return stored_embeddings(found[0])
+
+
+def _detector(name: str, then: Spec | None) -> Component | None:
+    """The detector of that name. ``dlib`` is a network too, unless what follows takes images."""
+    with suppress(InputError):
+        takes_images = then and any(step.component.images for step in then.walk())
+        if not (lookup("representation", name).pretrained and takes_images):
+            return None
+    with suppress(InputError):
+        return lookup("detector", name)
+    return None
 
 
 def _is_python(name: str) -> bool:

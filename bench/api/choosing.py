@@ -1,6 +1,7 @@
 """Inputs to one dataset and one pipeline, for the commands that use a pipeline and compare none."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,14 +14,19 @@ from bench.api.twins import Watcher
 from bench.api.winners import Winner
 from bench.arrays import Array
 from bench.data.faces import Faces
+from bench.data.images.undecoded import decoded
 from bench.data.messages import listed
 from bench.errors import InputError
 from bench.metrics.features import Features
 from bench.metrics.stages import Stages
+from bench.pipeline.looking import Looker
 from bench.pipeline.pipeline import Pipeline
+from bench.pipeline.views import with_views
 from bench.plugins import load_plugins
 from bench.protocols.parts import labelled_rows, place_within_person
 from bench.registry import Kind, lookup
+from bench.representations.chain import is_pretrained
+from bench.representations.face_crop import may_find_faces
 from bench.representations.selection import heads_of
 from bench.running.deploying import Specs, check_deployable, fit_pipeline, validated
 from bench.running.execution import Resources
@@ -64,8 +70,8 @@ def recalled(inputs: Any) -> tuple[Any, Winner | None]:
     return with_one_list(winner.with_data(inputs) if winner else inputs), winner
 
 
-def one_dataset(inputs: Inputs, watcher: Watcher) -> Faces:
-    faces, *more = load_datasets(inputs, getattr(inputs, "pairs", None))
+def one_dataset(inputs: Inputs, watcher: Watcher, photos: bool = False) -> Faces:
+    faces, *more = load_datasets(inputs, getattr(inputs, "pairs", None), photos)
     if more:
         raise InputError("This takes one dataset. `bench run` compares several.")
     watcher.read(faces)
@@ -74,7 +80,13 @@ def one_dataset(inputs: Inputs, watcher: Watcher) -> Faces:
 
 def faces_for(pipeline: Pipeline, inputs: Inputs, watcher: Watcher) -> Faces:
     """The dataset as a pipeline that is already fitted takes it."""
-    faces = one_dataset(inputs, watcher)
+    faces = one_dataset(inputs, watcher, photos=pipeline.finder is not None)
+    if pipeline.finder and faces.has_images:
+        inputs.refuse(["embeddings"], "This pipeline works on the photos")
+        with looking(Resources(inputs.jobs, cache=inputs.cache), watcher) as looker:
+            found = pipeline.find(faces, looker=looker)
+        watcher.note(found.guesses[len(faces.guesses) :])
+        return found
     models = [*faces.embeddings]
     if len(models) > 1:
         if not pipeline.models or not {*pipeline.models} <= {*models}:
@@ -84,25 +96,62 @@ def faces_for(pipeline: Pipeline, inputs: Inputs, watcher: Watcher) -> Faces:
     return side_by_side(faces, models)
 
 
-def choose(inputs: Inputs, winner: Winner | None, watcher: Watcher, pairwise: bool) -> Choice:
-    """``inputs`` are recalled. ``pairwise``: a distance must not depend on who else is enrolled."""
+@contextmanager
+def looking(resources: Resources, watcher: Watcher) -> Iterator[Looker]:
+    with watcher.working("Finding faces") as progress, resources.looker(progress) as looker:
+        yield looker
+
+
+def with_faces_found(
+    faces: Faces, specs: Sequence[Spec], resources: Resources, watcher: Watcher, every: bool = False
+) -> Faces:
+    """Ready for these representations; see ``with_views``."""
+    if not any(map(may_find_faces, specs)):
+        return with_views(faces, specs, Looker())
+    with looking(resources, watcher) as looker:
+        found = with_views(faces, specs, looker, every)
+    watcher.note(found.guesses[len(faces.guesses) :])
+    return found
+
+
+def choose(
+    inputs: Inputs, winner: Winner | None, watcher: Watcher, pairwise: bool, every: bool = False
+) -> Choice:
+    """``inputs`` are recalled. ``pairwise``: a distance must not depend on who else is enrolled.
+
+    With ``every``, a pipeline that finds faces takes all of each photo's, and not only one.
+    """
+    choice = _stated(inputs, winner, watcher, pairwise)
+    faces = with_faces_found(choice.faces, choice.specs[:1], choice.resources, watcher, every)
+    shown = faces if faces.views or faces.has_images else decoded(choice.shown)
+    choice = replace(choice, faces=faces, shown=shown)
+    embeds = is_pretrained(choice.specs[0]) or not faces.has_images
+    return (
+        _with_distance(choice)
+        if embeds and not winner and "metric" not in inputs.given()
+        else choice
+    )
+
+
+def _stated(inputs: Inputs, winner: Winner | None, watcher: Watcher, pairwise: bool) -> Choice:
     models = list(models_of(inputs))
     representation = _one(inputs.rep, "representation", models, default="raw")
     specs = representation, _one(inputs.metric, "metric", models, default="l2")
     _check(specs, pairwise)
-    shown = one_dataset(inputs, watcher)
+    leading = winner.specs(winner.cells[0]) if winner else specs
+    shown = one_dataset(inputs, watcher, photos=may_find_faces(leading[0]))
     if winner:
         return _of_run(inputs, winner.on(shown), shown, pairwise)
     faces = shown
-    if shown.has_images and any(step.component.images for step in representation.walk()):
+    takes_images = any(step.component.images for step in representation.walk())
+    if shown.has_images and (takes_images or may_find_faces(representation)):
         inputs.refuse(["embeddings"], f"{representation} works on the photos")
         faces = replace(shown, embeddings={})
     is_unsaid = shown.has_images and faces.embeddings and not representation.models
     notes = ["The embeddings are taken in place of the photos."] if is_unsaid else []
     faces, representation = _as_taken(faces, representation)
     taken, used = (representation, specs[1]), specs[0].models
-    choice = Choice(inputs, faces, shown, taken, used, notes=tuple(notes))
-    return choice if "metric" in inputs.given() or faces.has_images else _with_distance(choice)
+    return Choice(inputs, faces, shown, taken, used, notes=tuple(notes))
 
 
 def _one(thing: Any, kind: Kind, models: list[str], default: str = "") -> Spec:

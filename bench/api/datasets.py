@@ -33,8 +33,9 @@ def load(data: Data = DEFAULT_DATA, **reading: Any) -> Faces:
     Args:
         data: A dataset's name, a path, or ``(samples, labels)``.
         **reading: The command line's reading flags, such as ``image_size=(56, 46)``. With arrays:
-            ``image_size``, ``leave_out`` and, with a value per face, ``names``, ``landmarks``,
-            ``split``, ``camera``, ``frame``, ``group``, ``template``, ``media`` and ``quality``.
+            ``image_size``, ``leave_out``, ``aligned`` and, with a value per face, ``names``,
+            ``landmarks``, ``split``, ``camera``, ``frame``, ``group``, ``template``, ``media`` and
+            ``quality``.
     """
     return _Reader(reading).read(data)
 
@@ -82,21 +83,23 @@ def models_of(inputs: Inputs) -> dict[str, Any]:
     return models
 
 
-def load_datasets(inputs: Inputs, pairs: str | Path | None = None) -> list[Faces]:
+def load_datasets(
+    inputs: Inputs, pairs: str | Path | None = None, photos: bool = False
+) -> list[Faces]:
     """A list of ``pairs`` can stand for labels."""
-    datasets, encoding = read_datasets(inputs, bool(pairs)), inputs.reading.get("encoding")
+    datasets, encoding = read_datasets(inputs, bool(pairs), photos), inputs.reading.get("encoding")
     return [labelled_by_list(one, pairs, encoding) if pairs else one for one in datasets]
 
 
-def read_datasets(inputs: Inputs, for_lists: bool) -> list[Faces]:
-    """Those that are ``for_lists`` of pairs need no labels."""
+def read_datasets(inputs: Inputs, for_lists: bool, photos: bool = False) -> list[Faces]:
+    """Those that are ``for_lists`` of pairs need no labels. ``photos`` stay undecoded."""
     models, sources = models_of(inputs), several(inputs.data)
     sources = [inputs.data] if sources is None else sources
     if not sources or (inputs.data is None and not models):
         raise InputError("Name the faces with --data or --embeddings. The bundled ones are 'orl'.")
     if models and len(sources) > 1:
         raise InputError("--embeddings are of one set of faces: give --data at most once.")
-    reader = _Reader(inputs.reading, not for_lists, {"--encoding"} if for_lists else set())
+    reader = _Reader(inputs.reading, not for_lists, {"--encoding"} if for_lists else set(), photos)
     if models:
         [source] = sources.values() if isinstance(sources, dict) else sources
         datasets = [reader.joined(source, models)]
@@ -128,13 +131,15 @@ class _Reader:
     reading: dict[str, Any]
     needs_labels: bool = True
     heeded: set[str] | None = None
+    photos: bool = False
 
     def read(self, source: Any) -> Faces:
         if isinstance(source, tuple) and len(source) == 2:
             return from_arrays(*source, **self.reading)
         options = read_options(self.reading)
         if isinstance(source, str | Path):
-            return read(source, options, needs_labels=self.needs_labels, heeded=self.heeded)
+            labels, heeded = self.needs_labels, self.heeded
+            return read(source, options, needs_labels=labels, heeded=heeded, photos=self.photos)
         if not isinstance(source, Faces):
             raise InputError("data takes a dataset's name, a path, or the pair (samples, labels).")
         if options != read_options({}):

@@ -54,6 +54,8 @@ def describe(inputs: InspectInputs, parent: Path) -> tuple[str, dict[str, list[s
 
 def headline(faces: Faces) -> str:
     shape = faces.samples.shape[1:]
+    if faces.are_photos:
+        return f"{faces.name}: {counted(len(faces), 'photo')} of {len(faces.people):,} people"
     if faces.has_images:
         kind = f"{sized(shape[:2])} {'colour' if len(shape) == 3 else 'grey'} images"
     else:

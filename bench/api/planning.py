@@ -20,7 +20,8 @@ from bench.protocols.defaults import default_protocol
 from bench.protocols.pair_folds import PairSplit
 from bench.protocols.pairs import labelled_by_list, pairs
 from bench.registry import lookup
-from bench.running.plan import Plan, protocol_spec
+from bench.representations.chain import is_pretrained
+from bench.running.plan import Plan, each_named, protocol_spec
 from bench.running.python_objects import as_specs
 from bench.running.runner import Request
 from bench.spec import Spec, Step
@@ -80,10 +81,10 @@ def with_one_list(inputs: Any) -> Any:
     return replace(inputs, pairs=lists[0].file if lists else None)
 
 
-def with_their_lists(inputs: RunInputs) -> dict[Faces, list[Listed]]:
+def with_their_lists(inputs: RunInputs, photos: bool) -> dict[Faces, list[Listed]]:
     """A run's datasets. Where there are several of both, a list goes to those with its faces."""
     lists, encoding = lists_of(inputs.pairs), inputs.reading.get("encoding")
-    datasets = dict.fromkeys(read_datasets(inputs, bool(lists)), lists)
+    datasets = dict.fromkeys(read_datasets(inputs, bool(lists), photos), lists)
     if len(datasets) > 1 and len(lists) > 1:
         homes = {one: _homes(one, [*datasets], encoding) for one in lists}
         if any(len(own) > 1 and not all(map(has_labels, own)) for own in homes.values()):
@@ -143,7 +144,11 @@ def request_of(
         base, published = read_suite(os.fspath(name))
     else:
         representations = representations or models or ["raw"]
-        metrics = metrics or (["cosine", "l2"] if on_vectors or models else ["l2"])
+        specs = (
+            s for r in representations for s, _ in each_named(r, "representation", objects, models)
+        )
+        embeds = on_vectors or any(map(is_pretrained, specs))
+        metrics = metrics or (["cosine", "l2"] if embeds or models else ["l2"])
         sizes = counted(len(representations), "representation"), counted(len(metrics), "metric")
         base = Suite(title=" × ".join(sizes), representations=representations, metrics=metrics)
         published = PublishedFile()

@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from bench.api.choosing import check_models, recalled
+from bench.api.choosing import check_models, recalled, with_faces_found
 from bench.api.datasets import DEFAULT_DATA, models_of, score_files, several
 from bench.api.inputs import RunInputs
 from bench.api.planning import for_data, request_of, suite_name, with_their_lists
@@ -18,6 +18,7 @@ from bench.api.twins import SILENT, Watcher, twin
 from bench.api.winners import Winner, remembered
 from bench.data.messages import about
 from bench.errors import Caution, MethodCaution, SelectionCaution
+from bench.representations.face_crop import may_find_faces
 from bench.results.folder import prepare_folder
 from bench.results.groups import group_rates
 from bench.results.run import Run
@@ -96,7 +97,10 @@ def carry_out(
             request = request_of(inputs)
             if not inputs.names_data:
                 inputs = replace(inputs, data=request.plan.suite.data or DEFAULT_DATA)
-            datasets, runners = with_their_lists(inputs), []
+            datasets, runners = (
+                with_their_lists(inputs, any(map(may_find_faces, request.plan.representations))),
+                [],
+            )
             on_vectors = not any(faces.has_images for faces in datasets)
             for faces, lists in datasets.items():
                 if on_vectors or lists:
@@ -106,6 +110,12 @@ def carry_out(
             folder, runs = folder_for([faces.name for faces in datasets], on_vectors), []
             for runner in runners:
                 watcher.read(runner.faces)
+                request = runner.request
+                faces = with_faces_found(
+                    runner.faces, request.plan.representations, resources, watcher
+                )
+                if faces is not runner.faces:  # the first has checked the splits, before this work
+                    runner = Runner(request, faces)
                 with watcher.working("Scoring") as progress:
                     runs.append(runner.run(resources, progress))
         for one in runs:

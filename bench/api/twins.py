@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import MISSING, Field, fields
 from inspect import Parameter
@@ -23,6 +23,9 @@ class Watcher:
 
     def read(self, faces: "Faces") -> None:
         """Before the long work, so that a misreading is seen before its results are."""
+
+    def note(self, sentences: Sequence[str]) -> None:
+        """What has been found out about the data since it was read."""
 
     def working(self, doing: str) -> AbstractContextManager["Progress"]:
         return nullcontext(lambda done, cached, total: None)

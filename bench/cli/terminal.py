@@ -71,7 +71,10 @@ class Terminal(Watcher):
         from bench.data.known_datasets import in_own_words
 
         say(in_own_words(faces.card, headline(faces)), stderr=True)
-        say(*(f"  {sentence}" for sentence in faces.guesses), style="dim", stderr=True)
+        self.note(faces.guesses)
+
+    def note(self, sentences: Sequence[str]) -> None:
+        say(*(f"  {sentence}" for sentence in sentences), style="dim", stderr=True)
 
     @contextmanager
     def working(self, doing: str) -> Iterator["Progress"]:

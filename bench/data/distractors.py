@@ -32,6 +32,8 @@ def add_distractors(draft: Draft, extra: Draft, source: str, options: ReadOption
     if {samples.ndim, draft.samples.ndim} == {3, 4}:
         samples = to_grey(samples) if samples.ndim == 4 else to_colour(samples)
     if samples.shape[1:] != draft.samples.shape[1:]:
+        if draft.samples.dtype == object:
+            raise InputError("The faces are image files, so the distractors must be such too.")
         both_images = min(samples.ndim, draft.samples.ndim) > 2
         raise InputError(
             f"The distractors have shape {sized(samples.shape[1:])}, but the faces "

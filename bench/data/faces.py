@@ -3,9 +3,9 @@
 import functools
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from itertools import count
-from typing import IO, Any, Literal, NamedTuple
+from typing import IO, TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 import xxhash
@@ -14,6 +14,9 @@ from bench.arrays import Array, digest
 from bench.data.labels import natural_key
 from bench.data.messages import guesses_in
 from bench.data.vocabulary import meaning_of
+
+if TYPE_CHECKING:
+    from bench.data.images.view import View
 
 Opener = Callable[[], IO[bytes]]
 # Where the labels come from.
@@ -37,7 +40,7 @@ class OutsideFacts(NamedTuple):
 class Failure(NamedTuple):
     """A photo that gave no face. ``person`` is empty if that is not known.
 
-    ``model`` names the one of several models that failed on it; it is empty if all did alike.
+    ``model`` is the one of several models or finders that failed on it, or empty if all did alike.
     """
 
     name: str
@@ -60,7 +63,8 @@ class Faces:
 
     Attributes:
         samples: Grey images ``(n, h, w)``, RGB images ``(n, h, w, 3)`` or vectors ``(n, d)``.
-            May be a read-only memory map.
+            May be a read-only memory map. For pipelines that find faces: undecoded photos
+            ``(n,)``, and then the crops of the first of the ``views``.
         labels: Each face's person, as text.
         names: Each face's file name or else its id; None when faces are known by their row alone.
         columns: Any of ``split`` (train, validation, query, gallery, test or distractor),
@@ -84,6 +88,9 @@ class Faces:
         attributes: The columns that have no role, and those that ``--group`` names, by name: as
             floats with NaN where empty, or as text.
         grouped_by: The names of those that ``--group`` names.
+        aligned: The user says that the images are cut as the networks want them.
+        views: The same faces as each detector and template gives them.
+        checksums: Of each face's photo, if the samples are crops from those.
     """
 
     samples: Array
@@ -105,13 +112,24 @@ class Faces:
     failed_rows: tuple[int, ...] = ()
     attributes: dict[str, Array] = field(default_factory=dict)
     grouped_by: tuple[str, ...] = ()
+    aligned: bool = False
+    views: dict[str, "View"] = field(default_factory=dict)
+    checksums: Array | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
 
     @property
     def has_images(self) -> bool:
-        return self.samples.ndim > 2
+        return self.samples.ndim > 2 or self.are_photos
+
+    @property
+    def are_photos(self) -> bool:
+        return self.samples.dtype == object
+
+    @property
+    def view(self) -> "View | None":
+        return next(iter(self.views.values()), None)
 
     @property
     def people(self) -> Array:
@@ -142,7 +160,8 @@ class Faces:
         columns = [part for name in sorted(self.columns) for part in (name, self.columns[name])]
         columns += [part for name in self.grouped_by for part in (name, self.attributes[name])]
         models = [part for model in self.embeddings.items() for part in model]
-        return digest(self.samples, self.person, self.landmarks, *columns, *models)
+        content = self.samples if self.checksums is None else self.checksums
+        return digest(content, self.person, self.landmarks, *columns, *models)
 
     @property
     def rows_in_file(self) -> Array:
@@ -150,6 +169,17 @@ class Faces:
 
     def name_of(self, row: int) -> str:
         return _name_of(self, row)
+
+    def take(self, rows: Array) -> "Faces":
+        """Only these faces, in this order."""
+        own: dict[str, Any] = {"source_rows": self.rows_in_file[rows]}
+        own["views"] = {name: view.take(rows) for name, view in self.views.items()}
+        own["samples"] = self.samples.take(rows, 0)
+        for name in ("labels", "names", "landmarks", "checksums"):
+            own[name] = None if (values := getattr(self, name)) is None else values[rows]
+        for name in ("columns", "attributes", "embeddings"):
+            own[name] = {key: values[rows] for key, values in getattr(self, name).items()}
+        return replace(self, **own)
 
 
 @dataclass
@@ -274,9 +304,10 @@ def every_few(samples: Array) -> Array:
 def duplicate_groups(faces: Faces) -> list[Array]:
     """The rows of each set of identical samples, ordered by their first row."""
     groups: dict[bytes, list[int]] = {}
-    for row in _suspects(faces.samples):
+    for row in _suspects(faces.samples) if faces.checksums is None else range(len(faces)):
         # Adding zero turns -0.0 into 0.0, which is the same value in other bytes.
-        content = (faces.samples[row] + 0).tobytes()
+        own = faces.samples[row] + 0 if faces.checksums is None else faces.checksums[row]
+        content = own.tobytes()
         groups.setdefault(xxhash.xxh3_128_digest(content), []).append(row)
     return [np.array(rows) for rows in groups.values() if len(rows) > 1]
 

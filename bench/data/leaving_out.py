@@ -83,7 +83,7 @@ def drop_incomplete(draft: Draft, every: bool) -> None:
 def drop_zeros(draft: Draft) -> None:
     """Models write zeros where they find no face, and those would all match each other."""
     samples = draft.samples
-    if samples.ndim > 2 or draft.are_pixels or samples.shape[1] < _FEWEST_FRACTIONS:
+    if samples.ndim != 2 or draft.are_pixels or samples.shape[1] < _FEWEST_FRACTIONS:
         return
     is_zero = np.logical_not(samples.any(axis=1))
     if is_zero.any() and not is_zero.all():

@@ -45,22 +45,26 @@ def load(
     *,
     needs_labels: bool = True,
     heeded: set[str] | None = None,
+    photos: bool = False,
 ) -> Faces:
     """Read a named dataset, a folder or archive of images, a file of arrays, or a table.
 
     Without ``needs_labels``, data that has none is read too, and every label is the empty text.
     A flag that means nothing is warned of, unless other files share the flags: then ``heeded``
-    gathers those that did, for ``idle_flags``.
+    gathers those that did, for ``idle_flags``. With ``photos``, image files are left undecoded,
+    unless a flag asks for their pixels to be changed.
     """
     origin = _located(source)
     extra = _located(options.distractors) if options.distractors else None
     name = _name_of(origin)
-    with about(name):
+    photos &= not (options.crop or options.resize or options.grey or options.image_size)
+    with about(name), ExitStack() as files:
         card = cards()[origin] if isinstance(origin, str) else card_for(origin)
         sized = options
         if card and card.image_size and not (options.image_size or options.vectors):
             sized = replace(options, image_size=card.image_size)
-        draft = _labelled(origin, sized, needs_labels)
+        draft = _labelled(origin, sized, needs_labels, files if photos else None)
+        _keep_photos(draft, files)
         ids = [v for name, v in draft.ids.items() if not is_row_number(name, v.tolist())]
         draft.names = ids[0] if ids and draft.names is None else draft.names
         drop_incomplete(draft, options.skip_incomplete)
@@ -69,10 +73,12 @@ def load(
         standardise(draft, sized)
         _check_labels(draft, needs_labels)
     if extra is not None:
-        with about(_name_of(extra)):
+        with about(_name_of(extra)), ExitStack() as files:
             plain = replace(options, labels=None, label_pattern=None, group=None)
             plain = replace(plain, variable=None, faces_in=None)
-            more = _read(extra, plain, OutsideFacts("elsewhere", values_per_face=values_per_face))
+            outside = OutsideFacts("elsewhere", values_per_face=values_per_face)
+            more = _read(extra, plain, outside, files if draft.samples.dtype == object else None)
+            _keep_photos(more, files)
             add_distractors(draft, more, _name_of(extra), plain)
     draft.heeded |= {"--encoding"} if options.leave_out else set()
     if heeded is None:
@@ -90,6 +96,7 @@ def from_arrays(
     landmarks: ArrayLike | None = None,
     image_size: tuple[int, int] | str | None = None,
     leave_out: str | Path | None = None,
+    aligned: bool = False,
     **columns: ArrayLike,
 ) -> Faces:
     """Faces from arrays in memory, checked and shaped as those from files are.
@@ -101,6 +108,7 @@ def from_arrays(
         landmarks: ``(n, k, 2)`` points as (x, y) in pixels.
         image_size: (height, width), if the vectors are pixels.
         leave_out: A table of faces to leave out, by ``name`` or else ``row``.
+        aligned: The images are faces cut as the networks want them.
         columns: Any of ``split``, ``camera``, ``frame``, ``group``, ``template``, ``media`` and
             ``quality``, with a value per face.
     """
@@ -127,7 +135,7 @@ def from_arrays(
     options = ReadOptions(image_size=image_size, leave_out=leave_out)  # type: ignore[arg-type]
     standardise(draft, options)
     _check_labels(draft, needed=True)
-    return _finished(draft, "arrays", None, options)
+    return _finished(draft, "arrays", None, replace(options, aligned=aligned))
 
 
 @contextmanager
@@ -213,6 +221,13 @@ def _read(
             decode_files(draft, options)
     draft.heeded |= _FLAGS_FOR.get(kind, {"--variable", "--faces-in", "--skip-incomplete"})
     return draft
+
+
+def _keep_photos(draft: Draft, keep_open: ExitStack) -> None:
+    if draft.files:
+        from bench.data.images.undecoded import leave_undecoded
+
+        leave_undecoded(draft, keep_open)
 
 
 def _manifest_in(origin: str | Path) -> Path | None:
@@ -302,5 +317,6 @@ def _finished(draft: Draft, name: str, card: Card | None, options: ReadOptions) 
     if failed := [failure.name for failure in draft.failures]:
         note = f"Set aside {counted(len(failed), 'photo')} without a face: {listed(failed)}."
         draft.reading.append(Guess(note) if draft.failed_rows else note)
-    faces = draft.finished(name=name, card=card and card.name, credit=card.credit if card else "")
+    known = {"card": card.name, "credit": card.credit} if card else {}
+    faces = draft.finished(name=name, aligned=options.aligned, **known)
     return as_decided(faces, options.leave_out, options.encoding)

@@ -72,6 +72,9 @@ class ReadOptions:
     skip_incomplete: bool = _flag(
         None, "Leave out rows with no features, no image or no label.", False
     )
+    aligned: bool = _flag(
+        None, "The images are faces cut as the networks want them: find none.", False
+    )
 
     def __post_init__(self) -> None:
         if not isinstance(self.group, str | int | None):

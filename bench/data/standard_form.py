@@ -24,6 +24,10 @@ _PIXEL_CORRELATION = 0.45
 
 
 def standardise(draft: Draft, options: ReadOptions) -> None:
+    if draft.samples.dtype == object and draft.samples.ndim == 1 and draft.names is not None:
+        if draft.landmarks is not None:  # of undecoded photos, whose sizes are not yet known
+            draft.landmarks = _checked_landmarks(draft.landmarks, np.full((len(draft), 2), np.inf))
+        return
     draft.samples = _checked(draft.samples, draft.names)
     if draft.samples.ndim == 2:
         _unflatten(draft, options)

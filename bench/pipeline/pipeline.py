@@ -3,28 +3,48 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from bench.arrays import Array
 from bench.data.faces import Faces
+from bench.data.images.undecoded import as_photos, decoded
+from bench.data.images.view import MEASURES
+from bench.data.messages import listed, quoted
+from bench.detection.detections import FIVE, Box
+from bench.detection.finder import Finder
+from bench.detection.measures import of_crops
 from bench.errors import Caution, InputError, SampleCaution, UndefinedError
 from bench.metrics.features import Features
 from bench.metrics.fitting import Learned, space
 from bench.metrics.space import Space
 from bench.metrics.stages import Stages
 from bench.pipeline import saving
-from bench.pipeline.cutoff import Cutoff
+from bench.pipeline.cutoff import Cutoff, embedding_lengths, lengths_of
 from bench.pipeline.intake import UNKNOWN_LEVEL, Intake
+from bench.pipeline.looking import Looker
 from bench.pipeline.threshold import Threshold
+from bench.pipeline.views import NO_IMAGE, is_network, looked_at, seen_by
 from bench.publishing import write_file
 from bench.ranking.searcher import ExactSearcher, Search
 from bench.representations.chain import Chain, is_pretrained
+from bench.representations.selection import head_of
 
 # Shorter vectors are measurements, of which all may be 0.
 _SHORTEST_EMBEDDING = 16
+
+
+class Face(NamedTuple):
+    """A face in a photo. Without a detector it is the whole image, which has no ``box``."""
+
+    box: Box | None
+    score: float | None
+    landmarks: dict[str, tuple[float, float]]
+    crop: Array | None
+    features: Features  # one row, as the distance takes it
+    measures: dict[str, float]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,6 +58,7 @@ class Pipeline:
         metric: Likewise.
         models: The embeddings that it was fitted on. A sample is their vectors side by side.
         cutoff: Which faces are too poor to judge, if ``calibrate`` was asked to discard some.
+        finder: What finds and cuts the faces in a photo, if the pipeline does that.
         faces: What it searches among. None until ``enrol``.
         notes: What was chosen for the user, such as the distance, and why.
     """
@@ -52,6 +73,7 @@ class Pipeline:
     limit: Threshold | None = None
     models: tuple[str, ...] = ()
     cutoff: Cutoff | None = None
+    finder: Finder | None = None
     # None of these is saved. ``source``, the faces and rows of the fit, checks a saved copy.
     source: tuple[Faces, Array] | None = field(default=None, kw_only=True)
     faces: Faces | None = field(default=None, kw_only=True)
@@ -65,7 +87,7 @@ class Pipeline:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """The shape of one sample."""
+        """The shape of one sample or, if it finds faces in photos, of a crop."""
         return self.intake.shape
 
     @property
@@ -80,13 +102,75 @@ class Pipeline:
 
     def transform(self, samples: Any, landmarks: Any = None) -> Array:
         """The vectors that the distance compares, for samples as the data had them."""
-        return self._features(samples, landmarks).values
+        return self._given(samples, landmarks).values
 
     def distances(self, queries: Any, gallery: Any) -> Array:
         """The ``(len(queries), len(gallery))`` distances; infinite for an all-zero embedding."""
-        whole = self.space(self._features(queries), self._features(gallery))
+        whole = self.space(self._given(queries), self._given(gallery))
         found = whole.distance.pairwise(whole.queries, whole.gallery)
+        if self.finder:
+            return found
         return np.where(_blank(queries)[:, None] | _blank(gallery), np.inf, found)
+
+    def faces_in(self, photo: str | Path | Array) -> list[Face]:
+        """Every face in an image file or an array, the central one first; none if there is none."""
+        if self.finder is None:
+            samples, _ = self.intake.prepared(self.intake.read(photo)[None])
+            crop = samples[0] if len(self.shape) > 1 else None
+            own = {k: float(v[0]) for k, v in self.measures(Faces(samples, np.array([""]))).items()}
+            whole = Face(None, None, {}, crop, self._mapped(samples, None), own)
+            return [] if _blank(samples)[0] else [whole]
+        is_array = isinstance(photo, str | Path) and Path(photo).suffix.lower() == ".npy"
+        faces, features = self.apply(
+            as_photos([self.intake.read(photo) if is_array else photo]), True
+        )
+        if any(failure.reason == NO_IMAGE for failure in faces.failures):
+            raise InputError(f"{quoted(photo)} {NO_IMAGE}.")
+        assert faces.view is not None
+        measures, found = self.measures(faces), []
+        for row, facts in enumerate(faces.view.facts):
+            own = {name: float(values[row]) for name, values in measures.items()}
+            score = None if np.isnan(own["detector_score"]) else own["detector_score"]
+            points = dict(zip(FIVE, map(tuple, facts["landmarks"].tolist()), strict=True))
+            box, one = tuple(facts["box"].tolist()), features.take(np.array([row]))
+            found.append(Face(box, score, points, faces.samples[row], one, own))
+        return found
+
+    def find(self, faces: Faces, every: bool = False, looker: Looker | None = None) -> Faces:
+        """For facebench's own use: one face of each photo or ``every`` face, and failures."""
+        if self.finder is None or str(self.finder) in faces.views:
+            return seen_by(decoded(faces), self.finder)
+        if not faces.has_images:
+            raise InputError(
+                f"This pipeline finds faces in photos, and {faces.name} holds vectors."
+            )
+        head = head_of(self.chain.spec)
+        networks = {str(head): self.chain.part(0, len(head.steps))} if is_network(head) else {}
+        found = looked_at(faces, [(self.finder, networks)], looker or Looker(), every)
+        return seen_by(found, self.finder)
+
+    def apply(
+        self, faces: Faces, every: bool = False, looker: Looker | None = None
+    ) -> tuple[Faces, Features]:
+        """For facebench's own use: what ``find`` gives, and its mapped features."""
+        faces, head = self.find(faces, every, looker), head_of(self.chain.spec)
+        if faces.view is None:
+            return faces, self._features(faces.samples, faces.landmarks)
+        if not len(faces):
+            return faces, Features(np.empty((0, 0)))
+        if (values := faces.view.features.get(str(head))) is not None:
+            values = self.chain.part(len(head.steps)).transform(values)
+        return faces, self._mapped(faces.samples, faces.landmarks, values)
+
+    def measures(self, faces: Faces) -> dict[str, Array]:
+        """For facebench's own use: the signals of quality of faces that it has been applied to."""
+        if not (view := seen_by(faces, self.finder).view):
+            samples, points = self.intake.prepared(faces.samples, faces.landmarks)
+            of_pixels = of_crops(samples) if faces.has_images else {}
+            return of_pixels | embedding_lengths(self.chain, samples, points)
+        vectors = view.features.get(str(head_of(self.chain.spec)))
+        lengths = {} if vectors is None else lengths_of(vectors)
+        return {name: view.facts[name] for name in MEASURES} | lengths
 
     def save(self, path: str | Path) -> None:
         """Write a new ``.npz`` file that ``bench.load_pipeline`` reads. It holds no face."""
@@ -94,8 +178,10 @@ class Pipeline:
 
     def enrol(self, faces: Faces) -> "Pipeline":
         """The same pipeline, ready to search these faces. Queries are then framed as they were."""
-        gallery, own = self._features(faces.samples, faces.landmarks), Intake.of(faces)
-        intake = self.intake
+        faces, gallery = self.apply(faces)
+        if not len(faces):
+            raise InputError(f"No face was found in any image of {faces.name}.")
+        intake, own = self.intake, Intake.of(faces)
         if own.shape == self.shape and (any(own.framing[:2]) or intake.level == UNKNOWN_LEVEL):
             intake = own
         return replace(self, intake=intake, faces=faces, gallery=gallery)
@@ -120,10 +206,17 @@ class Pipeline:
         if top < 1:
             raise InputError("--top must be at least 1.")
         given = None if landmarks is None else [landmarks]
-        samples, points = self.intake.prepared(self.intake.read(photo)[None], given)
-        if _blank(samples)[0]:
-            raise InputError("The query is all zeros: no face was embedded, so it shows nobody.")
-        whole = self.space(self._mapped(samples, points), self.gallery)
+        if self.finder:
+            seen, query = self._one_from_each([photo], given)
+            samples = seen.samples
+        else:
+            samples, points = self.intake.prepared(self.intake.read(photo)[None], given)
+            if _blank(samples)[0]:
+                raise InputError(
+                    "The query is all zeros: no face was embedded, so it shows nobody."
+                )
+            query = self._mapped(samples, points)
+        whole = self.space(query, self.gallery)
         stranger = np.array([len(faces.people)])
         search = Search(whole, stranger, faces.person, neighbours=min(top, len(faces)))
         ranking = ExactSearcher().rank(search)
@@ -153,12 +246,28 @@ class Pipeline:
         except UndefinedError as error:
             raise InputError(f"This pipeline cannot compare these faces: {error}.") from None
 
+    def _given(self, samples: Any, landmarks: Any = None) -> Features:
+        if self.finder:
+            return self._one_from_each(samples, landmarks)[1]
+        return self._features(samples, landmarks)
+
+    def _one_from_each(self, photos: Any, landmarks: Any) -> tuple[Faces, Features]:
+        points = None if landmarks is None else np.asarray(landmarks, float)
+        faces, features = self.apply(replace(as_photos(photos), landmarks=points))
+        if names := [failure.name for failure in faces.failures]:
+            raise InputError(
+                f"No face could be taken from {listed(names)}: {faces.failures[0].reason}."
+            )
+        return faces, features
+
     def _features(self, samples: Any, landmarks: Any = None) -> Features:
         return self._mapped(*self.intake.prepared(samples, landmarks))
 
-    def _mapped(self, samples: Array, points: Array | None) -> Features:
+    def _mapped(
+        self, samples: Array, points: Array | None, values: Array | None = None
+    ) -> Features:
         try:
-            values = self.chain.transform(samples, points)
+            values = self.chain.transform(samples, points) if values is None else values
             features = features_of(self.chain, values, samples.__getitem__, self.shape, points)
             return self.learned.apply(features)
         except UndefinedError as error:

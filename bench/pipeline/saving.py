@@ -18,6 +18,7 @@ from bench.errors import InputError, UndefinedError
 from bench.metrics.features import Features
 from bench.metrics.fitting import Learned
 from bench.metrics.stages import Stages
+from bench.pipeline import pins
 from bench.pipeline.cutoff import Cutoff
 from bench.pipeline.intake import UNKNOWN_LEVEL, Intake
 from bench.pipeline.linear_maps import LinearMap, alike, linear_map_of
@@ -25,6 +26,7 @@ from bench.pipeline.threshold import Threshold
 from bench.pipeline.unpickling import Unpickler
 from bench.registry import Component
 from bench.representations.chain import Chain
+from bench.representations.face_crop import parted
 from bench.spec import Spec, learns, parse
 
 if TYPE_CHECKING:
@@ -71,6 +73,7 @@ def contents(pipeline: "Pipeline") -> Stored:
         **(pipeline.cutoff.stored() if pipeline.cutoff else {}),
     }
     stored = _plain(pipeline, faces, about) or about | {"pickle": _pickled(pipeline, faces, train)}
+    stored = {**stored, **pins.of(pipeline.finder, pipeline.chain.spec)}
     # A damaged archive can lose entries unnoticed.
     return {"entries": sorted(stored), **stored}
 
@@ -92,7 +95,7 @@ def read(path: Path, allow_pickle: bool) -> Fields:
     if is_newer:
         raise InputError(f"{path} is from a newer facebench: upgrade to read it.")
     if "pickle" not in stored:
-        return _rebuilt(stored)
+        return _rebuilt(stored, path)
     if not allow_pickle:
         raise InputError(
             f"{path} holds a pickle, which can run any code when it is loaded. If you trust "
@@ -102,7 +105,9 @@ def read(path: Path, allow_pickle: bool) -> Fields:
         fitted = Unpickler(io.BytesIO(stored["pickle"].tobytes())).load()
     except (pickle.UnpicklingError, ImportError, AttributeError, EOFError) as error:
         raise InputError(f"{path} needs the library versions that saved it: {error}.") from None
-    return _assembled(stored, fitted.chain, fitted.learned, fitted.stages)
+    pins.check_in_place(stored, path)
+    finder = fitted.finder if hasattr(fitted, "finder") else parted(fitted.chain.spec)[0]
+    return _assembled(stored, fitted.chain, fitted.learned, fitted.stages) | {"finder": finder}
 
 
 def _is_whole(stored: Stored) -> bool:
@@ -120,7 +125,8 @@ def _plain(pipeline: "Pipeline", faces: Faces, about: Stored) -> Stored | None:
     steps, stages = pipeline.chain.spec.steps, pipeline.stages
     fixed = next((n for n, step in enumerate(steps) if learns(Spec((step,)))), len(steps))
     distance = Spec((stages.distance, *stages.reranks))
-    stored = {**about, "features": str(Spec(steps[:fixed])) or "raw", "distance": str(distance)}
+    features = Spec((pipeline.finder.written if pipeline.finder else ()) + steps[:fixed])
+    stored = {**about, "features": str(features) or "raw", "distance": str(distance)}
     rows = np.linspace(0, len(faces) - 1, _EXAMPLES).astype(int)
     samples, points = faces.samples[rows], _landmarks(faces, rows)
     expected = pipeline._features(samples, points)
@@ -133,7 +139,7 @@ def _plain(pipeline: "Pipeline", faces: Faces, about: Stored) -> Stored | None:
         return None
     try:
         if fixed < len(steps) or pipeline.learned.maps:
-            examples = replace(pipeline, **_rebuilt(stored)).transform(samples, points)
+            examples = replace(pipeline, **_rebuilt(stored))._features(samples, points).values
             if (linear := linear_map_of(learned, examples)) is None:
                 return None
             stored |= {name: array for name, array in vars(linear).items() if array is not None}
@@ -160,14 +166,21 @@ def _assembled(stored: Stored, chain: Chain, learned: Learned, stages: Stages) -
     return {**specs, **steps, **inputs, "seed": int(stored["seed"]), "limit": limit}
 
 
-def _rebuilt(stored: Stored) -> Fields:
-    chain = Chain(parse(str(stored["features"]), "representation"), int(stored["seed"]))
-    chain.fit(np.zeros((0, *map(int, stored["shape"])), str(stored["dtype"])), np.arange(0))
+def _rebuilt(stored: Stored, path: Path = Path()) -> Fields:
+    spec = pins.followed(parse(str(stored["features"]), "representation"), stored, path)
+    finder, rest = parted(spec)
+    pins.check(finder, rest, stored, path)
+    chain, shape, dtype = Chain(rest, int(stored["seed"])), stored["shape"], str(stored["dtype"])
+    if finder:  # dlib's earlier files have the shape of the images in which it found the faces
+        shape, dtype = (finder.template.size, finder.template.size, 3), "uint8"
+    points = np.zeros((0, 5, 2)) if finder else None
+    chain.fit(np.zeros((0, *map(int, shape)), dtype), np.arange(0), points)
     learned = Learned()
     if "matrix" in stored:
         linear = LinearMap(stored["offset"], stored["matrix"], *map(stored.get, ("scale", "axes")))
         learned = Learned([linear], [replace(_LINEAR, keeps_layout=bool(stored["keeps_layout"]))])
-    return _assembled(stored, chain, learned, Stages.of(parse(str(stored["distance"]), "metric")))
+    stages = Stages.of(parse(str(stored["distance"]), "metric"))
+    return _assembled(stored, chain, learned, stages) | {"finder": finder}
 
 
 class _Pickler(cloudpickle.Pickler):
@@ -186,7 +199,8 @@ def _pickled(pipeline: "Pipeline", faces: Faces, train: Array) -> Array:
     file = io.BytesIO()
     pickler = _Pickler(file)
     learned = replace(pipeline.learned, examples=None)
-    pickler.dump(SimpleNamespace(chain=pipeline.chain, learned=learned, stages=pipeline.stages))
+    steps = {"finder": pipeline.finder, "chain": pipeline.chain, "stages": pipeline.stages}
+    pickler.dump(SimpleNamespace(learned=learned, **steps))
     if len(train) and _holds_a_face(pickler.arrays, pipeline.chain, faces, train):
         raise InputError(
             f"{pipeline.representation} × {pipeline.metric} works by keeping some of its training "

@@ -42,6 +42,16 @@ def as_grey(X: Array) -> Array:
     return grey if X.dtype.kind == "f" else np.rint(grey).astype(X.dtype)
 
 
+def as_photo(image: Array) -> Array:
+    """8-bit RGB. Values on another scale, as after `equalize`, are stretched to fill 0-255."""
+    if image.dtype != np.uint8:
+        low, high = float(image.min()), float(image.max())
+        if low < 0 or not 1 < high <= 255:
+            image = (image - low) * (255 / (high - low or 1))
+        image = np.rint(image).astype(np.uint8)
+    return np.ascontiguousarray(image if image.ndim == 3 else np.dstack([image] * 3))
+
+
 def is_pretrained(spec: Spec) -> bool:
     """Whether a network made the features, here or before they were given."""
     return any(step.component.pretrained or step.component.stored for step in spec.walk())
@@ -52,6 +62,7 @@ class _BuiltStep:
     component: Component
     method: Any
     size: int = 1  # of its result for one face, if that is known
+    is_checked: bool = False
 
     def _handed(self, X: Array) -> Array:
         component = self.component
@@ -102,7 +113,9 @@ class _BuiltStep:
                 f"{name} turned {len(X)} faces into an array of shape {out.shape}: "
                 "it must return one row or one image for each face."
             )
-        if check and (self.component.pretrained or not self.component.is_built_in):
+        is_due = self.component.pretrained and not self.is_checked  # a network's check is costly
+        if check and (is_due or not self.component.is_built_in):
+            self.is_checked = len(X) > 1
             check_alone(name, lambda rows: self._run(*_some(rows, X, landmarks)), out)
         if self.component.keeps_layout:
             out = out.reshape(X.shape if self.component.colour else X.shape[:3])

@@ -13,6 +13,9 @@ def head_of(spec: Spec) -> Spec:
     if spec.steps[0].component.stored:
         return Spec(spec.steps[:1])
     fixed = tuple(takewhile(_is_fixed, spec.steps))
+    # A network ends it, so that all the pipelines which start with that network share its result.
+    ends = (n + 1 for n, step in enumerate(fixed) if step.component.pretrained)
+    fixed = fixed[: next(ends, None)]
     # Steps that only change each pixel are quicker to repeat than to store.
     return Spec(() if all(step.component.keeps_layout for step in fixed) else fixed)
 
@@ -20,7 +23,9 @@ def head_of(spec: Spec) -> Spec:
 def _is_fixed(step: Step) -> bool:
     # Several parts are fused, which weighs them on the training faces.
     inner = [inner for part in step.parts for inner in part.steps]
-    return step.component.fixed and len(step.parts) <= 1 and all(map(_is_fixed, inner))
+    # onnx learns the scale of the pixels, which for the crops of a template is always the same.
+    is_cut = step.component.pretrained and step.arguments.get("align", "none") not in (None, "none")
+    return (step.component.fixed or is_cut) and len(step.parts) <= 1 and all(map(_is_fixed, inner))
 
 
 def heads_of(spec: Spec) -> list[Spec]:

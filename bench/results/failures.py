@@ -62,13 +62,14 @@ def _of_scores(outcome: Scored) -> Failures:
 
 
 def _of_photos(run: Run, cell: int) -> Failures:
-    """Those that gave no face at all, or none to a model whose embeddings the cell uses."""
+    """Those that gave no face at all, or none to a model or a detector that the cell uses."""
     data, models = run.manifest.data, run.faces.get("failed_model")
     if models is None:
         return Failures(data.failures / max(1, data.faces + data.failures))
     spec = run.manifest.cells[cell].representation_spec
     names = "|".join(map(re.escape, sorted(data.embeddings, key=len, reverse=True)))
     own = np.isin(models, re.findall(rf"(?<!\w)({names})(?![\w=(])", spec))
+    own |= np.isin(models, run.manifest.cells[cell].finders)
     photos = np.unique(run.faces["failed_photos"][own | (models == "")], axis=0)
     failed = np.bincount(photos[:, 1], minlength=data.people)
     tried = failed + np.bincount(run.faces["person"], minlength=len(failed))

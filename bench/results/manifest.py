@@ -92,6 +92,8 @@ class Cell(BaseModel):
     selected: bool = False
     # The cell that this one approximates by compression or an index, if the run has it.
     exact: int | None = None
+    # The ways in which it finds faces, as the failures name them.
+    finders: list[str] = []
     trials: list[Trial] = []
 
     def model_post_init(self, context: Any, /) -> None:

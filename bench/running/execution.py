@@ -7,12 +7,16 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from threadpoolctl import ThreadpoolController
+
+from bench.arrays import digest
 from bench.data.faces import Faces
 from bench.errors import InputError
+from bench.pipeline.looking import Looker
 from bench.plugins import is_plugin
 from bench.running.cache import Cache, cache_folder, cache_limit
 from bench.running.cluster import run_on_cluster
-from bench.running.code_hashes import is_users
+from bench.running.code_hashes import CodeHashes, is_users
 from bench.running.fitter import Fitter
 from bench.running.job import Job, JobResult
 from bench.running.python_objects import PythonObject
@@ -63,12 +67,25 @@ class Resources:
             yield Fitter(faces, cache, Path(name), self.memory_mb)
             cache.trim(limit)
 
+    @contextmanager
+    def looker(self, progress: Progress = Looker.progress) -> Iterator[Looker]:
+        """Each of its threads runs a network on one core, so no result depends on their number."""
+        limit, hashes = cache_limit(), CodeHashes()
+        cache = Cache(cache_folder()) if self.cache else None
+        folder = cache.folder / "features" if cache else None
+        with unwinding_on_signals(), ThreadpoolController().limit(limits=1):
+            yield Looker(
+                cache, lambda s: digest(str(s), hashes.of(s)), self.cores, progress, folder
+            )
+        if cache:
+            cache.trim(limit)
+
 
 def execute(
     faces: Faces, jobs: Sequence[Job], resources: Resources, progress: Progress
 ) -> list[JobResult]:
     with resources.fitter(faces) as fitter:
-        keys = [job.key(faces.fingerprint) for job in jobs]
+        keys = [fitter.key_of(job) for job in jobs]
         outcomes = [fitter.cache.get("cells", key) for key in keys]
         missing = _in_working_order({n: job for n, job in enumerate(jobs) if outcomes[n] is None})
         cached = len(jobs) - len(missing)

@@ -1,7 +1,7 @@
 """Fitting a job's pipeline through the cache: the one way, to be scored or to be deployed."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -16,8 +16,10 @@ from bench.metrics.fitting import Learned, learn
 from bench.metrics.stages import Stages
 from bench.pipeline.intake import Intake
 from bench.pipeline.pipeline import Pipeline, features_of
+from bench.pipeline.views import finders_of, seen_by
 from bench.protocols.pair_folds import PairSplit
 from bench.representations.chain import Chain
+from bench.representations.face_crop import parted
 from bench.representations.selection import Selection, head_of, heads_of
 from bench.running.cache import Cache
 from bench.running.job import Job
@@ -38,6 +40,12 @@ class Fitter:
     memory_mb: int
     threads: int = 1  # for ranking, which is exact; fits take one, so no score depends on this
 
+    def key_of(self, job: Job) -> str:
+        """Of the job's result, which also depends on the detectors that its spec leaves unsaid."""
+        views = self.faces.views
+        keys = [views[name].key for name in finders_of(job.representation)] if views else []
+        return job.key(digest(self.faces.fingerprint, *keys))
+
     def fit(
         self, job: Job, sides: list[Array], keep: bool = True
     ) -> tuple[Pipeline, list[Features], Timing, Timing]:
@@ -46,17 +54,22 @@ class Fitter:
         ``sides`` are the rows of the queries, then those of the gallery if they are others.
         ``keep`` stores the features however quick they were, so that nobody repeats them.
         """
-        faces, rows, stages = self.faces, job.split.train, Stages.of(job.metric)
+        specs, (finder, rest) = (
+            (str(job.representation), str(job.metric)),
+            parted(job.representation),
+        )
+        faces, rows, stages = seen_by(self.faces, finder), job.split.train, Stages.of(job.metric)
+        fitter, job = replace(self, faces=faces), replace(job, representation=rest)
         needy = [step.component.name for step in job.metric.steps if step.component.learned]
         if needy and not len(rows):
             raise UndefinedError(f"{needy[0]} is learned, and there are no training faces")
         if isinstance(job.split, PairSplit) and len(rows) and not learns(job.representation):
             # With nothing to fit, all folds share the features of all faces.
-            encoder = _Encoder(self, job, np.arange(0), keep=True)
+            encoder = _Encoder(fitter, job, np.arange(0), keep=True)
             whole = encoder.encode(np.arange(len(faces)))
             train, features = whole.take(rows), [whole.take(*sides)]
         else:
-            encoder = _Encoder(self, job, rows, keep)
+            encoder = _Encoder(fitter, job, rows, keep)
             train = encoder.train
             features = [encoder.encode(side, asking=n == 0) for n, side in enumerate(sides)]
         learned, cost = Learned(), Timing()
@@ -64,10 +77,8 @@ class Fitter:
             key = digest(encoder.key, rows, job.key_of(stages.learning), job.seed)
             fit = partial(learn, stages.learning, train, faces.person[rows], job.seed)
             learned, cost = self.cache.remember("metrics", key, lambda: timed(fit))
-        specs = str(job.representation), str(job.metric)
-        pipeline = Pipeline(
-            *specs, Intake.of(faces), encoder.chain, learned, stages, job.seed, source=(faces, rows)
-        )
+        fitted = Intake.of(faces), encoder.chain, learned, stages
+        pipeline = Pipeline(*specs, *fitted, job.seed, finder=finder, source=(faces, rows))
         return pipeline, features, encoder.cost, cost
 
 
@@ -124,10 +135,14 @@ class _Encoder:
     def _selection(self, rows: Array) -> tuple[Selection, Timing]:
         """These faces, and their share of what the representation's heads cost for all faces."""
         faces, cache = self._faces, self._fitter.cache
-        results, share = {"": faces.samples}, Timing()
+        results, view = {"": faces.samples}, faces.view
+        share = Timing(view.seconds[""] * len(rows) if view else 0)
         for head in heads_of(self._job.representation):
             if head.uses_embeddings:
                 results[str(head)] = faces.embeddings[str(head)]
+            elif view and str(head) in view.features:
+                results[str(head)] = view.features[str(head)]
+                share += Timing(view.seconds[str(head)] * len(rows))
             elif head.steps:
                 key = digest(faces.fingerprint, "all faces", self._job.key_of(head))
                 compute = partial(timed, partial(self._for_all_faces, head))

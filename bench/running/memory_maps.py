@@ -5,7 +5,7 @@ import mmap
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, cast
 
@@ -13,6 +13,7 @@ import numpy as np
 
 from bench.arrays import Array, digest, take_rows
 from bench.data.faces import Faces
+from bench.data.images.view import Crops
 from bench.errors import StorageError
 from bench.running.cache import Cache
 
@@ -43,10 +44,12 @@ def with_arrays(faces: Faces, form: Callable[[Array], Any]) -> Faces:
     """The faces with their large arrays in a form fit to travel, and their fingerprint kept."""
     # The samples may be one of the embeddings too, and must then travel once.
     arrays = {id(array): array for array in (faces.samples, *faces.embeddings.values())}
+    arrays |= {id(view.crops): view.crops for view in faces.views.values()}
     formed = {key: form(array) for key, array in arrays.items()}
     embeddings = {name: formed[id(array)] for name, array in faces.embeddings.items()}
     changed = copy.copy(faces)
-    vars(changed).update(samples=formed[id(faces.samples)], embeddings=embeddings)
+    views = {name: replace(v, crops=formed[id(v.crops)]) for name, v in faces.views.items()}
+    vars(changed).update(samples=formed[id(faces.samples)], embeddings=embeddings, views=views)
     return changed
 
 
@@ -60,6 +63,8 @@ class _ByName:
 
 def by_name(samples: Array) -> Any:
     """What unpickles to ``samples`` on this machine: for a mapped file, only its name."""
+    if isinstance(samples, Crops):
+        return samples
     whole = _mapping(samples)
     path = Path(getattr(whole, "filename", None) or "")
     if whole is None or whole.mode != "r" or not (samples.flags.c_contiguous and path.is_file()):

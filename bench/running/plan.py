@@ -10,7 +10,7 @@ from bench.metrics.stages import Stages
 from bench.protocols.defaults import with_task
 from bench.registry import Kind
 from bench.results.manifest import Experiment, Point, Published, Series
-from bench.spec import Spec, Step, Sweep, Tune, learns, merge_settings, parse
+from bench.spec import Spec, Step, Sweep, Tune, learns, merge_settings, parse, parse_each
 from bench.suites.files import PublishedFile, Suite, SuiteExperiment
 
 MAX_CELLS = 20_000
@@ -23,9 +23,24 @@ Named = tuple[Spec, str]
 
 def named(text: str, kind: Kind, given: dict[str, Spec], embeddings: Sequence[str] = ()) -> Named:
     """From ``SPEC`` or ``NAME=SPEC``. ``given`` has the specs that stand for Python objects."""
+    first, *more = each_named(text, kind, given, embeddings)
+    if more:
+        raise InputError(f"This takes one {kind}. `bench run` compares several.")
+    return first
+
+
+def each_named(
+    text: str, kind: Kind, given: dict[str, Spec], embeddings: Sequence[str] = ()
+) -> list[Named]:
+    """Where the text lists steps, a name gains those that tell its specs apart."""
     match = None if text in given else _NAMED.fullmatch(text)
     name, text = (match[1].strip(), match[2].strip()) if match else ("", text)
-    return given.get(text) or parse(text, kind, embeddings), name
+    specs = [given[text]] if text in given else parse_each(text, kind, embeddings)
+    shared = set.intersection(*({*map(str, spec.steps)} for spec in specs))
+    owns = (", ".join(s for s in map(str, spec.steps) if s not in shared) for spec in specs)
+    return [
+        (s, f"{name}({own})" if name and own else name) for s, own in zip(specs, owns, strict=True)
+    ]
 
 
 def protocol_spec(text: str) -> Spec:
@@ -82,6 +97,10 @@ class Plan:
         return any(learns(cell.representation, cell.metric) for cell in self.cells)
 
     @property
+    def representations(self) -> list[Spec]:
+        return [*{str(cell.representation): cell.representation for cell in self.cells}.values()]
+
+    @property
     def classifies(self) -> bool:
         return all(cell.metric.steps[-1].component.role == "classifier" for cell in self.cells)
 
@@ -114,7 +133,9 @@ class Plan:
         return found
 
     def _specs(self, texts: Sequence[str], kind: Kind) -> list[Named]:
-        found = [named(text, kind, self.given, self.embeddings) for text in texts]
+        found = [
+            one for text in texts for one in each_named(text, kind, self.given, self.embeddings)
+        ]
         for spec, _ in found:
             _check_combinations(spec)
             if kind == "metric":

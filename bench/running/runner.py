@@ -10,6 +10,7 @@ from typing import Any
 from bench.data.faces import Faces
 from bench.errors import InputError
 from bench.metrics.stages import Stages
+from bench.pipeline.views import finders_of
 from bench.protocols.defaults import splits_of
 from bench.protocols.pair_folds import PairSplit
 from bench.protocols.split import Split
@@ -101,6 +102,8 @@ class Runner:
         whole = (_join([next(done) for _ in own], faces, request.threshold) for own in parts)
         results = [[next(whole) for _ in jobs] for jobs in self.jobs]
         cells = list(map(partial(_cell, plan), plan.cells, self.jobs, results))
+        for cell, planned in zip(cells, plan.cells, strict=True) if faces.views else ():
+            cell.finders = finders_of(planned.representation)
         if plan.suite.select:
             _select(cells)
         hidden = () if request.thumbnails else _SHOWS_FACES

@@ -58,7 +58,7 @@ def tune(fitter: Fitter, job: Job) -> tuple[Job, Settings, float | None]:
     ]
     if len(candidates) == 1 and not (job.validate or _is_open(candidates[0][0])):
         return *candidates[0], None
-    key = digest("validation", job.key(fitter.faces.fingerprint))
+    key = digest("validation", fitter.key_of(job))
     validate = functools.partial(_validate, fitter, [candidate for candidate, _ in candidates])
     best, score, value = fitter.cache.remember("metrics", key, validate)
     job, settings = candidates[best]
