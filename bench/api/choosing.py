@@ -14,8 +14,8 @@ from bench.api.twins import Watcher
 from bench.api.winners import Winner
 from bench.arrays import Array
 from bench.data.faces import Faces
-from bench.data.images.undecoded import decoded
 from bench.data.messages import listed
+from bench.data.undecoded import decoded
 from bench.errors import InputError
 from bench.metrics.features import Features
 from bench.metrics.stages import Stages

@@ -225,7 +225,7 @@ def _read(
 
 def _keep_photos(draft: Draft, keep_open: ExitStack) -> None:
     if draft.files:
-        from bench.data.images.undecoded import leave_undecoded
+        from bench.data.undecoded import leave_undecoded
 
         leave_undecoded(draft, keep_open)
 

@@ -14,9 +14,9 @@ import xxhash
 
 from bench.arrays import Array, digest
 from bench.data.faces import Faces
-from bench.data.images.undecoded import Photo
 from bench.data.images.view import FACTS, Crops, View
 from bench.data.messages import about, quoted
+from bench.data.undecoded import Photo
 from bench.detection.cropping import read_rgb
 from bench.detection.detections import Detection
 from bench.detection.finder import Finder

@@ -10,9 +10,9 @@ import pandas as pd
 
 from bench.arrays import Array
 from bench.data.faces import Faces
-from bench.data.images.undecoded import as_photos, decoded
 from bench.data.images.view import MEASURES
 from bench.data.messages import listed, quoted
+from bench.data.undecoded import as_photos, decoded
 from bench.detection.detections import FIVE, Box
 from bench.detection.finder import Finder
 from bench.detection.measures import of_crops

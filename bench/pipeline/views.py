@@ -8,9 +8,9 @@ import numpy as np
 
 from bench.arrays import Array, digest
 from bench.data.faces import Faces, Failure
-from bench.data.images.undecoded import decoded, size_of
 from bench.data.images.view import View
 from bench.data.messages import counted, listed
+from bench.data.undecoded import decoded, size_of
 from bench.detection.cropping import faces_in
 from bench.detection.detections import RULES, Detection
 from bench.detection.finder import Aligned, Finder, face_at, named

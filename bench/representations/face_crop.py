@@ -13,6 +13,7 @@ from bench.detection.finder import Finder, face_at
 from bench.detection.templates import TEMPLATES, Template
 from bench.errors import InputError, UndefinedError
 from bench.registry import Estimator, lookup, representation
+from bench.representations.chain import as_photo
 from bench.spec import Spec, Step
 
 # Holds every other template's crop, in at least its detail.
@@ -37,14 +38,16 @@ class FaceCrop(Estimator):
         return TEMPLATES[crop.align].resized(crop.size)
 
     def _fit(self, X: Array, y: Array, landmarks: Array | None = None) -> None:
-        if landmarks is None:
+        if landmarks is None or landmarks.shape[1] != len(FIVE):
             raise UndefinedError("face_crop needs a detector before it")
 
     def transform(self, X: Array, landmarks: Array) -> Array:
         """Only for the parts of a spec that want different crops. Else the finder has cut it."""
         template = TEMPLATES[self.align].resized(self.size)
+        if not landmarks.any():  # the blank face with which a chain finds its shapes
+            return np.zeros((len(X), self.size, self.size, 3), np.uint8)
         frames = (template.frame(face_at(points, FIVE)) for points in landmarks)
-        return np.stack([frame.cut(image) for frame, image in zip(frames, X, strict=True)])
+        return np.stack([frame.cut(as_photo(x)) for frame, x in zip(frames, X, strict=True)])
 
 
 def may_find_faces(spec: Spec) -> bool:

@@ -71,7 +71,10 @@ def _of_photos(run: Run, cell: int) -> Failures:
     own = np.isin(models, re.findall(rf"(?<!\w)({names})(?![\w=(])", spec))
     own |= np.isin(models, run.manifest.cells[cell].finders)
     photos = np.unique(run.faces["failed_photos"][own | (models == "")], axis=0)
-    failed = np.bincount(photos[:, 1], minlength=data.people)
-    tried = failed + np.bincount(run.faces["person"], minlength=len(failed))
+    # Photos that only others failed on are left out of its scores, but it answered them.
+    tried = np.bincount(
+        np.append(np.unique(run.faces["failed_photos"], axis=0)[:, 1], run.faces["person"])
+    )
+    failed = np.bincount(photos[:, 1], minlength=len(tried))
     share = len(photos) / tried.sum()
     return Failures(share, (failed - share * tried) / tried.sum())

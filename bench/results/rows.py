@@ -80,7 +80,7 @@ class Row(Columns):
     def of(cls, run: Run, index: int) -> Self:
         """Before it is set against its rivals."""
         cell, task = run.manifest.cells[index], run.task(index)
-        facts = cell.model_dump(exclude={"trials", "exact"})
+        facts = cell.model_dump(exclude={"trials", "exact", "finders"})
         facts.update(cell=index, dataset=run.manifest.data.name, pipeline=cell.pipeline)
         facts["benchmark"] = benchmark_names(run.manifest).get(cell.protocol, "")
         facts["measure"] = task.measure(task.main)
