@@ -27,8 +27,8 @@ _OUTPUTS = [f"{kind}_{stride}" for stride in _STRIDES for kind in ("cls", "obj",
 _SAME_FACE = 0.3
 # The side of the largest face that the network places well, in pixels.
 _LARGEST = 380
-# A photo is first seen with this longer side at most, which finds its large faces and its top.
-_OVERVIEW = 640
+# A photo is seen with these longer sides at most, until a good face tells where its top is.
+_OVERVIEWS = (640, 1600)
 # A tight crop is seen with this longer side, within a black border.
 _TIGHT, _BORDER = 160, 40
 _FILLS = 0.7
@@ -55,12 +55,13 @@ def yunet(
     ``file`` is the model, if it is not to come from FACEBENCH_MODELS or Hugging Face.
     """
     look = functools.partial(faces_in, _opened(file), threshold=threshold)
-    zoom = min(1, _OVERVIEW / max(photo.shape[:2]))
-    overview = _resized(photo, zoom)
-    turns, faces = _upright(look, overview)
+    finest = min(1, (1e6 * megapixels / photo[..., 0].size) ** 0.5)
+    for zoom in sorted({min(finest, side / max(photo.shape[:2])) for side in _OVERVIEWS}):
+        turns, faces = _upright(look, overview := _resized(photo, zoom))
+        if _best(faces) >= _LEAST_TO_TURN:
+            break
     overview, upright = np.rot90(overview, turns), np.rot90(photo, turns)
     faces = _enlarged(faces, overview, upright)
-    finest = min(1, (1e6 * megapixels / photo[..., 0].size) ** 0.5)
     if finest > zoom and not _fills(faces, upright):
         view = np.rot90(_resized(photo, finest), turns)
         small = look(view)
