@@ -166,7 +166,7 @@ class PrepareInputs(DataInputs):
     pick: str = option("RULE", "Of several faces: largest, central, surest or all.", "largest")
     size: int = option("PIXELS", "The side of each crop.", 150, least=16, most=1024)
     margin: float | None = option(
-        "SHARE", "Of the face, kept on each side. Default: 0.25; 0.55 for yunet.", least=0, most=2
+        "SHARE", "Of the face, kept on each side. Default: 0.25; 0.6 for yunet.", least=0, most=2
     )
     plugins: Sequence[str | Path] = _plugins()
     jobs: int | None = _jobs()

@@ -22,15 +22,19 @@ class ModelFile:
     name: str
     sha256: str
 
+    @property
+    def url(self) -> str:
+        return f"https://huggingface.co/{self.repo}/resolve/main/{self.name}"
+
     def path(self, file: str | None = None) -> Path:
         """The user's own ``file``, which may be another version; or else the published one."""
         if file is not None:
             return model_path(file)
-        path = self._at_hand() or _download(self.repo, self.name, None)
+        path = self._at_hand() or self._fetched()
         if (found := sha256_of(path)) != self.sha256:
             raise InputError(
                 f"{path} is not the published {self.name}: its SHA-256 starts {found[:12]}, not "
-                f"{self.sha256[:12]}. Replace it with {_url(self.repo, self.name)}, or name it "
+                f"{self.sha256[:12]}. Replace it with {self.url}, or name it "
                 "with file= if you mean to use another version."
             )
         return path
@@ -48,6 +52,23 @@ class ModelFile:
             return None
         cached = try_to_load_from_cache(self.repo, self.name)
         return Path(cached) if isinstance(cached, str) else None
+
+    def _fetched(self) -> Path:
+        """The hub's client shows a progress bar, and keeps the file for later."""
+        import huggingface_hub as hub
+
+        try:
+            # Without a network this fails at once, where a download retries for half a minute.
+            hub.get_hf_file_metadata(hub.hf_hub_url(self.repo, self.name), timeout=10)
+            return Path(hub.hf_hub_download(self.repo, self.name))
+        except Exception as error:  # its errors' classes change with its HTTP library
+            folder = models_folder()
+            unset = "" if folder else f", with {FOLDER_VARIABLE}=FOLDER set"
+            raise InputError(
+                f"Cannot fetch {self.name} from Hugging Face ({first_line(error)}). Download "
+                f"{self.url} on any machine and save it as {Path(folder or 'FOLDER', self.name)}"
+                f"{unset}, or give its path with file=."
+            ) from None
 
 
 def first_line(error: BaseException) -> str:
@@ -81,25 +102,16 @@ def model_path(file: str, repo: str | None = None, revision: str | None = None) 
     return path
 
 
-def _url(repo: str, file: str, revision: str | None = None) -> str:
-    return f"https://huggingface.co/{repo}/resolve/{revision or 'main'}/{file}"
-
-
 def _download(repo: str, file: str, revision: str | None) -> Path:
-    """The hub's client shows a progress bar, and keeps the file for later."""
     from huggingface_hub import hf_hub_download
 
     try:
         return Path(hf_hub_download(repo, file, revision=revision))
     except Exception as error:  # its errors' classes change with its HTTP library
-        if revision is None and (found := _in_models_folder(file)):
-            return found
-        folder = models_folder()
-        place = folder / file if folder else f"FOLDER/{file}, with {FOLDER_VARIABLE}=FOLDER set"
         raise InputError(
             f"Cannot fetch {file} from {repo} on Hugging Face "
-            f"({first_line(error.__cause__ or error)}). Download {_url(repo, file, revision)} "
-            f"on any machine and save it as {place}, or give its path alone with file=."
+            f"({first_line(error.__cause__ or error)}). Check the names and the network, or "
+            'download the model and give its path alone: onnx(file="model.onnx").'
         ) from None
 
 

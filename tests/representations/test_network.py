@@ -206,3 +206,46 @@ def test_a_mismatch_is_one_line_before_any_work(graph, arguments, message, model
     with pytest.raises(InputError, match=message) as error:
         Network.files({"file": model(**graph), **arguments})
     assert "\n" not in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("name", "side", "fed"),
+    [
+        ("sface", 112, lambda rgb: rgb),
+        ("arcface", 112, lambda rgb: (rgb - 127.5) / 127.5),
+        ("adaface", 112, lambda rgb: (rgb[..., ::-1] / 255 - 0.5) / 0.5),
+        ("facenet", 160, lambda rgb: (rgb - 127.5) / 128),
+    ],
+)
+def test_a_named_network_is_fed_as_its_makers_feed_it(name, side, fed, model, fit):
+    crops = np.random.default_rng(0).integers(0, 256, (2, side, side, 3), np.uint8)
+    file = model(("n", 3, "h", "w"), outputs=("embedding", "length")[: 1 + (name == "adaface")])
+    chain = fit(f"{name}(file={file!r})", crops)
+    assert_allclose(chain.transform(crops), planes(fed(crops)), atol=1e-6)
+    assert "CPUExecutionProvider" in chain.notes_[0]
+    assert name in chain.notes_[1].lower()
+    template = chain.spec.steps[0].component.factory.template
+    assert template({"file": file}).size == side
+    assert template({"file": file, "align": "none"}) is None
+
+
+def test_an_arcface_model_that_scales_its_own_input_is_not_scaled_twice(model, features, photos):
+    helper, file = onnx.helper, model()
+    loaded = onnx.load(file)
+    del loaded.graph.node[:]
+    loaded.graph.node.extend(
+        [
+            helper.make_node("Constant", [], ["mean"], value_float=127.5),
+            helper.make_node("Constant", [], ["scale"], value_float=1 / 128),
+            helper.make_node("Sub", ["image", "mean"], ["centred"]),
+            helper.make_node("Mul", ["centred", "scale"], ["scaled"]),
+            helper.make_node("Flatten", ["scaled"], ["embedding"]),
+        ]
+    )
+    onnx.save(loaded, file)
+    assert_allclose(features(f"arcface(file={file!r})", photos), planes((photos - 127.5) / 128))
+
+
+def test_a_network_that_is_not_downloaded_asks_for_its_file(features, photos):
+    with pytest.raises(InputError, match=r"adaface\(file="):
+        features("adaface", photos)

@@ -27,8 +27,8 @@ _OUTPUTS = [f"{kind}_{stride}" for stride in _STRIDES for kind in ("cls", "obj",
 _SAME_FACE = 0.3
 # The side of the largest face that the network places well, in pixels.
 _LARGEST = 380
-# A photo is seen with these longer sides at most, until a good face tells where its top is.
-_OVERVIEWS = (640, 1600)
+# A photo is first seen with this longer side at most, which mostly tells where its top is.
+_OVERVIEW = 640
 # A tight crop is seen with this longer side, within a black border.
 _TIGHT, _BORDER = 160, 40
 _FILLS = 0.7
@@ -50,13 +50,13 @@ def yunet(
 ) -> list[Detection]:
     """Faces from the front to the profile, with the eyes, the nose's tip and the mouth's corners.
 
-    A face needs a score of ``threshold``. A photo is shrunk to ``megapixels``, where faces of 12
+    A face needs a score of ``threshold``. A photo is shrunk to ``megapixels``, where faces of 20
     pixels are still seen. One with no sure face is tried on its sides and upside down.
     ``file`` is the model, if it is not to come from FACEBENCH_MODELS or Hugging Face.
     """
     look = functools.partial(faces_in, _opened(file), threshold=threshold)
     finest = min(1, (1e6 * megapixels / photo[..., 0].size) ** 0.5)
-    for zoom in sorted({min(finest, side / max(photo.shape[:2])) for side in _OVERVIEWS}):
+    for zoom in sorted({min(finest, _OVERVIEW / max(photo.shape[:2])), finest}):
         turns, faces = _upright(look, overview := _resized(photo, zoom))
         if _best(faces) >= _LEAST_TO_TURN:
             break
@@ -90,7 +90,7 @@ def _notes(arguments: Mapping[str, Any]) -> list[str]:
 
 yunet.files, yunet.notes = _files, _notes  # type: ignore[attr-defined]
 # Its crops are for networks, and ArcFace's template reaches this far above the eyebrows.
-yunet.margin = 0.55  # type: ignore[attr-defined]
+yunet.margin = 0.6  # type: ignore[attr-defined]
 
 
 def faces_in(network: Any, view: Array, threshold: float) -> Array:

@@ -135,13 +135,18 @@ class Network(Estimator):
         return template.resized(max(network.graph().size or [template.size]))
 
     def graph(self) -> Graph:
-        if self.file is not None:
-            return Graph(model_path(self.file, self.repo, self.revision), self)
-        if self.repo not in (None, SFACE_FILE.repo):
-            raise InputError(f'onnx: say which model of {self.repo} to use, with file="name.onnx".')
-        if self.revision is None:
+        if self.is_sface and self.revision is None:
             return Graph(SFACE_FILE.path(), self)
-        return Graph(model_path(SFACE_FILE.name, SFACE_FILE.repo, self.revision), self)
+        if self.is_sface:
+            return Graph(model_path(SFACE_FILE.name, SFACE_FILE.repo, self.revision), self)
+        if self.file is None:
+            raise InputError(f'onnx: say which model of {self.repo} to use, with file="name.onnx".')
+        return Graph(model_path(self.file, self.repo, self.revision), self)
+
+    @property
+    def is_sface(self) -> bool:
+        repo, name = SFACE_FILE.repo, SFACE_FILE.name
+        return (self.repo, self.file) in [(None, None), (repo, None), (repo, name)]
 
     def _fit(self, X: Array, y: Array) -> None:
         if self.size:
