@@ -17,7 +17,7 @@ from bench.advice.target import DEFAULT_FMR, Target
 from bench.api import advice_folders
 from bench.api.advice_folders import about, write
 from bench.api.choosing import choose, faces_for, recalled
-from bench.api.datasets import load_datasets, score_files
+from bench.api.datasets import by_name, listing, load_datasets, systems_of
 from bench.api.inputs import CalibrateInputs, CheckInputs, ScoredInputs
 from bench.api.searching import load_pipeline
 from bench.api.twins import SILENT, Watcher, twin
@@ -27,8 +27,7 @@ from bench.comparisons.from_faces import Crowd
 from bench.comparisons.from_scores import from_scores
 from bench.comparisons.listed import Comparisons, pair_distances
 from bench.data.faces import Faces
-from bench.data.messages import counted
-from bench.data.score_files import read_scores
+from bench.data.messages import counted, shell_word
 from bench.errors import Caution, DataCaution, InputError
 from bench.metrics.features import Features
 from bench.pipeline import saving
@@ -66,7 +65,7 @@ def calibration_of(typed: CalibrateInputs, watcher: Watcher = SILENT) -> Calibra
     if inputs.out is not None:
         advice_folders.check(inputs.out, _FILES, inputs.paths())
     notes: list[str] = []
-    if inputs.pairs and not typed.pairs:
+    if inputs.pairs and not (typed.pairs or inputs.scores):
         with suppress(InputError):  # only the list says who is who
             if "template" not in load_datasets(inputs)[0].columns:
                 inputs = replace(inputs, pairs=None, skip_missing=False)
@@ -75,7 +74,7 @@ def calibration_of(typed: CalibrateInputs, watcher: Watcher = SILENT) -> Calibra
         reason = "Listed pairs hold no searches (an --fmr of R/N bounds false alarms among N by R)"
         inputs.refuse(["fpir", "gallery_size", "photos_enrolled"], reason)
     if inputs.scores:
-        found, summary = _of_scores(inputs, replace(target, rivals=winner.rivals if winner else 1))
+        found, summary = _of_scores(inputs, winner, target)
     else:
         found, summary = _of_faces(inputs, winner, target, watcher)
     if (rivals := found.target.rivals) > 1:
@@ -110,7 +109,7 @@ def check_of(inputs: CheckInputs, watcher: Watcher = SILENT) -> Checked:
     source: Crowd | Comparisons
     if of_scores:
         inputs.refuse(["allow_pickle"], "No pipeline is loaded")
-        name, _, source, notes, cautions = _read_system(inputs)
+        name, source, notes, cautions = _read_system(inputs)
         if source.sign != sign:
             raise InputError(f"In {folder}, {saved['direction']}. But {name} runs the other way.")
     else:
@@ -123,7 +122,11 @@ def check_of(inputs: CheckInputs, watcher: Watcher = SILENT) -> Checked:
         assert features is not None
         if len(np.unique(faces.person[rows := labelled_rows(faces)])) < 2:
             raise InputError("The data has one person, and a false match takes two.")
-        listed = cast(PairSplit, pairs(faces, **inputs.listing())[0]) if inputs.pairs else None
+        listed = (
+            cast(PairSplit, pairs(faces, **listing(inputs, inputs.pairs))[0])
+            if inputs.pairs
+            else None
+        )
         rows = listed.query if listed else affordable(faces, rows, target, inputs.seed, notes)
         source = _measured(pipeline, faces, rows, features.take(rows), listed, threads, notes)
         cautions = [*_data_cautions(faces)]
@@ -132,26 +135,38 @@ def check_of(inputs: CheckInputs, watcher: Watcher = SILENT) -> Checked:
     return replace(found, findings=findings, cautions=cautions + found.cautions)
 
 
-def _read_system(inputs: ScoredInputs) -> tuple[str, Path, Comparisons, list[str], list[Caution]]:
-    """One system's name, file and scores, with notes on how they were read, and cautions."""
-    files, impostors = score_files(inputs.scores, inputs.impostors)
-    if len(files) > 1 or len(impostors) > 1:
-        raise InputError("This takes one system's scores. `bench run` compares several.")
-    [(name, path)] = files.items()
-    options = (inputs.reading.get(option) for option in ("group", "encoding"))
-    scores = read_scores(path, impostors[0] if impostors else None, *options)
+def _read_system(
+    inputs: ScoredInputs, wanted: str = ""
+) -> tuple[str, Comparisons, list[str], list[Caution]]:
+    """One system's name and scores, with notes on how they were read, and cautions."""
+    systems = dict(systems_of(inputs, inputs.pairs))
+    if len(systems) > 1 and wanted not in systems:
+        first = next(iter(systems))
+        column = shell_word(f"score={first.removeprefix('column ')}")
+        pick = f" Pick one, as in --column {column}." * (
+            len(by_name("--scores", inputs.scores)) < 2
+        )
+        raise InputError(f"This takes one system's scores. `bench run` compares several.{pick}")
+    name = wanted if wanted in systems else next(iter(systems))
+    scores = systems[name]
     compared, reading, doubts = from_scores(name, scores, inputs.jobs or cpu_count())
     if compared.independent and scores.people:
         raise InputError(f"{name} has {len(scores.people[0])} people: too few for a threshold.")
-    return name, path, compared, [*scores.guesses, reading[-1]], [*map(DataCaution, doubts)]
+    return name, compared, [*scores.guesses, reading[-1]], [*map(DataCaution, doubts)]
 
 
-def _of_scores(inputs: CalibrateInputs, target: Target) -> tuple[Calibration, dict[str, Any]]:
-    name, path, compared, notes, cautions = _read_system(inputs)
+def _of_scores(
+    inputs: CalibrateInputs, winner: Winner | None, target: Target
+) -> tuple[Calibration, dict[str, Any]]:
+    name, compared, notes, cautions = _read_system(
+        inputs, winner.cells[0].representation if winner else ""
+    )
+    target = replace(target, rivals=winner.rivals if winner else 1)
+    files = ", ".join(Path(file).name for file in by_name("--scores", inputs.scores).values())
     found = Calibration(compared, target, None, inputs.seed)
     found.notes += notes
     found.cautions += cautions
-    summary = {"facebench": 1, "data": path.name, "credit": ""}
+    summary = {"facebench": 1, "data": files, "credit": ""}
     return found, summary | {"representation": name, "metric": "scores"}
 
 
@@ -160,7 +175,9 @@ def _of_faces(
 ) -> tuple[Calibration, dict[str, Any]]:
     choice = choose(inputs, winner, watcher, pairwise=True)
     faces, notes, seed = choice.faces, [*choice.notes], inputs.seed
-    listed = cast(PairSplit, pairs(faces, **inputs.listing())[0]) if inputs.pairs else None
+    listed = (
+        cast(PairSplit, pairs(faces, **listing(inputs, inputs.pairs))[0]) if inputs.pairs else None
+    )
     if winner is None or winner.saw(faces.people):
         target = replace(target, rivals=choice.rivals)
     train, rows = divide(faces, labelled_rows(faces), learns(*choice.specs), target, seed, notes)

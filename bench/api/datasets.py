@@ -2,25 +2,30 @@
 
 import os
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bench.api.inputs import Inputs, as_list, read_options
+from bench.api.inputs import Inputs, ScoredInputs, as_list, read_options
 from bench.arrays import Array
 from bench.data.decisions import as_decided
 from bench.data.faces import Faces
-from bench.data.formats import path_meant, paths_meant
+from bench.data.formats import format_of, path_meant, paths_meant
 from bench.data.joining import has_labels, with_embeddings
-from bench.data.load import from_arrays
+from bench.data.load import TABLES, from_arrays
 from bench.data.load import load as read
 from bench.data.messages import about
-from bench.data.options import idle_flags
+from bench.data.options import AS_FOUND, LIST_FLAGS, idle_flags
+from bench.data.pair_lists import flags_heeded
 from bench.errors import InputError
-from bench.protocols.pairs import labelled_by_list
+from bench.protocols.pairs import labelled_by_list, list_at
+
+if TYPE_CHECKING:
+    from bench.data.score_files import Scores
 
 DEFAULT_DATA = "orl"
 # A dataset's name, a path, faces already loaded, or (samples, labels).
@@ -83,23 +88,55 @@ def models_of(inputs: Inputs) -> dict[str, Any]:
     return models
 
 
+def listing(inputs: ScoredInputs, file: str | Path) -> dict[str, Any]:
+    """The arguments of the protocol ``pairs`` for this list, but for its defaults."""
+    given = {name: value for name, value in inputs.reading.items() if name in LIST_FLAGS}
+    if isinstance(inputs.data, tuple) and not several(inputs.data):
+        given.pop("group", None)  # a value for each face
+    sources = several(inputs.data) or [inputs.data]
+    sources = [*(sources.values() if isinstance(sources, dict) else sources)]
+    sources += [inputs.reading.get("labels"), *models_of(inputs).values()]
+    paths = [path for one in sources if isinstance(one, str | Path) for path in paths_meant(one)]
+    with suppress(InputError):  # its reader says what is wrong with a file
+        paths = [path for path in paths if format_of(path) in TABLES]
+    own = flags_heeded(path_meant(file) or Path(file), read_options(given), bool(paths))
+    flags = {name: value for name, value in vars(own).items() if value != getattr(AS_FOUND, name)}
+    return {"file": str(file)} | ({"missing": "skip"} if inputs.skip_missing else {}) | flags
+
+
 def load_datasets(
     inputs: Inputs, pairs: str | Path | None = None, photos: bool = False
 ) -> list[Faces]:
     """A list of ``pairs`` can stand for labels."""
-    datasets, encoding = read_datasets(inputs, bool(pairs), photos), inputs.reading.get("encoding")
-    return [labelled_by_list(one, pairs, encoding) if pairs else one for one in datasets]
+    lists = [listing(inputs, pairs)] if pairs and isinstance(inputs, ScoredInputs) else []
+    return [
+        labelled_by_list(one, *lists) if lists else one
+        for one in read_datasets(inputs, lists, photos)
+    ]
 
 
-def read_datasets(inputs: Inputs, for_lists: bool, photos: bool = False) -> list[Faces]:
-    """Those that are ``for_lists`` of pairs need no labels. ``photos`` stay undecoded."""
+def read_datasets(
+    inputs: Inputs, listings: list[dict[str, Any]], photos: bool = False
+) -> list[Faces]:
+    """With lists of pairs, they need no labels, and share the flags. ``photos`` stay undecoded."""
     models, sources = models_of(inputs), several(inputs.data)
     sources = [inputs.data] if sources is None else sources
     if not sources or (inputs.data is None and not models):
         raise InputError("Name the faces with --data or --embeddings. The bundled ones are 'orl'.")
     if models and len(sources) > 1:
         raise InputError("--embeddings are of one set of faces: give --data at most once.")
-    reader = _Reader(inputs.reading, not for_lists, {"--encoding"} if for_lists else set(), photos)
+    lists = [list_at(**one)[1] for one in listings]
+    heeded = {flag for one in lists for flag in one.notes.heeded}
+    reading = dict(inputs.reading)
+    if any("group" in one for one in listings):
+        reading["group"] = [
+            one for one in as_list(reading["group"]) if f"--group {one}" not in heeded
+        ]
+    if lists and not (models or isinstance(inputs.data, str | Path) or several(inputs.data)):
+        # Faces in memory have no columns to choose from.
+        reading = {name: reading[name] for name in reading if name not in LIST_FLAGS[:4]}
+    names = frozenset(name for one in lists for name in one.names.tolist())
+    reader = _Reader(reading, not lists, heeded, photos, names)
     if models:
         [source] = sources.values() if isinstance(sources, dict) else sources
         datasets = [reader.joined(source, models)]
@@ -112,16 +149,18 @@ def read_datasets(inputs: Inputs, for_lists: bool, photos: bool = False) -> list
     return datasets
 
 
-def score_files(scores: Any, impostors: Any) -> tuple[dict[str, Path], list[Path]]:
-    """Each system's file by its name, and the impostors' files in the same order."""
+def systems_of(inputs: ScoredInputs, key: str | None) -> Iterator[tuple[str, "Scores"]]:
+    """The scores of each system, by its name. The list ``key`` says which pairs are genuine."""
+    from bench.data.score_files import read_systems
 
     def found(typed: str | Path) -> Path:
         if not (path := path_meant(typed)):
             raise InputError(f"There is no file {typed}.")
         return path
 
-    files = {name: found(file) for name, file in by_name("--scores", scores).items()}
-    return files, [*map(found, as_list(impostors))]
+    files = {name: found(file) for name, file in by_name("--scores", inputs.scores).items()}
+    impostors, options = [*map(found, as_list(inputs.impostors))], read_options(inputs.reading)
+    return read_systems(files, impostors, options, found(key) if key else None, inputs.skip_missing)
 
 
 @dataclass(frozen=True)
@@ -132,14 +171,21 @@ class _Reader:
     needs_labels: bool = True
     heeded: set[str] | None = None
     photos: bool = False
+    listed: frozenset[str] = frozenset()
 
     def read(self, source: Any) -> Faces:
         if isinstance(source, tuple) and len(source) == 2:
             return from_arrays(*source, **self.reading)
         options = read_options(self.reading)
         if isinstance(source, str | Path):
-            labels, heeded = self.needs_labels, self.heeded
-            return read(source, options, needs_labels=labels, heeded=heeded, photos=self.photos)
+            return read(
+                source,
+                options,
+                needs_labels=self.needs_labels,
+                heeded=self.heeded,
+                photos=self.photos,
+                listed=self.listed,
+            )
         if not isinstance(source, Faces):
             raise InputError("data takes a dataset's name, a path, or the pair (samples, labels).")
         if options != read_options({}):
@@ -155,10 +201,10 @@ class _Reader:
             self.heeded.add("--encoding")
         faces = None if data is None else replace(self, reading=own).read(data)
         if data is not None:
-            own = {"encoding": own["encoding"]} if "encoding" in own else {}
+            own = {name: own[name] for name in ("encoding", "match_case") if name in own}
         elif not isinstance(own.get("labels"), str | Path | int | None):
             sources[first] = (_vectors(first, sources[first]), own.pop("labels"))
-        of_files = _Reader(own | {"vectors": True}, needs_labels=False, heeded=self.heeded)
+        of_files = replace(self, reading=own | {"vectors": True}, needs_labels=False)
         models: dict[str, Faces | Array] = {}
         for name, source in sources.items():
             if isinstance(source, str | Path):

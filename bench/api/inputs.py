@@ -7,7 +7,7 @@ from numbers import Real
 from pathlib import Path
 from typing import Any, ClassVar, get_args
 
-from bench.data.options import ReadOptions
+from bench.data.options import LIST_FLAGS, ReadOptions
 from bench.errors import InputError, nearest
 
 _IN_MEMORY = "Or the result of `load`, or `(samples, labels)`."
@@ -152,7 +152,16 @@ class InspectInputs(DataInputs):
 @dataclass(frozen=True, kw_only=True)
 class PrepareInputs(DataInputs):
     positional, arguments = ("photos", "out"), ("photos",)
-    reads = ("labels", "label_pattern", "exclude", "group", "ignore", "header", "encoding")
+    reads = (
+        "labels",
+        "label_pattern",
+        "exclude",
+        "group",
+        "ignore",
+        "header",
+        "encoding",
+        "column",
+    )
 
     data: None = None
     photos: str | Path = option("PHOTOS", "A folder or archive, or a table of photos.", MISSING)
@@ -217,11 +226,11 @@ class ScoredInputs(Inputs):
 
     pairs: Any = option(
         "[NAME=]FILE|FOLDER",
-        "A list of pairs to verify, such as LFW's pairs.txt.",
+        "A list of pairs to verify, such as LFW's pairs.txt. With --scores, their key.",
         many=True,
         python="Or a dict from names to lists.",
     )
-    skip_missing: bool = option(None, "Leave out, and count, pairs with a missing face.", False)
+    skip_missing: bool = option(None, "Leave out, and count, pairs with no face or score.", False)
     scores: Any = option("[NAME=]FILE", "Another system's scores, in place of faces.", many=True)
     impostors: Any = option("FILE", "The impostors for a file of genuine --scores.", many=True)
 
@@ -234,17 +243,12 @@ class ScoredInputs(Inputs):
             raise InputError("--skip-missing goes with --pairs.")
         if "scores" in named:
             read_options(self.reading)
-            reading = [name for name in self.reading if name not in ("group", "encoding")]
+            reading = [name for name in self.reading if name not in LIST_FLAGS]
             self.refuse([*_OF_FACES, *reading], "--scores are already computed")
-
-    def listing(self, file: str | None = None) -> dict[str, Any]:
-        """The arguments of the protocol ``pairs`` that differ from its defaults."""
-        given = {"missing": "skip" * self.skip_missing, "encoding": self.reading.get("encoding")}
-        return {"file": file or str(self.pairs)} | {k: value for k, value in given.items() if value}
 
 
 _OF_FACES = (
-    *("suite", "data", "embeddings", "run", "pairs", "rep", "metric", "protocol", "task"),
+    *("suite", "data", "embeddings", "run", "rep", "metric", "protocol", "task"),
     *("seed", "repeats", "ranks", "plugins", "scheduler", "memory_mb", "cell_timeout"),
 )
 

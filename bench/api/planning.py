@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bench.api.datasets import models_of, read_datasets
+from bench.api.datasets import listing, models_of, read_datasets
 from bench.api.inputs import RunInputs, ScoredInputs, as_list
 from bench.data.faces import Faces
 from bench.data.formats import paths_meant
@@ -42,7 +42,7 @@ class Listed(NamedTuple):
         return {self.name: self.file} if self.name else self.file
 
     def protocol(self, inputs: ScoredInputs) -> Spec:
-        return Spec((Step(lookup("protocol", "pairs"), inputs.listing(self.file)),))
+        return Spec((Step(lookup("protocol", "pairs"), listing(inputs, self.file)),))
 
 
 def lists_of(given: Any) -> list[Listed]:
@@ -83,10 +83,11 @@ def with_one_list(inputs: Any) -> Any:
 
 def with_their_lists(inputs: RunInputs, photos: bool) -> dict[Faces, list[Listed]]:
     """A run's datasets. Where there are several of both, a list goes to those with its faces."""
-    lists, encoding = lists_of(inputs.pairs), inputs.reading.get("encoding")
-    datasets = dict.fromkeys(read_datasets(inputs, bool(lists), photos), lists)
+    lists = lists_of(inputs.pairs)
+    listings = {one: listing(inputs, one.file) for one in lists}
+    datasets = dict.fromkeys(read_datasets(inputs, [*listings.values()], photos), lists)
     if len(datasets) > 1 and len(lists) > 1:
-        homes = {one: _homes(one, [*datasets], encoding) for one in lists}
+        homes = {one: _homes(listings[one], [*datasets]) for one in lists}
         if any(len(own) > 1 and not all(map(has_labels, own)) for own in homes.values()):
             if len(lists) != len(datasets):
                 raise InputError(
@@ -99,29 +100,24 @@ def with_their_lists(inputs: RunInputs, photos: bool) -> dict[Faces, list[Listed
     for faces, own in datasets.items():
         if lists and not own:
             raise InputError(f"No list of --pairs is about {faces.name}: add one, or leave it out.")
-        if len(own) > 1 and not has_labels(faces):
-            raise InputError(
-                f"{faces.name} has no labels, so its people come from a list, and it can take only "
-                "one. Give --labels, or run each list apart: `bench export` takes several runs."
-            )
-        found[labelled_by_list(faces, own[0].file, encoding) if own else faces] = own
+        found[labelled_by_list(faces, *map(listings.__getitem__, own)) if own else faces] = own
     return found
 
 
-def _homes(listed: Listed, datasets: list[Faces], encoding: str | None) -> list[Faces]:
+def _homes(listed: dict[str, Any], datasets: list[Faces]) -> list[Faces]:
     """Those that have most of its genuine pairs. One that lacks a few goes on to say which."""
     sizes, problems = {}, {}
     for faces in datasets:
         try:
-            labelled = labelled_by_list(faces, listed.file, encoding)
-            [split] = pairs(labelled, file=listed.file, missing="skip", encoding=encoding)
+            labelled = labelled_by_list(faces, listed)
+            [split] = pairs(labelled, **listed | {"missing": "skip"})
             assert isinstance(split, PairSplit)
             first, second = labelled.person[split.sides[:, split.same]]
             sizes[faces] = int(np.sum(first == second))
         except InputError as error:
             problems[str(error)] = f"With {faces.name}: {error}"
     if not sizes:
-        raise InputError(" ".join([f"{listed.file} fits no --data.", *problems.values()]))
+        raise InputError(" ".join([f"{listed['file']} fits no --data.", *problems.values()]))
     return [faces for faces, size in sizes.items() if 2 * size >= max(sizes.values())]
 
 

@@ -10,9 +10,9 @@ from typing import Any
 import pandas as pd
 
 from bench.api.choosing import check_models, recalled, with_faces_found
-from bench.api.datasets import DEFAULT_DATA, models_of, score_files, several
+from bench.api.datasets import DEFAULT_DATA, by_name, models_of, several, systems_of
 from bench.api.inputs import RunInputs
-from bench.api.planning import for_data, request_of, suite_name, with_their_lists
+from bench.api.planning import for_data, lists_of, request_of, suite_name, with_their_lists
 from bench.api.result import Result, save
 from bench.api.twins import SILENT, Watcher, twin
 from bench.api.winners import Winner, remembered
@@ -86,13 +86,17 @@ def carry_out(
 
     with unwinding_on_signals():
         if "scores" in inputs.given():
-            from bench.running.score_files import score_run
+            from bench.running.score_files import run_of
 
-            files, impostors = score_files(inputs.scores, inputs.impostors)
-            group, encoding = map(inputs.reading.get, ("group", "encoding"))
-            runs = [score_run(files, impostors, inputs.threshold, group, encoding, inputs.jobs)]
-            runs[0].manifest.margin = inputs.margin
-            folder = folder_for(list(files))
+            runs = []
+            for key in lists_of(inputs.pairs) or [None]:
+                runs.append(
+                    run_of(systems_of(inputs, key and key.file), inputs.threshold, inputs.jobs)
+                )
+                runs[-1].manifest.margin = inputs.margin
+                if key and (key.name or len(lists_of(inputs.pairs)) > 1):
+                    runs[-1].manifest.data.name = key.name or Path(key.file).stem
+            folder = folder_for(list(by_name("--scores", inputs.scores)))
         else:
             request = request_of(inputs)
             if not inputs.names_data:

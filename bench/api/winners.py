@@ -14,7 +14,7 @@ from bench.api.datasets import by_name, models_of, several
 from bench.api.inputs import SOURCES, Inputs, RunInputs, ScoredInputs, as_list
 from bench.api.planning import lists_of
 from bench.data.faces import Faces
-from bench.data.formats import path_meant
+from bench.data.formats import path_meant, paths_meant
 from bench.data.known_datasets import NAMED
 from bench.errors import InputError
 from bench.results.benchmarks import list_file
@@ -126,13 +126,17 @@ class Winner:
             listed = datasets.values() if isinstance(datasets, dict) else datasets
             named["data"] = [*listed][self.dataset]
         if len(lists := lists_of(named.get("pairs"))) > 1 and not isinstance(inputs, RunInputs):
-            own = list_file(self.cells[0].protocol)
+            own = (
+                lists[self.dataset].file if "scores" in named else list_file(self.cells[0].protocol)
+            )
             named["pairs"] = [one.stored for one in lists if one.file == own]
         if "scores" in named and isinstance(inputs, ScoredInputs):
-            name = self.cells[0].representation
-            at = [*named["scores"]].index(name)
-            others = as_list(named.get("impostors"))[at : at + 1]
-            named = {"run": None, "scores": {name: named["scores"][name]}, "impostors": others}
+            name, named["run"] = self.cells[0].representation, None
+            # Flags for columns must each find theirs again, and a file may hold several systems.
+            if name in named["scores"] and not {"column", "ignore"} & {*stored.get("reading", ())}:
+                at = [*named["scores"]].index(name)
+                named["impostors"] = as_list(named.get("impostors"))[at : at + 1]
+                named["scores"] = {name: named["scores"][name]}
         elif "scores" in named:
             self.specs(self.run.manifest.cells[0])  # says why not
         if not isinstance(inputs, ScoredInputs) or inputs.pairs:
@@ -140,7 +144,9 @@ class Winner:
         reading = {k: v for k, v in stored.get("reading", {}).items() if k not in inputs.reading}
         for name in reading.keys() & {"labels", "distractors", "leave_out"}:
             # Labels may be a column's name.
-            if name != "labels" or path_meant(start / str(reading[name])):
+            if name == "labels" and len(paths_meant(start / str(reading[name]))) > 1:
+                reading[name] = str(start / reading[name])
+            elif name != "labels" or path_meant(start / str(reading[name])):
                 reading[name] = _located(reading[name], start)
         return replace(inputs, **_located(named, start), reading=reading | inputs.reading)
 

@@ -10,7 +10,6 @@ from bench.data.messages import counted
 from bench.data.score_files import Scores
 from bench.errors import InputError
 from bench.statistics.estimates import MIN_PEOPLE
-from bench.statistics.staircase import Staircase
 from bench.threads import in_parts
 
 _BLOCKS = 2**11
@@ -31,7 +30,11 @@ def from_scores(name: str, scores: Scores, threads: int) -> tuple[Comparisons, _
             f"{name} needs scores of pairs of one person and of pairs of two, and lacks one "
             "kind. If that is in another file, give the impostors' with --impostors FILE."
         )
-    sign, why, doubts = _sign(name, scores, genuine.distances, impostors.distances)
+    sign, doubts = (
+        1.0 if scores.is_distance else -1.0,
+        [f"{name}: {one}" for one in scores.warnings],
+    )
+    why = f"{name}: {'low' if scores.is_distance else 'high'} means similar."
     for side in (genuine, impostors):
         np.multiply(side.distances, sign, out=side.distances)
     if independent:
@@ -60,25 +63,6 @@ def pairs_fingerprint(scores: Scores) -> str:
     groups = scores.groups[1] if scores.groups else None
     order = scores.values if is_sorted else None
     return digest(np.packbits(scores.same), len(scores.same), groups, order)
-
-
-def _sign(name: str, scores: Scores, genuine: Array, impostors: Array) -> tuple[float, str, _Notes]:
-    """1 for distances and -1 for similarities, a sentence on why, and any doubt."""
-    some = [np.sort(side[:: len(side) // _SAMPLE + 1]) for side in (genuine, impostors)]
-    lower = Staircase.of(some[0], some[1]).area()
-    clear = abs(lower - 0.5) > 3 * np.sqrt(sum(1 / (12 * len(side)) for side in some))
-    low, share = bool(lower > 0.5), f"{100 * max(lower, 1 - lower):.0f} % of the time"
-    seen = f"pairs of one person score {'lower' if low else 'higher'} than pairs of two {share}"
-    is_distance, why = scores.is_distance, "the column's name says so"
-    if is_distance is None:
-        is_distance, why = clear and low, seen if clear else "nothing shows otherwise"
-    sentence = f"{name}: {'low' if is_distance else 'high'} means similar, as {why}."
-    doubts = []
-    if clear and low != is_distance:
-        doubts.append(f"{sentence} Yet {seen}: check the name and the flags.")
-    elif is_distance and scores.is_distance is None:
-        doubts.append(f"{sentence} If these are not distances, the flags are reversed.")
-    return 1.0 if is_distance else -1.0, sentence, doubts
 
 
 def _side(scores: Scores, is_genuine: bool, independent: bool, threads: int) -> tuple[Side, Side]:

@@ -30,11 +30,21 @@ _PROBES = 8
 
 
 class OutsideFacts(NamedTuple):
-    """What is known before a file is read: whether it must have labels, and its likely shape."""
+    """What is known before a file is read: whether it must have labels, and its likely shape.
+
+    Attributes:
+        labels_have_names: A labels file names its faces, so their order says nothing.
+        listed: The names in the lists of pairs.
+        table: ``labels`` for a labels file, which ``follows_table`` if the faces are in one too.
+    """
 
     labelling: Labelling = "here"
     labels: int | None = None
     values_per_face: int | None = None
+    labels_have_names: bool = False
+    listed: frozenset[str] = frozenset()
+    table: str = ""
+    follows_table: bool = False
 
 
 class Failure(NamedTuple):
@@ -225,7 +235,8 @@ class Draft:
     )
 
     def __len__(self) -> int:
-        return max(len(one) for one in (self.samples, self.labels, self.names) if one is not None)
+        per_face = (self.samples, self.labels, self.names, self.columns.get("template"))
+        return max(len(one) for one in per_face if one is not None)
 
     def name_of(self, row: int) -> str:
         return _name_of(self, row)

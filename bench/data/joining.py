@@ -141,10 +141,11 @@ def _matched(base: _Photos, model: _Photos) -> tuple[Array, str]:
             if labelled:
                 _check_people(base, model, found)
             return found, "by name"
-        if not labelled:
+        # Names that recur, as in templates, can still agree row by row.
+        if base.names.tolist() != model.names.tolist():
             raise InputError(
-                f"{both} share no file names or ids, such as "
-                f"{quoted(base.names[0])} and {quoted(model.names[0])}."
+                f"{both} share no file names or ids that tell their rows apart, such as "
+                f"{quoted(base.names[0])} and {quoted(model.names[0])}. Give both the same ones."
             )
     ours, theirs = (p.labels[: len(p.faces) + len(p.faces.failed_rows)] for p in (base, model))
     if len(ours) != len(theirs):

@@ -5,9 +5,11 @@ from itertools import product
 from pathlib import Path
 from posixpath import basename
 
+import numpy as np
+
 from bench.arrays import Array
 from bench.data.array_files import read_npy
-from bench.data.faces import Draft, is_row_number
+from bench.data.faces import Draft, OutsideFacts, is_row_number
 from bench.data.formats import format_of
 from bench.data.labels import as_labels, natural_key
 from bench.data.leaving_out import exclusion_for
@@ -18,19 +20,21 @@ from bench.data.vocabulary import IMAGE_SUFFIX
 from bench.errors import InputError
 
 
-def read_labels(path: Path, options: ReadOptions) -> Draft:
-    with about(path.name):
-        kind = format_of(path)
-        if kind in ("text", "parquet"):
+def read_labels(paths: list[Path], options: ReadOptions, outside: OutsideFacts) -> Draft:
+    """Several tables are read as one, as NIST lists a protocol's templates in three."""
+    name = ", ".join(path.name for path in paths)
+    with about(name):
+        kinds = set(map(format_of, paths))
+        if kinds <= {"text", "parquet"}:
             from bench.data.roles.face_rows import read_annotations
 
-            draft = read_annotations(path, options)
-        elif kind == "npy":
-            draft = Draft(labels=as_labels(read_npy(path)))
+            draft = read_annotations(paths, options, outside)
+        elif kinds == {"npy"} and len(paths) == 1:
+            draft = Draft(labels=as_labels(read_npy(paths[0])))
         else:
             raise InputError("A labels file is a .npy file, a table, or a label per line.")
-    draft.reading = [type(line)(f"{path.name}: {line}") for line in draft.reading]
-    draft.note("labels", quoted(path.name), "--labels")
+    draft.reading = [type(line)(f"{name}: {line}") for line in draft.reading]
+    draft.note("labels", quoted(name), "--labels")
     return draft
 
 
@@ -44,6 +48,8 @@ def attach(draft: Draft, annotations: Draft) -> None:
     count = len(annotations)
     if draft.names is not None and annotations.names is not None:
         how = "by file name"
+        if "template" in annotations.columns and draft.paths != annotations.paths:
+            _one_face_for_each_row(draft, annotations)
         annotations.keep(_found(draft.paths, paired(draft.paths, annotations.paths), "file"))
     elif key := _shared_key(draft, annotations):
         how, (own, theirs) = "by the ids that both have", key
@@ -60,12 +66,38 @@ def attach(draft: Draft, annotations: Draft) -> None:
     draft.labels = annotations.labels
     draft.names = annotations.names if draft.names is None else draft.names
     draft.landmarks = draft.landmarks if annotations.landmarks is None else annotations.landmarks
-    own_group = {"group": draft.columns["group"]} if "--group" in draft.heeded else {}
+    own_group = {"group": draft.columns["group"]} if draft.grouped_by else {}
+    draft.attributes |= annotations.attributes
+    draft.grouped_by = list(dict.fromkeys(draft.grouped_by + annotations.grouped_by))
     draft.columns |= annotations.columns | own_group
     draft.ids = draft.ids or annotations.ids
     draft.heeded |= annotations.heeded
     draft.parts += annotations.parts
     draft.warnings += annotations.warnings
+
+
+def _one_face_for_each_row(draft: Draft, members: Draft) -> None:
+    """A photo may be in several templates, or in none."""
+    people = members.columns["template"] if members.labels is None else members.labels
+    owners = Counter(name for name, _ in set(zip(members.paths, people.tolist(), strict=True)))
+    if members.labels is not None and (shared := [n for n, count in owners.items() if count > 1]):
+        raise InputError(
+            f"{listed(shared)} show several people each, so a file's name does not say which face "
+            "is meant. Give a face for each row of the labels file, in its order."
+        )
+    row_of = dict(zip(owners, paired(list(owners), draft.paths).tolist(), strict=True))
+    rows = np.array([row_of[name] for name in members.paths])
+    if (rows >= 0).any():
+        unlisted = np.setdiff1d(np.arange(len(draft)), rows).tolist()
+        draft.skipped += [(draft.name_of(row), "in no template") for row in unlisted]
+        if missing := [name for name, row in row_of.items() if row < 0]:
+            draft.warnings.append(
+                f"Templates are pooled without {counted(len(missing), 'photo')} that the data "
+                f"lacks: {listed(missing)}."
+            )
+        members.keep(np.flatnonzero(rows >= 0))
+        draft.keep(rows[rows >= 0])
+        members.names = draft.names
 
 
 def _keys(draft: Draft) -> dict[str, list[str]]:

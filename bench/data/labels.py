@@ -113,8 +113,9 @@ def as_column(role: str, values: Array, place: Callable[[int], str] | None = Non
         try:
             numbers = values.astype(float)
         except (TypeError, ValueError):
-            numbers = np.full(len(values), np.nan)
-        refuse(~np.isfinite(numbers), f"has no {role}, which must be a number")
+            numbers = np.full(len(values), np.inf)
+        is_still = np.isnan(numbers) & (role == "frame")
+        refuse(~np.isfinite(numbers) & ~is_still, f"has no {role}, which must be a number")
         refuse((numbers < 0) & (role == "quality"), "has a negative quality, which is no weight")
         return numbers.astype(np.int64) if role == "frame" and is_whole(numbers) else numbers
     texts = as_text(values)
@@ -131,6 +132,24 @@ def as_column(role: str, values: Array, place: Callable[[int], str] | None = Non
 def same_grouping(first: Array, second: Array) -> bool:
     pairs = set(zip(first.tolist(), second.tolist(), strict=True))
     return len(pairs) == len({a for a, _ in pairs}) == len({b for _, b in pairs})
+
+
+def folded(text: str) -> str:
+    """What names share that differ only in letter case or Unicode form."""
+    return text.lower() if text.isascii() else unicodedata.normalize("NFKC", text).casefold()
+
+
+def spelled_alike(distinct: list[str], match_case: bool) -> tuple[list[str], list[str]]:
+    """Each name as the first of its spellings, and a warning if any has several."""
+    first: dict[str, str] = {}
+    plain = (unicodedata.normalize("NFKC", t) if match_case else folded(t) for t in distinct)
+    names = list(map(first.setdefault, plain, distinct))
+    merged = [f"{quoted(a)} is {quoted(b)}" for a, b in zip(distinct, names, strict=True) if a != b]
+    warning = (
+        "Names that differ only in letter case or Unicode form are taken as one: "
+        f"{listed(merged, 3, str)}. If case tells people apart, pass --match-case."
+    )
+    return names, [warning] * bool(merged)
 
 
 def doubts(people: list[str]) -> list[str]:

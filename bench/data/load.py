@@ -13,10 +13,10 @@ from bench.data.array_files import FORMATS
 from bench.data.decisions import as_decided
 from bench.data.distractors import add_distractors
 from bench.data.faces import PER_FACE, Draft, Faces, Opener, OutsideFacts, is_row_number
-from bench.data.formats import format_of, path_meant
+from bench.data.formats import format_of, path_meant, paths_meant
 from bench.data.known_datasets import NAMED, Card, card_for, cards
 from bench.data.label_files import attach, is_matched, read_labels
-from bench.data.labels import as_column, as_labels, as_text, doubts
+from bench.data.labels import as_column, as_labels, as_text, doubts, spelled_alike
 from bench.data.leaving_out import (
     drop_excluded,
     drop_incomplete,
@@ -30,6 +30,7 @@ from bench.data.standard_form import standardise
 from bench.errors import InputError, nearest
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".parquet")
+TABLES = ("text", "parquet")
 _MANIFEST = "manifest.csv"
 # The flags that a kind of file has a use for, if it is no file of arrays.
 _FLAGS_FOR = {
@@ -46,13 +47,14 @@ def load(
     needs_labels: bool = True,
     heeded: set[str] | None = None,
     photos: bool = False,
+    listed: frozenset[str] = frozenset(),
 ) -> Faces:
     """Read a named dataset, a folder or archive of images, a file of arrays, or a table.
 
     Without ``needs_labels``, data that has none is read too, and every label is the empty text.
     A flag that means nothing is warned of, unless other files share the flags: then ``heeded``
     gathers those that did, for ``idle_flags``. With ``photos``, image files are left undecoded,
-    unless a flag asks for their pixels to be changed.
+    unless a flag asks for their pixels to be changed. ``listed``: the names in the lists of pairs.
     """
     origin = _located(source)
     extra = _located(options.distractors) if options.distractors else None
@@ -63,7 +65,7 @@ def load(
         sized = options
         if card and card.image_size and not (options.image_size or options.vectors):
             sized = replace(options, image_size=card.image_size)
-        draft = _labelled(origin, sized, needs_labels, files if photos else None)
+        draft = _labelled(origin, sized, needs_labels, files if photos else None, listed)
         _keep_photos(draft, files)
         ids = [v for name, v in draft.ids.items() if not is_row_number(name, v.tolist())]
         draft.names = ids[0] if ids and draft.names is None else draft.names
@@ -71,10 +73,10 @@ def load(
         drop_junk(draft)
         values_per_face = draft.samples[:1].size
         standardise(draft, sized)
-        _check_labels(draft, needs_labels)
+        _check_labels(draft, needs_labels, options.match_case)
     if extra is not None:
         with about(_name_of(extra)), ExitStack() as files:
-            plain = replace(options, labels=None, label_pattern=None, group=None)
+            plain = replace(options, labels=None, label_pattern=None, group=(), column=())
             plain = replace(plain, variable=None, faces_in=None)
             outside = OutsideFacts("elsewhere", values_per_face=values_per_face)
             more = _read(extra, plain, outside, files if draft.samples.dtype == object else None)
@@ -97,6 +99,7 @@ def from_arrays(
     image_size: tuple[int, int] | str | None = None,
     leave_out: str | Path | None = None,
     aligned: bool = False,
+    match_case: bool = False,
     **columns: ArrayLike,
 ) -> Faces:
     """Faces from arrays in memory, checked and shaped as those from files are.
@@ -109,6 +112,7 @@ def from_arrays(
         image_size: (height, width), if the vectors are pixels.
         leave_out: A table of faces to leave out, by ``name`` or else ``row``.
         aligned: The images are faces cut as the networks want them.
+        match_case: Take Ann and ann for two people.
         columns: Any of ``split``, ``camera``, ``frame``, ``group``, ``template``, ``media`` and
             ``quality``, with a value per face.
     """
@@ -134,7 +138,7 @@ def from_arrays(
     drop_incomplete(draft, every=False)
     options = ReadOptions(image_size=image_size, leave_out=leave_out)  # type: ignore[arg-type]
     standardise(draft, options)
-    _check_labels(draft, needed=True)
+    _check_labels(draft, True, match_case)
     return _finished(draft, "arrays", None, replace(options, aligned=aligned))
 
 
@@ -158,26 +162,30 @@ def _labelled(
     options: ReadOptions,
     needs_labels: bool = True,
     keep_open: ExitStack | None = None,
+    in_pairs: frozenset[str] = frozenset(),
 ) -> Draft:
     """Faces with the labels of a file of labels, a pattern, the data itself or its paths."""
     if options.labels and options.label_pattern:
         raise InputError("--labels and --label-pattern both say who is who: give one.")
     origin = _manifest_in(origin) or origin
     kind = "named" if isinstance(origin, str) else format_of(origin)
-    annotations, outside = None, OutsideFacts("here" if needs_labels else "here, if any")
-    if path := _labels_file(options.labels, kind) if options.labels else None:
+    annotations = None
+    outside = OutsideFacts("here" if needs_labels else "here, if any", listed=in_pairs)
+    if files := _labels_files(options.labels, kind) if options.labels else []:
         options = replace(options, labels=None)
-        annotations = read_labels(path, options)
-        outside = OutsideFacts("elsewhere", labels=len(annotations))
+        own = OutsideFacts(listed=in_pairs, table="labels", follows_table=kind in TABLES)
+        annotations = read_labels(files, options, own)
+        has_names = annotations.names is not None or bool(annotations.ids)
+        outside = OutsideFacts("elsewhere", len(annotations), labels_have_names=has_names)
     elif options.label_pattern:
-        outside = OutsideFacts("elsewhere")
+        outside = outside._replace(labelling="elsewhere")
     draft = _read(origin, options, outside, keep_open)
     # Labels that go by position count all the rows that the file has.
     if not annotations or is_matched(draft, annotations):
         drop_excluded(draft, options.exclude)
-    if annotations and path:
+    if annotations:
         attach(draft, annotations)
-        draft.heeded |= _FLAGS_FOR.get(format_of(path), set()) - {"--features"}
+        draft.heeded |= _FLAGS_FOR.get(format_of(files[0]), set()) - {"--features"}
         drop_excluded(draft, options.exclude)
         folder_roles(draft, needs_person=False)
     elif draft.labels is None and "faces_found" in draft.parts and not options.label_pattern:
@@ -214,7 +222,7 @@ def _read(
         else:
             from bench.data.roles.face_rows import read_face_rows
 
-            draft = read_face_rows(origin, options, outside.labelling)
+            draft = read_face_rows(origin, options, outside)
         if draft.files and keep_open is None:
             from bench.data.images.stacking import decode_files
 
@@ -239,27 +247,29 @@ def _manifest_in(origin: str | Path) -> Path | None:
     return path if all(name in header for name in (b"path", b"source", b"failure")) else None
 
 
-def _labels_file(labels: str, kind: str) -> Path | None:
+def _labels_files(labels: str, kind: str) -> list[Path]:
     has_names = kind not in ("named", "images", "npy")
     # Among columns, a pattern such as 'person*' is no path unless it has a suffix.
     is_path = not has_names or "." in labels or Path(labels).is_file()
-    if is_path and (path := path_meant(labels)) and path.is_file():
-        return path
-    if not has_names:
+    files = [path for path in paths_meant(labels) if path.is_file()] if is_path else []
+    if not (files or has_names):
         raise InputError(f"The labels file {quoted(labels)} does not exist.")
-    return None
+    return files
 
 
 def _group_by_role(draft: Draft, options: ReadOptions) -> None:
-    if options.group and "--group" not in draft.heeded:
-        if options.group in draft.columns:
-            draft.columns["group"] = draft.columns[options.group].astype(str)
-            return
-        hint = "Give it in a table of labels, with --labels FILE."
-        raise InputError(
-            f"--group {quoted(options.group)} is no column or variable with a value per face. "
-            + (nearest(options.group, draft.parts) if draft.parts else hint)
-        )
+    """--group may also name what the paths or the variables' names gave."""
+    for name in (name for name in options.group if f"--group {name}" not in draft.heeded):
+        if (values := (draft.attributes | draft.columns).get(name)) is None:
+            hint = "Give it in a table of labels, with --labels FILE."
+            raise InputError(
+                f"--group {quoted(name)} is no column or variable with a value per face. "
+                + (nearest(name, draft.parts) if draft.parts else hint)
+            )
+        if not draft.grouped_by:
+            draft.columns["group"] = values.astype(str)
+        draft.attributes[name] = values.astype(float if values.dtype.kind in "iuf" else str)
+        draft.grouped_by.append(name)
 
 
 def _label_by_path(draft: Draft, origin: str | Path, pattern: str | None, needed: bool) -> None:
@@ -293,13 +303,17 @@ def _name_of(origin: str | Path) -> str:
     return origin if isinstance(origin, str) else origin.absolute().name or origin.resolve().name
 
 
-def _check_labels(draft: Draft, needed: bool) -> None:
+def _check_labels(draft: Draft, needed: bool, match_case: bool) -> None:
     if draft.labels is None:
         if needed:
             raise InputError(draft.why_unlabelled)
         draft.labels = np.full(len(draft), "")
         return
     people = sorted(set(draft.labels.tolist()))
+    names, merged = spelled_alike(people, match_case)
+    if merged:
+        draft.labels = np.array(names)[np.searchsorted(people, draft.labels)]
+        people, draft.warnings = sorted(set(names)), draft.warnings + merged
     if people[0] == "":
         face = draft.name_of(int(np.argmax(draft.labels == "")))
         raise InputError(f"The label of {face} is empty or NaN. Give every face one.")

@@ -1,12 +1,12 @@
 """Which faces a list means, when it writes their names with other folders or extensions."""
 
-import unicodedata
 from collections import Counter, defaultdict
 
 import numpy as np
 
 from bench.arrays import Array
 from bench.data.faces import Faces
+from bench.data.labels import folded
 from bench.data.messages import listed, quoted
 from bench.data.vocabulary import IMAGE_SUFFIX
 from bench.errors import InputError
@@ -15,14 +15,30 @@ from bench.errors import InputError
 def rows_named(faces: Faces, wanted: Array) -> Array:
     """Each name's row, or -1."""
     assert faces.names is not None
-    found = _likest(wanted.tolist(), told_apart(faces.names, faces.labels))
+    return found_among(told_apart(faces.names, faces.labels), wanted.tolist())
+
+
+def templates_named(templates: Array, wanted: Array) -> Array:
+    """The position of each wanted template, or -1."""
+    names = templates.tolist()
+    exact = {name: position for position, name in enumerate(names) if name}
+    alike = {folded(name): position for name, position in exact.items()}
+    found = np.array([exact.get(name, alike.get(folded(name), -1)) for name in wanted.tolist()])
+    if (found >= 0).any() and len(exact) < len(names) - names.count(""):
+        raise InputError("Templates of different people share a name: give each its own.")
+    return found
+
+
+def found_among(names: list[str], wanted: list[str], strict: bool = True) -> Array:
+    """The position of each wanted name, or -1. Unless ``strict``, the first of several will do."""
+    found = _likest(wanted, names)
     for name, rows in zip(wanted, found, strict=True):
-        if len(rows) > 1:
+        if len(rows) > 1 and strict:
             raise InputError(
-                f"{quoted(name)} could be any of {listed(faces.names[rows])}: "
+                f"{quoted(name)} could be any of {listed(names[row] for row in rows)}: "
                 "write it with its folder."
             )
-    return np.array([rows[0] if rows else -1 for rows in found], np.int64)
+    return np.array([rows[0] if rows else -1 for rows in found], np.int32)
 
 
 def paired(ours: list[str], theirs: list[str]) -> Array:
@@ -47,7 +63,7 @@ def told_apart(names: Array, people: Array) -> list[str]:
 
 def _endings(name: str) -> list[str]:
     """a/b/c.jpg gives a/b/c, b/c and c: two lists may start from different folders."""
-    plain = unicodedata.normalize("NFC", name).casefold().replace("\\", "/")
+    plain = folded(name).replace("\\", "/")
     parts = IMAGE_SUFFIX.sub("", plain).removesuffix(".npy").split("/")
     return ["/".join(parts[start:]) for start in range(len(parts))]
 
@@ -61,15 +77,22 @@ def _likest(wanted: list[str], names: list[str]) -> list[list[int]]:
         for ending in endings:
             ending_in[ending].append(row)
 
-    def find(name: str) -> list[int]:
-        own = _endings(name)
-        shared = next((ending for ending in own if ending in ending_in), "")
+    owns = list(map(_endings, wanted))
+    shares = [next((ending for ending in own if ending in ending_in), "") for own in owns]
+    deepest = defaultdict[int, int](int)
+    for own, shared in zip(owns, shares, strict=True):
+        deepest[len(own)] = max(deepest[len(own)], shared.count("/"))
+
+    def find(name: str, own: list[str], shared: str) -> list[int]:
         rows = whole.get(shared) or ending_in.get(shared, [])
-        if shared == own[-1] != own[0] and shared not in whole:
+        if shared != own[0] and shared not in whole:
+            # Their folders differ from here up. Where other names agree further, it is another's.
+            if len(rows) != 1 or shared.count("/") < deepest[len(own)]:
+                return []
             # Another folder is another photo, unless the file is named after its folder.
             folders = (path[-2].partition("/")[0] for path in (own, paths[rows[0]]))
-            if len(rows) > 1 or shared.isdecimal() or not shared.startswith(tuple(folders)):
+            if shared == own[-1] and (shared.isdecimal() or not shared.startswith(tuple(folders))):
                 return []
         return [row for row in rows if names[row].endswith(name)] or rows
 
-    return list(map(find, wanted))
+    return list(map(find, wanted, owns, shares))

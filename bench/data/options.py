@@ -13,7 +13,7 @@ from bench.errors import InputError
 # What each flag acts on, of those that only some data has a use for.
 _ACTS_ON = {
     "faces_in": "files of arrays, such as .mat and .npz",
-    "header": "text tables of faces or labels",
+    "header": "text tables",
     "encoding": "text files",
     "skip_incomplete": "the rows of tables and arrays. To leave out files, use --exclude",
     "pixel_order": "rows of pixels, which may need --image-size HxW",
@@ -25,7 +25,17 @@ _NAMES = {
     "ignore": "column or variable",
     "variable": "variable",
     "features": "column of a table",
+    "column": "column of a table that has such a role",
 }
+# What --column can state: of a face or a template, and of a pair.
+FACE_ROLES = (
+    *("person", "file", "id", "split", "camera", "frame"),
+    *("template", "media", "quality", "landmarks", "failure"),
+)
+PAIR_ROLES = ("pair", "people", "same", "different", "fold", "attack")
+SCORE_ROLES = ("score", "similarity", "distance")
+# The flags that lists of pairs and of scores have a use for.
+LIST_FLAGS = ("column", "ignore", "header", "encoding", "group", "match_case")
 
 
 def _flag(metavar: str | None, text: str, default: Any = None) -> Any:
@@ -65,7 +75,9 @@ class ReadOptions:
     features: tuple[str, ...] = _flag(
         "NAME", "Columns to score: a name, a pattern or a range. Repeatable.", ()
     )
-    group: str | None = _flag("COLUMN", "The column or variable that gives each face's group.")
+    group: tuple[str, ...] = _flag(
+        "COLUMN", "A column or variable that gives each face's or pair's group. Repeatable.", ()
+    )
     leave_out: str | None = _flag(
         "FILE", "An audit's decisions.csv, or a table of faces to leave out."
     )
@@ -75,21 +87,28 @@ class ReadOptions:
     aligned: bool = _flag(
         None, "The images are faces cut as the networks want them: find none.", False
     )
+    column: tuple[str, ...] = _flag(
+        "ROLE=NAME", "A column's role, as in same=3, distance=d or template=2. Repeatable.", ()
+    )
+    match_case: bool = _flag(None, "Take Ann and ann for two people.", False)
 
     def __post_init__(self) -> None:
-        if not isinstance(self.group, str | int | None):
+        if not isinstance(self.group, str | int | list | tuple | None):
             raise InputError("With a file, group takes the name of a column or a variable.")
         for name, value in vars(self).items():
-            if name in ("exclude", "ignore", "features"):
+            if name in ("exclude", "ignore", "features", "group", "column"):
                 value = _texts(value)
             elif value is not None and name in ("image_size", "resize", "crop"):
                 value = _sides("--" + name.replace("_", "-"), value)
-            elif value is not None and name in ("labels", "group", "distractors", "leave_out"):
+            elif value is not None and name in ("labels", "distractors", "leave_out"):
                 value = str(value)
             object.__setattr__(self, name, value)
         for flag, axis in ("--pixel-order", self.pixel_order), ("--faces-in", self.faces_in):
             if axis not in (None, "rows", "columns"):
                 raise InputError(f"{flag} takes 'rows' or 'columns', not {axis!r}.")
+        for role, _, named in (text.partition("=") for text in self.column):
+            if role not in (roles := (*FACE_ROLES, *PAIR_ROLES, *SCORE_ROLES)) or not named:
+                raise InputError(f"--column takes ROLE=NAME or NUMBER. Roles: {', '.join(roles)}.")
         if self.vectors and self.image_size:
             raise InputError("--vectors and --image-size contradict each other: give one.")
         try:
@@ -118,7 +137,9 @@ def idle_flags(given: Mapping[str, Any], heeded: Collection[str]) -> list[str]:
     return found
 
 
-def _texts(value: str | int | Sequence[str | int] | None) -> tuple[str, ...]:
+def _texts(value: Any) -> tuple[str, ...]:
+    if isinstance(value, Mapping):  # column={"same": 3}
+        return tuple(f"{role}={','.join(_texts(named))}" for role, named in value.items())
     values = [value] if isinstance(value, str | int) else value or ()
     return tuple(str(item) for item in values)
 

@@ -1,27 +1,36 @@
-"""Lists of pairs of faces: LFW's own form, or a table of two names and a flag."""
+"""Lists of pairs of faces. The published forms that are no tables are first made into one."""
 
+import functools
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from bench.arrays import Array
+from bench.data.faces import Draft
 from bench.data.formats import format_of
-from bench.data.messages import about, quoted
-from bench.data.options import ReadOptions
-from bench.data.tables.column import Column, titles
-from bench.data.tables.lists import counts_rows, find_flags, numbers_in, read_list
+from bench.data.labels import natural_key
+from bench.data.messages import about, listed, quoted
+from bench.data.options import AS_FOUND, PAIR_ROLES, ReadOptions
+from bench.data.roles.pair_rows import PairRoles
+from bench.data.roles.pair_words import flag_meaning, names_score
+from bench.data.roles.truth import find_truth
+from bench.data.tables.column import Column
+from bench.data.tables.lists import both_sides, counts_rows, numbers_in, read_list, refuse_empty
 from bench.data.tables.table_files import text_lines
-from bench.data.vocabulary import IMAGE_SUFFIX, names_side, squashed
+from bench.data.vocabulary import IMAGE_SUFFIX
 from bench.errors import InputError
 
-_FOLD_NAME = re.compile(r"(cv|k)?folds?(id|no|number|index)?|split|set")
 _WORD = re.compile(r"[^\s,;|\"]+")
-_MOST_FOLDS = 100
-_HEAD_ROWS = 20
+_HEAD_ROWS, _RAGGED_ROWS = 20, 20_000
+_KINDS = {"same.txt": 1, "diff.txt": 0}
+_CACHED_BYTES = 2**22
+# What a bare number means of the score file, where the list is its key.
+_OF_SCORES = ("--ignore", "--group", "pair", "people", "attack")
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,24 +38,28 @@ class PairList:
     """``n`` pairs.
 
     Attributes:
-        names: Each face that the list mentions, as it is written there.
+        names: Each face or template that the list mentions, as it is written there.
         sides: ``(2, n)`` positions in ``names``.
         same: Whether each pair is of one person; None if the list does not say.
         fold: Each pair's fold, from 0; None if the list has no folds.
         group: Each pair's group, as text; None if the list has none.
+        notes: How it was read, and which flags meant something to it.
+        ways_out: The flags to follow ``same`` whatever else says, and to do without it. None once
+            the user has given the first.
     """
 
     names: Array
     sides: Array
     same: Array | None
-    fold: Array | None = None
-    group: Array | None = None
+    fold: Array | None
+    group: Array | None
+    notes: Draft
+    ways_out: tuple[str, str] | None
 
 
-def read_pairs(path: Path, encoding: str | None = None) -> PairList:
+def read_pairs(path: Path, options: ReadOptions = AS_FOUND, is_key: bool = False) -> PairList:
     if not path.exists():
         raise InputError(f"There is no pair list at {path}: name one with --pairs FILE.")
-    encoding = ReadOptions(encoding=encoding).encoding  # refuses an unknown one
     with about(path):
         if path.suffix.lower() in (".bin", ".pkl", ".pickle"):
             raise InputError(
@@ -54,39 +67,94 @@ def read_pairs(path: Path, encoding: str | None = None) -> PairList:
                 "code. If you trust it, unpack it into photos and a list: docs/guides/pairs.md "
                 "has the few lines that do so."
             )
-        if _is_lfw(path, encoding):
-            return _from_lfw(text_lines(path, encoding))
-        return _from_table(read_list(path, encoding)[0])
+        # A run asks for its list several times, and the longest take a while to read.
+        if path.is_file() and (about_it := path.stat()).st_size > _CACHED_BYTES:
+            return _cached(path.resolve(), options, is_key, about_it.st_size, about_it.st_mtime_ns)
+        return _read(path, options, is_key)
 
 
-def _lfw_names(cells: list[str]) -> tuple[str, str] | None:
-    """The two photos of ``name 1 4`` or of ``name 1 other 2``."""
+def _read(path: Path, options: ReadOptions, is_key: bool, *_version: int) -> PairList:
+    if path.is_dir():
+        columns, how = _from_folders(path, options), "Read same.txt and diff.txt of each fold."
+    elif _is_lfw(path, options.encoding):
+        columns, how = _from_lfw(text_lines(path, options.encoding)), "Read LFW's form."
+    else:
+        columns, how = read_list(path, options)
+        columns = _from_line_pairs(columns) or columns
+    roles = PairRoles(columns, options, how, "pairs", PAIR_ROLES, _OF_SCORES * is_key)
+    for column in (sides := roles.find_pair(is_needed=True)):
+        refuse_empty(column)
+    scored = [
+        c for c in roles.of_kind("number") if c.has_fractions and names_score(c.name) is not False
+    ]
+    truth = find_truth(roles, [column.values() for column in scored[:20]], of_scores=False)
+    if fold := None if is_key else roles.find_fold():
+        refuse_empty(fold)
+    roles.close()
+    sources = [truth.flag] if truth.flag else list(truth.sides)
+    role = "people" if not truth.flag else "same"
+    role = "different" if truth.flag and flag_meaning(truth.flag.name) == "different" else role
+    is_stated = roles.stated & {"same", "different", "people"} or not sources
+    group = roles.one("group")
+    found = PairList(
+        *both_sides(sides),
+        truth.same,
+        fold.coded[1] if fold and fold.distinct > 1 else None,
+        np.take(group.coded[0].astype(str), group.coded[1]) if group else None,
+        roles.draft,
+        None if is_stated else (roles.offer(role, *sources), roles.ignoring(*sources)),
+    )
+    del columns, roles, sides, scored, truth, sources, column
+    pa.default_memory_pool().release_unused()
+    return found
+
+
+_cached = functools.lru_cache(maxsize=2)(_read)
+
+
+def _table(rows: list[tuple[object, ...]]) -> list[Column]:
+    """Two names, and perhaps a flag and a fold."""
+    named = zip(("photo1", "photo2", "same", "fold"), zip(*rows, strict=True), strict=False)
+    return [
+        Column(name, pa.chunked_array([list(map(str, cells))]), number)
+        for number, (name, cells) in enumerate(named, start=1)
+    ]
+
+
+def _lfw_pair(cells: list[str]) -> tuple[str, str, int] | None:
+    """The two photos of ``name 1 4`` or of ``name 1 other 2``, and 1 for one person."""
     if len(cells) == 3:
         cells = [*cells[:2], cells[0], cells[2]]
-    if len(cells) != 4 or [cell.isdecimal() for cell in cells] != [False, True, False, True]:
+    if len(cells) != 4 or not (cells[1].isdecimal() and cells[3].isdecimal()):
         return None
     first, second = (f"{cells[n]}/{cells[n]}_{int(cells[n + 1]):04d}" for n in (0, 2))
-    return first, second
+    return first, second, int(cells[0] == cells[2])
 
 
 def _is_lfw(path: Path, encoding: str | None) -> bool:
-    """LFW's rows differ in length, so it is no table."""
-    lines = islice(text_lines(path, encoding), _HEAD_ROWS) if format_of(path) == "text" else ()
-    head = [_WORD.findall(line[:1000]) for _, line in lines]
-    rows = [row for row in head if _lfw_names(row)]
+    """Its rows have three cells or four. A list of one kind of pair must show it by its names."""
+    lines = islice(text_lines(path, encoding), _RAGGED_ROWS) if format_of(path) == "text" else ()
+    every = [_WORD.findall(line[:1000]) for _, line in lines]
+    rows = [row for row in every if _lfw_pair(row)]
+    if (
+        len(rows) > 0.8 * len(every)
+        and np.bincount(list(map(len, rows)), minlength=5)[3:].min() > len(rows) / 50
+    ):
+        return len(rows) > 2
+    head = [row for row in every[:_HEAD_ROWS] if _lfw_pair(row)]
+    head = [row for row in head if not any(map(str.isdecimal, row[:-1:2]))]
     # A plain list can look alike, with its flag and its fold after each name.
-    is_plain = any("0" in row or IMAGE_SUFFIX.search(row[0]) for row in rows)
-    return 2 * len(rows) > len(head) and not is_plain
+    is_plain = any("0" in row or IMAGE_SUFFIX.search(row[0]) for row in head)
+    return 2 * len(head) > len(every[:_HEAD_ROWS]) and not is_plain
 
 
-def _from_lfw(lines: Iterable[tuple[int, str]]) -> PairList:
-    names, same, stated = [], [], []
+def _from_lfw(lines: Iterable[tuple[int, str]]) -> list[Column]:
+    rows, stated = list[tuple[object, ...]](), []
     for number, line in lines:
         cells = _WORD.findall(line)
-        if pair := _lfw_names(cells):
-            names.append(pair)
-            same.append(len(cells) == 3 or cells[0] == cells[2])
-        elif names and not cells[0].startswith("#"):
+        if pair := _lfw_pair(cells):
+            rows.append(pair)
+        elif rows and not cells[0].startswith("#"):
             raise InputError(
                 f"Line {number} is {quoted(' '.join(cells))}, where LFW's form has a name "
                 "and two numbers, or a name, a number, a name and a number. Mend it."
@@ -94,68 +162,96 @@ def _from_lfw(lines: Iterable[tuple[int, str]]) -> PairList:
         elif all(map(str.isdecimal, cells)):
             stated = list(map(int, cells))
     folds, size = [1, 0, *stated][-2:] if len(stated) != 1 else [1, *stated]
-    if stated and len(names) != 2 * folds * size:
+    if stated and len(rows) != 2 * folds * size:
         raise InputError(
-            f"Its first line promises {2 * folds * size:,} pairs, and it has {len(names):,}. "
+            f"Its first line promises {2 * folds * size:,} pairs, and it has {len(rows):,}. "
             "Restore the others, or delete that line to have folds made."
         )
-    distinct, sides = np.unique(np.array(names).T.ravel(), return_inverse=True)
-    fold = np.arange(len(names)) // (2 * size) if folds > 1 else None
-    return PairList(distinct, sides.reshape(2, -1), np.array(same), fold)
+    return _table([(*row, n // (2 * size)) for n, row in enumerate(rows)] if folds > 1 else rows)
 
 
-def _from_table(columns: list[Column]) -> PairList:
-    left = [c for c in columns if not c.has_fractions]
-    if len(left) > 3 or (len(left) == 3 and not (left[1].is_numeric or left[2].is_numeric)):
-        left = [column for column in left if not counts_rows(column)]
-    if len(left) == 2 and left[1].is_numeric and not left[0].is_numeric:
-        return _from_line_pairs(*left)
-
-    def take(found: list[Column]) -> Column | None:
-        if found:
-            left.remove(found[0])
-        return found[0] if found else None
-
-    fold = take([c for c in left if _FOLD_NAME.fullmatch(squashed(c.name))])
-    group = take([c for c in left if c.meaning == "group"])
-    flags = find_flags(left)
-    take([flags[0]] if flags else [])
-    if len(left) > 2 and not fold:
-        few = [c for c in left if c.is_numeric and c.distinct <= _MOST_FOLDS]
-        fold = take(few if len(few) == 1 and not few[0].name else [])
-    choices = [c for c in left if c.kind == "file"], [c for c in left if names_side(c.name)]
-    faces = next((choice for choice in choices if len(choice) == 2), left)
-    if len(faces) != 2:
-        raise InputError(
-            "A pair list needs two columns of names and one that says same or different (1 or 0), "
-            f"and may have 'fold' and 'group'. Left as names here: "
-            f"{titles(faces) or 'nothing'}."
-        )
-    for column in (*faces, *([fold] if fold else [])):
-        texts, rows = column.coded
-        if "" in texts:
-            row = int(np.argmax((texts == "")[rows]))
-            raise InputError(f"{column.holding(row)}: fill it in, or delete the row.")
-    (first, in_first), (second, in_second) = (column.coded for column in faces)
-    names, position = np.unique(np.append(first, second).astype(str), return_inverse=True)
-    sides = np.array([position[in_first], position[len(first) + in_second]], np.int32)
-    return PairList(
-        names,
-        sides,
-        flags[1] if flags else None,
-        fold.coded[1] if fold and fold.distinct > 1 else None,
-        np.take(group.coded[0].astype(str), group.coded[1]) if group else None,
-    )
-
-
-def _from_line_pairs(name: Column, flag: Column) -> PairList:
-    """CALFW's and CPLFW's form: a face on each line, with 0 for a pair of two people."""
-    marks, (names, rows) = numbers_in(flag), name.coded
+def _from_line_pairs(columns: list[Column]) -> list[Column] | None:
+    """A face on each line. In CALFW's and CPLFW's form, a 0 beside it marks two people."""
+    columns = [c for c in columns if len(columns) == 1 or not (c.is_numeric and counts_rows(c))]
+    names = [column for column in columns if len(columns) == 1 or not column.is_numeric]
+    if len(names) != 1 or len(columns) > 2:
+        return None
+    [name], rest = names, [column for column in columns if column not in names]
+    marks = numbers_in(rest[0]) if rest else np.zeros(len(name))
     unequal = np.flatnonzero(marks[:-1:2] != marks[1::2])
     if len(unequal) or len(marks) % 2:
         row = 2 * unequal[0] + 1 if len(unequal) else len(marks) - 1
         raise InputError(
-            f"{flag.holding(row)}. With one name on a line, each two lines are a pair and "
-            "carry the same number. Otherwise write two names and a flag on each line."
+            f"{(rest or names)[0].holding(row)}. With one name on a line, each two lines are "
+            "a pair, and carry the same number if any. Otherwise write two names on each line."
         )
-    return PairList(names.astype(str), rows.reshape(-1, 2).T, marks[::2] > 0)
+    flags = [(marks[::2] > 0).astype(int)] * len(rest)
+    return _table(list(zip(name.texts[::2], name.texts[1::2], *flags, strict=True)))
+
+
+def _from_folders(folder: Path, options: ReadOptions) -> list[Column]:
+    """CFP's form: a folder for each fold, whose files hold numbers from the lists of photos."""
+    inner = sorted(filter(Path.is_dir, folder.iterdir()), key=lambda one: natural_key(one.name))
+    folds = [one for one in (folder, *inner) if any((one / name).exists() for name in _KINDS)]
+    if not folds:
+        deeper = sorted({str(file.parent.parent) for file in folder.glob("**/same.txt")})
+        raise InputError(
+            "A folder of pairs has same.txt and diff.txt in a folder for each fold, as CFP's "
+            "Protocol/Split/FP does." + f" Pass one of {listed(deeper)}." * bool(deeper)
+        )
+    plain = ReadOptions(encoding=options.encoding)
+    photos, rows = _numbered_photos(folder.resolve(), plain), list[tuple[object, ...]]()
+    for fold, one in enumerate(folds):
+        for name, same in _KINDS.items():
+            with about((one / name).relative_to(folder)):
+                sides = read_list(one / name, plain)[0]
+                if len(sides) != 2:
+                    raise InputError("Each line must have two photos, or their numbers.")
+                both = map(_photos_meant, sides, photos)
+                rows += [(*two, same, fold) for two in zip(*both, strict=True)]
+    return _table(rows)
+
+
+def _numbered_photos(folder: Path, options: ReadOptions) -> list[dict[str, str]]:
+    """For each side, the photos by number: under FP, Pair_list_F.txt and Pair_list_P.txt."""
+    above = (folder, *folder.parents[:4])
+    found = {file.stem[10:]: file for one in above[::-1] for file in one.glob("Pair_list_*.txt")}
+    kinds = (one.name for one in above if len(one.name) == 2 and set(one.name) <= found.keys())
+    sides = []
+    for kind in next(kinds, [*found] * 2 if len(found) == 1 else ""):
+        with about(found[kind].name):
+            lines = [
+                line.split(maxsplit=1) for _, line in text_lines(found[kind], options.encoding)
+            ]
+            sides.append({cells[0]: cells[-1].strip() for cells in lines})
+    return sides or [{}, {}]
+
+
+def _photos_meant(column: Column, photos: dict[str, str]) -> list[str]:
+    cells = column.texts.tolist()
+    if column.is_numeric and (odd := [n for n, cell in enumerate(cells) if cell not in photos]):
+        raise InputError(
+            f"{column.holding(odd[0])}, which is the number of no photo. The numbers come from "
+            "lists in a folder above: under FP, from Pair_list_F.txt and Pair_list_P.txt."
+        )
+    return [photos.get(cell, cell) for cell in cells]
+
+
+def flags_heeded(path: Path, options: ReadOptions, after_table: bool) -> ReadOptions:
+    """Those of the flags that are for this list. ``after_table``: bare numbers are another's."""
+    own = {"header": None} if after_table else {}
+    for name in ("ignore", "group", "column"):
+        is_other = re.compile(r"[\d-]+" if after_table else "").fullmatch
+        own[name] = [text for text in getattr(options, name) if not is_other(text)]
+    options = replace(options, **own)
+    if not (options.ignore or options.group or options.column):
+        return options
+    heeded = read_pairs(path, options).notes.heeded
+    return replace(
+        options,
+        **{
+            n: [t for t in getattr(options, n) if f"--{n} {t}" in heeded]
+            for n in own
+            if n != "header"
+        },
+    )

@@ -1,8 +1,7 @@
-"""Scores that another system gave to pairs: a table of them, or one file for each kind."""
+"""Scores that other systems gave to pairs: a table, with a key or not, or a file of each kind."""
 
-import re
-from dataclasses import dataclass, field
-from itertools import combinations
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,208 +10,212 @@ import pyarrow as pa
 
 from bench.arrays import Array
 from bench.data.array_files import read_npy
-from bench.data.labels import doubts, spelled
-from bench.data.messages import Guess, about, guesses_in, quoted
-from bench.data.tables.column import PART_ROWS, Column, titles
-from bench.data.tables.lists import counts_rows, find_flags, names_flags, numbers_in, read_list
-from bench.data.vocabulary import IMAGE_SUFFIX, squashed
-from bench.errors import InputError, nearest
+from bench.data.labels import folded
+from bench.data.messages import about, counted, guesses_in
+from bench.data.options import AS_FOUND, PAIR_ROLES, SCORE_ROLES, ReadOptions, idle_flags
+from bench.data.pair_lists import PairList, read_pairs
+from bench.data.roles.pair_rows import PairRoles
+from bench.data.roles.score_columns import are_distances, check_guessed, find_scores
+from bench.data.roles.truth import Truth, find_truth, people_in_names
+from bench.data.score_keys import answers
+from bench.data.tables.column import PART_ROWS, Column
+from bench.data.tables.lists import Coded, both_sides, counts_rows, flags_in, read_list
+from bench.errors import InputError
 
-_DISTANCE_NAME = re.compile(r"dist|dissim|euclid|^l[12]$")
-_SIMILARITY_NAME = re.compile(r"similar|^(cos(ine)?)?sim$")
-_SCORE_NAME = re.compile(rf"score|^cos(ine)?$|{_DISTANCE_NAME.pattern}|{_SIMILARITY_NAME.pattern}")
-_PERSON_NAMES = (
-    r"subject|person|identity|individual",
-    r"id\d?$|^id|label|class|name",
-    "claim|real",
-)
-# By their number of columns, where Bob's files have the claimed and the real identity.
-_BOB = {4: (1, 2), 5: (1, 3)}
-_MOST_GROUPS = 50
-
-# Distinct texts, and positions among them.
-Coded = tuple[Array, Array]
+_OF_KEY = ("same", "different", "fold")
 
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """``n`` pairs, with NaN for a comparison that failed.
+    """One system's ``n`` pairs, with NaN for a comparison that failed.
 
     Attributes:
-        is_distance: What the name of the scores' column says, if it does.
         people: Labels, and ``(2, n)`` positions among them.
+        names: Those of the two faces, in the same form.
+        groups: The first of ``grouped_by``, or else the column ``group``.
         keys: A number for each pair that depends on the names in its row alone.
         guesses: The sentences of ``reading`` that rest on a look at the values.
+        attributes: As those of ``Faces``, with a value for each pair.
     """
 
     values: Array
     same: Array
     reading: list[str] = field(default_factory=list)
-    is_distance: bool | None = None
+    is_distance: bool = False
     people: Coded | None = None
     groups: Coded | None = None
     keys: Array | None = None
     guesses: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    names: Coded | None = None
+    attributes: dict[str, Array] = field(default_factory=dict)
+    grouped_by: tuple[str, ...] = ()
 
 
-def read_scores(
-    path: Path, impostors: Path | None = None, group: str | None = None, encoding: str | None = None
-) -> Scores:
-    """With ``impostors``, ``path`` holds the genuine scores."""
-    if impostors is None:
-        with about(path):
-            scores = _from_table(*read_list(path, encoding), group)
+def read_systems(
+    files: Mapping[str, Path],
+    impostors: Sequence[Path] = (),
+    options: ReadOptions = AS_FOUND,
+    key: Path | None = None,
+    skip_missing: bool = False,
+) -> Iterator[tuple[str, Scores]]:
+    """Each system under its file's name, or its column's where a file has several.
+
+    ``impostors`` has a file for each of ``files``, which then hold the genuine scores.
+    """
+    if impostors and len(impostors) != len(files):
+        raise InputError("Give one --impostors file for each --scores file, in the same order.")
+    if impostors and (options.group or key):
+        flag = "--pairs" if key else "--group"
+        raise InputError(
+            f"{flag} needs both kinds of pair in one file, so --impostors cannot apply."
+        )
+    listing = key and read_pairs(key, replace(options, header=None, group=()), is_key=True)
+    heeded = set(listing.notes.heeded) if listing else set()
+    for at, (name, path) in enumerate(files.items()):
+        if impostors:
+            found = _from_two(Path(path), Path(impostors[at]), options, heeded)
+        else:
+            with about(path):
+                found = _from_table(Path(path), options, heeded, listing, skip_missing)
         pa.default_memory_pool().release_unused()  # the text took more than the scores do
-        return scores
-    if group:
-        raise InputError("--group needs one table with the scores, the flags and that column.")
-    (own, name), (others, _) = (_of_one_kind(one, encoding) for one in (path, impostors))
+        if at == len(files) - 1:
+            idle_flags(vars(options), heeded)
+        for title, scores in found.items():
+            yield name if len(found) == 1 else f"{name}: " * (len(files) > 1) + title, scores
+        del found, scores
+
+
+def _roles(path: Path, options: ReadOptions, has_key: bool = False) -> PairRoles:
+    if path.suffix.lower() == ".npy":
+        values = read_npy(path)
+        if values.dtype.kind not in "iuf" or np.squeeze(values).ndim > 1 or not values.size:
+            raise InputError(f"It holds {values.dtype} {values.shape}, not a list of scores.")
+        columns = [Column("", pa.chunked_array([np.asarray(values, float).ravel()]), 1)]
+        how = f"Read {counted(values.size, 'number')}."
+    else:
+        columns, how = read_list(path, options)
+    roles = [role for role in (*PAIR_ROLES, *SCORE_ROLES) if not (has_key and role in _OF_KEY)]
+    return PairRoles(columns, options, how, roles=roles)
+
+
+def _from_table(
+    path: Path, options: ReadOptions, heeded: set[str], key: PairList | None, skip_missing: bool
+) -> dict[str, Scores]:
+    roles = _roles(path, options, key is not None)
+    if missing := [text for text in options.group if f"--group {text}" not in roles.draft.heeded]:
+        roles.called(missing[0], "--group")
+    scores, kept = find_scores(roles), None
+    if key is None:
+        truth = find_truth(roles, list(scores.values()), of_scores=True)
+    else:
+        kept, same = answers(roles, key, skip_missing)
+        own = find_truth(roles, list(scores.values()), of_scores=False)
+        if own.same is not None and (odd := (own.same != same) & kept).any():
+            sources = [own.flag] if own.flag else own.sides
+            raise InputError(
+                f"{sources[0].holding(int(odd.argmax()))}, but --pairs disagrees, on "
+                f"{counted(odd.sum(), 'pair')} in all. To follow it, pass "
+                f"{roles.ignoring(*sources)}."
+            )
+        # Rows that are left out must not sway what is found in the others.
+        scores = {column: np.where(kept, values, np.nan) for column, values in scores.items()}
+        people = own if own.people else people_in_names(roles, same) if kept.all() else None
+        truth = (people or Truth())._replace(same=same, flag=None)
+        roles.draft.reading += [type(line)(f"--pairs: {line}") for line in key.notes.reading]
+    heeded |= roles.draft.heeded
+    rows = slice(None) if kept is None or kept.all() else kept
+    return _systems(roles, scores, truth, _pairs(roles, truth, rows), rows)
+
+
+def _pairs(roles: PairRoles, truth: Truth, rows: Array | slice) -> Scores:
+    """All that the systems of a table share."""
+
+    def among(coded: Coded | None) -> Coded | None:
+        return coded and (coded[0], coded[1][..., rows])
+
+    assert truth.same is not None
+    are_files = truth.sides and truth.sides[0].kind == "file"
+    sides, group = list(truth.sides) if are_files else roles.find_pair(False), roles.one("group")
+    names, people = among(both_sides(sides) if sides else None), among(truth.people)
     return Scores(
-        np.concatenate([own, others]),
-        np.repeat([True, False], [len(own), len(others)]),
-        [f"Read {len(own):,} genuine scores, and {len(others):,} of impostors ({impostors.name})."],
-        _is_distance(name),
+        np.empty(0),
+        truth.same[rows],
+        people=people,
+        names=names,
+        groups=among(group.coded if group else None),
+        keys=_keys(named) if (named := names or people) else None,
     )
 
 
-def _is_distance(name: str) -> bool | None:
-    if _DISTANCE_NAME.search(squashed(name)):
-        return True
-    return False if _SIMILARITY_NAME.search(squashed(name)) else None
+def _systems(
+    roles: PairRoles,
+    scores: dict[Column, Array],
+    truth: Truth,
+    pairs: Scores,
+    rows: Array | slice = slice(None),
+) -> dict[str, Scores]:
+    """How the file was read is told with its first system."""
+    check_guessed(roles, scores, truth)
+    distances, notes, found = are_distances(roles, scores, truth), roles.draft, dict[str, Scores]()
+    roles.close()
+    attributes = {name: values[rows] for name, values in notes.attributes.items()}
+    pairs = replace(pairs, attributes=attributes, grouped_by=tuple(notes.grouped_by))
+    for column, values in scores.items():
+        own = replace(pairs, values=values[rows], is_distance=distances[column])
+        if not found:
+            own = replace(
+                own,
+                reading=[*map(str, notes.reading)],
+                guesses=guesses_in(notes.reading),
+                warnings=tuple(notes.warnings),
+            )
+        is_unnamed = column.is_nameless or column.name in found
+        found[f"column {column.number}" if is_unnamed else column.name] = own
+    return found
 
 
-def _of_one_kind(path: Path, encoding: str | None) -> tuple[Array, str]:
+def _from_two(
+    genuine: Path, impostors: Path, options: ReadOptions, heeded: set[str]
+) -> dict[str, Scores]:
+    (roles, own), (_, others) = (_of_one_kind(one, options, heeded) for one in (genuine, impostors))
+    with about(genuine):
+        if len(own) + len(others) > 2 and [c.name for c in own] != [c.name for c in others]:
+            raise InputError(f"It does not have the same columns of scores as {impostors.name}.")
+        sizes = [len(next(iter(one.values()))) for one in (own, others)]
+        same = np.repeat([True, False], sizes)
+        scores = {
+            c: np.append(own.pop(c), others.pop(d)) for c, d in zip([*own], [*others], strict=True)
+        }
+        roles.hold(list(roles.free))  # they have rows for the genuine pairs only
+        roles.draft.reading.append(f"Read {sizes[1]:,} scores of impostors ({impostors.name}).")
+        return _systems(roles, scores, Truth(same), Scores(np.empty(0), same))
+
+
+def _of_one_kind(
+    path: Path, options: ReadOptions, heeded: set[str]
+) -> tuple[PairRoles, dict[Column, Array]]:
     with about(path):
-        if path.suffix.lower() == ".npy":
-            values = read_npy(path)
-            if values.dtype.kind not in "iuf" or np.squeeze(values).ndim > 1:
-                raise InputError(f"It holds {values.dtype} {values.shape}, not a list of scores.")
-            return np.array(values, float).ravel(), ""
-        every, _ = read_list(path, encoding)
-        columns = [column for column in every if not counts_rows(column)]
-        column = _score_column(columns or every)
-        others = [other for other in columns if other is not column]
-        if others and not (column.has_fractions or column.name) and len(every) == 2:
+        roles = _roles(path, options)
+        is_whole = [c.is_whole and not (c.name or counts_rows(c)) for c in roles.free]
+        if is_whole == [True, True] and len(roles.every) == 2:
             raise InputError("Its commas could be separators or decimal marks: use decimal points.")
-        flags = find_flags(others)
-        if flags and np.ptp(flags[1] * 1):
-            raise InputError(f"It has both kinds of pair, by {flags[0].title}: drop --impostors.")
-        return numbers_in(column), column.name
+        scores = find_scores(roles)
+        for flag in (c for c in roles.flags if c in roles.free and np.ptp(flags_in(c) * 1)):
+            raise InputError(
+                f"By {flag.title}, it has both kinds of pair. Drop --impostors, or if that column "
+                f"says something else, pass {roles.ignoring(flag)}."
+            )
+        heeded |= roles.draft.heeded
+        return roles, scores
 
 
-def _score_column(columns: list[Column]) -> Column:
-    numeric = [column for column in columns if column.is_numeric]
-    named = [column for column in numeric if _SCORE_NAME.search(squashed(column.name))]
-    found = named or [column for column in numeric if column.has_fractions] or numeric
-    if len(found) != 1:
-        what = titles(found) or "no column"
-        raise InputError(
-            f"The scores could be in {what}. Give each system a file with one column called "
-            "'score', and write numbers with decimal points."
-        )
-    return found[0]
-
-
-def _from_table(columns: list[Column], how: str, group_name: str | None) -> Scores:
-    left = [column for column in columns if len(columns) < 3 or not counts_rows(column)]
-    if len(left) > _MOST_GROUPS or sum(column.has_fractions for column in left) > 10:
-        raise InputError("It has too many numbers in a row for scores. Embeddings go to --data.")
-    group = _group_column(left, group_name)
-    left = [column for column in left if column is not group]
-    is_bob = len(columns) in _BOB and not columns[0].name and left[-1].is_numeric
-    claimed = [columns[n - 1] for n in _BOB[len(columns)]] if is_bob else []
-    is_numbered = all(column.is_numeric for column in claimed)
-    flags = find_flags(column for column in left if not (is_numbered and column in claimed))
-    left = [column for column in left if not flags or column is not flags[0]]
-    score = (
-        left[-1]
-        if is_bob and not any(column.has_fractions for column in left)
-        else _score_column(left)
+def _keys(names: Coded) -> Array:
+    texts, sides = names
+    hashes = pd.util.hash_array(
+        np.array(list(map(folded, texts.tolist())), object), categorize=False
     )
-    left.remove(score)
-
-    same = flags[1] if flags and (np.ptp(flags[1] * 1) or not claimed) else None
-    sides, people = _people(left, claimed, same)
-    if same is None and people is None:
-        raise InputError(
-            "Nothing in it says which pairs are of one person. Add a column 'same' (1 or 0) or "
-            "'person1' and 'person2', or give the other kind of score with --impostors FILE."
-        )
-    found = [f"scores in {score.title}"]
-    found += [f"same or different in {flags[0].title}"] if flags and same is not None else []
-    found += [f"people in {sides[0].title} and {sides[1].title}"] if people else []
-    found += [f"groups in {group.title}"] if group else []
-    is_named = _SCORE_NAME.search(squashed(score.name)) and (
-        names_flags(flags[0].name) if flags and same is not None else sides[0].name
-    )
-    reading = [how, (str if is_named else Guess)(f"Found {', '.join(found)}.")]
-    reading += map(Guess, doubts(people[0].tolist()) if people else ())
-    unused = [c for c in left if c not in sides and c.name and c.distinct <= _MOST_GROUPS]
-    if unused and not group:
-        reading.append(f"--group could take {titles(unused)}.")
-    named = sides if people else [c for c in left if not c.is_numeric and c not in unused]
-    return Scores(
-        numbers_in(score),
-        people[1][0] == people[1][1] if people else np.asarray(same),
-        list(map(str, reading)),
-        _is_distance(score.name),
-        people,
-        group.coded if group else None,
-        _keys(named) if len(named) > 1 else None,
-        guesses_in(reading),
-    )
-
-
-def _keys(names: list[Column]) -> Array:
-    keys = np.zeros(len(names[0]), np.uint64)
-    for texts, rows in (column.coded for column in names):
-        hashes = pd.util.hash_array(texts, categorize=False)
-        for start in range(0, len(rows), PART_ROWS):
-            keys[start : start + PART_ROWS] += hashes[rows[start : start + PART_ROWS]]
+    keys = np.empty(sides.shape[1], np.uint64)
+    for start in range(0, len(keys), PART_ROWS):
+        keys[start : start + PART_ROWS] = hashes[sides[:, start : start + PART_ROWS]].sum(axis=0)
     return keys
-
-
-def _group_column(columns: list[Column], name: str | None) -> Column | None:
-    if name is None:
-        return next((column for column in columns if column.meaning == "group"), None)
-    for column in columns:
-        if squashed(name) in (squashed(column.name), str(column.number)):
-            return column
-    raise InputError(f"It has no column {quoted(name)}. {nearest(name, [c.name for c in columns])}")
-
-
-def _people(
-    columns: list[Column], claimed: list[Column], same: Array | None
-) -> tuple[list[Column], Coded | None]:
-    """Two columns that are equal just where a pair is of one person, and the people in them."""
-    choices = [claimed] if claimed else []
-    for pattern in _PERSON_NAMES:
-        named = [column for column in columns if re.search(pattern, squashed(column.name))]
-        choices += [named] * (len(named) == 2)
-    if same is not None or len(columns) == 2:
-        choices += map(list, combinations(columns[:8], 2))
-    for sides in choices:
-        (first, in_first), (second, in_second) = (column.coded for column in sides)
-        texts = np.append(first, second)
-        if all(column.kind == "file" for column in sides):
-            if same is None:  # a guess at the people in file names needs flags to check it
-                continue
-            texts = np.array([_person_in(text) for text in texts], object)
-        if not all(map(str.isascii, texts)):
-            texts = spelled(texts.tolist())
-        labels, position = np.unique(texts, return_inverse=True)
-        position = position.astype(np.int32)
-        people = np.array([position[in_first], position[len(first) :][in_second]])
-        equal = people[0] == people[1]
-        if "" in labels and same is None:
-            side, row = np.argwhere(people == 0)[0]
-            raise InputError(f"{sides[side].holding(row)}: name the person, or delete the row.")
-        if "" not in labels and (equal.any() if same is None else np.array_equal(equal, same)):
-            return sides, (labels.astype(str), people)
-    return [], None
-
-
-def _person_in(path: str) -> str:
-    *folders, name = re.split(r"[/\\]", IMAGE_SUFFIX.sub("", path))
-    stem = re.fullmatch(r"(.+)[_-]\d+", name)
-    return folders[-1] if folders else stem[1] if stem else name

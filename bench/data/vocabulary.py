@@ -27,10 +27,10 @@ _MEANINGS = {
     "split": "split splits set subset partition usage",
     "camera": "camera cameras cam cams camera_id camera_ids cam_id cam_ids",
     "track": "track tracks track_id tracklet tracklet_id video video_id",
-    "frame": "frame frames frame_id frame_number frame_no frame_index frame_idx",
+    "frame": "frame frames frame_id frame_number frame_num frame_no frame_index frame_idx",
     "group": "group groups group_id",
-    "template": "template templates template_id template_ids",
-    "media": "media medium media_id media_ids sighting_id",
+    "template": "template templates template_id template_ids tid tids",
+    "media": "media medium medias media_id media_ids sighting_id mid mids",
     "quality": "quality qualities quality_score face_quality faceness faceness_score",
     "landmarks": "landmarks landmark keypoints kps kpss",
     "features": "embedding embeddings emb embs feature features feat feats vector vectors "
@@ -75,7 +75,7 @@ MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", "inf", "-in
 MISSING |= {"#div/0!", "#value!", "#num!", "#ref!", "#name?"}
 _SIDE = re.compile(
     r"(name|im(g|age)|file(name)?|path|photo|face|id|person|template)[12ab]"
-    r"|left|right|first|second|a|b|probe|reference|query|gallery"
+    r"|left|right|first|second|a|b|probe|reference|query|gallery|enroll?(ment)?(id)?|test(id)?"
 )
 
 

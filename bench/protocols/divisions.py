@@ -197,6 +197,9 @@ def video(
     train_end = gallery_sizes(train, photos)[person]
     test_start = gallery_sizes(not_tested, photos)[person]
     time = faces.columns["frame"][rows] if "frame" in faces.columns else rows
+    if order == "time" and np.isnan(time).any():
+        still = faces.name_of(rows[np.isnan(time).argmax()])
+        raise InputError(f"{still} has no frame number. Fill it in, or give order='random'.")
     rng = np.random.default_rng(random_state)
     splits = []
     for _ in range(repeats):

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from posixpath import dirname
 from typing import Annotated, Literal
 
 import numpy as np
@@ -10,8 +11,10 @@ from pydantic import Field
 from bench.arrays import Array
 from bench.data.faces import Faces
 from bench.data.formats import path_meant
-from bench.data.messages import about, counted, listed
-from bench.data.name_matching import rows_named
+from bench.data.joining import has_labels
+from bench.data.messages import about, counted, guesses_in, listed
+from bench.data.name_matching import found_among, rows_named, templates_named
+from bench.data.options import ReadOptions, idle_flags
 from bench.data.pair_lists import PairList, read_pairs
 from bench.errors import InputError
 from bench.protocols.pair_folds import PairSplit
@@ -22,6 +25,7 @@ from bench.registry import protocol
 
 _FOLDS = 10
 _MOST_LISTED = 20
+_Texts = str | tuple[str, ...]
 
 
 @protocol
@@ -32,22 +36,30 @@ def pairs(
     folds: Annotated[int, Field(ge=2, le=100)] | None = None,
     missing: Literal["error", "skip"] = "error",
     encoding: str | None = None,
+    header: bool | None = None,
+    column: _Texts = (),
+    ignore: _Texts = (),
+    group: _Texts = (),
+    match_case: bool = False,
 ) -> list[Split]:
     """The pairs that a file lists are judged same or different, fold by fold.
 
-    ``folds`` makes that many, in place of the file's own or the usual ten.
+    ``folds`` makes that many, in place of the file's own or the usual ten. The arguments from
+    ``encoding`` on are the reading flags, for the list.
     """
-    path = path_meant(file) or Path(file)
-    found = read_pairs(path, encoding)
+    flags = {"column": column, "ignore": ignore, "group": group, "match_case": match_case}
+    path, found = list_at(file, encoding=encoding, header=header, **flags)
     with about(path):
+        idle_flags(flags, found.notes.heeded)
         rows, templates = _rows(faces, found)
         sides = rows[found.sides]
         present = sides.min(axis=0) >= 0
-        remarks = _absent(found.names[rows < 0], present, missing, faces)
-        sides = sides[:, present]
+        remarks = [*guesses_in(found.notes.reading), *found.notes.warnings]
+        remarks += _absent(found, rows, present, missing, faces)
+        sides = sides if present.all() else sides[:, present]
         labelled = faces.person[sides[0]] == faces.person[sides[1]]
         same = labelled if found.same is None else found.same[present]
-        remarks += _disagreement(same, labelled, stated=found.same is not None)
+        remarks += _disagreement(faces, found, sides, same, labelled)
         identity = _linked(faces.person[sides[:, same]], len(faces))[faces.person]
         if found.fold is None or folds:
             # Folds are cut before anything is skipped, so that they never shift.
@@ -56,12 +68,14 @@ def pairs(
             fold = _made_folds(kinds, present, identity[sides], folds)
         else:
             fold = found.fold[present]
-        fold = np.unique(fold, return_inverse=True)[1]
+        fold = (np.cumsum(np.bincount(fold) > 0, dtype=np.int32) - 1)[fold]
         if not fold.max():
             raise InputError("Only one fold has pairs, and its threshold must come from another.")
-    used = np.unique(sides)
-    if templates:
-        used = np.flatnonzero(np.isin(first_photos(faces, np.arange(len(faces))), used))
+    is_used = np.zeros(len(faces), bool)
+    is_used[sides] = True
+    used = np.flatnonzero(
+        is_used[first_photos(faces, np.arange(len(faces)))] if templates else is_used
+    )
     whose = "made" if found.fold is None or folds else "given"
     summary = (
         f"{len(same):,} pairs of {'templates' if templates else 'photos'} from {path.name}, "
@@ -85,23 +99,39 @@ def pairs(
     return [split]
 
 
-def labelled_by_list(faces: Faces, file: str | Path, encoding: str | None = None) -> Faces:
-    """Faces that have no labels, with a person for each chain of pairs that the list calls same."""
-    if (faces.labels != "").any():
-        return faces
+def list_at(file: str | Path, missing: str = "", **flags: object) -> tuple[Path, PairList]:
+    """The list that these arguments of the protocol mean."""
     path = path_meant(str(file)) or Path(file)
-    found = read_pairs(path, encoding)
-    with about(path):
-        if found.same is None or faces.names is None:
-            raise InputError("The data has no labels, so it needs file names, and the list flags.")
-        sides = _rows(faces, found)[0][found.sides]
-    links = sides[:, found.same & (sides.min(axis=0) >= 0)]
-    if "template" in faces.columns:
-        every = np.arange(len(faces))
-        links = np.hstack([links, [every, first_photos(faces, every)]])
-    person = _linked(links, len(faces))
+    return path, read_pairs(path, ReadOptions(**flags))  # type: ignore[arg-type]
+
+
+def labelled_by_list(faces: Faces, *listings: dict[str, object]) -> Faces:
+    """With what only the lists say, each given by its arguments of the protocol.
+
+    The folders that they name, as YouTube Faces names videos, are templates. If the faces have no
+    labels, each chain of pairs that the lists call same is a person.
+    """
+    lists = dict(list_at(**listing) for listing in listings)  # type: ignore[arg-type]
+    for path, found in lists.items():
+        with about(path):
+            faces = _with_folders(faces, found)
+    if has_labels(faces):
+        return faces
+    every = np.arange(len(faces))
+    links, is_listed = [np.array([every, first_photos(faces, every)])], np.zeros(len(faces), bool)
+    for path, found in lists.items():
+        with about(path):
+            if found.same is None or (faces.names is None and "template" not in faces.columns):
+                raise InputError(
+                    "The data has no labels, so it needs file names or templates, and the list "
+                    "flags. Otherwise give the people with --labels."
+                )
+            rows = _rows(faces, found)[0]
+        genuine, is_listed[rows[rows >= 0]] = rows[found.sides[:, found.same]], True
+        links.append(genuine[:, genuine.min(axis=0) >= 0])
+    person = _linked(np.hstack(links), len(faces))
     # Anyone might be in a photo that the list does not mention, so those never train.
-    part = np.where(np.isin(person, person[sides[sides >= 0]]), "", "distractor")
+    part = np.where(np.isin(person, person[is_listed]), "", "distractor")
     warning = (
         "The data has no labels, so people are taken from the list's same-person pairs. One who "
         "recurs in other photos counts as several: that narrows intervals, and can reach a fit."
@@ -114,25 +144,40 @@ def labelled_by_list(faces: Faces, file: str | Path, encoding: str | None = None
     )
 
 
+def _with_folders(faces: Faces, found: PairList) -> Faces:
+    if faces.names is None or "template" in faces.columns or found.names[0].isdecimal():
+        return faces
+    folders, folder = np.unique(list(map(dirname, faces.names.tolist())), return_inverse=True)
+    if len(folders) < 2 or (rows_named(faces, found.names[:_MOST_LISTED]) >= 0).any():
+        return faces
+    meant = found_among(folders.tolist(), found.names.tolist())
+    if (meant < 0).all():
+        return faces
+    names = folders.astype(object)
+    names[meant[meant >= 0]] = found.names[meant >= 0]
+    return replace(faces, columns=faces.columns | {"template": names.astype(str)[folder]})
+
+
 def _rows(faces: Faces, found: PairList) -> tuple[Array, bool]:
     """The row of each name in the list, or -1; and whether the names are those of templates."""
-    rows = np.full(len(found.names), -1) if faces.names is None else rows_named(faces, found.names)
     if "template" in faces.columns:
         firsts = np.unique(first_photos(faces, np.arange(len(faces))))
-        names = faces.columns["template"][firsts].tolist()
-        row_of = dict(zip(names, firsts.tolist(), strict=True))
-        as_templates = np.array([row_of.get(name, -1) for name in found.names.tolist()])
-        if np.sum(as_templates >= 0) >= max(1, int(np.sum(rows >= 0))):
-            if len(row_of) < len(names) - names.count("") + ("" in row_of):
-                raise InputError("Templates of different people share a name: give each its own.")
-            return as_templates, True
+        rows = np.append(firsts, -1).astype(np.int32)[
+            templates_named(faces.columns["template"][firsts], found.names)
+        ]
+        # A template's number may be a file's name too, but is then written as the template's.
+        if faces.names is None or 2 * np.sum(rows >= 0) > len(rows):
+            if (rows >= 0).any():
+                return rows, True
+        elif np.sum(rows >= 0) > np.sum(rows_named(faces, found.names) >= 0):
+            return rows, True
     if faces.names is not None:
-        return rows, False
+        return rows_named(faces, found.names), False
     if found.same is not None and all(name.isdecimal() for name in found.names.tolist()):
         row_of = dict(zip(faces.rows_in_file.tolist(), range(len(faces)), strict=True))
         last = max([*row_of, *faces.failed_rows])
         for numbers in (found.names.astype(np.int64) - start for start in (0, 1)):
-            rows = np.array([row_of.get(number, -1) for number in numbers.tolist()])
+            rows = np.array([row_of.get(number, -1) for number in numbers.tolist()], np.int32)
             first, second = faces.person[rows[found.sides]]
             agree = ((first == second) == found.same) | (rows[found.sides].min(axis=0) < 0)
             if 0 <= numbers.min() <= numbers.max() <= last and agree.all():
@@ -143,39 +188,66 @@ def _rows(faces: Faces, found: PairList) -> tuple[Array, bool]:
     )
 
 
-def _absent(names: Array, present: Array, missing: str, faces: Faces) -> list[str]:
+def _absent(found: PairList, rows: Array, present: Array, missing: str, faces: Faces) -> list[str]:
+    """A photo that gave no face is already counted as a failure. Any other must be there."""
     if present.all():
         return []
+    names = found.names[rows < 0]
     if not present.any():
         raise InputError(
             f"None of its pairs is in the data. It names {listed(names, 2)}; "
             f"the data's faces are called like {listed([faces.name_of(0)])}."
         )
-    lacking = f"{counted(len(names), 'face')} that the data lacks"
-    if faces.failures:
-        lacking += f" (no face could be taken from {counted(len(faces.failures), 'photo')} of it)"
-    if missing == "error":
+    is_unknown = rows < 0
+    if faces.failures and faces.names is not None:
+        failed = list(dict.fromkeys(failure.name for failure in faces.failures))
+        among = found_among([*failed, *faces.names.tolist()], found.names.tolist(), strict=False)
+        is_unknown &= (among < 0) | (among >= len(failed))
+    if is_unknown.any() and missing == "error":
+        unknown, count = found.names[is_unknown], is_unknown[found.sides].any(axis=0).sum()
         raise InputError(
-            f"It names {lacking}, in {counted(np.sum(~present), 'pair')}: "
-            f"{listed(names, _MOST_LISTED)}. Add them, or leave those pairs out with "
-            "--skip-missing (in a spec, missing='skip')."
+            f"It names {counted(len(unknown), 'face')} that the data lacks, in "
+            f"{counted(count, 'pair')}: {listed(unknown, _MOST_LISTED)}. Add them, or leave those "
+            "pairs out with --skip-missing (in a spec, missing='skip')."
         )
-    return [f"Skipped {counted(np.sum(~present), 'pair')} with {lacking}: {listed(names)}."]
+    lacking = "that the data lacks" if is_unknown.any() else "that could not be found in its photo"
+    skipped = f"{counted(np.sum(~present), 'pair')} with {counted(len(names), 'face')}"
+    return [f"Skipped {skipped} {lacking}: {listed(names)}."]
 
 
-def _disagreement(same: Array, labelled: Array, stated: bool) -> list[str]:
+def _disagreement(
+    faces: Faces, found: PairList, sides: Array, same: Array, labelled: Array
+) -> list[str]:
+    """The list and the labels are two ways to the truth."""
+    follow, drop = found.ways_out or ("", "")
     if same.all() or not same.any():
-        raise InputError("It needs pairs of one person and pairs of two, and has only one kind.")
-    if not stated:
+        way_out = f" If the data's labels are to decide, pass {drop}." * bool(drop)
+        raise InputError(
+            f"It needs pairs of one person and of two, and has only one kind.{way_out}"
+        )
+    if found.same is None:
         return ["The list has no same/different column, so the data's labels decide."]
+    if not len(odd := np.flatnonzero(same != labelled)):
+        return []
+    if len(odd) == len(same):
+        turned = follow.replace("same=", "different=", 1)
+        raise InputError(
+            "It says the opposite of the data's labels on every pair: 1 must mean the same person."
+            + f" If it means two, pass {turned}." * (turned != follow)
+        )
+    if follow:
+        (a, b), (one, other) = map(faces.name_of, sides[:, odd[0]]), faces.labels[sides[:, odd[0]]]
+        raise InputError(
+            f"It disagrees with the data's labels on {counted(len(odd), 'pair')}: it calls "
+            f"{listed([a, b])} {'one person' if same[odd[0]] else 'two people'}, and they are "
+            f"{listed([one, other])}. Mend one, or pass {follow} to follow the list, or {drop} to "
+            "follow the labels."
+        )
     if labelled[~same].mean() > 0.5:
         raise InputError(
-            "Most pairs that it calls different have one label in the data. 1 must mean the same "
-            "person, and the data's labels must be people: check both."
+            "Most pairs that it calls different have one label: are the labels people?"
         )
-    if count := int(np.sum(same != labelled)):
-        return [f"The data's labels contradict {counted(count, 'pair')}; the list is followed."]
-    return []
+    return [f"The data's labels contradict {counted(len(odd), 'pair')}; the list is followed."]
 
 
 def _linked(links: Array, count: int) -> Array:

@@ -1,38 +1,21 @@
-"""Score files to a run's results, with a cell for each."""
+"""Score files to a run's results, with a cell for each system."""
 
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Iterable
 
 import numpy as np
 
 from bench.arrays import Array, digest
 from bench.comparisons.from_scores import from_scores, pairs_fingerprint
 from bench.data.messages import counted, listed
-from bench.data.score_files import Scores, read_scores
+from bench.data.score_files import Scores
 from bench.errors import InputError
 from bench.results import manifest
 from bench.results.run import Run
 from bench.running import records
 from bench.running.execution import Resources
 from bench.tasks.scores import Scored
-
-
-def score_run(
-    scores: Mapping[str, Path],
-    impostors: Sequence[Path] = (),
-    threshold: float | None = None,
-    group: str | None = None,
-    encoding: str | None = None,
-    jobs: int | None = None,
-) -> Run:
-    """``impostors`` has a file for each of ``scores``, which then hold the genuine ones."""
-    if impostors and len(impostors) != len(scores):
-        raise InputError("Give one --impostors file for each --scores file, in the same order.")
-    others = dict(zip(scores, map(Path, impostors), strict=False))
-    read = ((n, read_scores(Path(scores[n]), others.get(n), group, encoding)) for n in scores)
-    return run_of(read, threshold, jobs)
 
 
 def run_of(
@@ -46,6 +29,8 @@ def run_of(
     # Files of the same pairs share their units, by which they are compared pair by pair.
     units, members = dict[str, Array](), defaultdict(list)
     for name, scores in files:
+        if name in outcomes:
+            raise InputError(f"Two systems are called '{name}'. Name each: --scores NAME=FILE.")
         found, reading, doubts = from_scores(name, scores, resources.cores)
         data.reading += reading
         data.guesses += [f"{name}: {sentence}" for sentence in scores.guesses]
@@ -82,7 +67,7 @@ def run_of(
     record = manifest.Manifest(
         command="",
         seconds=time.perf_counter() - start,
-        title=counted(len(outcomes), "score file"),
+        title=f"Scores of {counted(len(outcomes), 'system')}",
         data=data,
         protocols=[manifest.ProtocolRecord(spec="scores", description=description, splits=[split])],
         cells=[manifest.Cell.model_validate(one.model_dump() | ran) for one in series],

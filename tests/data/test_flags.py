@@ -11,8 +11,8 @@ import pytest
 import bench
 from bench.data.options import ReadOptions
 from bench.data.pair_lists import read_pairs
-from bench.data.score_files import read_scores
 from bench.errors import DataCaution, InputError
+from tests.data.score_reading import read_scores
 
 X = np.random.default_rng(0).normal(size=(12, 20)).round(3)
 WHO = np.repeat(list("abcd"), 3)
@@ -36,6 +36,8 @@ FLAGS = {
     "features": ("e*", "csv parquet"),
     "group": ("who", "npz csv parquet"),
     "skip_incomplete": (True, "npz csv parquet"),
+    "column": ("person=who", "npz csv parquet"),
+    "match_case": (True, "npz csv parquet images"),
 }
 HARMLESS = ("pixel_order", "vectors", "grey", "faces_in", "header", "encoding", "skip_incomplete")
 
@@ -100,7 +102,8 @@ def test_only_what_rests_on_the_values_is_a_guess(sources, write_text, read):
     assert not read(path, labels="employee").guesses
     assert not read_scores(write_text("score,same\n0.5,1\n0.2,0\n")).guesses
     assert read_scores(write_text("0.5,1\n0.2,0\n")).guesses == (
-        "Found scores in column 1, same or different in column 2.",
+        "Score: column 1 (numbers with no other role).",
+        "Same: column 2 (the only yes or no).",
     )
 
 
@@ -118,6 +121,7 @@ def test_a_no_break_space_makes_no_other_person(write_text):
 
 
 def test_vectors_pairs_and_scores_need_no_heavy_library(sources, write_text):
+    scores = write_text("1 0.5\n0 0.1", "scores")
     program = f"""
 import sys
 from pathlib import Path
@@ -125,7 +129,7 @@ from bench.data import joining, load, pair_lists, score_files
 load.load({str(sources["npz"])!r})
 load.load({str(sources["csv"])!r})
 pair_lists.read_pairs(Path({str(write_text("a b 1", "pairs.lst"))!r}))
-score_files.read_scores(Path({str(write_text("1 0.5", "scores"))!r}))
+[*score_files.read_systems({{"a": Path({str(scores)!r})}})]
 print(*sys.modules)
 """
     imported = subprocess.check_output([sys.executable, "-c", program], text=True).split()

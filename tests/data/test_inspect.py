@@ -36,6 +36,9 @@ def test_every_option_survives_the_command_line():
         "--label-pattern (a)b --variable X --faces-in columns --ignore age": ReadOptions(
             label_pattern="(a)b", variable="X", faces_in="columns", ignore="age"
         ),
+        "--column pair=1,2 --column same=3 --match-case": ReadOptions(
+            column={"pair": [1, 2], "same": 3}, match_case=True
+        ),
         "--crop 4x5 --header --encoding cp1252 --distractors crowd": ReadOptions(
             header=True, encoding="cp1252", distractors="crowd", crop="4x5"
         ),

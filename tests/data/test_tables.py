@@ -156,9 +156,10 @@ def test_other_encodings_are_named_not_guessed(write_text, read, refusal, encodi
 
 def test_labels_stay_text(write_text, read):
     labels = ["NA", "=1+1", "1.10", "1.1", "ann", "Ann"]
-    faces = read(write_text(TABLE.assign(identity=labels).to_csv(index=False)))
-    assert faces.labels.tolist() == labels
-    assert len(faces.warnings) == 2
+    path = write_text(TABLE.assign(identity=labels).to_csv(index=False))
+    assert read(path, match_case=True).labels.tolist() == labels
+    assert read(path).labels.tolist() == [*labels[:4], "Ann", "Ann"]
+    assert len(read(path).warnings) == 2
 
 
 def test_parquet(tmp_path, read, refusal):
@@ -254,7 +255,7 @@ def test_bad_labels_files(tmp_path, write_text, refusal):
     assert "--labels FILE" in refusal(path)
     assert "does not exist" in refusal(path, labels="absent.txt")
     assert "has 7 labels" in refusal(path, labels=write_text("\n".join("aabbccc")))
-    assert "Name the column" in refusal(path, labels=write_text("camera\n" + "1\n2\n" * 3))
+    assert "--column person=" in refusal(path, labels=write_text("camera\n" + "1\n2\n" * 3))
     assert "has 2 labels" in refusal(write_text(CLEAN), labels=write_text("a\nb\n", "y.txt"))
 
 

@@ -10,7 +10,7 @@ import pytest
 from bench.report.boards import boards_of
 from bench.results.run import read_runs
 from bench.results.table import results_table
-from bench.running.score_files import score_run
+from tests.data.score_reading import score_run
 from tests.report.browsing import HEAT, downloaded, go, pipelines, plotted, ready, saved
 from tests.report.test_export import ODD, RELEASED
 

@@ -9,7 +9,8 @@ from bench.advice.groups import group_sentences
 from bench.data.score_files import Scores
 from bench.results.groups import group_rates
 from bench.results.scores import per_group
-from bench.running.score_files import run_of, score_run
+from bench.running.score_files import run_of
+from tests.data.score_reading import score_run
 from tests.statistics.pair_simulation import Crowd
 from tests.tasks.stored import read_run
 

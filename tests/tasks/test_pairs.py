@@ -149,7 +149,7 @@ def test_senseless_flags_are_refused(tmp_path, line, problem):
 
 def test_the_list_labels_faces_that_have_none(tmp_path):
     unlabelled, file = replace(faces(), labels=np.full(len(X), "")), written(tmp_path)
-    data = labelled_by_list(unlabelled, file)
+    data = labelled_by_list(unlabelled, {"file": file})
     assert run(file, data, metric="l2").accuracy[0] == run(file, metric="l2").accuracy[0]
     assert np.array_equal(data.person[PAIRS[:, 0]] == data.person[PAIRS[:, 1]], PAIRS[:, 2])
 

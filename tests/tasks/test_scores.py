@@ -3,16 +3,17 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score, roc_curve
 
-from bench.data.score_files import Scores, read_scores
+from bench.data.score_files import Scores
 from bench.errors import InputError
 from bench.report.page import write_report
 from bench.results.cautions import cautions
 from bench.results.run import write_run
 from bench.results.scores import cell_scores
 from bench.results.table import results_table
-from bench.running.score_files import run_of, score_run
+from bench.running.score_files import run_of
 from bench.statistics.paired import difference
 from bench.tasks.tally import PairTask, roc
+from tests.data.score_reading import read_scores, score_run
 from tests.tasks.stored import read_run
 
 _rng = np.random.default_rng(0)
@@ -115,8 +116,8 @@ def test_files_in_other_forms_give_the_same_scores(tmp_path, line, header, has_p
     ("line", "header", "problem"),
     [
         ("{score}", "", "--impostors"),
-        ("{score},{score},{same}", "score_a,score_b,same", "could be in 'score_a', 'score_b'"),
-        ("{score},{same},{sign}", "score,x,z", "could each say"),
+        ("{score},{n}.5,{same}", "ours,theirs,same", "could be in 'ours', 'theirs'"),
+        ("{score},{same},{sign}", "score,same,impostor", "could each say"),
     ],
 )
 def test_ambiguous_files_are_refused(tmp_path, line, header, problem):
@@ -145,25 +146,23 @@ def test_a_genuine_and_an_impostor_file(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "sign", "metric", "warning"),
+    ("name", "sign", "answer"),
     [
-        ("score", 1, "similarity", None),
-        ("distance", -1, "distance", None),
-        ("score", -1, "distance", "the flags are reversed"),
-        ("similarity", -1, "similarity", "check the name and the flags"),
+        ("score", 1, None),
+        ("distance", -1, None),
+        ("score", -1, "distance=score"),
+        ("similarity", -1, "distance=similarity"),
+        ("distance", 1, "similarity=distance"),
     ],
 )
-def test_the_direction_is_stated_and_never_turned_silently(tmp_path, name, sign, metric, warning):
-    run = score_run({"a": written(tmp_path, header=f"{name},same", score=sign * SCORE)})
-    row, warnings = (
-        results_table(run).iloc[0],
-        [w for w in map(str, cautions(run)) if "means similar" in w],
-    )
-    assert row.metric == metric
-    assert "means similar, as" in " ".join(run.manifest.data.reading)
-    assert [warning in text for text in warnings] == [True] * bool(warning)
-    if name != "similarity":
-        assert row.eer_threshold == sign * scored(SCORE).eer_threshold
+def test_the_direction_is_stated_or_asked_for(tmp_path, name, sign, answer):
+    files = {"a": written(tmp_path, header=f"{name},same", score=sign * SCORE)}
+    if answer:
+        with pytest.raises(InputError, match=f"means similar, pass --column {answer}"):
+            score_run(files)
+    row = results_table(score_run(files, column=answer)).iloc[0]
+    assert row.metric == ("distance" if sign < 0 else "similarity")
+    assert row.eer_threshold == sign * scored(SCORE).eer_threshold
 
 
 def test_files_are_paired_just_when_they_hold_the_same_pairs(tmp_path):

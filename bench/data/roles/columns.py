@@ -22,12 +22,14 @@ _VAGUE = ("label", "class", "target")
 _SUMMARY_ROWS = {"total", "totals", "grand total", "sum", "mean", "average"}
 
 
-def give_the_rest(roles: Roles, is_labels_file: bool = False) -> None:
+def give_the_rest(roles: Roles) -> None:
     """Fill in the draft with everything but the faces themselves."""
+    if "template" in roles.given and "media" not in roles.given:
+        _find_media(roles)
     if roles.labelling == "elsewhere":
         roles.give(UNUSED, roles.named_as("label"), "the labels come from elsewhere")
     elif "person" not in roles.given:
-        _find_person(roles, is_labels_file)
+        _find_person(roles)
     named = [column for column in roles.named_as("index") if column.is_discrete]
     roles.give("ids", named, BY_NAME)
     unique = [c for c in roles.undescribed() if c.is_discrete and not c.repeats]
@@ -36,7 +38,11 @@ def give_the_rest(roles: Roles, is_labels_file: bool = False) -> None:
         texts = [column for column in unique if column.kind == "text" and column.is_text]
         short = [c for c in texts if max(map(len, c.coded[0])) <= limits.LABEL_CHARACTERS]
         roles.give("names", short[:1], Guess("text that never repeats"))
-    if {"features", "landmarks"} & roles.given.keys():
+    # Protocols mark the eyes only where they can be seen.
+    is_partial = bool(roles.table) and any(np.isnan(c.values()).any() for c in roles.points)
+    if is_partial:
+        roles.give(UNUSED, roles.points + roles.depths, "landmarks, but not of every face")
+    elif {"features", "landmarks"} & roles.given.keys():
         roles.give(UNUSED, roles.points + roles.depths, "landmarks, but of no image that is scored")
     else:
         roles.give("landmarks", roles.points, "named as x and y")
@@ -46,7 +52,31 @@ def give_the_rest(roles: Roles, is_labels_file: bool = False) -> None:
         roles.give(UNUSED, [column], f"for scores by group, --group {column.argument}")
     rest = [column for column in roles.free if column.name or column.kind != "empty"]
     roles.give(UNUSED, rest, "neither the faces nor the person")
+    points = {*roles.points, *roles.depths}
+    roles.keep_attributes([c for c in roles.given.get(UNUSED, ()) if c not in points and c.name])
     _fill(roles)
+
+
+def _find_media(roles: Roles) -> None:
+    """Beside templates, a nameless column that varies within them is their media, or in doubt."""
+    template = roles.given["template"][0]
+    if not template.is_nameless:
+        return
+    own = template.texts.tolist()
+    others = [c for c in roles.undescribed("number", "text") if c.is_nameless and c.forms_groups]
+    pairs = {c: len(set(zip(own, c.texts.tolist(), strict=True))) for c in others}
+    varying = [column for column in others if pairs[column] > template.distinct]
+    # A video is in few templates, unlike an age or a frame's number.
+    likely = [c for c in varying if template.distinct <= c.distinct and pairs[c] < 1.5 * c.distinct]
+    is_insightface = [c.number for c in (template, *varying)] == [2, len(roles.every)] == [2, 3]
+    if len(varying) == 1 and (likely or (is_insightface and varying[0].distinct > _MOST_GROUPS)):
+        roles.give("media", varying, Guess("it divides each template"))
+    elif varying:
+        offers = ", or ".join(roles.offer("media", column) for column in varying)
+        raise InputError(
+            f"{titles(varying)} may say which photos of a template are one video. If so, pass "
+            f"{offers}; if not, {flags_for('--ignore', varying)}."
+        )
 
 
 def _claims(roles: Roles) -> tuple[list[Column], str]:
@@ -84,17 +114,17 @@ def _is_yes_or_no(column: Column) -> bool:
     return column.distinct == 2 and len(column) >= _MOST_GROUPS
 
 
-def _find_person(roles: Roles, is_labels_file: bool) -> None:
-    found, why = _claims(roles)
+def _find_person(roles: Roles) -> None:
+    (found, why), is_labels_file = _claims(roles), bool(roles.table)
     if not found:
         return
     person, *others = sorted(found, key=lambda column: column.kind != "text")
     is_guess, names, doubt = isinstance(why, Guess), roles.one("names"), ""
     is_weak = is_guess or (_is_yes_or_no(person) and squashed(person.name).startswith(_VAGUE))
     if not all(same_grouping(person.texts, other.texts) for other in others):
-        *others, likeliest = sorted(found, key=lambda c: (c.distinct <= len(c) / 2, c.distinct))
+        likeliest = max(found[::-1], key=lambda c: (c.distinct <= len(c) / 2, c.distinct))
         doubt = f"Several could be the labels: {titles(found)}. " + (
-            f"Keep one alone, as with {flags_for('--ignore', others)}."
+            f"Pick one, as in {roles.offer('person', likeliest)}."
             if is_labels_file
             else f"Pick one with --labels, as in --labels {likeliest.argument}."
         )
@@ -112,7 +142,7 @@ def _find_person(roles: Roles, is_labels_file: bool) -> None:
     if not doubt:
         roles.give("person", [person], why)
         roles.give(UNUSED, others, "the same people again")
-    elif roles.labelling == "here":
+    elif roles.labelling == "here" or (is_labels_file and "template" not in roles.given):
         raise InputError(doubt)
 
 
@@ -141,7 +171,8 @@ def _fill(roles: Roles) -> None:
         if (source := roles.one(role)) is None:
             continue
         try:
-            values = source.values() if role in NUMERIC_ROLES else source.texts
+            is_number = role in NUMERIC_ROLES and source.kind == "number"
+            values = source.values() if is_number else source.texts
             draft.columns[role] = as_column(role, values, source.place)
         except InputError as error:
             raise InputError(f"{error} Mend it, or pass --ignore {source.argument}.") from None

@@ -10,7 +10,7 @@ from posixpath import basename
 import numpy as np
 import pyarrow as pa
 
-from bench.data.faces import UNUSED, Draft, Labelling, Opener
+from bench.data.faces import UNUSED, Draft, Opener, OutsideFacts
 from bench.data.formats import format_of, on_disk
 from bench.data.leaving_out import drop_excluded, exclusion_for
 from bench.data.messages import counted, listed
@@ -19,7 +19,7 @@ from bench.data.roles.columns import give_the_rest, lacking
 from bench.data.roles.features import find_faces
 from bench.data.roles.ledger import Roles, is_binary
 from bench.data.tables.cells import matrix
-from bench.data.tables.column import Column, flags_for, titles
+from bench.data.tables.column import Column, flags_for, stacked, titles
 from bench.data.tables.table_files import read_table
 from bench.data.vocabulary import names_side, words_of
 from bench.errors import InputError
@@ -38,7 +38,7 @@ _MOST_COLUMNS = 10
 _MANY_PAIRS = 50
 
 
-def read_face_rows(path: Path, options: ReadOptions, labelling: Labelling) -> Draft:
+def read_face_rows(path: Path, options: ReadOptions, outside: OutsideFacts) -> Draft:
     """The table's features or, yet to be decoded, its images; and its labels if it has any."""
     with path.open("rb") as file:  # LFW's rows differ in length, so it cannot be read as a table
         if _LFW.match(file.read(1000).removeprefix(b"\xef\xbb\xbf")):
@@ -46,7 +46,7 @@ def read_face_rows(path: Path, options: ReadOptions, labelling: Labelling) -> Dr
     columns, how = read_table(path, options, "faces")
     if not options.features:
         _refuse_pairs_and_scores(columns, path.parent)
-    roles = Roles(columns, options, draft := Draft(reading=[how]), labelling)
+    roles = Roles(columns, options, draft := Draft(reading=[how]), outside)
     if not {"features", "images"} & roles.given.keys():
         find_faces(roles, path.parent)
     give_the_rest(roles)
@@ -58,16 +58,16 @@ def read_face_rows(path: Path, options: ReadOptions, labelling: Labelling) -> Dr
     return draft
 
 
-def read_annotations(path: Path, options: ReadOptions) -> Draft:
-    """A labels file: labels, and perhaps the files and columns that a manifest would have."""
-    (columns, _), draft = read_table(path, options), Draft()
+def read_annotations(paths: list[Path], options: ReadOptions, outside: OutsideFacts) -> Draft:
+    """Labels or templates, and perhaps the files and columns that a manifest would have."""
+    columns, draft = stacked([read_table(path, options)[0] for path in paths]), Draft()
     if len(columns) > 2 and len(columns[0]) == 1 and not any(c.name for c in columns):
         columns = [Column("", pa.chunked_array([[c.cells[0].as_py() for c in columns]]), 1)]
     is_list = len(columns) == 1 and columns[0].meaning not in ("split", "camera", "path", "index")
     options = replace(options, labels=str(columns[0].number) if is_list else None, features=())
-    give_the_rest(Roles(columns, options, draft, "here"), is_labels_file=True)
-    if draft.labels is None:
-        raise InputError("No column holds labels that repeat. Name the column 'label'.")
+    give_the_rest(Roles(columns, options, draft, outside))
+    if draft.labels is None and not (outside.listed and "template" in draft.columns):
+        raise InputError("No column holds labels that repeat. Say which: --column person=NAME.")
     draft.reading = [] if is_list else draft.reading
     return draft
 

@@ -2,46 +2,126 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Collection
+from contextlib import nullcontext, suppress
 from fnmatch import fnmatchcase
 
 import numpy as np
 import pyarrow as pa
 
-from bench.data.faces import PER_FACE, UNUSED, Draft, Labelling
+from bench.data.faces import PER_FACE, UNUSED, Draft, OutsideFacts
 from bench.data.labels import is_one_hot
-from bench.data.messages import BY_NAME, Guess, quoted
-from bench.data.options import ReadOptions
+from bench.data.messages import BY_NAME, Guess, quoted, shell_word
+from bench.data.options import FACE_ROLES, ReadOptions
 from bench.data.tables.column import FIRST_ROWS, Column, Kind, titles
 from bench.data.vocabulary import boxes_in, points_in, split_named, stem_of, words_of
 from bench.errors import InputError, nearest
 
 DESCRIBING = ("box", "description", "score", "same", "quality", "media", "landmarks", "track")
 _TRUE = ["true", "True", "TRUE"]
+_SPAN = re.compile(r"([1-9]\d*)(?:-(\d+))?")
+_TABLE = re.compile(r"(labels|pairs):(.+)")
+_GIVEN_AS = {"file": "names", "id": "ids"}
+_COLUMNS_IN = {"pair": 2, "people": 2}
+_MOST_LEVELS = 1000
+_ANY_NUMBER = ("id", "landmarks", "score", "similarity", "distance")
 
 
-class Roles:
-    """Hands out the columns of a table, or the variables that have an entry per face.
+class Ledger:
+    """Hands out the columns of any table, after those that --ignore, --column and --group name.
+
+    A name in a flag reaches every table that has it, and ``labels:3`` or ``pairs:3`` only that one.
+
+    Args:
+        roles: Those that --column can state for this table.
+        table: ``labels`` or ``pairs``, if it is one of them.
+        earlier: The roles and flags for which a bare number means another table's column.
 
     Attributes:
-        given: Who has each role: ``person``, ``names``, ``ids``, ``features``, ``images``,
-            ``landmarks``, ``failure``, or one of ``PER_FACE``.
+        given: Who has each role.
+        stated: The roles that --column gave.
         free: Those with no role yet, in their order.
-        points: The columns named as coordinates, as x, y, x, y...; and ``depths`` their z.
+        groups: Those that --group names.
     """
 
     def __init__(
-        self, every: list[Column], options: ReadOptions, draft: Draft, labelling: Labelling
+        self,
+        every: list[Column],
+        options: ReadOptions,
+        draft: Draft,
+        roles: Collection[str],
+        table: str = "",
+        earlier: Collection[str] = (),
     ) -> None:
-        self.every, self.options, self.draft, self.labelling = every, options, draft, labelling
+        self.every, self.options, self.draft = every, options, draft
+        self.table, self.earlier = table, earlier
         self.given: dict[str, list[Column]] = {}
-        self.free = dict.fromkeys(every)
-        self._follow_flags()
-        self._follow_names()
-        numbers = {c.name: c for c in self.undescribed("number") if c.number}
-        self.points, self.depths = points_in(numbers)
-        self.hold(self.points + self.depths)
-        if "person" not in self.given and not self.named_as("label"):
-            self._join_one_hot()
+        self.free, self.stated, self.groups = dict.fromkeys(every), set[str](), list[Column]()
+        for column in every:
+            column.prefix = f"{table}:" if "--ignore" in earlier else ""
+        draft.parts += [column.name for column in every if column.name]
+        for text in options.ignore:
+            self.give(UNUSED, self._heeding("--ignore", text, text), "--ignore")
+        self.ignored = set(self.given.get(UNUSED, ()))
+        for text in options.column:
+            role, _, named = text.partition("=")
+            if role in roles and (found := self._heeding("--column", text, named, role)):
+                self._state(role, found)
+        for role in self.stated - set(_ANY_NUMBER):
+            wanted, found = _COLUMNS_IN.get(role, 1), self.given[_GIVEN_AS.get(role, role)]
+            if len(found) != wanted:
+                what = "two columns, as in 1,2" if wanted > 1 else "one column"
+                raise InputError(f"--column {role}= takes {what}, not {titles(found)}.")
+        for text in options.group:
+            self.groups += self._heeding("--group", text, text)[:1]
+        for column in self.groups:
+            if column.kind in ("vector", "image"):
+                raise InputError(f"--group needs one value per face, unlike {column.title}.")
+
+    def _heeding(self, flag: str, typed: str, text: str, role: str = "") -> list[Column]:
+        """The columns of this table that a flag means."""
+        takes_numbers = (role or flag) not in self.earlier
+        if scoped := _TABLE.fullmatch(text):
+            text, takes_numbers = scoped[2] * (scoped[1] == self.table), True
+        for parts in ([text], text.split(",")) if text else ():
+            each = [
+                self.called(p) if takes_numbers or not _SPAN.fullmatch(p) else [] for p in parts
+            ]
+            if all(each):
+                self.draft.heeded.add(f"{flag} {typed}")
+                return [column for found in each for column in found]
+        return []
+
+    def _state(self, role: str, found: list[Column]) -> None:
+        # The files of a pair may also say who its people are, and a score has a direction.
+        taken = [
+            c for c in found if c in self.ignored or (c not in self.free and role in FACE_ROLES)
+        ]
+        if taken:
+            raise InputError(f"Two flags give {titles(taken)} different roles: leave out one.")
+        self.stated.add(role)
+        self.give(_GIVEN_AS.get(role, role), found, "--column")
+
+    def called(self, text: str, flag: str = "") -> list[Column]:
+        """Those that a user means by a name, a pattern, a number or a range. A flag needs one."""
+        found = [column for column in self.every if column.name == text]
+        found = found or [c for c in self.every if fnmatchcase(c.name.lower(), text.lower())]
+        # A header of mere numbers counts from 0, and would make "1" mean two columns.
+        if span := _SPAN.fullmatch(text):
+            found = [c for c in self.every if int(span[1]) <= c.number <= int(span[2] or text)]
+        if flag and not found:
+            parts = self.draft.parts
+            hint = nearest(text, parts) if parts else "Columns are numbered from 1."
+            otherwise = ", nor a file" if flag == "--labels" else ""
+            raise InputError(f"{flag} {quoted(text)} is no column here{otherwise}. {hint}")
+        return found
+
+    def offer(self, role: str, *chosen: Column) -> str:
+        """The flag that gives them this role."""
+        named = ",".join(str(c.number) if c.is_nameless and c.number else c.name for c in chosen)
+        return (
+            f"--column {shell_word(f'{role}=' + f'{self.table}:' * (role in self.earlier) + named)}"
+        )
 
     def one(self, role: str) -> Column | None:
         return self.given.get(role, [None])[0]
@@ -59,6 +139,43 @@ class Roles:
     def of_kind(self, *kinds: Kind) -> list[Column]:
         return [column for column in self.free if column.kind in kinds]
 
+    def keep_attributes(self, spare: list[Column]) -> None:
+        """What describes each row may explain its errors."""
+        spare = [c for c in spare if c.kind in ("number", "text") and c not in self.ignored]
+        spare = [c for c in spare if c.kind == "number" or c.distinct <= _MOST_LEVELS]
+        for column in (*self.groups, *spare):
+            name = column.name or column.title
+            # Text that could be no label, such as bytes, is no reason to stop.
+            with nullcontext() if column in self.groups else suppress(InputError):
+                self.draft.attributes[name] = column.attribute
+            self.draft.grouped_by += [name] * (column in self.groups)
+        self.draft.grouped_by = list(dict.fromkeys(self.draft.grouped_by))
+
+
+class Roles(Ledger):
+    """The columns of a table of faces or labels, or the variables that have an entry per face.
+
+    Attributes:
+        given: Who is the ``person``, ``names``, ``ids``, ``features``, ``images``, ``landmarks``,
+            ``failure``, or one of ``PER_FACE``.
+        points: The columns named as coordinates, as x, y, x, y...; and ``depths`` their z.
+    """
+
+    def __init__(
+        self, every: list[Column], options: ReadOptions, draft: Draft, outside: OutsideFacts
+    ) -> None:
+        self.labelling, self.listed = outside.labelling, outside.listed
+        roles = [role for role in FACE_ROLES if role != "person" or self.labelling != "elsewhere"]
+        earlier = ("--ignore", "--group", *FACE_ROLES[1:]) if outside.follows_table else ()
+        super().__init__(every, options, draft, roles, outside.table, earlier)
+        self._follow_flags()
+        self._follow_names()
+        numbers = {c.name: c for c in self.undescribed("number") if c.number}
+        self.points, self.depths = ([], []) if "landmarks" in self.stated else points_in(numbers)
+        self.hold(self.points + self.depths)
+        if "person" not in self.given and not self.named_as("label"):
+            self._join_one_hot()
+
     def undescribed(self, *kinds: Kind) -> list[Column]:
         found = self.of_kind(*kinds) if kinds else self.free
         return [column for column in found if column.meaning not in DESCRIBING]
@@ -73,37 +190,15 @@ class Roles:
         hinted = [c for c in self.named_as("maybe_label") if c.is_discrete and c.repeats]
         return bool("person" in self.given or self.named_as("label") or hinted)
 
-    def _called(self, text: str, flag: str = "") -> list[Column]:
-        """Those that a user means by a name, a pattern, a number or a range. A flag needs one."""
-        found = [column for column in self.every if column.name == text]
-        found = found or [c for c in self.every if fnmatchcase(c.name.lower(), text.lower())]
-        # A header of mere numbers counts from 0, and would make "1" mean two columns.
-        if span := re.fullmatch(r"([1-9]\d*)(?:-(\d+))?", text):
-            found = [c for c in self.every if int(span[1]) <= c.number <= int(span[2] or text)]
-        if flag and not found:
-            parts = self.draft.parts
-            hint = nearest(text, parts) if parts else "Columns are numbered from 1."
-            otherwise = ", nor a file" if flag == "--labels" else ""
-            raise InputError(f"{flag} {quoted(text)} is no column here{otherwise}. {hint}")
-        return found
-
     def _follow_flags(self) -> None:
         options = self.options
-        self.draft.parts += [column.name for column in self.every if column.name]
-        for text in options.ignore:
-            self.give(UNUSED, found := self._called(text), "--ignore")
-            self.draft.heeded |= {f"--ignore {text}"} if found else set()
-        if options.labels:
-            self.give("person", self._called(options.labels, "--labels")[:1], "--labels")
-        if options.group and (found := self._called(options.group)[:1]):
-            if found[0].kind in ("vector", "image"):
-                raise InputError(f"--group needs one value per face, unlike {found[0].title}.")
-            before = self.free.copy()
-            self.give("group", found, "--group")
-            self.draft.heeded.add("--group")
-            if found[0].meaning in ("label", "split", "camera", "track", "template", "media"):
-                self.free = before
-        named = {c for text in options.features for c in self._called(text, "--features")}
+        if options.labels and "person" not in self.given:
+            self.give("person", self.called(options.labels, "--labels")[:1], "--labels")
+        before = self.free.copy()
+        self.give("group", self.groups, "--group")
+        keep = ("label", "split", "camera", "track", "template", "media", "quality")
+        self.free = {c: None for c in before if c in self.free or c.meaning in keep}
+        named = {c for text in options.features for c in self.called(text, "--features")}
         chosen = [column for column in self.free if column in named]
         if numeric := [column for column in chosen if column.kind in ("number", "vector")]:
             # A pattern such as * is not meant to catch the labels.
@@ -127,7 +222,10 @@ class Roles:
         # pandas writes its index first and with no name. One that repeats may be the labels.
         if self.every and not self.every[0].name and self.every[-1].name:
             self.every[0].meaning = "index"
-        self._file_names()
+        if "names" not in self.given:
+            self._file_names()
+        if self.listed and "template" not in self.given and not self.named_as("template"):
+            self._listed_templates()
         for column in self.of_kind("text") if not self.named_as("split") else ():
             is_split = column.mostly(split_named) and all(map(split_named, set(column.texts)))
             if is_split and column.distinct > 1 and "split" not in self.given:
@@ -136,10 +234,20 @@ class Roles:
             named = self.named_as(role) or (self.named_as("track") if role == "camera" else [])
             if role not in self.given and (role in PER_FACE[:-2] or "template" in self.given):
                 self.give(role, named[:1], BY_NAME)
-        if "names" in self.given:
+        if "names" in self.given and "failure" not in self.given:
             self.give("failure", self.named_as("failure")[:1], BY_NAME)
         listing = [column for column in self.of_kind("vector") if column.meaning == "landmarks"]
-        self.give("landmarks", listing[:1], BY_NAME)
+        self.give("landmarks", [] if "landmarks" in self.given else listing[:1], BY_NAME)
+
+    def _listed_templates(self) -> None:
+        """A column that repeats, and holds what the list of pairs names, is the template."""
+        others = [c for c in self.free if c.meaning in (None, "track") and c.forms_groups]
+        shares = {c: len(self.listed.intersection(c.texts.tolist())) for c in others}
+        found = [c for c in others if shares[c] == max(shares.values()) >= 0.9 * len(self.listed)]
+        if len(found) > 1:
+            offers = ", or ".join(self.offer("template", column) for column in found)
+            raise InputError(f"The pairs could be of {titles(found)}. Say which: {offers}.")
+        self.give("template", found, Guess("it holds what the list of pairs names"))
 
     def _file_names(self) -> None:
         named = self.named_as("path")

@@ -151,6 +151,8 @@ def folder_roles(draft: Draft, needs_person: bool) -> list[int]:
             draft.columns[meaning] = np.array(level)
             draft.note(meaning, what, BY_NAME)
         elif meaning or not needs_person:
+            if meaning:
+                draft.attributes.setdefault("folder", np.array(level))
             draft.note(UNUSED, what, "not named as people" if meaning else "the person is given")
         else:
             left.append(depth)

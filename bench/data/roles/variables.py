@@ -30,6 +30,8 @@ _PERSON = {"label", "maybe_label"}
 
 def read_variables(path: Path, kind: str, options: ReadOptions, outside: OutsideFacts) -> Draft:
     draft, gone, found = Draft(from_matlab=kind in MATLAB), set(), read_arrays(path, kind)
+    if kind == "npy" and len(found) == 1:  # the file's name says nothing of its array
+        found = {key if meaning_within(key) is None else "array": a for key, a in found.items()}
     # Flags name what an HDF5 group holds as they do a struct's fields.
     dotted = {key: key.replace("/", ".") if kind in ("hdf5", "mat73") else key for key in found}
     every = list(dotted.values())
@@ -41,7 +43,7 @@ def read_variables(path: Path, kind: str, options: ReadOptions, outside: Outside
     keys = {key: a for key, a in found.items() if not isinstance(a, str) and a.size > 1}
     arrays = {dotted[key]: array.squeeze() for key, array in keys.items()}
     unread = {dotted[key]: why for key, why in found.items() if isinstance(why, str)}
-    _refuse_unread(unread, arrays, options, needs_person=outside.labelling == "here")
+    _refuse_unread(unread, arrays, options, outside)
     causes = "".join(f" {quoted(name)} {why}." for name, why in list(unread.items())[:2])
     is_chosen = options.variable or options.labels in arrays
     parts = {} if is_chosen or outside.labels else _by_split(arrays) or _by_position(arrays)
@@ -62,13 +64,23 @@ def read_variables(path: Path, kind: str, options: ReadOptions, outside: Outside
 
 
 def _refuse_unread(
-    unread: dict[str, str], arrays: Arrays, options: ReadOptions, needs_person: bool
+    unread: dict[str, str], arrays: Arrays, options: ReadOptions, outside: OutsideFacts
 ) -> None:
     """What is named as the features or the labels is not passed over for something that is not."""
     found = set(map(meaning_within, arrays))
     wanted = set() if options.variable else {"features"}
-    wanted |= _PERSON if needs_person and not options.labels and not found & _PERSON else set()
+    lacks_person = not options.labels and not found & _PERSON
+    wanted |= _PERSON if outside.labelling == "here" and lacks_person else set()
+    # Without its names, the rows would be matched to another file's by their order.
+    is_matched = outside.labelling != "here" and (lacks_person or outside.labels)
+    naming = {"path", "index", "maybe_label", *[None] * outside.labels_have_names}
+    has_names = any(a.dtype.kind in "US" and meaning_within(n) in naming for n, a in arrays.items())
     for name, why in unread.items():
+        if is_matched and not has_names and meaning_within(name) in naming:
+            raise InputError(
+                f"{quoted(name)} {why}. Without the faces' names, its rows cannot be matched "
+                "with those of another file."
+            )
         if name in (options.variable, options.labels) or meaning_within(name) in wanted - found:
             raise InputError(
                 f"{quoted(name)} {why}. To do without it, pass --ignore {shell_word(name)}."
@@ -138,7 +150,7 @@ def _by_shape(
                 f"all and name them alike, or pass --ignore {shell_word(key)}."
             )
     options = replace(options, ignore=(), features=())
-    give_the_rest(Roles(columns, options, draft, outside.labelling))
+    give_the_rest(Roles(columns, options, draft, outside))
     if parts.keys() <= set(SPLITS):
         draft.columns["split"] = np.repeat(list(parts), list(map(len, stacks.values())))
         draft.note("split", ", ".join(parts), "the variables' names")

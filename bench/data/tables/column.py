@@ -13,6 +13,7 @@ from bench.arrays import Array
 from bench.data.labels import as_labels, is_whole, spelled
 from bench.data.messages import listed, quoted, shell_word
 from bench.data.vocabulary import IMAGE_SUFFIX, MISSING, NUMBER, meaning_of
+from bench.errors import InputError
 
 Kind = Literal["empty", "number", "vector", "file", "image", "text"]
 
@@ -37,6 +38,7 @@ class Column:
         number: Its position from 1; 0 for a variable.
         lines: The line of the file that each row is on, if each has one.
         meaning: What the name says, as ``meaning_of`` gives it.
+        prefix: What a flag needs before its number, where that would mean another table's column.
     """
 
     def __init__(
@@ -45,6 +47,7 @@ class Column:
         self.name, self.cells, self.number, self.lines = name, cells, number, lines
         self.title = quoted(name) if name else f"column {number}"
         self.meaning = meaning_of(name)
+        self.prefix = ""
         self.is_nameless = not name.strip("0123456789")
         self.is_text = cells.type in (pa.string(), pa.large_string())
 
@@ -54,10 +57,16 @@ class Column:
     @property
     def argument(self) -> str:
         """What to type after a flag to mean this one."""
-        return str(self.number) if self.number and self.is_nameless else shell_word(self.name)
+        is_numbered = self.number and self.is_nameless
+        return shell_word(self.prefix + (str(self.number) if is_numbered else self.name))
+
+    def among(self, kept: Array) -> "Column":
+        """With only the rows that are marked."""
+        lines = np.asarray(self.lines)[kept] if len(self.lines) else ()
+        return Column(self.name, self.cells.filter(kept), self.number, lines)  # type: ignore[arg-type]
 
     def place(self, row: int) -> str:
-        line = f"Line {self.lines[row]}" if self.lines else f"Row {row + 1}"
+        line = f"Line {self.lines[row]}" if len(self.lines) else f"Row {row + 1}"
         return f"{line}, {self.title},"
 
     def holding(self, row: int) -> str:
@@ -160,6 +169,11 @@ class Column:
             found[start : start + PART_ROWS] = _parsed(cells[start : start + PART_ROWS]).to_numpy()
         return np.asarray(cells.to_numpy(), float) if _is_number(cells.type) else found
 
+    @property
+    def attribute(self) -> Array:
+        """For ``Faces.attributes``: floats with NaN where empty, or else text."""
+        return self.values() if self.kind == "number" else self.texts
+
     @cached_property
     def distinct(self) -> int:
         if pa.types.is_nested(self.cells.type):
@@ -204,6 +218,20 @@ def _parsed(cells: pa.ChunkedArray) -> pa.ChunkedArray:
         return pc.if_else(is_number, cells, None).cast(pa.float64())
 
 
+def stacked(tables: list[list[Column]]) -> list[Column]:
+    """Tables one below the other, with the columns that all of them have."""
+    if len(tables) == 1:
+        return tables[0]
+    each = [{column.name or column.number: column for column in table} for table in tables]
+    found = []
+    for key in (key for key in each[0] if all(key in table for table in each)):
+        parts = [part for table in each for part in table[key].cells.cast(pa.string()).chunks]
+        found.append(Column(each[0][key].name, pa.chunked_array(parts), each[0][key].number))
+    if not found or len({len(table) for table in tables if not table[0].name}) > 1:
+        raise InputError("These files do not have the same columns.")
+    return found
+
+
 def titles(several: Sequence[Column], most: int = 5) -> str:
     return listed(several, most, lambda column: column.title)
 
@@ -214,4 +242,5 @@ def flags_for(flag: str, several: Sequence[Column]) -> str:
     if len(numbers) <= 3:
         return " ".join(f"{flag} {column.argument}" for column in several)
     runs = np.split(numbers, np.flatnonzero(np.diff(numbers) > 1) + 1)
-    return " ".join(f"{flag} {run[0]}" + f"-{run[-1]}" * (len(run) > 1) for run in runs)
+    flag += f" {several[0].prefix}"
+    return " ".join(f"{flag}{run[0]}" + f"-{run[-1]}" * (len(run) > 1) for run in runs)

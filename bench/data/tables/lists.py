@@ -1,47 +1,49 @@
-"""What pair lists and score files share: narrow tables of names, numbers and a flag."""
+"""The cells of pair lists and score files: flags, numbers, and two columns of names."""
 
 import re
-from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from bench.arrays import Array
+from bench.data.labels import spelled
 from bench.data.options import ReadOptions
-from bench.data.tables.column import Column, titles
+from bench.data.tables.column import Column
 from bench.data.tables.table_files import read_table
-from bench.data.vocabulary import MISSING, NUMBER, names_side, squashed
+from bench.data.vocabulary import MISSING, squashed
 from bench.errors import InputError
 
-_SAME = "true t yes y same match matched genuine mated mate positive pos target client wahr vrai"
+_YES, _NO = "true t yes y wahr vrai", "false f no n falsch faux"
+_SAME = "same match matched genuine mated mate positive pos target tgt client"
 _DIFFERENT = (
-    "false f no n different diff mismatch mismatched nonmatch nomatch notsame impostor imposter "
-    "nonmated nonmate negative neg nontarget falsch faux"
+    "different diff mismatch mismatched nonmatch nomatch notsame impostor imposter imp "
+    "nonmated nonmate negative neg nontarget"
 )
-_WORDS = dict.fromkeys(_SAME.split(), True) | dict.fromkeys(_DIFFERENT.split(), False)
-_FLAG_NAME = re.compile(
-    r"(is)?(same|match|genuine|mated?)(person|identity|id)?|(true|pair)?labels?"
-    r"|target|y|ytrue|(ground)?truth|gt|actual|flag|class|type"
-)
-_OPPOSITE_NAME = re.compile(r"(is)?(diff(erent)?|impost[eo]r|mismatch|non(match|mated))")
+_ANSWERS = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
+_KINDS = dict.fromkeys(_SAME.split(), True) | dict.fromkeys(_DIFFERENT.split(), False)
+_HEAD_ROWS = 2000
+
+# Distinct texts, and positions among them.
+Coded = tuple[Array, Array]
 
 
-def read_list(path: Path, encoding: str | None) -> tuple[list[Column], str]:
-    """The columns that hold anything, and how they were read."""
-    columns, reading = read_table(path, ReadOptions(encoding=encoding), "list")
-    if not (columns := [column for column in columns if column.kind != "empty"]):
+def read_list(path: Path, options: ReadOptions) -> tuple[list[Column], str]:
+    """The columns that hold anything or have a name, and how they were read."""
+    columns, reading = read_table(path, options, "list")
+    if all(column.kind == "empty" for column in columns):
         raise InputError("It is empty.")
     pa.default_memory_pool().release_unused()
-    return columns, reading
+    return [column for column in columns if column.name or column.kind != "empty"], reading
 
 
-def counts_rows(column: Column) -> bool:
-    """Whether it only numbers the rows, as pandas and R do."""
-    if column.number != 1 or names_side(column.name) or len(column) < 3:
+def counts_rows(column: Column, restarting: bool = False) -> bool:
+    """Whether it only numbers the rows, as pandas does; or, ``restarting``, those of each fold."""
+    start = column.values(_HEAD_ROWS)
+    if len(start) < 3 or start[0] not in (0, 1):
         return False
-    start = column.values(64)
-    return bool(start[0] in (0, 1) and (np.diff(start) == 1).all())
+    is_next = np.diff(start) == 1
+    return bool(is_next.mean() > 0.6 and (is_next | (restarting & (start[1:] == start[0]))).all())
 
 
 def numbers_in(column: Column) -> Array:
@@ -56,44 +58,60 @@ def numbers_in(column: Column) -> Array:
     return found
 
 
-def _flag(text: str) -> bool | None:
+def _answer(text: str) -> bool | None:
     if number := re.fullmatch(r"([-+−]?[01])([.,]0*)?([eE]\+?0+)?", text):
         return number[1] in ("1", "+1")
-    return _WORDS.get(squashed(text))
+    return _ANSWERS.get(squashed(text))
 
 
-def names_flags(name: str) -> bool:
-    return any(pattern.fullmatch(squashed(name)) for pattern in (_FLAG_NAME, _OPPOSITE_NAME))
+def names_kinds(column: Column) -> bool:
+    """Whether its cells say in words what a pair is: genuine or impostor, and not yes or no."""
+    return column.mostly(lambda cell: squashed(cell) in _KINDS)
 
 
-def _counts_on(column: Column) -> bool:
-    """Whether 0 and 1 are among other numbers, as in folds or scores. Any other cell is a slip."""
+def holds_flags(column: Column) -> bool:
+    """Not if 0 and 1 are among other numbers, as in folds or scores. Any other cell is a slip."""
+    if not column.mostly(lambda cell: _answer(cell) is not None or squashed(cell) in _KINDS):
+        return False
     is_plain = (re.fullmatch(r"-?[0-9]+([.,]0*)?", text) for text in column.coded[0])
-    return column.distinct > 2 and (column.has_fractions or all(is_plain))
+    return not (column.distinct > 2 and (column.has_fractions or all(is_plain)))
 
 
-def find_flags(among: Iterable[Column]) -> tuple[Column, Array] | None:
-    """The column that says which pairs are of one person, and what it says."""
-    found = [c for c in among if c.mostly(lambda cell: _flag(cell) is not None)]
-    found = [c for c in found if names_flags(c.name)] or [c for c in found if not _counts_on(c)]
-    if len(found) > 1:
-        raise InputError(
-            f"{titles(found)} could each say which pairs "
-            "are of one person. Call the right one 'same', and no other."
-        )
-    if not found:
-        return None
-    [column] = found
+def flags_in(column: Column, is_opposite: bool = False) -> Array:
+    """Which pairs are of one person. Opposite, 1 and yes mean two; 'genuine' still means one."""
     texts, rows = column.coded
-    known = np.array([_flag(text) is not None for text in texts])
-    if not known.all():
+    answers = (_answer(text) for text in texts)
+    same = [
+        _KINDS.get(squashed(text)) if answer is None else answer != is_opposite
+        for text, answer in zip(texts, answers, strict=True)
+    ]
+    if None in same:
+        row = int(np.argmax(np.array([one is None for one in same])[rows]))
         raise InputError(
-            f"{column.holding(int(np.argmin(known[rows])))}, where same or different is needed: "
-            "write 1 or 0, true or false."
+            f"{column.holding(row)}, where same or different is needed: write 1 or 0, yes or no."
         )
-    same = np.array([_flag(text) for text in texts])
-    if _OPPOSITE_NAME.fullmatch(squashed(column.name)):
-        # Under 'impostor', 1 and yes mean two people; the word 'genuine' still means one.
-        answers = ("true", "false", "t", "f", "yes", "no", "y", "n")
-        same ^= [bool(NUMBER.fullmatch(text)) or text.lower() in answers for text in texts]
-    return column, same[rows]
+    return np.array(same)[rows]
+
+
+def refuse_empty(column: Column) -> None:
+    texts, rows = column.coded
+    if "" in texts:
+        row = int(np.argmax((texts == "")[rows]))
+        raise InputError(f"{column.holding(row)}: fill it in, or delete the row.")
+
+
+def both_sides(sides: list[Column]) -> Coded:
+    """The names in two columns, and ``(2, n)`` positions among them."""
+    (first, in_first), (second, in_second) = (column.coded for column in sides)
+    texts = np.append(spelled(first.tolist()), spelled(second.tolist()))
+    names, position = np.unique(texts, return_inverse=True)
+    position = position.astype(np.int32)
+    return names, np.array([position[in_first], position[len(first) :][in_second]])
+
+
+def renamed(coded: Coded, names: list[str]) -> Coded:
+    """With another name for each, where those that now share one are merged."""
+    merged, position = np.unique(names, return_inverse=True)
+    if len(merged) == len(names) and (merged == names).all():
+        return merged, coded[1]
+    return merged, position.astype(np.int32)[coded[1]]

@@ -116,8 +116,8 @@ def _single_spaced(line: str) -> str:
 
 def _plain_features(names: list[str], options: ReadOptions) -> list[int]:
     """The columns whose spelling cannot matter: inside a long series, and named by no flag."""
-    sizes = Counter(map(stem_of, names))
-    flagged = {text.lower() for text in (options.labels, options.group) if text}
+    sizes, stated = Counter(map(stem_of, names)), (one.partition("=")[2] for one in options.column)
+    flagged = {text.lower() for text in (options.labels, *options.group, *stated) if text}
     return [
         column
         for column in range(_EDGE, len(names) - _EDGE)

@@ -1,0 +1,143 @@
+"""Which columns of a table are systems' scores, which way each runs, and what marks a failure."""
+
+import numpy as np
+
+from bench.arrays import Array
+from bench.data.messages import BY_NAME, Guess, counted, listed
+from bench.data.options import SCORE_ROLES
+from bench.data.roles.pair_rows import PairRoles
+from bench.data.roles.pair_words import names_distance, names_score
+from bench.data.roles.truth import Truth, separation
+from bench.data.tables.column import Column, titles
+from bench.data.tables.lists import counts_rows, numbers_in
+from bench.errors import InputError
+
+_MOST_SYSTEMS = 50
+_MOST_CODES = 3
+_SAMPLE = 2**15
+
+
+def find_scores(roles: PairRoles) -> dict[Column, Array]:
+    """Each system's scores, with NaN where a comparison failed."""
+    # Where the scores are stated, a direction adds no others.
+    kinds = ("score",) if "score" in roles.stated else SCORE_ROLES
+    stated = list(dict.fromkeys(c for role in kinds for c in roles.given.get(role, ())))
+    numeric = [c for c in roles.free if c.is_numeric and names_score(c.name) is not False]
+    named = [] if "score" in roles.stated else [c for c in numeric if names_score(c.name)]
+    named = [column for column in named if column not in roles.flags or len(named) == 1]
+    roles.give("score", named, BY_NAME)
+    if not (found := sorted(stated + named, key=lambda column: column.number)):
+        found = _by_look(roles, [c for c in numeric if c.meaning not in ("description", "box")])
+    if len(found) > _MOST_SYSTEMS:
+        raise InputError("It has too many numbers in a row for scores. Embeddings go to --data.")
+    return {column: _without_codes(roles, column) for column in found}
+
+
+def _by_look(roles: PairRoles, numeric: list[Column]) -> list[Column]:
+    found = [column for column in numeric if column.has_fractions]
+    whole = [c for c in numeric if c in roles.unexplained() and not counts_rows(c)]
+    # Bob's files end in the score, after names that may be numbers too.
+    is_bob = len(roles.every) in (4, 5) and roles.every[-1] in whole and not roles.every[0].name
+    found = found or (whole[-1:] if is_bob else whole if len(whole) == 1 else numeric)
+    if not found or (len(found) > 1 and not found[0].has_fractions):
+        offers = "".join(f" For {c.title}, pass {roles.offer('score', c)}." for c in whole[:5])
+        raise InputError(
+            f"No column is plainly the scores. Write them with decimal points.{offers}"
+        )
+    roles.give("score", found, (Guess if roles.every[1:] else str)("numbers with no other role"))
+    return found
+
+
+def _without_codes(roles: PairRoles, column: Column) -> Array:
+    """Systems write -1 or 9999 where they could not compare: whole, and outside the scores."""
+    values = numbers_in(column)
+    ends = np.fmin.reduce(values), np.fmax.reduce(values)
+    codes = set()
+    if ends[0] < 0 and ends[0].is_integer() and (column.has_fractions or _stated(roles, column)):
+        negative = np.unique(values[values < 0]).tolist()
+        is_coded = len(negative) <= _MOST_CODES and all(map(float.is_integer, negative))
+        codes = set(negative) if is_coded and ends[1] > 0 else codes
+    for end in ends if column.has_fractions else ():
+        if end.is_integer() and abs(end) >= 99:
+            others = np.fmax.reduce(np.abs(values[values != end]), initial=0)
+            codes |= {end} if abs(end) > 20 * others else set()
+    if codes:
+        values[failed := np.isin(values, list(codes))] = np.nan
+        what = f"{listed(sorted(codes), show='{:g}'.format)} in {column.title}"
+        roles.draft.note(
+            "failures", what, Guess(f"outside the scores, in {counted(failed.sum(), 'row')}")
+        )
+    return values
+
+
+def _stated(roles: PairRoles, column: Column) -> bool | None:
+    """Whether a flag, or else its name, says that the column holds distances."""
+    for role in ("distance", "similarity"):
+        if column in roles.given.get(role, ()):
+            return role == "distance"
+    return names_distance(column.name)
+
+
+def check_guessed(roles: PairRoles, scores: dict[Column, Array], truth: Truth) -> None:
+    """Numbers that nothing names as scores must tell the two kinds of pair apart, and best."""
+    if roles.stated & set(SCORE_ROLES) or any(names_score(column.name) for column in scores):
+        return
+    same = np.asarray(truth.same)
+    others = [c for c in roles.unexplained() if c.is_numeric and names_score(c.name) is None]
+    if len(every := scores | {column: column.values() for column in others[:10]}) == 1:
+        return
+    apart = {column: abs(separation(values, same)) for column, values in every.items()}
+    telling = [column for column in every if apart[column] > max(0.5, 5 / np.sqrt(len(same)))]
+    is_beaten = bool(telling) and max(apart, key=apart.__getitem__) not in scores
+    if is_beaten or (len(scores) > 1 and not set(scores) <= set(telling)):
+        raise InputError(
+            f"The scores could be in {titles(list(dict.fromkeys([*scores, *telling])))}. "
+            f"Say which, as in {roles.offer('score', *(telling or scores))}."
+        )
+
+
+def _leaning(values: Array, same: Array) -> int:
+    """1 if genuine pairs clearly score higher, -1 if lower, and else 0."""
+    sides = (values[kind & ~np.isnan(values)] for kind in (same, ~same))
+    genuine, impostors = (np.sort(side[:: len(side) // _SAMPLE + 1]) for side in sides)
+    if not (len(genuine) and len(impostors)):
+        return 0
+    below = sum(np.searchsorted(impostors, genuine, side).mean() for side in ("left", "right"))  # type: ignore[call-overload]
+    excess = below / (2 * len(impostors)) - 0.5
+    noise = np.sqrt(1 / (12 * len(genuine)) + 1 / (12 * len(impostors)))
+    return int(np.sign(excess)) * bool(abs(excess) > min(3 * noise, 0.45))
+
+
+def are_distances(
+    roles: PairRoles, scores: dict[Column, Array], truth: Truth
+) -> dict[Column, bool]:
+    """Distances and reversed flags look alike, so low genuine scores need a name or a flag."""
+    assert truth.same is not None
+    told = [c for role in ("distance", "similarity") for c in roles.given.get(role, ())]
+    leanings = {column: _leaning(values, truth.same) for column, values in scores.items()}
+    said = {column: _stated(roles, column) for column in scores}
+    # In a table of several systems, one that is named as a distance vouches for the flags.
+    is_vouched = any(names_distance(c.name) for c in roles.every if c.has_fractions)
+    found = {
+        c: leanings[c] < 0 and is_vouched if said[c] is None else bool(said[c]) for c in scores
+    }
+    odd = [c for c in scores if c not in told and leanings[c] == (1 if found[c] else -1)]
+    if not odd:
+        return found
+    is_low = leanings[odd[0]] < 0
+    odd = [column for column in odd if leanings[column] == leanings[odd[0]]]
+    kind, other = ("distance", "similarity") if is_low else ("similarity", "distance")
+    flags = roles.offer(kind, *odd)
+    if any(c not in (*odd, *told) and not names_score(c.name) for c in scores):
+        flags += f" {roles.offer('score', *scores)}" * ("score" not in roles.stated)
+    turned = (
+        f" If 1 means two people, pass {roles.offer('different', truth.flag)}."
+        if truth.flag and not truth.people
+        else ""
+    )
+    against = f", whose name says {other}" * (said[odd[0]] is not None)
+    raise InputError(
+        f"Pairs of one person score {'lower' if is_low else 'higher'} than pairs of two in "
+        f"{titles(odd)}{against}. If {'low' if is_low else 'high'} means similar, pass {flags}."
+        + turned
+    )
