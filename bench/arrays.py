@@ -42,6 +42,13 @@ def take_rows(array: Array, rows: Array) -> Array:
     return array[rows]
 
 
+def numbered(codes: Array) -> tuple[Array, Array]:
+    """``np.unique`` with its inverse, for whole numbers from 0. It needs no sort."""
+    used = np.zeros(int(codes.max(initial=0)) + 1, bool)
+    used[codes] = True
+    return np.flatnonzero(used), (np.cumsum(used, dtype=np.int32) - np.int32(1))[codes]
+
+
 def shared(keep: int) -> Callable[[Callable[P, T]], Callable[P, T]]:
     """Remember a pure function's last ``keep`` results by the content of its arguments.
 

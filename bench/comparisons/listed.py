@@ -5,7 +5,7 @@ from typing import Final, Self
 
 import numpy as np
 
-from bench.arrays import Array
+from bench.arrays import Array, numbered
 from bench.contract import Distance
 from bench.threads import in_parts
 
@@ -15,6 +15,8 @@ _PLACED_PAIRS = 2**16
 _PLACES = 2**12
 # Pairs measured by one call of a distance that only gives whole matrices.
 _AT_ONCE = 16
+# From so many values on, a list is worth loading the compiled loops for; they hold all its rows.
+_LONG_LIST, _MOST_HELD = 2**27, 2**26
 _EDGES: Final = "left", "right"
 
 
@@ -91,12 +93,11 @@ class Comparisons:
     @classmethod
     def of_pairs(cls, distances: Array, same: Array, people: Array, group: Array | None) -> Self:
         """From each pair's distance and group, and ``(2, n)`` people, who become the labels."""
-        labels, owners = np.unique(people, return_inverse=True)
-        owners = owners.reshape(2, -1)
+        labels, owners = numbered(people)
         names, code = (None, None) if group is None else np.unique(group, return_inverse=True)
         genuine, impostors = (
-            Side(distances[kind], tuple(owners[:count, kind]), None if code is None else code[kind])
-            for kind, count in ((same, 1), (~same, 2))
+            Side(distances[kind], tuple(o[kind] for o in own), None if code is None else code[kind])
+            for kind, own in ((same, owners[:1]), (~same, owners))
         )
         return cls(genuine, impostors, labels, groups=names)
 
@@ -106,10 +107,18 @@ class Comparisons:
         return replace(self, genuine=genuine, impostors=impostors, failed=tuple(failed))
 
 
-def pair_distances(distance: Distance, vectors: Array, sides: Array) -> Array:
-    """The distance within each of ``(2, n)`` pairs of rows. It loads no compiled loop."""
+def pair_distances(distance: Distance, vectors: Array, sides: Array, threads: int = 1) -> Array:
+    """The distance within each of ``(2, n)`` pairs of rows."""
     from bench.metrics.fixed.base import batch_rows
     from bench.ranking.exact.blocks import checked_distances, is_built_in
+
+    is_long = sides.shape[1] * vectors.shape[1] >= _LONG_LIST
+    if is_built_in(distance) and is_long and vectors.size <= _MOST_HELD:
+        from bench.metrics.fixed.kernels.listed_pairs import reduce_listed
+
+        distance.check(vectors, vectors)
+        rows = distance.embed(vectors)
+        return distance.finish(reduce_listed(int(distance.reduction), rows, sides, threads))
 
     def measure(part: slice) -> Array:
         first, second = vectors[sides[0, part]], vectors[sides[1, part]]

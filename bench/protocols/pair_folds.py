@@ -5,11 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bench.arrays import Array, digest
+from bench.arrays import Array, digest, numbered
+from bench.errors import InputError
 from bench.protocols.split import Split
 
 # The fold of pairs that are kept out of a fit to set its threshold.
 HELD = -1
+_FOLDS = 10
+_MANY_LINKS, _SAMPLE_STEP = 2**18, 64
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -31,31 +34,53 @@ class PairSplit(Split):
         rows = (self.train, self.query, self.sides, self.same, self.fold)
         return digest(*(r.astype("<i8") for r in rows), self.scored, self.templates, self.group)
 
-    @functools.cached_property
-    def _people(self) -> Array:
-        return self.identity[self.sides]
-
     def _involved(self, pairs: Array) -> Array:
         """For each person, whether they are in one of these pairs."""
         involved = np.zeros(len(self.identity), bool)
-        involved[self._people[:, pairs]] = True
+        involved[self.identity[self.sides[:, pairs]]] = True
         return involved
 
     def apart_from(self, pairs: Array) -> Array:
         """The pairs that have no person in common with these."""
-        first, second = self._involved(pairs)[self._people]
-        return ~(first | second)
+        return _without(self._involved(pairs)[self.identity], self.sides)
+
+    @functools.cached_property
+    def _in_fold(self) -> Array:
+        """By fold and face, whether the face's person is in one of the fold's pairs."""
+        faces, people = np.zeros((2, len(self.scored), len(self.identity)), bool)
+        for side in self.sides:
+            faces[self.fold, side] = True
+        fold, face = np.nonzero(faces)
+        people[fold, self.identity[face]] = True
+        return people[:, self.identity]
+
+    @property
+    def shares_people(self) -> bool:
+        """Whether anyone is in several folds."""
+        return bool(self._in_fold.sum(axis=0).max() > 1)
+
+    @functools.cached_property
+    def keeps_apart(self) -> list[bool]:
+        """By fold, whether half of each kind of the others' pairs have none of its people."""
+        enough = [True] * len(self.scored)
+        for kind in (self.same, ~self.same):
+            if any(enough):  # the genuine pairs of a long list are few, and mostly settle it
+                sides, folds = self.sides[:, kind], self.fold[kind]
+                for fold in np.flatnonzero(enough):
+                    apart = _without(self._in_fold[fold], sides)
+                    enough[fold] = bool(2 * apart.sum() >= np.sum(folds != fold))
+        return enough
 
     def _has_both(self, pairs: Array) -> bool:
         return bool(0 < self.same[pairs].sum() < pairs.sum())
 
-    def for_threshold(self, fold: int) -> Array:
+    def for_threshold(self, fold: int, among: Array | slice = slice(None)) -> Array:
         """The other folds' pairs: without this fold's people, if that leaves half of each kind."""
         if len(self.scored) == 1:  # validation holds no pairs back, and takes its best threshold
-            return self.fold == (HELD if HELD in self.fold else fold)
-        others, apart = self.fold != fold, self.apart_from(self.fold == fold)
-        enough = all(2 * np.sum(apart & k) >= np.sum(others & k) for k in (self.same, ~self.same))
-        return apart if enough else others
+            return self.fold[among] == (HELD if HELD in self.fold else fold)
+        if self.keeps_apart[fold]:
+            return _without(self._in_fold[fold], self.sides[:, among])
+        return self.fold[among] != fold
 
     def for_learning(self, fold: int) -> "PairSplit | None":
         """One fold to score, the next to set its threshold, and all other people to train on.
@@ -91,14 +116,59 @@ class PairSplit(Split):
             rows = np.flatnonzero(self._involved(measured)[self.identity])
         else:
             rows = np.unique(self.sides[:, measured])
-        return replace(
-            self,
-            train=self.subjects[train[self.subjects]],
-            query=rows,
-            gallery=rows,
-            sides=self.sides[:, kept],
-            same=self.same[kept],
-            fold=self.fold[kept],
-            scored=(scored,),
-            group=None if self.group is None else self.group[kept],
-        )
+        train = self.subjects[train[self.subjects]]
+        return replace(self.only(kept), train=train, query=rows, gallery=rows, scored=(scored,))
+
+    def only(self, pairs: Array) -> "PairSplit":
+        sides, same, fold = (values[..., pairs] for values in (self.sides, self.same, self.fold))
+        group = None if self.group is None else self.group[pairs]
+        return replace(self, sides=sides, same=same, fold=fold, group=group)
+
+
+def _without(faces: Array, sides: Array) -> Array:
+    """The pairs that have none of the marked faces."""
+    return ~(faces[sides[0]] | faces[sides[1]])
+
+
+def linked(links: Array, count: int) -> Array:
+    """A number for each of ``count`` people, shared by those whom a chain of links joins."""
+    if links.shape[1] > _MANY_LINKS:  # a sample joins most, and leaves few links that say more
+        rough = linked(links[:, ::_SAMPLE_STEP], count).astype(np.int32)
+        links = rough[links[:, rough[links[0]] != rough[links[1]]]]
+        return linked(links, count)[rough]
+    links = links[:, links[0] != links[1]]
+    if not links.size:
+        return np.arange(count, dtype=np.int32)
+    from scipy.sparse import coo_matrix
+    from scipy.sparse.csgraph import connected_components
+
+    graph = coo_matrix((np.ones(links.shape[1], bool), tuple(links)), (count, count))
+    return connected_components(graph, directed=False)[1]
+
+
+def made_folds(kinds: Array, present: Array, people: Array, asked: int | None) -> Array:
+    """Each kind of pair cut in order; but if folds would share people and need not, by people."""
+    same = kinds[present]
+    rarer = int(min(same.sum(), np.sum(~same)))
+    count = asked or min(_FOLDS, max(2, rarer))
+    if rarer < count:
+        raise InputError(f"{count} folds need {count} pairs of each kind, and one has {rarer}.")
+    in_order = np.empty(len(kinds), np.int8)
+    for kind in (kinds, ~kinds):
+        starts = -(-np.arange(count + 1) * np.count_nonzero(kind) // count)
+        in_order[kind] = np.repeat(np.arange(count, dtype=np.int8), np.diff(starts))
+    in_order = in_order[present]
+    fold_of = np.zeros(people.max() + 1, np.int8)
+    fold_of[people] = in_order
+    if (fold_of[people] == in_order).all():
+        return in_order
+
+    circles, circle = numbered(linked(people, len(fold_of))[people[0]])
+    if len(circles) < count:
+        return in_order
+    shares = np.column_stack([np.bincount(circle, kind) / kind.sum() for kind in (same, ~same)])
+    filled, dealt = np.zeros((count, 2)), np.empty(len(shares), np.int8)
+    for one in np.argsort(-shares.sum(axis=1), kind="stable"):
+        dealt[one] = np.argmin(filled @ shares[one])
+        filled[dealt[one]] += shares[one]
+    return dealt[circle] if filled.min() * count >= 0.5 else in_order

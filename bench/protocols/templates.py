@@ -1,12 +1,16 @@
 """Templates: several photos of one person, compared as one."""
 
 import numpy as np
+import pandas as pd
 
 from bench.arrays import Array
 from bench.data.faces import Faces
 from bench.errors import UndefinedError
 from bench.protocols.pair_folds import PairSplit
 from bench.protocols.split import Split
+from bench.threads import in_parts
+
+_BLOCK_VALUES = 2**19
 
 
 def is_pooled(faces: Faces, split: Split) -> bool:
@@ -39,9 +43,8 @@ def _within(faces: Faces, rows: Array, owners: Array, column: str) -> Array:
     if column not in faces.columns:
         return np.arange(len(rows))
     texts = faces.columns[column][rows].astype(str)
-    value = np.unique(texts, return_inverse=True)[1]
-    value = np.where(texts == "", len(rows) + np.arange(len(rows)), value)
-    return np.unique(owners.astype(np.int64) * 2 * len(rows) + value, return_inverse=True)[1]
+    value = np.where(texts == "", len(rows) + np.arange(len(rows)), pd.factorize(texts)[0])
+    return pd.factorize(owners.astype(np.int64) * 2 * len(rows) + value)[0]
 
 
 def first_photos(faces: Faces, rows: Array, by_person: bool = False) -> Array:
@@ -68,6 +71,16 @@ def pool(faces: Faces, rows: Array, values: Array, by_person: bool = False) -> t
             raise UndefinedError("quality weighs the photos of a template, so cannot be negative")
         # A template whose photos all have quality 0 is still a template.
         weights *= np.where(np.bincount(template, quality)[template] > 0, quality, 1)
-    sums = csr_matrix((weights, (template, np.arange(len(rows))))) @ values
-    lengths = np.linalg.norm(sums, axis=1, keepdims=True)
-    return firsts, sums / np.where(lengths > 0, lengths, 1)
+    order, sums = np.argsort(template, kind="stable"), np.zeros((len(firsts), values.shape[1]))
+
+    def add(part: slice) -> None:
+        """A few photos at a time, since the product takes a float64 copy of them."""
+        some = order[part]
+        own = template[some] - template[some[0]]
+        starts = np.searchsorted(own, np.arange(own[-1] + 2))
+        shares = csr_matrix((weights[some], np.arange(len(some)), starts))
+        sums[template[some[0]] : template[some[-1]] + 1] += shares @ values[some]
+
+    list(in_parts(add, len(rows), max(1, _BLOCK_VALUES // values.shape[1]), threads=1))
+    lengths = np.sqrt(np.einsum("ij,ij->i", sums, sums))[:, None]
+    return firsts, np.divide(sums, np.where(lengths > 0, lengths, 1), out=sums)

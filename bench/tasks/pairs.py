@@ -26,11 +26,16 @@ _ACCURACY = Measure(
 )
 # Once one kind has more of the pairs than this, accuracy mostly rewards always naming that kind.
 _MOST_OF_A_KIND = 0.6
+# Of a longer list, only the genuine pairs, the errors and this share of the impostors are kept.
+_MOST_KEPT, _NEAREST_SHARE = 10**6, 0.01
+# So many pairs for each genuine one are sorted at first, in the search for a threshold.
+_NEAR_PAIRS = 4
+_PER_PAIR = ("sides", "same", "fold", "distance", "limit", "group")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Paired(Tally):
-    """A tally, with every pair that was scored: the fields of ``PairSplit``, and its distance."""
+    """A tally, with the pairs that were scored: the fields of ``PairSplit``, and their distance."""
 
     sides: Array
     same: Array
@@ -40,22 +45,54 @@ class Paired(Tally):
     group: Array | None = None
     # For a fold that was fitted apart, the middle and spread of the held pairs' distances.
     scale: Array | None = None
+    fold_sizes: Array | None = None  # if only some of the pairs are kept
+
+    @property
+    def is_whole(self) -> bool:
+        return self.fold_sizes is None
+
+    def per_pair(self) -> dict[str, Array]:
+        return {name: values for name in _PER_PAIR if (values := getattr(self, name)) is not None}
 
     def fold_accuracies(self) -> Array:
-        sizes, right = np.bincount(self.fold), (self.distance <= self.limit) == self.same
-        return np.bincount(self.fold, right)[sizes > 0] / sizes[sizes > 0]
+        sizes = np.bincount(self.fold) if self.fold_sizes is None else self.fold_sizes
+        wrong = (self.distance <= self.limit) != self.same
+        right = sizes - np.bincount(self.fold[wrong], minlength=len(sizes))
+        return right[sizes > 0] / sizes[sizes > 0]
+
+    def for_keeping(self) -> Paired:
+        """Without the far impostors of a long list, which the tally has counted."""
+        if len(self.same) <= _MOST_KEPT:
+            return self
+        genuine, impostors = self.pair_totals
+        reach = _reach(self.distance, genuine + int(_NEAREST_SHARE * impostors) + 1)
+        reach = max(reach, self.groups.get("threshold", reach))
+        kept = self.same | (self.distance <= reach) | (self.distance <= self.limit)
+        pairs: dict[str, Any] = {
+            name: values[..., kept] for name, values in self.per_pair().items()
+        }
+        return replace(self, **pairs, fold_sizes=np.bincount(self.fold))
 
 
-def paired(pairs: dict[str, Any], person: Array, threshold: float | None) -> Paired:
+def _reach(distances: Array, count: int) -> float:
+    """The distance within which so many of them lie."""
+    return float(np.partition(distances, count - 1)[count - 1])
+
+
+def paired(
+    pairs: dict[str, Any], person: Array, threshold: float | None, threads: int = 1
+) -> Paired:
     """The outcome from the fields that it has for each pair."""
     same, distance = pairs["same"], pairs["distance"]
-    queries, position = np.unique(pairs["sides"], return_inverse=True)
-    position = position.reshape(2, -1)
+    listed = np.zeros(len(person), bool)
+    listed[pairs["sides"]] = True
+    queries = np.flatnonzero(listed)
+    asking = np.searchsorted(queries, pairs["sides"][0][same])
     found = Comparisons.of_pairs(distance, same, person[pairs["sides"]], pairs.get("group"))
-    fields = tally_fields(found, found.labels, threshold, queries=(position[0, same], len(queries)))
+    fields = tally_fields(found, found.labels, threshold, threads, (asking, len(queries)))
     accepted = distance <= pairs["limit"]
-    hits = position[0, accepted & same]
-    alarms = np.array(found.impostors.owners)[:, accepted[~same]].ravel()
+    hits, falsely = asking[accepted[same]], accepted[~same]
+    alarms = np.concatenate([owner[falsely] for owner in found.impostors.owners])
     outcome = Paired(queries=queries, **fields, **pairs)
     outcome.query_accepted["accuracy"] = np.bincount(hits, minlength=len(queries))
     outcome.person_accepted["accuracy"] = np.bincount(alarms, minlength=len(found.labels))
@@ -70,13 +107,12 @@ def joined(folds: Sequence[Paired], person: Array, threshold: float | None) -> P
     """
     scales = np.array([one.scale for one in folds])
     middle, spread = scales.mean(axis=0)
-    names = ("sides", "same", "fold", "distance", "limit", "group")
-    kept = [name for name in names if getattr(folds[0], name) is not None]
-    pairs = {name: np.concatenate([getattr(one, name) for one in folds], -1) for name in kept}
+    parts = [one.per_pair() for one in folds]
+    pairs = {name: np.concatenate([part[name] for part in parts], -1) for name in parts[0]}
     own_middle, own_spread = np.repeat(scales, [len(one.same) for one in folds], axis=0).T
     for name in ("distance", "limit"):
         pairs[name] = (pairs[name] - own_middle) * (spread / own_spread) + middle
-    return paired(pairs, person, threshold)
+    return paired(pairs, person, threshold).for_keeping()
 
 
 def _scale(distances: Array, same: Array) -> Array:
@@ -97,6 +133,24 @@ def best_threshold(distances: Array, same: Array) -> float:
     return float(middle if middle < high else low)
 
 
+def _fold_limits(split: PairSplit, distance: Array) -> Array:
+    """By scored fold, its threshold. Only the nearest pairs need sorting: once the impostors
+    among them outnumber all genuine pairs, any farther threshold does worse than accepting none."""
+    genuine, limits = np.count_nonzero(split.same), np.full(max(split.scored) + 1, np.nan)
+    count, left = _NEAR_PAIRS * max(genuine, 1), [*split.scored]
+    while left:
+        is_all = count >= len(distance)
+        near = np.flatnonzero(distance <= (np.inf if is_all else _reach(distance, count)))
+        near = near[np.argsort(distance[near])]
+        for fold in [*left]:
+            others = near[split.for_threshold(fold, near)]
+            if is_all or np.count_nonzero(~split.same[others]) > genuine:
+                limits[fold] = best_threshold(distance[others], split.same[others])
+                left.remove(fold)
+        count *= _NEAR_PAIRS
+    return limits
+
+
 class Pairs(PairTask[Paired]):
     name = "pairs"
     outcome = Paired
@@ -112,25 +166,22 @@ class Pairs(PairTask[Paired]):
             raise UndefinedError("a pair is judged on its own, with no searcher or re-ranker")
         split = setup.split
         assert isinstance(split, PairSplit)
-        measured = np.flatnonzero(np.isin(split.fold, [*split.scored, HELD]))
-        distance, limit = np.full((2, len(split.same)), np.nan)
-        space = setup.search().space
-        sides = np.searchsorted(space.query_rows, split.sides[:, measured])
-        distance[measured] = pair_distances(space.distance, space.queries, sides)
-        order = measured[np.argsort(distance[measured])]
-        for fold in split.scored:
-            others = order[split.for_threshold(fold)[order]]
-            limit[split.fold == fold] = best_threshold(distance[others], split.same[others])
-        pairs = {"sides": split.sides.astype(np.int32), "same": split.same, "fold": split.fold}
-        pairs |= {"distance": distance, "limit": limit}
-        pairs |= {} if split.group is None else {"group": split.group}
-        scored = np.isin(split.fold, split.scored)
-        if split.same[scored].all() or not split.same[scored].any():
+        if len(split.scored) == 1:  # a fit's: its other folds are only there to validate on
+            split = split.only(np.isin(split.fold, [*split.scored, HELD]))
+        space, place = setup.search().space, np.zeros(len(setup.faces), np.int32)
+        place[space.query_rows] = np.arange(len(space.query_rows))
+        distance = pair_distances(space.distance, space.queries, place[split.sides], setup.threads)
+        limits, held, scale = _fold_limits(split, distance), split.fold == HELD, None
+        if held.any():
+            scale = _scale(distance[held], split.same[held])
+            split, distance = split.only(~held), distance[~held]
+        if split.same.all() or not split.same.any():
             raise UndefinedError("a learned step needs both kinds of pair in every fold")
-        kept = {name: values[..., scored] for name, values in pairs.items()}
-        held = split.fold == HELD
-        scale = _scale(distance[held], split.same[held]) if held.any() else None
-        return replace(paired(kept, setup.faces.person, setup.threshold), scale=scale)
+        pairs = {"sides": split.sides.astype(np.int32, copy=False), "same": split.same}
+        pairs |= {"fold": split.fold, "distance": distance, "limit": limits[split.fold]}
+        pairs |= {} if split.group is None else {"group": split.group}
+        outcome = paired(pairs, setup.faces.person, setup.threshold, setup.threads)
+        return outcome.for_keeping() if scale is None else replace(outcome, scale=scale)
 
     def scores(self, outcome: Paired, person: Array, ranks: Iterable[int] = ()) -> QueryScores:
         scores, folds = super().scores(outcome, person), outcome.fold_accuracies()
@@ -152,12 +203,9 @@ class Pairs(PairTask[Paired]):
     def describe(self, faces: Faces, splits: Sequence[Split]) -> str:
         split = splits[0]
         assert isinstance(split, PairSplit)
-        tests = [split.fold == fold for fold in split.scored]
-        thresholds = [split.for_threshold(fold) for fold in split.scored]
-        apart = [split.apart_from(tested) for tested in tests]
-        if any((used & ~free).any() for used, free in zip(thresholds, apart, strict=True)):
+        if not all(split.keeps_apart):
             where = "the other folds, although these hold many of its people"
-        elif all((tested | free).all() for tested, free in zip(tests, apart, strict=True)):
+        elif not split.shares_people:
             where = "the other folds, which hold none of its people"
         else:
             where = "the other folds' pairs of other people"

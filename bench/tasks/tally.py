@@ -14,7 +14,9 @@ from bench.statistics.query_scores import FalseAlarms, QueryScores
 from bench.statistics.staircase import Staircase, allowed_false_alarms
 from bench.tasks.task import Arrays, Curve, Measure, Outcome, Task
 
-FALSE_ACCEPT_RATES = {f"tar_at_{rate}": rate for rate in (0.01, 0.001, 0.0001)}
+FALSE_ACCEPT_RATES = {f"tar_at_{rate}": rate for rate in (1e-2, 1e-3, 1e-4, 1e-5, 1e-6)}
+# The rule of three: with fewer, even the nearest impostor does not bound the rate.
+MIN_FALSE_ACCEPTS = 3
 AT_THRESHOLDS = ("eer", *FALSE_ACCEPT_RATES)
 _SHARED_RATE = 0.01
 _CURVE_POINTS = 100
@@ -37,6 +39,11 @@ MEASURES = {
     )
     for name, rate in FALSE_ACCEPT_RATES.items()
 }
+
+
+def errors_column(tar: str) -> str:
+    """The column that says how many false accepts a true accept rate rests on."""
+    return f"false_accepts_at_{FALSE_ACCEPT_RATES[tar]}"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -172,7 +179,8 @@ def tally_fields(
 def _exact_points(tally: Tally) -> tuple[Array, Array, Array]:
     """False accept rates, true accept rates and thresholds, wherever the kept points are exact."""
     genuine, impostors = tally.pair_totals
-    rates = np.append(_kept_rates(impostors), [*FALSE_ACCEPT_RATES.values()])
+    named = [rate for name, rate in FALSE_ACCEPT_RATES.items() if name in tally.pair_thresholds]
+    rates = np.append(_kept_rates(impostors), named)
     allowed = np.unique(allowed_false_alarms(rates, impostors))
     point = np.searchsorted(tally.roc_impostors, allowed, "right")
     thresholds = tally.in_own_units(np.append(np.nan, tally.roc_thresholds)[point])
@@ -183,7 +191,7 @@ def roc(outcomes: Sequence[Tally], person: Array) -> pd.DataFrame:
     """``tar`` and ``threshold`` against ``far``, from the lowest rate that can be measured."""
     smallest = min(outcomes, key=lambda one: one.pair_totals[1])
     rates = _exact_points(smallest)[0]
-    rates = rates[rates >= staircase.lowest_rate(smallest.pair_totals[1])]
+    rates = rates[rates >= min(MIN_FALSE_ACCEPTS / smallest.pair_totals[1], 1)]
     curves = [[np.interp(rates, far, y) for y in ys] for far, *ys in map(_exact_points, outcomes)]
     tar, threshold = np.mean(curves, axis=0)
     return pd.DataFrame({"far": rates, "tar": tar, "threshold": threshold})
@@ -226,7 +234,7 @@ class PairTask(Task[TallyT]):
         values = np.array([outcome.query_accepted[name] for name in names]) / asked.clip(1)
         alarms = np.array([outcome.person_accepted[name] for name in names]) / attempts.clip(1)
         own_gain, gain = np.ones(len(names)), -np.ones(len(names))
-        thresholds = {}
+        thresholds, counts = {}, {}
         for row, name in enumerate(names):
             if name == "accuracy":
                 own_gain[row], gain[row] = np.array([genuine, -impostors]) / (genuine + impostors)
@@ -240,16 +248,15 @@ class PairTask(Task[TallyT]):
                 # The equal error rate moves along the diagonal, so both kinds of error pull on it.
                 values[row] = 1 - values[row]
                 own_gain[row], gain[row] = 1 / (1 + slope), slope / (1 + slope)
-            elif staircase.is_measurable(rate, impostors):
-                allowed = allowed_false_alarms(rate, impostors)
+            elif (allowed := allowed_false_alarms(rate, impostors)) >= MIN_FALSE_ACCEPTS:
                 exact[name] = float(staircase.rate_at(*stairs, allowed))
-                gain[row] = -slope
+                gain[row], counts[errors_column(name)] = -slope, float(allowed)
             else:
-                values[row] = exact[name] = threshold = np.nan
+                values[row] = exact[name] = threshold = counts[errors_column(name)] = np.nan
             thresholds[str(MEASURES[name].threshold)] = threshold
 
         who = np.unique(person[outcome.queries], return_inverse=True)[1]
         shares = (attempts / np.bincount(who) / impostors)[who]
         raised, weights = FalseAlarms(shares, alarms[:, who], own_gain, gain), asked.astype(float)
         scores = QueryScores(names, outcome.queries, values, weights, false_alarms=raised)
-        return replace(scores, exact=exact, thresholds=thresholds)
+        return replace(scores, exact=exact, thresholds=thresholds | counts)
