@@ -16,11 +16,13 @@ from bench.results.published import published_summary
 from bench.results.rows import Row
 from bench.results.run import Run
 from bench.results.table import results_table
+from bench.tasks.tally import FALSE_ACCEPT_RATES, MEASURES, errors_column, resting_on
 from bench.tasks.task import Task
 
 _ROWS, _REASONS = 8, 2
 # As many comparisons as this are each shown as a table, if their rows fit; more get a row each.
 _TABLES = 2
+_ACCEPT_RATE_ROWS = 4
 
 
 def print_result(result: Result) -> None:
@@ -30,6 +32,13 @@ def print_result(result: Result) -> None:
             _print_board(run, rows, name_data=len(result.runs) > 1)
     elif every:
         say(_conditions(every, name_data=len(result.runs) > 1))
+        for run, rows in [one for one in every if one[1][0].benchmark][:_ACCEPT_RATE_ROWS]:
+            pick = next((row for row in rows if row.recommended), rows[0])
+            say(
+                *_accept_rates(
+                    results_table(run).iloc[[pick.cell]], [pick.pipeline], pick.benchmark
+                )
+            )
     say(*filter(None, map(published_summary, result.runs)))
     if result.rows and result.skipped:
         reasons = Counter(cell.reason for cell in result.skipped).most_common()
@@ -54,6 +63,8 @@ def _print_board(run: Run, standing: list[Row], name_data: bool) -> None:
     if not run.manifest.data.faces:  # score files have no progress bar
         say(*run.manifest.data.guesses, style="dim")
     say(f"{title}. {protocol.description}", _board(rows, task))
+    first = standing[:_ACCEPT_RATE_ROWS]
+    say(*_accept_rates(rows[: len(first)], [row.pipeline for row in first]))
     groups = group_rates(run)
     shown = next((row for row in standing if row.recommended), standing[0])
     if len(groups := groups[groups.cell == shown.cell]):
@@ -69,6 +80,7 @@ def _board(rows: pd.DataFrame, task: Task[Any]) -> Table:
     main, measures = rows.ranked_by.iloc[0], task.measures()
     usual = filter(None, dict.fromkeys((task.measure(main).plain, *task.leading)))
     others = [name for name in usual if name != main and rows[name].notna().any()]
+    others = [name for name in others if name not in FALSE_ACCEPT_RATES]  # these have a table
     shown = rows[rows.selected | rows.recommended | rows.index.isin(rows.index[:_ROWS])]
     marks = {
         "→ recommended": rows.recommended.any(),
@@ -93,6 +105,17 @@ def _board(rows: pd.DataFrame, task: Task[Any]) -> Table:
             style="bold" if row.recommended else None,
         )
     return board
+
+
+def _accept_rates(rows: pd.DataFrame, names: list[str], heading: str = "") -> list[Table]:
+    """Their table, if the pairs support any. Five rates fit a screen only down its side."""
+    rates = [name for name in FALSE_ACCEPT_RATES if name in rows and rows[name].notna().any()]
+    table = grid(f"{heading} (95% interval)".strip(), "Rests on", *names)
+    for name in rates:
+        ends = rows[[name, f"{name}_low", f"{name}_high"]].to_numpy()
+        cells = ("n/a" if pd.isna(v[0]) else "{:.3f} ({:.3f}–{:.3f})".format(*v) for v in ends)
+        table.add_row(MEASURES[name].label, resting_on(rows[errors_column(name)]), *cells)
+    return [table] * bool(rates)
 
 
 def _conditions(every: list[tuple[Run, list[Row]]], name_data: bool) -> Table:

@@ -25,28 +25,30 @@ def report(
 
 
 def export(
-    run: Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")],
+    run: Annotated[Path, typer.Argument(metavar="RUN...", help="Run folders.")],
     views: Annotated[
         Words, typer.Argument(metavar="[VIEW]...", help="Their names, or 'all'.")
     ] = None,
     format: Annotated[Words, flag("NAME", "csv, md, tex, pdf, svg or png. Repeatable.")] = None,
-    out: Annotated[Path | None, flag("DIR", "For the files. Default: RUN/exports.")] = None,
-    measure: Annotated[Words, flag("NAME", "Instead of the main. Repeatable.")] = None,
+    out: Annotated[
+        Path | None, flag("DIR", "For the files. Default: exports in the first RUN.")
+    ] = None,
+    measure: Annotated[Words, flag("[BENCHMARK=]NAME", "Instead of the main. Repeatable.")] = None,
     cell: Annotated[
         list[int] | None, flag("N", "Show this pipeline, by results.csv's cell column. Repeatable.")
     ] = None,
     top: Annotated[int | None, flag("N", "Show only the N best pipelines.")] = None,
     overwrite: Annotated[bool, switch("--overwrite", "Replace files that differ.")] = False,
 ) -> None:
-    """Write a run's tables as CSV, Markdown or LaTeX, and its figures as PDF, SVG or PNG.
+    """Write runs' tables as CSV, Markdown or LaTeX, and their figures as PDF, SVG or PNG.
 
-    With no view, they are listed. By default tables are CSV and figures PDF.
+    With no view, they are listed. paper-table has models as rows and benchmarks as columns.
     """
     from bench.api import exporting
 
     shown: dict[str, Any] = {"format": format, "measure": measure, "cell": cell, "top": top}
     found = exporting.export(run, *views or (), out=out, overwrite=overwrite, **shown)
-    if views:
+    if "file" in found:
         for file, part in zip(found["file"], found["limited_to"], strict=True):
             say(str(file))
             if part:
@@ -55,7 +57,7 @@ def export(
     table = grid("View", "Shows", "Formats")
     for view, rows in found.groupby("view", sort=False):
         table.add_row(str(view), "\n".join(rows["title"].unique()), max(rows["formats"], key=len))
-    say(table, "Name views after the run folder to write them, or 'all'.")
+    say(table, "Name views after the run folders to write them, or 'all'.")
 
 
 def compare(

@@ -12,8 +12,6 @@ from bench.results.run import Run
 _VALUE = r"""(?:'[^']*'|"[^"]*"|\([^()]*\)|[^,()]+)"""
 _SETTING, _SET_VALUE = re.compile(rf"\w+={_VALUE}"), re.compile(f"(?<==)({_VALUE})")
 _LONGEST_PART, _HASH_LETTERS = 60, 6
-# The title of a run that had no suite only counts what was in it.
-_COUNTS = re.compile(r"[\d,]+ (representations? × [\d,]+ metrics?|score files?)")
 
 
 def file_stem(*parts: str) -> str:
@@ -30,7 +28,8 @@ def _slug(text: str) -> str:
 
 
 def suite_title(manifest: Manifest) -> str:
-    return "" if _COUNTS.fullmatch(manifest.title) else manifest.title
+    """One word names a suite. More only describe it, or count what a run without one held."""
+    return "" if " " in manifest.title else manifest.title
 
 
 def folded(rows: Sequence[Row], part: str) -> str:

@@ -10,6 +10,7 @@ from bench.results.rows import Row
 from bench.results.run import Run
 from bench.results.scores import cell_scores
 from bench.statistics.staircase import MIN_FALSE_ALARMS
+from bench.tasks.tally import MIN_FALSE_ACCEPTS, PairTask
 from bench.tasks.task import BY_PERSON
 
 _FEW_PEOPLE = 10
@@ -76,9 +77,10 @@ def _of_scores(run: Run, rows: list[Row]) -> _Cautions:
         )
     for name in task.leading:
         if (measure := task.measure(name)).threshold and np.isnan(estimate.of(name).values[0]):
+            least = MIN_FALSE_ACCEPTS if isinstance(task, PairTask) else MIN_FALSE_ALARMS
             yield errors.SampleCaution(
                 f"{measure.label} takes more impostors: the rate must allow at least "
-                f"{MIN_FALSE_ALARMS} false alarms."
+                f"{least} false alarms."
             )
     # A clear winner owes nothing to luck, and the luckier of two very little.
     if tied > 2 and not best.selected:

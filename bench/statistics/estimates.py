@@ -5,7 +5,7 @@ docs/reference/measures.md gives the method, and how often it covers.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -39,7 +39,7 @@ class Estimate:
         weights: ``(u,)`` each unit's share of the scores.
         photos: ``(u,)`` its distinct scored faces; in a score file, its genuine pairs.
         people: How many people have a scored query.
-        thresholds: The means of the trials' own.
+        thresholds, limits: The means of the trials' own.
     """
 
     names: tuple[str, ...]
@@ -52,6 +52,7 @@ class Estimate:
     people: int
     resampled: Resampled
     thresholds: dict[str, float]
+    limits: dict[str, Array] = field(default_factory=dict)
 
     @property
     def effective_units(self) -> float:
@@ -79,7 +80,8 @@ class Estimate:
         pull = stdtrit(self.freedom, 1 - ALPHA / 2) ** 2 / size
         centre = (score + pull / 2) / (1 + pull)
         half = np.sqrt(pull * score * (1 - score) + pull**2 / 4) / (1 + pull)
-        return np.clip(centre - half, 0, score), np.clip(centre + half, score, 1)
+        least, most = np.clip([self.limits.get(name, (0, 1)) for name in self.names], 0, 1).T
+        return np.clip(centre - half, least, score), np.clip(centre + half, score, most)
 
 
 def estimate(
@@ -130,6 +132,7 @@ def estimate(
         photos = np.bincount(unit, trials[0].weights)
     if trials[0].stands_for == "block":
         people, resampled = 0, "pairs"
+    limited = [name for name in trials[0].limits if all(name in t.limits for t in trials)]
     return Estimate(
         names=trials[0].names,
         values=values,
@@ -141,6 +144,7 @@ def estimate(
         people=people,
         resampled=resampled,
         thresholds={n: sum(t.thresholds[n] for t in trials) / len(trials) for n in read_at},
+        limits={name: np.mean([t.limits[name] for t in trials], axis=0) for name in limited},
     )
 
 

@@ -39,6 +39,7 @@ class QueryScores:
         thresholds: Distances at which measures were read, by column name.
         sway: ``(m, q)`` in place of ``values`` where people are resampled, if a person's faces
             change other people's values.
+        limits: For some measures, two values beyond which no interval need reach.
         stands_for: What a query is. One that is no face weighs as much as it has pairs.
     """
 
@@ -52,6 +53,7 @@ class QueryScores:
     thresholds: dict[str, float] = field(default_factory=dict)
     stands_for: Literal["face", "person", "block"] = "face"
     sway: Array | None = None
+    limits: dict[str, Array] = field(default_factory=dict)
 
     def means(self) -> Array:
         means = (self.values * self.weights).sum(axis=1) / self.weights.sum()
@@ -61,4 +63,5 @@ class QueryScores:
 
     def among(self, chosen: Array) -> "QueryScores":
         """The scores of the ``chosen`` queries (a mask), at the thresholds set on all of them."""
-        return replace(self, weights=np.where(chosen, self.weights, 0), exact={}, sway=None)
+        weights = np.where(chosen, self.weights, 0)
+        return replace(self, weights=weights, exact={}, sway=None, limits={})

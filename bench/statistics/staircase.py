@@ -44,6 +44,29 @@ def slope_at(false_alarms: Array, accepted: Array, attempts: int, rate: float) -
     return float((above - below) / np.log((high + 0.5) / (low + 0.5)) * attempts / (middle + 0.5))
 
 
+def sway_at(false_alarms: Array, accepted: Array, allowed: int) -> float:
+    """The root mean square of how far the height at the true threshold is from that at ``allowed``.
+
+    The number of impostors within that threshold is Poisson's. With ``n`` of them, the height lies
+    between those at ``n - 1`` and at ``n`` false alarms, and each stands for half of the cases.
+    """
+    counts = np.arange(4 * allowed)
+    chances = np.cumprod(np.append(np.exp(-allowed), allowed / counts[1:]))
+    heights = rate_at(false_alarms, accepted, np.array([(counts - 1).clip(0), counts]))
+    return float(np.sqrt(np.square(heights - heights[1, allowed]).mean(axis=0) @ chances))
+
+
+def outer_heights(false_alarms: Array, accepted: Array, allowed: int, units: float) -> Array:
+    """The least and most that the true height may be, whatever the staircase's shape.
+
+    They are those at three of Poisson's deviations from ``allowed``, each widened by two standard
+    errors of a share of so many ``units``.
+    """
+    sides = np.array([-1, 1])
+    heights = rate_at(false_alarms, accepted, (allowed + 3 * sides * np.sqrt(allowed)).clip(0))
+    return heights + 2 * sides * np.sqrt((heights * (1 - heights) + 4 / units) / units)
+
+
 @dataclass(frozen=True, eq=False)
 class Staircase:
     """A pair is accepted at or below a threshold."""

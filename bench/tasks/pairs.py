@@ -35,7 +35,7 @@ _PER_PAIR = ("sides", "same", "fold", "distance", "limit", "group")
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Paired(Tally):
-    """A tally, with the pairs that were scored: the fields of ``PairSplit``, and their distance."""
+    """A tally, with the pairs that were scored: ``PairSplit``'s fields, and their distance."""
 
     sides: Array
     same: Array
@@ -68,9 +68,7 @@ class Paired(Tally):
         reach = _reach(self.distance, genuine + int(_NEAREST_SHARE * impostors) + 1)
         reach = max(reach, self.groups.get("threshold", reach))
         kept = self.same | (self.distance <= reach) | (self.distance <= self.limit)
-        pairs: dict[str, Any] = {
-            name: values[..., kept] for name, values in self.per_pair().items()
-        }
+        pairs: dict[str, Any] = {name: own[..., kept] for name, own in self.per_pair().items()}
         return replace(self, **pairs, fold_sizes=np.bincount(self.fold))
 
 

@@ -17,6 +17,8 @@ from bench.tasks.task import Arrays, Curve, Measure, Outcome, Task
 FALSE_ACCEPT_RATES = {f"tar_at_{rate}": rate for rate in (1e-2, 1e-3, 1e-4, 1e-5, 1e-6)}
 # The rule of three: with fewer, even the nearest impostor does not bound the rate.
 MIN_FALSE_ACCEPTS = 3
+# With fewer than this, the ROC's slope is too rough for an interval to rest on.
+FEW_FALSE_ACCEPTS = 30
 AT_THRESHOLDS = ("eer", *FALSE_ACCEPT_RATES)
 _SHARED_RATE = 0.01
 _CURVE_POINTS = 100
@@ -44,6 +46,12 @@ MEASURES = {
 def errors_column(tar: str) -> str:
     """The column that says how many false accepts a true accept rate rests on."""
     return f"false_accepts_at_{FALSE_ACCEPT_RATES[tar]}"
+
+
+def resting_on(errors: Iterable[float | None]) -> str:
+    """That column in words. Pipelines differ in it only where their pairs do."""
+    counts = sorted(f for f in errors if f and not np.isnan(f))
+    return f"{' to '.join({f'{n:,.0f}': 0 for n in (counts[0], counts[-1])})} false accepts"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -234,7 +242,9 @@ class PairTask(Task[TallyT]):
         values = np.array([outcome.query_accepted[name] for name in names]) / asked.clip(1)
         alarms = np.array([outcome.person_accepted[name] for name in names]) / attempts.clip(1)
         own_gain, gain = np.ones(len(names)), -np.ones(len(names))
-        thresholds, counts = {}, {}
+        thresholds, counts, limits = {}, {}, {}
+        who = np.unique(person[outcome.queries], return_inverse=True)[1]
+        units = genuine**2 / np.square(np.bincount(who, asked)).sum()
         for row, name in enumerate(names):
             if name == "accuracy":
                 own_gain[row], gain[row] = np.array([genuine, -impostors]) / (genuine + impostors)
@@ -242,7 +252,8 @@ class PairTask(Task[TallyT]):
                 continue
             rate = FALSE_ACCEPT_RATES.get(name, exact["eer"])
             slope = staircase.slope_at(*stairs, impostors, rate)
-            alarms[row] *= rate * attempts.sum() / max(outcome.person_accepted[name].sum(), 1)
+            raised = max(outcome.person_accepted[name].sum(), 1) / attempts.sum()
+            alarms[row] *= rate / raised
             threshold = float(outcome.in_own_units(outcome.pair_thresholds[name]))
             if name == "eer":
                 # The equal error rate moves along the diagonal, so both kinds of error pull on it.
@@ -250,13 +261,17 @@ class PairTask(Task[TallyT]):
                 own_gain[row], gain[row] = 1 / (1 + slope), slope / (1 + slope)
             elif (allowed := allowed_false_alarms(rate, impostors)) >= MIN_FALSE_ACCEPTS:
                 exact[name] = float(staircase.rate_at(*stairs, allowed))
+                if allowed < FEW_FALSE_ACCEPTS:
+                    # The alarms were counted nearby, and vary as one over the root of that count.
+                    sway = staircase.sway_at(*stairs, int(allowed))
+                    slope = max(slope, sway * np.sqrt(raised * impostors) / rate)
+                    limits[name] = staircase.outer_heights(*stairs, int(allowed), units)
                 gain[row], counts[errors_column(name)] = -slope, float(allowed)
             else:
                 values[row] = exact[name] = threshold = counts[errors_column(name)] = np.nan
             thresholds[str(MEASURES[name].threshold)] = threshold
 
-        who = np.unique(person[outcome.queries], return_inverse=True)[1]
         shares = (attempts / np.bincount(who) / impostors)[who]
-        raised, weights = FalseAlarms(shares, alarms[:, who], own_gain, gain), asked.astype(float)
-        scores = QueryScores(names, outcome.queries, values, weights, false_alarms=raised)
-        return replace(scores, exact=exact, thresholds=thresholds | counts)
+        side, weights = FalseAlarms(shares, alarms[:, who], own_gain, gain), asked.astype(float)
+        scores = QueryScores(names, outcome.queries, values, weights, false_alarms=side)
+        return replace(scores, exact=exact, thresholds=thresholds | counts, limits=limits)

@@ -55,7 +55,9 @@ def real(person, features, people, draws):
         named = np.arange(who.max() + 1).astype(str), who[sides]
         keys = np.arange(count, dtype=np.uint64)
         apart = (np.linalg.norm(np.subtract(*X[rows[sides]]), axis=1) for X in features)
-        return [Scores(d.astype(float), same, is_distance=True, people=named, keys=keys) for d in apart]
+        return [
+            Scores(d.astype(float), same, is_distance=True, people=named, keys=keys) for d in apart
+        ]
 
     whole = [scored(np.arange(len(person)), 50_000) for _ in range(20)]
     values = np.hstack([[system.values for system in part] for part in whole])

@@ -4,15 +4,17 @@ from collections.abc import Iterator
 
 from bench.report.boards import Board
 from bench.report.exhibits import confusion, cost, curves, effects, groups, learned, scores
+from bench.report.exhibits.accept_rates import accept_rates
 from bench.report.exhibits.exhibit import Choices, Exhibit
 from bench.report.exhibits.experiments import experiments
 from bench.report.exhibits.heat_map import heat_maps
+from bench.report.exhibits.paper_table import paper_table
 from bench.report.exhibits.published import published
 from bench.report.exhibits.side_by_side import side_by_side
 from bench.report.tables import grouped
 
 # Of all a board's cells together, beside its leaderboard and curves; and of one cell.
-OF_BOARD = (scores.thresholds, heat_maps, cost.costs, effects.worth, cost.frontier)
+OF_BOARD = (accept_rates, scores.thresholds, heat_maps, cost.costs, effects.worth, cost.frontier)
 OF_CELL = (groups.groups, confusion.confusion, learned.learned)
 
 
@@ -26,6 +28,9 @@ def exhibits_of(boards: list[Board], choices: Choices) -> Iterator[Exhibit]:
         for row in choices.rows(board.scored, board.scored):
             yield from learned.weights(board, row)
     for own in grouped(boards, lambda board: board.run).values():
-        yield from published(own)
+        sources = {figure.source: 0 for figure in own[0].run.manifest.published}
+        for source in ["", *sources] if len(sources) > 1 else [""]:
+            yield from published(own, source)
         yield from (one for panel in experiments(own, choices) for one in panel.get("exhibits", ()))
     yield from (one for panel in side_by_side(boards, choices) for one in panel["exhibits"])
+    yield from paper_table(boards, choices)

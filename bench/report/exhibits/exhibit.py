@@ -1,6 +1,6 @@
 """A table or figure with its name, and what a reader may choose about it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,6 +9,7 @@ from bench.report.shapes import Chart, Matrix, Pictures, Row
 from bench.report.tables import Table
 
 BY_ROWS = ("cell", "top")
+BY_BENCHMARK = "measure BENCHMARK=NAME"
 # Some ``exhibits`` that share the page's menus, or one ``part`` of whichever of its ``cells`` is
 # chosen. It may have a ``title`` and a ``description``.
 Panel = dict[str, Any]
@@ -21,6 +22,7 @@ class Choices:
     measures: Sequence[str] = ()
     cells: Sequence[int] = ()
     top: int | None = None
+    by_benchmark: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by folded name
 
     def among(self, measures: list[str]) -> list[str]:
         return [n for n in measures if n in self.measures] if self.measures else measures[:1]
@@ -44,7 +46,7 @@ class Exhibit:
         stem, detail: What its files' names have before and after the ``view``.
         when: By the name of one of the page's menus, the choice that shows it.
         heeds: Beside those menus, the options of ``bench export`` that change it.
-        part: What the figure is limited to, if it is not the whole. A table always is.
+        part: What the figure is limited to, if it is not the whole; or else the table.
     """
 
     stem: str

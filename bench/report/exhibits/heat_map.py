@@ -22,8 +22,8 @@ Squares = dict[tuple[str, str], list[Row]]
 def heat_maps(board: Board, choices: Choices) -> Iterator[Exhibit]:
     blocks = blocks_of(board) if len(board.rows) > 1 else []
     for name in choices.among(board.measures):
-        for number, block in enumerate(blocks, start=1):
-            detail = f"{name} {number}" if len(blocks) > 1 else name
+        for block in blocks:
+            detail = " ".join([name, *next(iter(block))]) if len(blocks) > 1 else name
             both = heat_map(board, block, name, board.scored)
             yield Exhibit(board.stem, "heat-map", detail, *both, when={"measure": name})
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from bench.report.boards import Board
 from bench.report.exhibits.exhibit import Exhibit
+from bench.report.names import file_stem
 from bench.report.shapes import FILLED, OPEN, Axis, Chart, Row, Series, series_of
 from bench.report.tables import Column, Table, number_column, rows_of, signed, track_column
 from bench.results.published import published_table
@@ -23,19 +24,21 @@ _KEY = "| published\N{EM SPACE}● ours"
 _LOOKS = {"reproduced": FILLED, "not reproduced": ("points", 1), "not comparable": OPEN}
 
 
-def published(boards: list[Board]) -> Iterator[Exhibit]:
+def published(boards: list[Board], source: str = "") -> Iterator[Exhibit]:
+    """All the figures, or those of one ``source``, such as a table of the paper."""
     run, ids = boards[0].run, {row["cell"]: row["id"] for board in boards for row in board.rows}
     if not run.manifest.published:
         return
     labels = {name: measure.label for name, measure in run_measures(run).items()}
     rows = rows_of(published_table(run).rename(columns=_ENDS))
+    rows = [row for row in rows if source in ("", row["source"])]
     for row in rows:
         row["id"], row["figure"] = ids.get(row["cell"]), f"{row['source']}: {row['label']}"
         row["measure"] = labels.get(row["measure"], row["measure"])
         row["outcome"] = "not measured" if row["measured"] is None else _OUTCOMES[row["reproduced"]]
     measured = [row for row in rows if row["measured"] is not None]
     chart = _chart(measured) if measured else None
-    yield Exhibit(boards[0].run_stem, "published", "", _table(rows), chart)
+    yield Exhibit(boards[0].run_stem, file_stem("published", source), "", _table(rows), chart)
 
 
 def _chart(rows: list[Row]) -> Chart:

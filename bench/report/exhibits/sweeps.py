@@ -15,6 +15,7 @@ _MOST_LINES_PER_SWEEP = 3
 _MOST_LINES = 8
 # Beyond this many lines, their interval bands would hide one another.
 _MOST_BANDS = 3
+SHADED = ", 95 % interval shaded"
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ def _chart(lines: list[list[Row]], name: str, label: str) -> Chart:
         banded = len(lines) <= _MOST_BANDS and any(r[f"{name}_low"] is not None for r in rows)
         x, mark = "at" if axis.labels else "x", "band" if banded else "path"
         series.append(series_of(legend, rows, x, name, mark, len(series), bounded=name * banded))
-    shaded = ", 95 % interval shaded" * any(one.low for one in series)
+    shaded = SHADED * any(one.low for one in series)
     title = f"{subject}: " * (not others) + f"{label} against {axis.title}{shaded}"
     return Chart(title, axis, Axis(label), series)
 

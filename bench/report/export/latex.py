@@ -36,6 +36,7 @@ _SIGNS = {
     "−": "$-$",
     "–": "--",
     "…": r"\dots{}",
+    "†": r"$\dagger$",
     "★": r"$\star$",
     "●": r"$\bullet$",
 }
@@ -61,7 +62,7 @@ def to_latex(table: Table) -> Document:
     shares = _shared_out([width + 2 for width in widths], len(keys), room)
     pieces = [_piece([(columns[at], widths[at]) for at in keys + others]) for others in shares]
     cut = [f"Entries are cut at {_LONGEST_ENTRY} characters."] * (columns != whole)
-    notes = _escaped(_tidy(" ".join([*table.notes, *cut])), wraps=True)
+    notes = escaped(" ".join([*table.notes, *cut]), wraps=True)
     return [f"{_HEAD}\n", *pieces, notes and f"{{\\footnotesize\\raggedright {notes}\\par}}\n"]
 
 
@@ -74,18 +75,18 @@ def _cut(text: str) -> str:
 
 
 @lru_cache(4096)
-def _size(text: str) -> int:
+def size(text: str) -> int:
     """Capitals are wide, and a letter that pdfLaTeX lacks is written as its code."""
     return len(text) + 9 * len(_FOREIGN.findall(text)) + len(_WIDE.findall(text)) // 2
 
 
 def _width(column: list[str]) -> int:
-    heading, *entries = map(_size, column)
+    heading, *entries = map(size, column)
     return min(_TEXT_WIDTH, max([min(heading, _HEADING_WIDTH), *entries]))
 
 
 def _lines(text: str, width: int) -> int:
-    return 1 if _size(text) <= width else math.ceil(1.3 * _size(text) / width)
+    return 1 if size(text) <= width else math.ceil(1.3 * size(text) / width)
 
 
 def _shared_out(sizes: Sequence[int], first: int, room: int) -> list[list[int]]:
@@ -101,14 +102,14 @@ def _shared_out(sizes: Sequence[int], first: int, room: int) -> list[list[int]]:
 def _piece(columns: list[tuple[list[str], int]]) -> Lines:
     def alignment(column: list[str], width: int) -> str:
         numeric = all(_NUMBER.match(text) for text in column[1:])
-        if max(map(_size, column)) <= width:
+        if max(map(size, column)) <= width:
             return "r" if numeric else "l"
         side = "raggedleft" if numeric else "raggedright"
         return f">{{\\{side}\\arraybackslash}}p{{{width // 2 + 2}em}}"
 
     rows = range(len(columns[0][0]))
     heading, *lines = (
-        " & ".join(_escaped(c[row], _size(c[row]) > width) for c, width in columns) + " \\\\\n"
+        " & ".join(escaped(c[row], size(c[row]) > width) for c, width in columns) + " \\\\\n"
         for row in rows
     )
     first, *heights = (max(_lines(c[row], width) for c, width in columns) for row in rows)
@@ -119,14 +120,14 @@ def _piece(columns: list[tuple[list[str], int]]) -> Lines:
 
 
 @lru_cache(4096)
-def _escaped(text: str, wraps: bool) -> str:
-    written, word = [], 0
+def escaped(text: str, wraps: bool = False) -> str:
+    text, written, word = _tidy(text), [], 0
     for at, sign in enumerate(text):
-        word = 0 if sign == " " else word + _size(sign) + bool(_WIDE.match(sign))
+        word = 0 if sign == " " else word + size(sign) + bool(_WIDE.match(sign))
         joint = word > 4 and text[at - 1] in "(_/"
         if wraps and at and (word > _LONGEST_WORD or joint):
             written.append("\\allowbreak{}")
-            word = _size(sign)
+            word = size(sign)
         written.append("{}" * (sign == "-" and text[at - 1 : at] == "-") + _sign(sign))
     return "".join(written)
 

@@ -49,10 +49,10 @@ def _csv_line(values: Iterable[Any]) -> str:
 def to_markdown(table: Table) -> Document:
     rule = ["---:" if column.numeric else "---" for column in table.written]
     rows = zip(*([c.label, *c.written] for c in table.written), strict=True)
-    header, *lines = (f"| {' | '.join(map(_escaped, row))} |\n" for row in rows)
-    notes = _escaped(" ".join(table.notes))
+    header, *lines = (f"| {' | '.join(map(escaped, row))} |\n" for row in rows)
+    notes = escaped(" ".join(table.notes))
     return [Lines(f"{header}| {' | '.join(rule)} |\n", lines), notes and f"\n{notes}\n"]
 
 
-def _escaped(text: str) -> str:
+def escaped(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", " ".join(text.split()))

@@ -1,7 +1,8 @@
 """The exhibits that were asked for, in the formats that were asked for."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count
 from pathlib import Path
 
 import pandas as pd
@@ -9,6 +10,8 @@ import pandas as pd
 from bench.errors import InputError
 from bench.publishing import publishing
 from bench.report.exhibits.exhibit import Exhibit
+from bench.report.exhibits.paper_table import PaperTable
+from bench.report.export import paper
 from bench.report.export.latex import to_latex
 from bench.report.export.text import text_of, to_csv, to_markdown
 from bench.report.shapes import Pictures
@@ -18,6 +21,7 @@ WRITERS = {"csv": to_csv, "md": to_markdown, "tex": to_latex}
 _PICTURES = ("pdf", "svg", "png")
 # In bytes; file systems allow 255.
 _LONGEST_NAME = 200
+_NUMBERED = re.compile(r"(table|figure)-\d+")
 _SPELLED_OUT = {"markdown": "md", "latex": "tex"}
 
 
@@ -42,34 +46,57 @@ def write_exhibits(
 ) -> pd.DataFrame:
     """Nothing is written unless everything can be, and each of the given ``options`` counts."""
     extensions = list(dict.fromkeys(map(_extension, formats)))
-    offered = dict.fromkeys(exhibit.view for exhibit in exhibits)
-    views = [view.lower().replace("_", "-") for view in views]
-    if unknown := [view for view in views if view not in (*offered, "all")]:
-        raise InputError(
-            f"There is no view '{unknown[0]}' here. Choose from: {', '.join(offered)}."
-        )
-    files: dict[str, tuple[Exhibit, str]] = {}
-    taken: Counter[str] = Counter()
-    for exhibit in (one for one in exhibits if {one.view, "all"} & {*views}):
-        stem = exhibit.name.encode()[:_LONGEST_NAME].decode(errors="ignore")
-        taken[stem] += 1
-        name = stem if taken[stem] == 1 else f"{stem}-{taken[stem]}"
-        usual = ["csv"] * bool(exhibit.table) + ["pdf"] * bool(exhibit.figure)
-        for extension in (one for one in extensions or usual if one in formats_of(exhibit)):
-            files[f"{name}.{extension}"] = exhibit, extension
+    views = [re.sub(r"[\s_]", "-", view.lower()) for view in views]
+    if unknown := [view for view in views if not any(_shows(one, view) for one in exhibits)]:
+        offered = ", ".join(dict.fromkeys(exhibit.view for exhibit in exhibits))
+        raise InputError(f"There is no view '{unknown[0]}' here. Choose from: {offered}.")
+    files = {
+        f"{name}.{extension}": (exhibit, extension)
+        for name, exhibit in _named(exhibits)
+        if any(_shows(exhibit, view) for view in views)
+        for extension in extensions or _usual(exhibit)
+        if extension in formats_of(exhibit)
+    }
     for view in views:
-        if not any(view in ("all", exhibit.view) for exhibit, _ in files.values()):
-            own = {f: 0 for one in exhibits if view in ("all", one.view) for f in formats_of(one)}
+        if not any(_shows(exhibit, view) for exhibit, _ in files.values()):
+            own = {f: 0 for one in exhibits if _shows(one, view) for f in formats_of(one)}
             raise InputError(f"{view} comes as {', '.join(own)}, not as {' or '.join(extensions)}.")
     heeded = {option for one, _ in files.values() for option in (*one.heeds, *one.when)}
     if idle := [option for option in options if option not in heeded]:
         raise InputError(f"--{idle[0]} changes nothing in {' or '.join(views)}: leave it out.")
     _publish({name: _content(*file) for name, file in files.items()}, folder, overwrite)
     rows = [
-        (one.view, one.title, folder / name, one.part * (form in _PICTURES or not one.table))
+        (
+            one.view,
+            one.title,
+            folder / name,
+            one.part * (form in _PICTURES or not (one.table and one.figure)),
+        )
         for name, (one, form) in files.items()
     ]
     return pd.DataFrame(rows, columns=["view", "title", "file", "limited_to"])
+
+
+def _shows(exhibit: Exhibit, view: str) -> bool:
+    """``table-3`` stands for every view that has it in its name."""
+    is_part = _NUMBERED.fullmatch(view) and f"-{view}-" in f"-{exhibit.view}-"
+    return view in ("all", exhibit.view) or bool(is_part)
+
+
+def _named(exhibits: list[Exhibit]) -> Iterator[tuple[str, Exhibit]]:
+    """Users' names that differ only in punctuation are numbered, whichever views are asked for."""
+    taken = set()
+    for exhibit in exhibits:
+        stem = exhibit.name.encode()[:_LONGEST_NAME].decode(errors="ignore")
+        names = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
+        taken.add(name := next(name for name in names if name not in taken))
+        yield name, exhibit
+
+
+def _usual(exhibit: Exhibit) -> list[str]:
+    if isinstance(exhibit.table, PaperTable):
+        return [*WRITERS]
+    return ["csv"] * bool(exhibit.table) + ["pdf"] * bool(exhibit.figure)
 
 
 def _publish(contents: dict[str, bytes], folder: Path, overwrite: bool) -> None:
@@ -100,5 +127,9 @@ def _content(exhibit: Exhibit, extension: str) -> bytes:
         from bench.report.export.drawing import drawn
 
         return drawn(figure, extension)
+    if isinstance(exhibit.table, PaperTable) and extension != "csv":
+        lines = paper.to_markdown(exhibit.table)
+        lines = paper.to_latex(exhibit.table, exhibit.name) if extension == "tex" else lines
+        return text_of(lines).encode("utf-8", errors="replace")
     table = exhibit.table or table_of(figure)  # type: ignore[arg-type]
     return text_of(WRITERS[extension](table)).encode("utf-8", errors="replace")
