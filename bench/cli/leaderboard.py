@@ -107,10 +107,10 @@ def _board(rows: pd.DataFrame, task: Task[Any]) -> Table:
     return board
 
 
-def _accept_rates(rows: pd.DataFrame, names: list[str], heading: str = "") -> list[Table]:
+def _accept_rates(rows: pd.DataFrame, names: list[str], heading: str = "TAR") -> list[Table]:
     """Their table, if the pairs support any. Five rates fit a screen only down its side."""
     rates = [name for name in FALSE_ACCEPT_RATES if name in rows and rows[name].notna().any()]
-    table = grid(f"{heading} (95% interval)".strip(), "Rests on", *names)
+    table = grid(f"{heading} (95% interval)", "Rests on", *names)
     for name in rates:
         ends = rows[[name, f"{name}_low", f"{name}_high"]].to_numpy()
         cells = ("n/a" if pd.isna(v[0]) else "{:.3f} ({:.3f}–{:.3f})".format(*v) for v in ends)

@@ -62,7 +62,7 @@ def paper_table(boards: list[Board], choices: Choices) -> Iterator[Exhibit]:
             columns.append(_column(benchmark, name, entries, notes))
             headings.append((benchmark, _short(name, labels[name])))
         notes += _on_rare_errors(benchmark, asked[benchmark], own)
-    title = f"{[*labels.values()][0] if len(labels) == 1 else 'Scores'} (%)"
+    title = f"{next(iter(labels.values())) if len(labels) == 1 else 'Scores'} (%)"
     if len(labels) == 1:
         headings = [(benchmark, "") for benchmark, _ in headings]
     elif labels.keys() & FALSE_ACCEPT_RATES:
@@ -200,10 +200,11 @@ def _marks(entries: list[_Entry], name: str, benchmark: str, notes: list[str]) -
             for e, own in zip(estimates, labels, strict=True)
         ]
     rivals = Rivals.of(estimates, estimates[0].names[0], 1 if measure.higher_is_better else -1)
-    values, holds = rivals.values.round(12), best_set(rivals).holds
-    return [
-        BEST if v == values.max() else TIED * bool(h) for v, h in zip(values, holds, strict=True)
-    ]
+    # Equal as printed, they are equally bold.
+    printed = [f"{100 * row[name]:.2f}" for _, row in entries]
+    best, holds = printed[rivals.values.argmax()], best_set(rivals).holds
+    marks = (BEST if number == best else TIED for number in printed)
+    return [mark * bool(held) for mark, held in zip(marks, holds, strict=True)]
 
 
 def _estimate(board: Board, row: Row, name: str) -> Estimate:

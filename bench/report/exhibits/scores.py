@@ -74,7 +74,9 @@ def leaderboard_table(board: Board, measures: list[str], rows: list[Row]) -> Tab
 
 def _pipelines(board: Board, rows: list[Row]) -> Column:
     def text(row: Row) -> str:
-        words = (f"({tag})" for tag, look in board.tags(row) if look != "tied")
+        # A file goes into a paper, which wants the facts and not the advice.
+        facts = (tag for tag, look in board.tags(row) if look != "tied" and tag != "recommended")
+        words = (f"({tag})" for tag in facts)
         return " ".join(filter(None, [row["pipeline"], board.mark(row), *words]))
 
     return replace(

@@ -60,7 +60,7 @@ def to_latex(table: PaperTable, label: str) -> Document:
     return [
         _FLOAT.replace("FLOAT", kind),
         # The short caption is the one that is written to a file, where escapes are fragile.
-        f"\\caption[{latex.escaped(table.title)}]{{{latex.escaped(_caption(table), wraps=True)}}}\n",
+        f"\\caption[{latex.escaped(table.title)}]{{{latex.escaped(_caption(table), True)}}}\n",
         f"\\label{{tab:{label.encode('ascii', 'ignore').decode()}}}\n\\smallskip\n{_FITTED}",
         f"\\begin{{tabular}}{{{first}{'r' * len(scores)}}}\n\\toprule\n",
         *_headings(names.label, table.headings),
