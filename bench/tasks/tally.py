@@ -245,6 +245,9 @@ class PairTask(Task[TallyT]):
         thresholds, counts, limits = {}, {}, {}
         who = np.unique(person[outcome.queries], return_inverse=True)[1]
         units = genuine**2 / np.square(np.bincount(who, asked)).sum()
+        least, few = MIN_FALSE_ACCEPTS, FEW_FALSE_ACCEPTS
+        if AT_THRESHOLDS[-1] not in names:  # the first two formats keep the figures that they gave
+            least, few = staircase.MIN_FALSE_ALARMS, 0
         for row, name in enumerate(names):
             if name == "accuracy":
                 own_gain[row], gain[row] = np.array([genuine, -impostors]) / (genuine + impostors)
@@ -259,9 +262,9 @@ class PairTask(Task[TallyT]):
                 # The equal error rate moves along the diagonal, so both kinds of error pull on it.
                 values[row] = 1 - values[row]
                 own_gain[row], gain[row] = 1 / (1 + slope), slope / (1 + slope)
-            elif (allowed := allowed_false_alarms(rate, impostors)) >= MIN_FALSE_ACCEPTS:
+            elif (allowed := allowed_false_alarms(rate, impostors)) >= least:
                 exact[name] = float(staircase.rate_at(*stairs, allowed))
-                if allowed < FEW_FALSE_ACCEPTS:
+                if allowed < few:
                     # The alarms were counted nearby, and vary as one over the root of that count.
                     sway = staircase.sway_at(*stairs, int(allowed))
                     slope = max(slope, sway * np.sqrt(raised * impostors) / rate)

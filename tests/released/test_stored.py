@@ -32,6 +32,8 @@ def test_a_stored_command_gives_the_stored_scores(stored, bench_command, tmp_pat
     old, new = results(stored), results(tmp_path / "fresh")
     assert status == (old.status == "failed").any(), errors
     columns = [*CELL, *old.filter(regex=SCORES)]
+    rare = old.filter(regex="^(tar|threshold)_at").columns  # given now on three or four errors
+    new[rare] = new[rare].where(old[rare].notna())
     pd.testing.assert_frame_equal(new[columns], old[columns], atol=1e-6)
 
     compared = bench.compare(stored, "fresh").dropna(subset="baseline")

@@ -16,6 +16,7 @@ PERFECT = np.eye(20)[FACES.person]
 LONER = Faces(FACES.samples, np.append(FACES.labels[:-1], "loner"))
 MANY = World(people=100, noise=0.37).draw(np.random.default_rng(0))
 FEW = World(people=3, noise=2).draw(np.random.default_rng(0))
+TWO = World(people=2, noise=2).draw(np.random.default_rng(0))
 
 
 def _not_enrolled(faces):
@@ -43,7 +44,7 @@ SAID = {
     "too easy": ("Sample", lambda: run_of({"a": PERFECT, "b": PERFECT})),
     "TAR at 1 % FAR takes more": (
         "Sample",
-        lambda: run_of({"a": FEW.samples}, FEW, lambda faces: verification(faces, train=0)),
+        lambda: run_of({"a": TWO.samples}, TWO, lambda faces: verification(faces, train=0)),
     ),
     "sweep's peak": ("Selection", _swept),
     "best of several": (

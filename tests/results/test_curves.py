@@ -41,7 +41,7 @@ def test_threshold_curves_agree_with_the_table(protocol, kind, height, rate, att
     assert points.loc[rate, height] == pytest.approx(row[f"{height}_at_{rate}"])
     assert points.loc[rate, "threshold"] == pytest.approx(row[f"threshold_at_{rate}"])
     assert points[height].is_monotonic_increasing
-    assert points.index[0] == pytest.approx(5 / attempts)
+    assert points.index[0] == pytest.approx({"tar": 3, "dir": 5}[height] / attempts)
 
 
 @pytest.mark.parametrize("count", [12, 20, 31])
