@@ -2,7 +2,7 @@
 
 import functools
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from threading import Lock, local
 from typing import Any, ParamSpec, TypeVar
 
@@ -16,6 +16,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _HASH_BLOCK_BYTES = 16 * 2**20
+_PIECE = 2**15
 _saved = local()
 
 
@@ -42,11 +43,33 @@ def take_rows(array: Array, rows: Array) -> Array:
     return array[rows]
 
 
+def _in_pieces(codes: Array) -> Iterator[tuple[slice, Array]]:
+    """NumPy indexes faster by its own integer type, which is too large for a whole long list."""
+    flat = codes.ravel()
+    for start in range(0, len(flat), _PIECE):
+        yield slice(start, start + _PIECE), flat[start : start + _PIECE].astype(np.intp)
+
+
+def looked_up(table: Array, codes: Array) -> Array:
+    """``table[codes]``, for millions of codes."""
+    found = np.empty(codes.size, table.dtype)
+    for part, piece in _in_pieces(codes):
+        table.take(piece, out=found[part], mode="wrap")
+    return found.reshape(codes.shape)
+
+
+def marked(codes: Array, size: int) -> Array:
+    """For each number below ``size``, whether it is among the codes."""
+    found = np.zeros(size, bool)
+    for _, piece in _in_pieces(codes):
+        found[piece] = True
+    return found
+
+
 def numbered(codes: Array) -> tuple[Array, Array]:
     """``np.unique`` with its inverse, for whole numbers from 0. It needs no sort."""
-    used = np.zeros(int(codes.max(initial=0)) + 1, bool)
-    used[codes] = True
-    return np.flatnonzero(used), (np.cumsum(used, dtype=np.int32) - np.int32(1))[codes]
+    used = marked(codes, int(codes.max(initial=0)) + 1)
+    return np.flatnonzero(used), looked_up(np.cumsum(used, dtype=np.int32) - np.int32(1), codes)
 
 
 def shared(keep: int) -> Callable[[Callable[P, T]], Callable[P, T]]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bench.arrays import Array, digest, numbered
+from bench.arrays import Array, digest, looked_up, marked, numbered
 from bench.errors import InputError
 from bench.protocols.split import Split
 
@@ -47,12 +47,13 @@ class PairSplit(Split):
     @functools.cached_property
     def _in_fold(self) -> Array:
         """By fold and face, whether the face's person is in one of the fold's pairs."""
-        faces, people = np.zeros((2, len(self.scored), len(self.identity)), bool)
+        people = np.zeros((len(self.scored), len(self.identity)), bool)
+        starts = self.fold.astype(np.min_scalar_type(-people.size)) * len(self.identity)
         for side in self.sides:
-            faces[self.fold, side] = True
-        fold, face = np.nonzero(faces)
-        people[fold, self.identity[face]] = True
-        return people[:, self.identity]
+            places = np.flatnonzero(marked(starts + side, people.size))
+            fold, face = np.divmod(places, len(self.identity))
+            people[fold, self.identity[face]] = True
+        return people.take(self.identity, axis=1)
 
     @property
     def shares_people(self) -> bool:
@@ -65,7 +66,7 @@ class PairSplit(Split):
         enough = [True] * len(self.scored)
         for kind in (self.same, ~self.same):
             if any(enough):  # the genuine pairs of a long list are few, and mostly settle it
-                sides, folds = self.sides[:, kind], self.fold[kind]
+                sides, folds = self.sides.compress(kind, axis=1), self.fold[kind]
                 for fold in np.flatnonzero(enough):
                     apart = _without(self._in_fold[fold], sides)
                     enough[fold] = bool(2 * apart.sum() >= np.sum(folds != fold))
@@ -127,15 +128,11 @@ class PairSplit(Split):
 
 def _without(faces: Array, sides: Array) -> Array:
     """The pairs that have none of the marked faces."""
-    return ~(faces[sides[0]] | faces[sides[1]])
+    return ~np.logical_or(*looked_up(faces, sides))
 
 
 def linked(links: Array, count: int) -> Array:
     """A number for each of ``count`` people, shared by those whom a chain of links joins."""
-    if links.shape[1] > _MANY_LINKS:  # a sample joins most, and leaves few links that say more
-        rough = linked(links[:, ::_SAMPLE_STEP], count).astype(np.int32)
-        links = rough[links[:, rough[links[0]] != rough[links[1]]]]
-        return linked(links, count)[rough]
     links = links[:, links[0] != links[1]]
     if not links.size:
         return np.arange(count, dtype=np.int32)
@@ -159,13 +156,15 @@ def made_folds(kinds: Array, present: Array, people: Array, asked: int | None) -
         in_order[kind] = np.repeat(np.arange(count, dtype=np.int8), np.diff(starts))
     in_order = in_order[present]
     fold_of = np.zeros(people.max() + 1, np.int8)
+    if len(same) > _MANY_LINKS:  # a sample mostly shows that all are linked, and none can be parted
+        rough = linked(people[:, ::_SAMPLE_STEP], len(fold_of))
+        if not np.ptp(rough[marked(people, len(fold_of))]):
+            return in_order
     fold_of[people] = in_order
     if (fold_of[people] == in_order).all():
         return in_order
 
-    circles, circle = numbered(linked(people, len(fold_of))[people[0]])
-    if len(circles) < count:
-        return in_order
+    circle = numbered(linked(people, len(fold_of))[people[0]])[1]
     shares = np.column_stack([np.bincount(circle, kind) / kind.sum() for kind in (same, ~same)])
     filled, dealt = np.zeros((count, 2)), np.empty(len(shares), np.int8)
     for one in np.argsort(-shares.sum(axis=1), kind="stable"):

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from bench.arrays import Array
+from bench.arrays import Array, looked_up, marked, numbered
 from bench.data.faces import Faces
 from bench.data.formats import path_meant
 from bench.data.joining import has_labels
@@ -17,13 +17,12 @@ from bench.data.name_matching import found_among, rows_named, templates_named
 from bench.data.options import ReadOptions, idle_flags
 from bench.data.pair_lists import PairList, read_pairs
 from bench.errors import InputError
-from bench.protocols.pair_folds import PairSplit
+from bench.protocols.pair_folds import PairSplit, linked, made_folds
 from bench.protocols.parts import is_of_people, subject_rows
 from bench.protocols.split import Split
 from bench.protocols.templates import first_photos
 from bench.registry import protocol
 
-_FOLDS = 10
 _MOST_LISTED = 20
 _Texts = str | tuple[str, ...]
 
@@ -52,27 +51,26 @@ def pairs(
     with about(path):
         idle_flags(flags, found.notes.heeded)
         rows, templates = _rows(faces, found)
-        sides = rows[found.sides]
+        sides = looked_up(rows, found.sides)
         present = sides.min(axis=0) >= 0
         remarks = [*guesses_in(found.notes.reading), *found.notes.warnings]
         remarks += _absent(found, rows, present, missing, faces)
         sides = sides if present.all() else sides[:, present]
-        labelled = faces.person[sides[0]] == faces.person[sides[1]]
+        labelled = np.equal(*looked_up(faces.person, sides))
         same = labelled if found.same is None else found.same[present]
         remarks += _disagreement(faces, found, sides, same, labelled)
-        identity = _linked(faces.person[sides[:, same]], len(faces))[faces.person]
+        identity = linked(faces.person[sides.compress(same, axis=1)], len(faces))[faces.person]
         if found.fold is None or folds:
             # Folds are cut before anything is skipped, so that they never shift.
             kinds = np.zeros(len(present), bool) if found.same is None else found.same.copy()
             kinds[present] = same
-            fold = _made_folds(kinds, present, identity[sides], folds)
+            fold = made_folds(kinds, present, looked_up(identity, sides), folds)
         else:
             fold = found.fold[present]
-        fold = (np.cumsum(np.bincount(fold) > 0, dtype=np.int32) - 1)[fold]
+        fold = numbered(fold)[1]
         if not fold.max():
             raise InputError("Only one fold has pairs, and its threshold must come from another.")
-    is_used = np.zeros(len(faces), bool)
-    is_used[sides] = True
+    is_used = marked(sides, len(faces))
     used = np.flatnonzero(
         is_used[first_photos(faces, np.arange(len(faces)))] if templates else is_used
     )
@@ -129,7 +127,7 @@ def labelled_by_list(faces: Faces, *listings: dict[str, object]) -> Faces:
             rows = _rows(faces, found)[0]
         genuine, is_listed[rows[rows >= 0]] = rows[found.sides[:, found.same]], True
         links.append(genuine[:, genuine.min(axis=0) >= 0])
-    person = _linked(np.hstack(links), len(faces))
+    person = linked(np.hstack(links), len(faces))
     # Anyone might be in a photo that the list does not mention, so those never train.
     part = np.where(np.isin(person, person[is_listed]), "", "distractor")
     warning = (
@@ -248,43 +246,6 @@ def _disagreement(
             "Most pairs that it calls different have one label: are the labels people?"
         )
     return [f"The data's labels contradict {counted(len(odd), 'pair')}; the list is followed."]
-
-
-def _linked(links: Array, count: int) -> Array:
-    """A number for each of ``count`` people, shared by those whom a chain of links joins."""
-    links = links[:, links[0] != links[1]]
-    if not links.size:
-        return np.arange(count)
-    from scipy.sparse import coo_matrix
-    from scipy.sparse.csgraph import connected_components
-
-    graph = coo_matrix((np.ones(links.shape[1], bool), tuple(links)), (count, count))
-    return connected_components(graph, directed=False)[1]
-
-
-def _made_folds(kinds: Array, present: Array, people: Array, asked: int | None) -> Array:
-    """Each kind of pair cut in order; but if folds would share people and need not, by people."""
-    same = kinds[present]
-    rarer = int(min(same.sum(), np.sum(~same)))
-    count = asked or min(_FOLDS, max(2, rarer))
-    if rarer < count:
-        raise InputError(f"{count} folds need {count} pairs of each kind, and one has {rarer}.")
-    in_order = np.empty(len(kinds), np.int64)
-    for kind in (kinds, ~kinds):
-        in_order[kind] = np.arange(kind.sum()) * count // kind.sum()
-    in_order = in_order[present]
-    fold_of = np.zeros(people.max() + 1, np.int64)
-    fold_of[people] = in_order
-    if (fold_of[people] == in_order).all():
-        return in_order
-
-    circle = np.unique(_linked(people, people.max() + 1)[people[0]], return_inverse=True)[1]
-    shares = np.column_stack([np.bincount(circle, kind) / kind.sum() for kind in (same, ~same)])
-    filled, dealt = np.zeros((count, 2)), np.empty(len(shares), np.int64)
-    for one in np.argsort(-shares.sum(axis=1), kind="stable"):
-        dealt[one] = np.argmin(filled @ shares[one])
-        filled[dealt[one]] += shares[one]
-    return dealt[circle] if filled.min() * count >= 0.5 else in_order
 
 
 def _groups(faces: Faces, sides: Array) -> Array | None:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bench.arrays import Array
+from bench.arrays import Array, looked_up, marked
 from bench.comparisons.listed import Comparisons, pair_distances
 from bench.errors import InputError, UndefinedError
 from bench.protocols.pair_folds import HELD, PairSplit
@@ -67,7 +68,7 @@ class Paired(Tally):
         genuine, impostors = self.pair_totals
         reach = _reach(self.distance, genuine + int(_NEAREST_SHARE * impostors) + 1)
         reach = max(reach, self.groups.get("threshold", reach))
-        kept = self.same | (self.distance <= reach) | (self.distance <= self.limit)
+        kept = np.flatnonzero(self.same | (self.distance <= reach) | (self.distance <= self.limit))
         pairs: dict[str, Any] = {name: own[..., kept] for name, own in self.per_pair().items()}
         return replace(self, **pairs, fold_sizes=np.bincount(self.fold))
 
@@ -82,11 +83,11 @@ def paired(
 ) -> Paired:
     """The outcome from the fields that it has for each pair."""
     same, distance = pairs["same"], pairs["distance"]
-    listed = np.zeros(len(person), bool)
-    listed[pairs["sides"]] = True
-    queries = np.flatnonzero(listed)
+    queries = np.flatnonzero(marked(pairs["sides"], len(person)))
     asking = np.searchsorted(queries, pairs["sides"][0][same])
-    found = Comparisons.of_pairs(distance, same, person[pairs["sides"]], pairs.get("group"))
+    people = looked_up(person, pairs["sides"])
+    found = Comparisons.of_pairs(distance, same, people, pairs.get("group"))
+    del people
     fields = tally_fields(found, found.labels, threshold, threads, (asking, len(queries)))
     accepted = distance <= pairs["limit"]
     hits, falsely = asking[accepted[same]], accepted[~same]
@@ -168,7 +169,8 @@ class Pairs(PairTask[Paired]):
             split = split.only(np.isin(split.fold, [*split.scored, HELD]))
         space, place = setup.search().space, np.zeros(len(setup.faces), np.int32)
         place[space.query_rows] = np.arange(len(space.query_rows))
-        distance = pair_distances(space.distance, space.queries, place[split.sides], setup.threads)
+        measure = partial(pair_distances, space.distance, space.queries, threads=setup.threads)
+        distance = measure(looked_up(place, split.sides))
         limits, held, scale = _fold_limits(split, distance), split.fold == HELD, None
         if held.any():
             scale = _scale(distance[held], split.same[held])
@@ -176,7 +178,7 @@ class Pairs(PairTask[Paired]):
         if split.same.all() or not split.same.any():
             raise UndefinedError("a learned step needs both kinds of pair in every fold")
         pairs = {"sides": split.sides.astype(np.int32, copy=False), "same": split.same}
-        pairs |= {"fold": split.fold, "distance": distance, "limit": limits[split.fold]}
+        pairs |= {"fold": split.fold, "distance": distance, "limit": looked_up(limits, split.fold)}
         pairs |= {} if split.group is None else {"group": split.group}
         outcome = paired(pairs, setup.faces.person, setup.threshold, setup.threads)
         return outcome.for_keeping() if scale is None else replace(outcome, scale=scale)

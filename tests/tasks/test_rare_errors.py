@@ -10,7 +10,6 @@ import bench
 from bench.cli.app import app
 from bench.comparisons import listed
 from bench.data.score_files import Scores
-from bench.protocols import pair_folds
 from bench.registry import lookup
 from bench.results.table import results_table
 from bench.running.score_files import run_of
@@ -103,10 +102,3 @@ def test_a_long_list_keeps_every_score_and_error_but_not_every_pair(tmp_path, mo
     assert len(kept.same) < len(every.same) / 40
     wrong = (one.sides[:, (one.distance <= one.limit) != one.same] for one in (every, kept))
     assert np.array_equal(*wrong)
-
-
-def test_many_links_join_people_as_few_do(monkeypatch):
-    links = np.random.default_rng(0).integers(3000, size=(2, 2000))
-    expected = pair_folds.linked(links, 3000)
-    monkeypatch.setattr(pair_folds, "_MANY_LINKS", 1500)
-    assert np.array_equal(pair_folds.linked(links, 3000), expected)
