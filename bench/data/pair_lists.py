@@ -20,7 +20,14 @@ from bench.data.roles.pair_rows import PairRoles
 from bench.data.roles.pair_words import flag_meaning, names_score
 from bench.data.roles.truth import find_truth
 from bench.data.tables.column import Column
-from bench.data.tables.lists import both_sides, counts_rows, numbers_in, read_list, refuse_empty
+from bench.data.tables.lists import (
+    both_sides,
+    counts_rows,
+    is_flag,
+    numbers_in,
+    read_list,
+    refuse_empty,
+)
 from bench.data.tables.table_files import text_lines
 from bench.data.vocabulary import IMAGE_SUFFIX
 from bench.errors import InputError
@@ -144,7 +151,7 @@ def _is_lfw(path: Path, encoding: str | None) -> bool:
     head = [row for row in every[:_HEAD_ROWS] if _lfw_pair(row)]
     head = [row for row in head if not any(map(str.isdecimal, row[:-1:2]))]
     # A plain list can look alike, with its flag and its fold after each name.
-    is_plain = any("0" in row or IMAGE_SUFFIX.search(row[0]) for row in head)
+    is_plain = any("0" in row or IMAGE_SUFFIX.search(row[0]) or is_flag(row[0]) for row in head)
     return 2 * len(head) > len(every[:_HEAD_ROWS]) and not is_plain
 
 

@@ -74,7 +74,7 @@ NUMBER = re.compile(r"[-+−]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", "inf", "-inf"}
 MISSING |= {"#div/0!", "#value!", "#num!", "#ref!", "#name?"}
 _SIDE = re.compile(
-    r"(name|im(g|age)|file(name)?|path|photo|face|id|person|template)[12ab]"
+    r"(name|im(g|age)|file(name)?|path|photo|face|id|person|template|sample|utt|[pst])[12abxy]"
     r"|left|right|first|second|a|b|probe|reference|query|gallery|enroll?(ment)?(id)?|test(id)?"
 )
 

@@ -1,5 +1,6 @@
 """The columns or variables beside the faces: the person, the ids, and those that are not used."""
 
+import re
 from posixpath import dirname
 
 import numpy as np
@@ -19,6 +20,7 @@ from bench.errors import InputError
 _MOST_GROUPS = 20
 # These also name a yes or no, such as real or fake.
 _VAGUE = ("label", "class", "target")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ].*)?|\d\d?[./]\d\d?[./]\d{4}")
 _SUMMARY_ROWS = {"total", "totals", "grand total", "sum", "mean", "average"}
 
 
@@ -57,14 +59,17 @@ def give_the_rest(roles: Roles) -> None:
     _fill(roles)
 
 
+def _combinations(one: Column, other: Column) -> int:
+    return len(np.unique(one.coded[1].astype(np.int64) * len(one) + other.coded[1]))
+
+
 def _find_media(roles: Roles) -> None:
     """Beside templates, a nameless column that varies within them is their media, or in doubt."""
     template = roles.given["template"][0]
     if not template.is_nameless:
         return
-    own = template.texts.tolist()
     others = [c for c in roles.undescribed("number", "text") if c.is_nameless and c.forms_groups]
-    pairs = {c: len(set(zip(own, c.texts.tolist(), strict=True))) for c in others}
+    pairs = {c: _combinations(template, c) for c in others}
     varying = [column for column in others if pairs[column] > template.distinct]
     # A video is in few templates, unlike an age or a frame's number.
     likely = [c for c in varying if template.distinct <= c.distinct and pairs[c] < 1.5 * c.distinct]
@@ -85,7 +90,9 @@ def _claims(roles: Roles) -> tuple[list[Column], str]:
     # A table may be indexed by person.
     unknown = [c for c in roles.undescribed() if c.meaning is None or c.meaning == "index"]
     unknown = [c for c in unknown if c.kind == "text" or not c.meaning or not c.name]
-    unknown = [column for column in unknown if column.forms_groups]
+    unknown = [c for c in unknown if c.forms_groups and not c.mostly(_DATE.fullmatch)]
+    if template := roles.one("template"):
+        unknown = [c for c in unknown if _combinations(template, c) == template.distinct]
     if named := roles.named_as("label"):
         is_vague = squashed(named[0].name).startswith(_VAGUE)
         rivals = [column for column in hinted if column.kind == "text"]
@@ -121,14 +128,22 @@ def _find_person(roles: Roles) -> None:
     person, *others = sorted(found, key=lambda column: column.kind != "text")
     is_guess, names, doubt = isinstance(why, Guess), roles.one("names"), ""
     is_weak = is_guess or (_is_yes_or_no(person) and squashed(person.name).startswith(_VAGUE))
+    is_list = person.is_nameless and "features" not in roles.given  # of files and their labels
     if not all(same_grouping(person.texts, other.texts) for other in others):
-        likeliest = max(found[::-1], key=lambda c: (c.distinct <= len(c) / 2, c.distinct))
-        doubt = f"Several could be the labels: {titles(found)}. " + (
-            f"Pick one, as in {roles.offer('person', likeliest)}."
-            if is_labels_file
-            else f"Pick one with --labels, as in --labels {likeliest.argument}."
+        likeliest = sorted(found, key=lambda c: (c.distinct > len(c) / 2, -c.distinct))[:5]
+        flags = (
+            roles.offer("person", c) if is_labels_file else f"--labels {c.argument}"
+            for c in likeliest
         )
-    elif is_weak and names and not is_labels_file and (where := _rival_in_paths(names, person)):
+        doubt = f"Several could be the labels: {titles(found)}. Pick one: {', or '.join(flags)}."
+        if names and not is_labels_file and (where := _rival_in_paths(names, person)):
+            doubt += f" For the {where} in {names.title}, pass {flags_for('--ignore', found)}."
+    elif (
+        is_weak
+        and names
+        and not (is_labels_file or is_list)
+        and (where := _rival_in_paths(names, person))
+    ):
         doubt = (
             f"The person could be {person.title} or the {where} in {names.title}. Pass "
             f"--labels {person.argument}, or --ignore {person.argument} for the {where}."
@@ -159,7 +174,7 @@ def _rival_in_paths(names: Column, person: Column) -> str | None:
         is_within = len(set(zip(people, person.texts.tolist(), strict=True))) == count
         is_rival = count > person.distinct and (person.distinct == 2 or not is_within)
     differs = count <= len(paths) / 2 and not same_grouping(np.array(people), person.texts)
-    return where if is_rival and differs and not person.is_nameless else None
+    return where if is_rival and differs else None
 
 
 def _fill(roles: Roles) -> None:

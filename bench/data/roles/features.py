@@ -19,6 +19,7 @@ from bench.errors import InputError
 _FEWEST_FEATURES = 4
 _FEWEST_TO_RIVAL_IMAGES = 8
 _FEWEST_NAMELESS_FEATURES = 16
+_FEWEST_ROWS = 16
 _FEWEST_PIXELS = 64
 _FEWEST_IN_SERIES = 3
 _MOST_STRAY_NUMBERS = 2
@@ -95,9 +96,14 @@ def _either(first: list[Column], second: list[Column]) -> InputError:
 def _ask_about(doubtful: list[Column], numbers: list[Column], why: str) -> None:
     if doubtful:
         every = list(dict.fromkeys(numbers + doubtful))
+        rest = [column for column in numbers if column not in doubtful]
+        # One with no name may yet be the person.
+        without = flags_for("--features", rest) if doubtful[0].is_nameless else ""
+        only = f" To score only them, pass {flags_for('--features', doubtful)}."
         raise InputError(
             f"{titles(doubtful)} may or may not be among the features: {why}. Pass "
-            f"{flags_for('--ignore', doubtful)}, or to score all, {flags_for('--features', every)}."
+            f"{without or flags_for('--ignore', doubtful)}, or to score all, "
+            f"{flags_for('--features', every)}.{only * (len(doubtful) > len(rest))}"
         )
 
 
@@ -211,7 +217,7 @@ def _numbered(roles: Roles, numbers: list[Column], every_series: list[list[Colum
     if series[0].is_nameless:
         damaged = [c for c in series if c.kind != "number" and not _may_be_person(roles, c)]
         series = [c for c in numbers if c in members] + damaged
-        _refuse_odd_ends(series)
+        _refuse_odd_ends(roles, series)
     # Sorting by name puts pixel10 back after pixel9, if a tool has moved it.
     roles.give("features", sorted(series, key=lambda c: natural_key(c.name)), "a numbered series")
     left = [column for column in strays if not column.is_whole]
@@ -223,13 +229,13 @@ def _freely_named(roles: Roles, numbers: list[Column]) -> None:
     described = [column for column in roles.of_kind("number") if column.meaning in DESCRIBING]
     described += worded if len(worded) < len(numbers) / 4 else []
     _ask_about(described, numbers, "such names describe a photo")
-    _refuse_odd_ends(numbers)
     inside = range(numbers[0].number + 1, numbers[-1].number)
     # Between nameless features, a column that is not numbers is a damaged feature.
     texts = [c for c in roles.undescribed("text", "empty") if not c.meaning]
     damaged = [c for c in texts if c.is_numeric or (not c.name and c.number in inside)]
     damaged = [column for column in damaged if not _may_be_person(roles, column)]
     features = sorted({*numbers, *damaged}, key=lambda column: column.number)
+    _refuse_odd_ends(roles, numbers if numbers[0].name else features)
     with np.errstate(invalid="ignore"):
         variances = np.array([column.values(FIRST_ROWS).var() for column in features])
     if len(features) > _FEWEST_FEATURES and variances.max() > 0.9 * variances.sum():
@@ -240,14 +246,25 @@ def _freely_named(roles: Roles, numbers: list[Column]) -> None:
     roles.give("features", features, Guess("numbers with no other role"), shown)
 
 
-def _refuse_odd_ends(features: list[Column]) -> None:
-    if len(features) >= _FEWEST_NAMELESS_FEATURES and features[0].is_nameless:
-        rows = np.array([column.values(FIRST_ROWS) for column in features])
-        middle = rows[len(rows) // 2 - 2 : len(rows) // 2 + 2]
-        is_large = (rows.min(axis=1) >= 0) & (rows.mean(axis=1) > 5 * np.abs(middle).max())
-        box = [features[position] for position in np.flatnonzero(is_large)]
-        if 4 <= len(box) < len(rows) / 2 and middle.min() < 0:
-            _ask_about(box, features, "they are far larger than the rest, as a box is")
+def _unlike_the_middle(roles: Roles, features: list[Column]) -> list[Column]:
+    """Nameless columns that other columns, or their values, set apart from the longest run."""
+    places = [c.number for c in roles.every if c not in roles.ignored]
+    steps = np.diff(np.searchsorted(places, [column.number for column in features]))
+    run = max(np.split(np.arange(len(features)), np.flatnonzero(steps > 1) + 1), key=len)
+    rows = np.array([column.values(FIRST_ROWS) for column in features])
+    middle = rows[run[len(run) // 3 : len(run) - len(run) // 3]]
+    is_signed = np.mean(middle.min(axis=1) < 0) > 0.9 and rows.shape[1] >= _FEWEST_ROWS
+    is_large = (rows.mean(axis=1) > 5 * np.abs(middle).max()) & (middle.min() < 0)
+    # As a box or a confidence is, and unlike a feature that a network has switched off.
+    is_odd = (rows.min(axis=1) >= 0) & (rows.max(axis=1) > 0) & (is_signed | is_large)
+    like = run[~is_odd[run]]
+    return features[: like[0]] + features[like[-1] + 1 :] if len(like) else []
+
+
+def _refuse_odd_ends(roles: Roles, features: list[Column]) -> None:
+    if len(features) >= _FEWEST_TO_RIVAL_IMAGES and features[0].is_nameless:
+        why = "they stand apart, or are never negative, as a box or a confidence"
+        _ask_about(_unlike_the_middle(roles, features), features, why)
     ends = dict.fromkeys(features[:2] + features[-2:])
     # Features that a network has switched off are whole too, being zero.
     odd = [c for c in ends if c.is_whole and c.distinct > 1 and np.mean(c.values() == 0) < 0.9]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from itertools import combinations
 
 import numpy as np
 
@@ -129,10 +130,12 @@ class PairRoles(Ledger):
                 self.give("pair", found, (str if is_plain else Guess)("names, and no others are"))
                 return found
         if is_needed:
+            likeliest = sorted(left, key=lambda column: -column.distinct)[:4]
+            twos = combinations([column for column in left if column in likeliest], 2)
+            offers = ", or ".join(self.offer("pair", *two) for two in twos)
             raise InputError(
-                f"Two columns must name the faces of each pair; here that could be "
-                f"{titles(left) or 'none'}. Say which, as in --column "
-                f"pair={f'{self.table}:' * ('pair' in self.earlier)}1,2."
+                f"Two columns must name the faces of each pair, and {titles(left) or 'none'} could."
+                + f" Say which: {offers}." * bool(offers)
             )
         return []
 

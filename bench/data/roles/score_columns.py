@@ -35,6 +35,7 @@ def find_scores(roles: PairRoles) -> dict[Column, Array]:
 
 def _by_look(roles: PairRoles, numeric: list[Column]) -> list[Column]:
     found = [column for column in numeric if column.has_fractions]
+    found = [column for column in found if len(set(column.examples)) > 1] or found
     whole = [c for c in numeric if c in roles.unexplained() and not counts_rows(c)]
     # Bob's files end in the score, after names that may be numbers too.
     is_bob = len(roles.every) in (4, 5) and roles.every[-1] in whole and not roles.every[0].name

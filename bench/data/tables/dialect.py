@@ -13,7 +13,7 @@ from pathlib import Path
 
 from bench.data.formats import on_disk
 from bench.data.messages import counted
-from bench.data.vocabulary import IMAGE_SUFFIX, MISSING, NUMBER, meaning_of, names_side
+from bench.data.vocabulary import IMAGE_SUFFIX, MISSING, NUMBER, meaning_of, names_side, stem_of
 from bench.errors import InputError
 
 SEPARATORS = {"\t": "tabs", "|": "bars", ";": "semicolons", ",": "commas", " ": "spaces"}
@@ -23,7 +23,7 @@ _MOST_TITLE_LINES = 12
 # The sniffer lets one line in ten differ, and that one would be the header.
 _SNIFFED_LINES = 9
 # What is left at the edge where ann,0.1;0.2;0.3 is cut at its semicolons.
-_HALF_CUT = re.compile(r"[^.]*\w[,;| ]-?\d+\.\d+|-?\d+\.\d+[,;| ][^.]+|\d+ -?\d+")
+_HALF_CUT = re.compile(r"([^.]*\w|.*/.*)[,;| ]-?\d+\.\d+|-?\d+\.\d+[,;| ]([^.]+|.*/.*)|\d+ -?\d+")
 
 Rows = list[list[str]]
 
@@ -92,8 +92,12 @@ def _has_heading(row: list[str], below: Rows, is_list: bool) -> bool:
     words = set(row) - {cell for other in below for cell in other}
     if row[0].startswith("#") and below and below[0][0].startswith("#"):
         return False
-    sides = [word for word in words if is_list and names_side(word)]
-    return len(sides) > 1 or bool(_HEADINGS & set(map(meaning_of, words)))
+    # Above p7 and p12, p1 and p2 are names too.
+    stems = {stem_of(cell) for other in below for cell in other}
+    sides = [word for word in words if is_list and names_side(word) and stem_of(word) not in stems]
+    return len(sides) > 1 or bool(
+        {*_HEADINGS, *["index"] * (not is_list)} & set(map(meaning_of, words))
+    )
 
 
 def _is_title(row: list[str], width: int, is_list: bool) -> bool:

@@ -69,9 +69,13 @@ def names_kinds(column: Column) -> bool:
     return column.mostly(lambda cell: squashed(cell) in _KINDS)
 
 
+def is_flag(text: str) -> bool:
+    return _answer(text) is not None or squashed(text) in _KINDS
+
+
 def holds_flags(column: Column) -> bool:
     """Not if 0 and 1 are among other numbers, as in folds or scores. Any other cell is a slip."""
-    if not column.mostly(lambda cell: _answer(cell) is not None or squashed(cell) in _KINDS):
+    if not column.mostly(is_flag):
         return False
     is_plain = (re.fullmatch(r"-?[0-9]+([.,]0*)?", text) for text in column.coded[0])
     return not (column.distinct > 2 and (column.has_fractions or all(is_plain)))
