@@ -134,15 +134,16 @@ def same_grouping(first: Array, second: Array) -> bool:
     return len(pairs) == len({a for a, _ in pairs}) == len({b for _, b in pairs})
 
 
-def folded(text: str) -> str:
+def folded(text: str, match_case: bool = False) -> str:
     """What names share that differ only in letter case or Unicode form."""
-    return text.lower() if text.isascii() else unicodedata.normalize("NFKC", text).casefold()
+    plain = text if text.isascii() else unicodedata.normalize("NFKC", text).replace("\u2019", "'")
+    return plain if match_case else plain.casefold()
 
 
 def spelled_alike(distinct: list[str], match_case: bool) -> tuple[list[str], list[str]]:
     """Each name as the first of its spellings, and a warning if any has several."""
     first: dict[str, str] = {}
-    plain = (unicodedata.normalize("NFKC", t) if match_case else folded(t) for t in distinct)
+    plain = (folded(text, match_case) for text in distinct)
     names = list(map(first.setdefault, plain, distinct))
     merged = [f"{quoted(a)} is {quoted(b)}" for a, b in zip(distinct, names, strict=True) if a != b]
     warning = (
@@ -152,13 +153,19 @@ def spelled_alike(distinct: list[str], match_case: bool) -> tuple[list[str], lis
     return names, [warning] * bool(merged)
 
 
+def one_spelling(texts: Array, match_case: bool) -> tuple[Array, list[str]]:
+    """The same for a value per row."""
+    distinct = sorted(set(texts.tolist()))
+    names, warnings = spelled_alike(distinct, match_case)
+    return np.array(names)[np.searchsorted(distinct, texts)] if warnings else texts, warnings
+
+
 def doubts(people: list[str]) -> list[str]:
     """Warnings about labels that may not mean what they are taken to mean."""
     found = []
     spellings = defaultdict(list)
     for person in people:
-        plain = unicodedata.normalize("NFKC", person).casefold().replace("\u2019", "'")
-        spellings[" ".join(plain.split()).rstrip(".")].append(person)
+        spellings[" ".join(folded(person).split()).rstrip(".")].append(person)
     if alike := [person for group in spellings.values() if len(group) > 1 for person in group]:
         found.append(
             f"{listed(alike)} differ only in case, spaces or marks, and are different people."

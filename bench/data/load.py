@@ -16,7 +16,7 @@ from bench.data.faces import PER_FACE, Draft, Faces, Opener, OutsideFacts, is_ro
 from bench.data.formats import format_of, path_meant, paths_meant
 from bench.data.known_datasets import NAMED, Card, card_for, cards
 from bench.data.label_files import attach, is_matched, read_labels
-from bench.data.labels import as_column, as_labels, as_text, doubts, spelled_alike
+from bench.data.labels import as_column, as_labels, as_text, doubts, one_spelling
 from bench.data.leaving_out import (
     drop_excluded,
     drop_incomplete,
@@ -309,11 +309,9 @@ def _check_labels(draft: Draft, needed: bool, match_case: bool) -> None:
             raise InputError(draft.why_unlabelled)
         draft.labels = np.full(len(draft), "")
         return
+    draft.labels, merged = one_spelling(draft.labels, match_case)
+    draft.warnings += merged
     people = sorted(set(draft.labels.tolist()))
-    names, merged = spelled_alike(people, match_case)
-    if merged:
-        draft.labels = np.array(names)[np.searchsorted(people, draft.labels)]
-        people, draft.warnings = sorted(set(names)), draft.warnings + merged
     if people[0] == "":
         face = draft.name_of(int(np.argmax(draft.labels == "")))
         raise InputError(f"The label of {face} is empty or NaN. Give every face one.")

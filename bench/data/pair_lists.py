@@ -102,12 +102,12 @@ def _read(path: Path, options: ReadOptions, is_key: bool, *_version: int) -> Pai
     role = "people" if not truth.flag else "same"
     role = "different" if truth.flag and flag_meaning(truth.flag.name) == "different" else role
     is_stated = roles.stated & {"same", "different", "people"} or not sources
-    group = roles.one("group")
+    groups = roles.coded_groups()
     found = PairList(
         *both_sides(sides),
         truth.same,
         fold.coded[1] if fold and fold.distinct > 1 else None,
-        np.take(group.coded[0].astype(str), group.coded[1]) if group else None,
+        np.take(*groups) if groups else None,
         roles.draft,
         None if is_stated else (roles.offer(role, *sources), roles.ignoring(*sources)),
     )

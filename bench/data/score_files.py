@@ -136,14 +136,14 @@ def _pairs(roles: PairRoles, truth: Truth, rows: Array | slice) -> Scores:
 
     assert truth.same is not None
     are_files = truth.sides and truth.sides[0].kind == "file"
-    sides, group = list(truth.sides) if are_files else roles.find_pair(False), roles.one("group")
+    sides = list(truth.sides) if are_files else roles.find_pair(False)
     names, people = among(both_sides(sides) if sides else None), among(truth.people)
     return Scores(
         np.empty(0),
         truth.same[rows],
         people=people,
         names=names,
-        groups=among(group.coded if group else None),
+        groups=among(roles.coded_groups()),
         keys=_keys(named) if (named := names or people) else None,
     )
 

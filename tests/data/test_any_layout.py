@@ -1,6 +1,6 @@
 """Faces, pairs, scores and templates in random layouts, with random extra columns.
 
-Each gives the same result or a refusal, and a refusal that offers flags offers some that lead there.
+Each gives the same result or a refusal, and of the flags that a refusal offers, one leads there.
 """
 
 import os

@@ -137,5 +137,5 @@ print(*sys.modules)
 
 
 def test_names_typed_almost_alike_are_pointed_out_in_scores_too(write_text):
-    path = write_text("person1,person2,score\nO'N,O\u2019N,0.9\nO'N,C,0.1\nC,C,0.8\n")
-    assert "differ only in" in read_scores(path).guesses[0]
+    path = write_text("person1,person2,score\nA B,A  B.,0.9\nA B,C,0.1\nC,C,0.8\n")
+    assert "differ only in" in read_scores(path).warnings[0]

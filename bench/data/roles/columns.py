@@ -187,7 +187,7 @@ def _fill(roles: Roles) -> None:
             continue
         try:
             is_number = role in NUMERIC_ROLES and source.kind == "number"
-            values = source.values() if is_number else source.texts
+            values = source.values() if is_number else roles.levels(source)
             draft.columns[role] = as_column(role, values, source.place)
         except InputError as error:
             raise InputError(f"{error} Mend it, or pass --ignore {source.argument}.") from None

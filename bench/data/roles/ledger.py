@@ -9,8 +9,9 @@ from fnmatch import fnmatchcase
 import numpy as np
 import pyarrow as pa
 
+from bench.arrays import Array
 from bench.data.faces import PER_FACE, UNUSED, Draft, OutsideFacts
-from bench.data.labels import is_one_hot
+from bench.data.labels import is_one_hot, one_spelling
 from bench.data.messages import BY_NAME, Guess, quoted, shell_word
 from bench.data.options import FACE_ROLES, ReadOptions
 from bench.data.tables.column import FIRST_ROWS, Column, Kind, titles
@@ -139,15 +140,19 @@ class Ledger:
     def of_kind(self, *kinds: Kind) -> list[Column]:
         return [column for column in self.free if column.kind in kinds]
 
+    def levels(self, column: Column) -> Array:
+        """Its text, with each group, camera or template spelled one way."""
+        return one_spelling(column.texts, self.options.match_case)[0]
+
     def keep_attributes(self, spare: list[Column]) -> None:
         """What describes each row may explain its errors."""
         spare = [c for c in spare if c.kind in ("number", "text") and c not in self.ignored]
         spare = [c for c in spare if c.kind == "number" or c.distinct <= _MOST_LEVELS]
         for column in (*self.groups, *spare):
-            name = column.name or column.title
+            name, is_number = column.name or column.title, column.kind == "number"
             # Text that could be no label, such as bytes, is no reason to stop.
             with nullcontext() if column in self.groups else suppress(InputError):
-                self.draft.attributes[name] = column.attribute
+                self.draft.attributes[name] = column.values() if is_number else self.levels(column)
             self.draft.grouped_by += [name] * (column in self.groups)
         self.draft.grouped_by = list(dict.fromkeys(self.draft.grouped_by))
 

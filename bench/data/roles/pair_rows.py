@@ -8,12 +8,13 @@ import numpy as np
 
 from bench.arrays import Array
 from bench.data.faces import UNUSED, Draft
+from bench.data.labels import spelled, spelled_alike
 from bench.data.messages import BY_NAME, Guess, counted
 from bench.data.options import PAIR_ROLES, SCORE_ROLES, ReadOptions
 from bench.data.roles import pair_words
 from bench.data.roles.ledger import Ledger
 from bench.data.tables.column import Column, flags_for, titles
-from bench.data.tables.lists import counts_rows, holds_flags
+from bench.data.tables.lists import Coded, counts_rows, holds_flags, renamed
 from bench.data.vocabulary import MISSING, squashed
 from bench.errors import InputError
 
@@ -157,6 +158,12 @@ class PairRoles(Ledger):
                     f"{self.ignoring(*doubtful)}."
                 )
         return self.one("fold")
+
+    def coded_groups(self) -> Coded | None:
+        if not (group := self.one("group")):
+            return None
+        names = spelled(group.coded[0].tolist()).tolist()
+        return renamed(group.coded, spelled_alike(names, self.options.match_case)[0])
 
     def close(self) -> None:
         """Say what is not used, and keep what may explain errors."""

@@ -97,7 +97,7 @@ def _noted(roles: PairRoles, truth: Truth, is_told: bool) -> Truth:
         why = "they agree with every flag" if truth.flag else Guess("equal in some rows")
         roles.give("people", list(truth.sides), why)
     if truth.people:
-        roles.draft.reading += map(Guess, doubts(truth.people[0].tolist()))
+        roles.draft.warnings += doubts(truth.people[0].tolist())
     return truth
 
 

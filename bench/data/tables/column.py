@@ -169,11 +169,6 @@ class Column:
             found[start : start + PART_ROWS] = _parsed(cells[start : start + PART_ROWS]).to_numpy()
         return np.asarray(cells.to_numpy(), float) if _is_number(cells.type) else found
 
-    @property
-    def attribute(self) -> Array:
-        """For ``Faces.attributes``: floats with NaN where empty, or else text."""
-        return self.values() if self.kind == "number" else self.texts
-
     @cached_property
     def distinct(self) -> int:
         if pa.types.is_nested(self.cells.type):
