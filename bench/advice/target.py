@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from bench.advice.gallery import FURTHEST
 from bench.errors import InputError
 from bench.statistics import nearest, pair_rates
+from bench.statistics.wording import target_text
 
 DEFAULT_FMR = 0.001
 _ROUND_RATES = [digit / 10**power for power in range(9, 0, -1) for digit in (1, 2, 3, 5)]
@@ -40,10 +41,13 @@ class Target:
 
     @property
     def goals(self) -> dict[str, str]:
-        goals = {} if self.fmr is None else {"fmr": f"a false match rate of at most {self.fmr:g}"}
+        goals = {}
+        if self.fmr is not None:
+            goals["fmr"] = f"a false match rate of at most {target_text(self.fmr)}"
         if self.fpir is not None:
             enrolled = self.enrolled(self.gallery_size or 1)
-            goals["fpir"] = f"a false alarm rate of at most {self.fpir:g} in a {enrolled}"
+            alarms = target_text(self.fpir)
+            goals["fpir"] = f"a false alarm rate of at most {alarms} in a {enrolled}"
         return goals
 
     def enrolled(self, size: int) -> str:

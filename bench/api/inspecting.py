@@ -59,7 +59,8 @@ def headline(faces: Faces) -> str:
     if faces.has_images:
         kind = f"{sized(shape[:2])} {'colour' if len(shape) == 3 else 'grey'} images"
     else:
-        kind = f"vectors of {counted(shape[0], 'value')}"
+        *others, last = sorted({one.shape[1] for one in faces.embeddings.values()} or shape)
+        kind = f"vectors of {''.join(f'{size:,} or ' for size in others)}{counted(last, 'value')}"
     return f"{faces.name}: {counted(len(faces), 'face')} of {len(faces.people):,} people, {kind}"
 
 

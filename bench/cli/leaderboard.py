@@ -10,6 +10,7 @@ from rich.text import Text
 from bench.advice.groups import group_sentences, rate_columns
 from bench.api.result import Result
 from bench.cli.terminal import grid, number, print_cautions, say
+from bench.report.views import description_of
 from bench.results.conditions import conditions
 from bench.results.groups import group_rates
 from bench.results.published import published_summary
@@ -62,7 +63,7 @@ def _print_board(run: Run, standing: list[Row], name_data: bool) -> None:
     title += f" on {run.manifest.data.name}" * name_data
     if not run.manifest.data.faces:  # score files have no progress bar
         say(*run.manifest.data.guesses, style="dim")
-    say(f"{title}. {protocol.description}", _board(rows, task))
+    say(f"{title}. {description_of(task, protocol)}", _board(rows, task))
     first = standing[:_ACCEPT_RATE_ROWS]
     say(*_accept_rates(rows[: len(first)], [row.pipeline for row in first]))
     groups = group_rates(run)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -74,9 +75,11 @@ class IndexRanking(Ranking):
         bytes_per_face: The size of the whole index over the number of gallery faces.
         build_seconds: What building it took, even if an earlier search built it.
         query_seconds: From the queries' features to their neighbours.
+        faiss: How to build it again, if it is faiss's: the fields of a run's ``IndexRecord``.
     """
 
     depth: int
     bytes_per_face: float
     build_seconds: float
     query_seconds: float
+    faiss: dict[str, Any] | None = None

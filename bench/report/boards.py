@@ -10,7 +10,7 @@ from typing import Any
 from bench.report.names import file_stem, protocol_names, run_names, suite_title
 from bench.report.shapes import Row
 from bench.report.tables import Tag, row_tags, rows_of
-from bench.report.views import View, view_of
+from bench.report.views import View, description_of, view_of
 from bench.results.benchmarks import benchmark_names, data_name
 from bench.results.run import Run
 from bench.results.table import leaderboard, results_table
@@ -136,7 +136,8 @@ class Board:
 
     @property
     def description(self) -> str:
-        return next(p.description for p in self.run.manifest.protocols if p.spec == self.protocol)
+        protocols = {one.spec: one for one in self.run.manifest.protocols}
+        return description_of(self.task, protocols[self.protocol])
 
 
 def boards_of(runs: Sequence[Run]) -> list[Board]:

@@ -11,6 +11,7 @@ import pandas as pd
 from bench.advice.calibration import Calibration
 from bench.arrays import Array
 from bench.report.markup import template
+from bench.statistics.wording import band_text, rate_text, target_text
 
 # By rate: the curve's title, and what it shows.
 _CURVES = {
@@ -36,14 +37,13 @@ def findings(found: Calibration) -> dict[str, str]:
     said = {}
     if not math.isnan(found.fmr):
         among = f"among these {found.people:,} people" if found.people else "of two people"
-        said["False matches"] = (
-            f"{_rate(found.fmr)} of the pairs {among}; at most {_rate(found.fmr_high)} in new ones."
-        )
-    if missed := _band(found.fnmr, found.fnmr_low, found.fnmr_high):
+        seen, bound = rate_text(found.fmr, 3), rate_text(found.fmr_high, 3)
+        said["False matches"] = f"{seen} of the pairs {among}; at most {bound} in new ones."
+    if missed := band_text(found.fnmr, found.fnmr_low, found.fnmr_high):
         said["Misses"] = f"{missed} of the pairs of one person's photos."
     if len(groups := found.by_group()):
         said["Highest by group"] = "; ".join(
-            f"{name} {_band(*worst[[rate, f'{rate}_low', f'{rate}_high']])} in {worst['group']}"
+            f"{name} {band_text(*worst[[rate, f'{rate}_low', f'{rate}_high']])} in {worst['group']}"
             for rate, name in (("fmr", "false matches"), ("fnmr", "misses"))
             for _, worst in groups.dropna(subset=rate).nlargest(1, rate).iterrows()
         )
@@ -53,17 +53,18 @@ def findings(found: Calibration) -> dict[str, str]:
 def _searching(found: Calibration) -> dict[str, str]:
     target, limit, measured = found.target, found.limit, found.gallery.measured_up_to
     size = target.gallery_size or measured
-    missed = _band(*found.fnir())
+    missed = band_text(*found.fnir())
     topic = (
         f"{target.enrolled(size).capitalize()} ({'forecast' if size > measured else 'measured'})"
     )
-    rates = f"{_band(*found.fpir())} of strangers match someone" + (
+    rates = f"{band_text(*found.fpir())} of strangers match someone" + (
         f"; {missed} of searches for someone enrolled miss them."
         if missed
         else f". Misses there take people with {target.photos_enrolled + 1} photos."
     )
     most = max(people * each for people, each, _ in limit.galleries)
-    search = f"It names at most {limit.fpir:g} of strangers, among up to {most:,} enrolled photos."
+    alarms = target_text(limit.fpir)
+    search = f"It names at most {alarms} of strangers, among up to {most:,} enrolled photos."
     naming = limit.covering(size, size * target.photos_enrolled)
     if naming is None:
         looser = replace(target, fmr=None, gallery_size=size, fpir=min(2 * limit.fpir, 0.5))
@@ -71,7 +72,7 @@ def _searching(found: Calibration) -> dict[str, str]:
         search += " Among more it names nobody. Give more people"
         search += f", or accept more: --gallery-size {size} {flags}." if flags else "."
     elif naming.value < found.threshold:
-        missed = _band(*found.fnir(naming.value))
+        missed = band_text(*found.fnir(naming.value))
         search += f" In the gallery above that takes a threshold of {naming.value}"
         search += f", which misses {missed}." if missed else "."
     return {topic: rates, "Naming with search": search}
@@ -82,7 +83,7 @@ def calibration_page(
 ) -> str:
     marks = {"thresholds": (found.threshold, "Threshold")}
     if found.faces:
-        marks["gallery_sizes"] = found.gallery.measured_up_to, "Measured up to here"
+        marks["gallery_sizes"] = found.gallery.measured_up_to, "Measured up to"
     return template("calibration.html").render(
         found=found,
         summary=summary,
@@ -90,7 +91,8 @@ def calibration_page(
         findings=findings(found),
         curves={name: _curves(tables[name], *mark) for name, mark in marks.items()},
         rows={name: table.to_dict("records") for name, table in tables.items()},
-        band=_band,
+        band=band_text,
+        rate=rate_text,
     )
 
 
@@ -100,12 +102,19 @@ def _curves(whole: pd.DataFrame, mark: float, label: str) -> list[dict[str, Any]
     for rate in (rate for rate in _CURVES if rate in whole and whole[rate].notna().any()):
         table = whole.dropna(subset=rate)
         along, low, high = table.iloc[:, 0], table.get(f"{rate}_low", table[rate]), f"{rate}_high"
-        x, x_ticks = _scale(along.to_numpy(), by_size, (60, 440))
+        x, x_ticks = _scale(along.to_numpy(), by_size, (100, 440))
         y, y_ticks = _scale(np.append(low, table[high]), rate == "fmr", (230, 20))
         line, *edges = (np.column_stack([x(along), y(v)]) for v in (table[rate], low, table[high]))
         points = {"line": line.ravel(), "band": np.append(edges[0], edges[1][::-1])}
-        axes = {"x": x_ticks, "y": y_ticks, "mark": x(mark), "label": label}
-        curves.append({"titles": _CURVES[rate], **points, **axes})
+        if rate == "fmr":
+            y_ticks = {target_text(float(text)): y for text, y in y_ticks.items()}
+        axes = {"x": x_ticks, "y": y_ticks, "mark": x(mark), "label": f"{label} {mark:,}"}
+        bands = map(band_text, table[rate], low, table[high])
+        values = [
+            (*at, f"At {own:,.5g}: {band}")
+            for at, own, band in zip(line, along, bands, strict=True)
+        ]
+        curves.append({"titles": _CURVES[rate], **points, **axes, "values": values})
     return curves
 
 
@@ -125,13 +134,3 @@ def _scale(
         return np.interp(forward(np.maximum(value, ticks[0])), steps[[0, -1]], ends).round(1)
 
     return place, {f"{tick:,.9g}": place(tick) for tick in ticks}
-
-
-def _rate(rate: float) -> str:
-    if rate >= 0.01:
-        return f"{rate:.3f}"
-    return np.format_float_positional(round(rate, 10), 2, fractional=False, trim="-")
-
-
-def _band(estimate: float, low: float, high: float) -> str:
-    return "" if math.isnan(estimate) else f"{_rate(estimate)} ({_rate(low)} to {_rate(high)})"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from importlib.metadata import distribution
 from pathlib import Path
 
-from bench.advice.answer import answer
+from bench.advice.answer import Answer, answer
 from bench.publishing import write_file
 from bench.report import shapes
 from bench.report.boards import Board, boards_of
@@ -65,6 +65,7 @@ def _render(runs: Sequence[Run], *, thumbnails: bool) -> str:
         "runs": contents,
         "rules": {name: getattr(shapes, name) for name in _RULES},
     }
+    overall = answer(runs) if len(boards) > 1 else None
     each = max(1, _PORTRAITS // len(runs))
     return template("page.html").render(
         title=_title(runs),
@@ -74,7 +75,8 @@ def _render(runs: Sequence[Run], *, thumbnails: bool) -> str:
         names=run_names(runs),
         boards=boards,
         verdict_of=verdict_of,
-        overall=answer(runs) if len(boards) > 1 else None,
+        overall=overall,
+        overall_boards=_answered_for(runs, boards, overall),
         comparisons={run.manifest.comparison for run in runs},
         measures=measures,
         resampled=sorted({row["resampled"] for board in boards for row in board.scored}),
@@ -83,6 +85,13 @@ def _render(runs: Sequence[Run], *, thumbnails: bool) -> str:
         packed=packed(results),
         plotly=library,
     )
+
+
+def _answered_for(runs: Sequence[Run], boards: list[Board], overall: Answer | None) -> list[int]:
+    """An answer about rankings says nothing of a clustering, and must not head its board."""
+    pick = overall.pick if overall else None
+    role = runs[pick[0]].task(pick[1]).role if pick else None
+    return [at for at, one in enumerate(boards) if one.task.role == role] or [*range(len(boards))]
 
 
 def _title(runs: Sequence[Run]) -> tuple[str, str]:

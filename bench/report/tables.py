@@ -98,6 +98,11 @@ def score(value: float) -> str:
     return f"{value:.3f}".replace("-", "−")
 
 
+def finely(value: float) -> str:
+    """A score that has a standard error, and that error."""
+    return f"{value:.4f}"
+
+
 def signed(value: float, decimals: int = 3) -> str:
     text = f"{value:+.{decimals}f}".replace("-", "−")
     return text if round(value, decimals) else text[1:]
@@ -162,7 +167,8 @@ def number_column(
 
 
 def measure_column(name: str, measure: Measure, rows: Sequence[Row]) -> Column:
-    column = number_column(measure.label, name, rows, kind="measure", hint=measure.definition)
+    write = finely if any(row.get(f"{name}_se") is not None for row in rows) else score
+    column = number_column(measure.label, name, rows, write, "measure", hint=measure.definition)
     return replace(column, descending=measure.higher_is_better)
 
 

@@ -26,6 +26,7 @@ class Verdict:
         lists: By heading: the best and those that cannot be told from it, the next best while
             room is left, and the untouched data. A sweep is listed once, by its best cell.
         tracks: By cell, where each of those is drawn, on an axis with these ``ends``.
+        sizes: A clause on how large a face is as it came.
     """
 
     advised: advice.Answer
@@ -34,6 +35,7 @@ class Verdict:
     tracks: dict[int, tuple[str, bool]]
     ends: list[float]
     cautions: list[str]
+    sizes: str
 
 
 def verdict_of(board: Board) -> Verdict:
@@ -53,7 +55,20 @@ def verdict_of(board: Board) -> Verdict:
     if pick:
         said = [*group_sentences(rates_of(board, pick), differing=True), *said, *_many_ties(board)]
     settled = effects_findings(board) if pick else []
-    return Verdict(advised, settled, lists, tracks, marks[:1] + marks[-1:], said)
+    return Verdict(advised, settled, lists, tracks, marks[:1] + marks[-1:], said, _sizes(board))
+
+
+def _sizes(board: Board) -> str:
+    """The data's shape is the first model's, so each model's is read off a plain distance."""
+    data, cells = board.run.manifest.data, board.run.manifest.cells
+    if len(data.shape) > 1:
+        return f", {data.shape[0]} × {data.shape[1]} pixels each"
+    plain = (cell for cell in cells if cell.trials and cell.metric_spec in ("cosine", "l2", "l1"))
+    sizes = {cell.representation_spec: cell.trials[0].feature_size for cell in plain}
+    if len(data.embeddings) < 2 and data.shape:
+        return f", {sizes.get(''.join(data.embeddings), data.shape[0])} numbers each"
+    known = [f"{sizes[name]} numbers each from {name}" for name in data.embeddings if name in sizes]
+    return "".join(f", {one}" for one in known)
 
 
 def _lists(board: Board, scored: list[Row]) -> dict[str, list[Row]]:

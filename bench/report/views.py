@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from bench.results.manifest import ProtocolRecord
 from bench.tasks.classification import Classification
 from bench.tasks.clustering import Clustering
 from bench.tasks.grouping import Grouping
@@ -25,7 +26,8 @@ class View:
         listed_pairs: Shows the pairs of a list that it was most wrong about.
         confusion: A matrix of people against "people", or against "clusters".
         thresholds: What its thresholds are, and how they accept.
-        setting: A sentence to go before the protocol's description.
+        setting: What stands for the protocol's description, which tells of queries and a gallery.
+            Its fields are a split's counts.
         first_curves: How many pipelines' curves are drawn until the reader picks others.
     """
 
@@ -55,6 +57,10 @@ _MERGE = (
     "Faces are joined at a distance at or under the threshold. One that the pipeline does not "
     "state was chosen on the training faces."
 )
+_CLUSTERED = (
+    "The protocol's training part, {train} faces, is sorted into clusters, to be matched with "
+    "their {train_people} people. Its test faces are not used."
+)
 _VIEWS: dict[type, View] = {
     Retrieval: View("faces", "average precision"),
     Verification: View("faces", "share of true pairs accepted", thresholds=_PAIR),
@@ -63,9 +69,21 @@ _VIEWS: dict[type, View] = {
     Scores: View(thresholds=_SCORE),
     Classification: View("person", "accuracy", confusion="people"),
     Grouping: View(thresholds=_MERGE, setting="The test faces are grouped.", first_curves=12),
-    Clustering: View(confusion="clusters", setting="The training faces are clustered."),
+    Clustering: View(confusion="clusters", setting=_CLUSTERED),
 }
 
 
 def view_of(task: Task[Any]) -> View:
     return _VIEWS.get(type(task), View())
+
+
+def description_of(task: Task[Any], protocol: ProtocolRecord) -> str:
+    """What this task does with the faces, under this protocol."""
+    if not (view_of(task).setting and protocol.splits):
+        return protocol.description
+    counts = {}
+    for name in ("train", "train_people", "queries", "query_people", "gallery"):
+        own = sorted(getattr(split, name) for split in protocol.splits)
+        counts[name] = " to ".join(f"{end:,}" for end in dict.fromkeys((own[0], own[-1])))
+    several = f" This is done for each of {len(protocol.splits)} splits."
+    return view_of(task).setting.format(**counts) + several * (len(protocol.splits) > 1)

@@ -54,6 +54,17 @@ class ProtocolRecord(BaseModel):
     name: str = ""
 
 
+class IndexRecord(BaseModel):
+    """A faiss index as it was built and asked."""
+
+    dimension: int
+    factory: str
+    faiss_metric: str
+    parameters: str
+    vectors: str
+    training_faces: int
+
+
 class Trial(BaseModel):
     """A cell on one split with one seed. Its arrays are in ``cells.npz``."""
 
@@ -66,6 +77,7 @@ class Trial(BaseModel):
     query_seconds: float = 0.0
     # What the searcher holds for each gallery face.
     bytes_per_face: float | None = None
+    index: IndexRecord | None = None
     # The values that validation chose for tune(...), by "step.argument".
     tuned: dict[str, Any] = {}
     # The main measure on validation faces, when the cell was tuned or the suite selects.

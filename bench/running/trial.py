@@ -20,7 +20,7 @@ from bench.metrics.stages import Stages
 from bench.plugins import describe
 from bench.protocols.pair_folds import PairSplit
 from bench.protocols.templates import is_pooled
-from bench.results.manifest import Trial
+from bench.results.manifest import IndexRecord, Trial
 from bench.running.fitter import Fitter
 from bench.running.job import Job, JobResult
 from bench.running.learned_pictures import learned_arrays
@@ -149,6 +149,7 @@ def _answer(fitter: Fitter, job: Job, keep_features: bool = True, **tuning: Any)
     if index := setup.index:
         trial.fit_seconds += index.build_seconds
         trial.query_seconds, trial.bytes_per_face = index.query_seconds, index.bytes_per_face
+        trial.index = IndexRecord(**index.faiss) if index.faiss else None
     pictures = learned_arrays(learned, chain.image_shape_ if job.pictures else None)
     return JobResult("ok", trial=trial, outcome=outcome, pictures=pictures)
 

@@ -14,6 +14,11 @@ def rate_text(rate: float, decimals: int = 4) -> str:
     return f"{rate:.{decimals if rate >= 10 * _RARE else 4}f}"
 
 
+def target_text(rate: float) -> str:
+    """A rate that was chosen, not measured, and so is as short as it was typed."""
+    return f"{rate:g}" if rate >= _RARE else rate_text(rate)
+
+
 def band_text(rate: float, low: float, high: float, decimals: int = 3) -> str:
     """A rate with its interval, or nothing if it is not known."""
     texts = (rate_text(value, decimals) for value in (rate, low, high))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from math import isqrt
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import Field
 
@@ -37,8 +37,8 @@ class Hnsw(IndexSearcher):
         settings = {"hnsw.efConstruction": self.ef_construction}
         return Recipe(f"HNSW{self.m}", features, 4 * features + 8 * self.m, settings=settings)
 
-    def prepare(self, index: Any) -> None:
-        index.hnsw.efSearch = self.ef_search
+    def parameters(self) -> str:
+        return f"efConstruction={self.ef_construction},efSearch={self.ef_search}"
 
 
 @metric("ivf", role="searcher", extra=_EXTRA)
@@ -56,8 +56,8 @@ class Ivf(IndexSearcher):
         lists = _lists(self.nlist, faces)
         return _trained(f"IVF{lists},Flat", features, 4 * features, lists, "cp")
 
-    def prepare(self, index: Any) -> None:
-        index.nprobe = self.nprobe
+    def parameters(self) -> str:
+        return f"nprobe={self.nprobe}"
 
 
 @metric("pq", role="searcher", extra=_EXTRA)
@@ -91,8 +91,8 @@ class IvfPq(IndexSearcher):
         centroids = max(lists, _CODE_CENTROIDS)
         return _trained(f"IVF{lists},{codes}", width, self.m, centroids, "cp", "pq.cp")
 
-    def prepare(self, index: Any) -> None:
-        index.nprobe = self.nprobe
+    def parameters(self) -> str:
+        return f"nprobe={self.nprobe}"
 
 
 def _trained(factory: str, width: int, size: int, centroids: int, *clusterings: str) -> Recipe:

@@ -12,6 +12,7 @@ from bench.arrays import Array, digest
 from bench.errors import UndefinedError
 from bench.metrics.fixed.base import FixedDistance, batch_rows
 from bench.metrics.fixed.reduction import Reduction
+from bench.metrics.fixed.vectors import Correlation, Cosine
 from bench.ranking.exact.blocks import is_built_in
 from bench.ranking.indexes.storing import built_once
 from bench.ranking.ranking import IndexRanking, Search
@@ -20,6 +21,7 @@ from bench.representations.sizes import check_memory
 # Squares of such numbers stay well inside float32's range.
 _SMALLEST, _LARGEST = 1e-12, 1e12
 _VALUES_AT_ONCE = 2**22
+_VECTORS = {Cosine: "scaled to unit length", Correlation: "less their own mean, then unit length"}
 
 
 @dataclass(frozen=True)
@@ -50,8 +52,9 @@ class IndexSearcher:
     def recipe(self, faces: int, features: int) -> Recipe:
         raise NotImplementedError
 
-    def prepare(self, index: Any) -> None:
-        """Apply the settings that act on queries."""
+    def parameters(self) -> str:
+        """In the notation of faiss's ``ParameterSpace``."""
+        return ""
 
     def rank(self, search: Search) -> IndexRanking:
         import faiss
@@ -102,7 +105,7 @@ class IndexSearcher:
             # With more threads, some versions of faiss build another graph each time.
             faiss.omp_set_num_threads(1)
             index, size, seconds = built_once(search.folder, key, build)
-            self.prepare(index)
+            faiss.ParameterSpace().set_index_parameters(index, self.parameters())
             faiss.omp_set_num_threads(search.threads)
             ranking = ranking_from(ask, search, self.depth)
         finally:
@@ -113,6 +116,14 @@ class IndexSearcher:
             bytes_per_face=size / len(order),
             build_seconds=seconds,
             query_seconds=sum(spent),
+            faiss={
+                "dimension": recipe.width,
+                "factory": recipe.factory,
+                "faiss_metric": "METRIC_L2",
+                "parameters": self.parameters(),
+                "vectors": _VECTORS.get(type(distance), "as they are"),
+                "training_faces": min(recipe.training_faces, len(order)),
+            },
         )
 
 

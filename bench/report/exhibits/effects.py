@@ -10,6 +10,7 @@ from bench.report.tables import Table, count, from_zero, number_column, rows_of,
 from bench.results.conditions import condition_of
 
 _OTHER = {"metric": "representation", "representation": "metric"}
+_MOST_NAMED = 3
 
 
 def _by_kind(board: Board) -> dict[str, list[Row]]:
@@ -61,6 +62,8 @@ def effects_findings(board: Board) -> list[str]:
             sentence = f"{lead}: {label} {size} ({low} to {high})"
         else:
             sentence = f"No {kind} clearly beats {against} on average"
-        behind = f"; {len(worse):,} {'is' if len(worse) == 1 else 'are'} clearly worse"
+        names = ", ".join(row["name"] for row in worse[::-1][:_MOST_NAMED])
+        names += f" and {len(worse) - _MOST_NAMED:,} more" * (len(worse) > _MOST_NAMED)
+        behind = f". Clearly worse than {against}: {names}"
         found.append(sentence + behind * bool(worse) + ".")
     return found

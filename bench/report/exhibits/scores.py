@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from bench.report.boards import Board
 from bench.report.exhibits.exhibit import BY_ROWS, Choices, Exhibit
 from bench.report.shapes import Axis, Chart, Row, dots
@@ -13,6 +15,7 @@ from bench.report.tables import (
     Column,
     Table,
     count,
+    finely,
     labelled_pipeline,
     measure_column,
     number_column,
@@ -60,7 +63,7 @@ def leaderboard_table(board: Board, measures: list[str], rows: list[Row]) -> Tab
     columns += [_pipelines(board, rows), *[tracks] * (roomy and len(rows) > 1), *scores]
     for name in measures:
         label = f"Standard error of {board.known[name].label.lower()}"
-        columns += beside(f"{name}_se", label, "Over the folds")
+        columns += beside(f"{name}_se", label, "Over the folds", finely)
     if len(board.scored) > 1 and any(row["gap_high"] is not None for row in rows):
         columns.append(_gaps(rows, main))
     hint = "The main measure on validation faces"
@@ -96,12 +99,19 @@ def _times(rows: list[Row]) -> list[Column]:
 
 def _gaps(rows: list[Row], main: str) -> Column:
     fields = {name: [row[name] for row in rows] for name in ("gap_low", "gap_high")}
-    texts = [
-        MISSING if high is None else f"{score(low)}–{score(high)}"
-        for low, high in zip(*fields.values(), strict=True)
-    ]
+    texts = [MISSING if row["gap_high"] is None else _gap(row) for row in rows]
     hint = f"How far behind the truly best its {main} may be, with 95 % confidence"
     return Column("Gap to the best", fields, texts, hint=hint, sorts_by="gap_high")
+
+
+def _gap(row: Row) -> str:
+    """No end is rounded to nothing: a row that does not tie is behind by something."""
+    low, high = (
+        score(end) if end >= 0.001 else np.format_float_positional(end, 1, False, False, "-")
+        for end in (row["gap_low"], row["gap_high"])
+    )
+    over = "over " * (low == "0" and not row["ties_best"])
+    return f"{over}{low}–{high}" if row["gap_high"] else "0"
 
 
 def marks_note(board: Board) -> str:

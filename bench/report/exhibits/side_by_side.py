@@ -1,5 +1,6 @@
 """The same pipelines across datasets, runs and protocols."""
 
+from bisect import bisect
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,6 +8,7 @@ from statistics import fmean
 from typing import Any
 
 from bench.report.boards import Board
+from bench.report.exhibits.damage import damage_table, kinds_of_damage
 from bench.report.exhibits.exhibit import Choices, Exhibit, Panel
 from bench.report.names import file_stem
 from bench.report.shapes import Row
@@ -20,6 +22,9 @@ from bench.report.tables import (
     text_column,
 )
 
+# Beyond this, each kind of damage is summed up in a row, and has no column for each amount.
+_MOST_COLUMNS = 7
+
 
 def side_by_side(boards: list[Board], choices: Choices) -> Iterator[Panel]:
     """A panel for each task that has boards worth setting beside one another."""
@@ -30,11 +35,18 @@ def side_by_side(boards: list[Board], choices: Choices) -> Iterator[Panel]:
         group = [one for one in every if several or any(seen[_specs(r)] > 1 for r in one.rows)]
         if len(group) < 2:
             continue
-        stem, exhibits = file_stem(*(board.run.manifest.title for board in group)) or "runs", []
+        stem, exhibits = file_stem(*(board.run_stem for board in group)) or "runs", []
         shared = [name for name in group[0].measures if all(name in b.measures for b in group)]
+        kinds = kinds_of_damage(group)
+        if len(group) > _MOST_COLUMNS:
+            group = [board for board in group if not any(board in own for own in kinds)]
         for name in choices.among(shared):
-            table, when = side_by_side_table(group, name, choices.top), {"measure": name}
-            exhibits.append(Exhibit(stem, "side-by-side", name, table, None, ("top",), when))
+            view, when = (stem, "side-by-side"), {"measure": name}
+            if damage := damage_table(kinds, name):
+                exhibits.append(Exhibit(*view, f"damage {name}", damage, when=when))
+            if len(group) > 1:
+                table = side_by_side_table(group, name, choices.top)
+                exhibits.append(Exhibit(*view, name, table, None, ("top",), when))
         yield {"exhibits": exhibits}
 
 
@@ -45,7 +57,8 @@ def _specs(row: Row) -> tuple[str, str]:
 
 def side_by_side_table(group: list[Board], measure: str, top: int | None) -> Table:
     """By mean rank, since an easy dataset's scores and a hard one's are on different scales."""
-    by_specs = [{_specs(row): row for row in board.rows} for board in group]
+    by_specs = [{_specs(row): row for row in _ranked(board, measure)} for board in group]
+    tested = all(board.main == measure for board in group)
     winners = all(board.recommended for board in group)
     rows: list[Row] = []
     for specs, first in {specs: row for own in by_specs for specs, row in own.items()}.items():
@@ -60,14 +73,25 @@ def side_by_side_table(group: list[Board], measure: str, top: int | None) -> Tab
         pipeline_column(rows),
         *(_column(board, measure, [r["each"][at] for r in rows]) for at, board in enumerate(group)),
         number_column("Mean rank", "mean", rows, "{:.1f}".format),
-        text_column("Could be the best on all", "good_on_all", [row["good"] for row in rows]),
     ]
-    label, mains = group[0].known[measure].label, {b.known[b.main].label: 0 for b in group}
-    note = (
-        f"{label}, with 95 % intervals. # is the rank by {' or '.join(mains)} within a column; "
-        "★ marks its best, and ● those that cannot be told from it."
-    )
-    return Table("Side by side", columns, [note])
+    good = text_column("Could be the best on all", "good_on_all", [row["good"] for row in rows])
+    label = group[0].known[measure].label
+    note = f"{label}, with 95 % intervals. # is the rank by {label} within a column; ★ marks its "
+    note += "best, and ● those that cannot be told from it"
+    note += "." if tested else ", which only a column's main measure is tested for."
+    return Table("Side by side", columns + [good] * tested, [note])
+
+
+def _ranked(board: Board, measure: str) -> list[Row]:
+    """The board's rows with their standing by this measure."""
+    if measure == board.main:
+        return board.rows
+    merit = board.known[measure].merit
+    merits = {row["cell"]: round(merit(row[measure]), 12) for row in board.having(measure)}
+    ordered = sorted(merits.values())
+    ranks = {cell: len(ordered) + 1 - bisect(ordered, own) for cell, own in merits.items()}
+    standing = ((row, ranks.get(row["cell"])) for row in board.rows)
+    return [row | {"rank": at, "best": at == 1, "ties_best": at == 1} for row, at in standing]
 
 
 def _column(board: Board, measure: str, rows: list[Row]) -> Column:

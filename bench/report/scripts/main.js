@@ -7,7 +7,7 @@ function showSection(id, shown) {
 
 function showBoard(board) {
   for (const node of document.querySelectorAll("[data-board]")) {
-    node.hidden = boards[node.dataset.board] !== board;
+    node.hidden = !node.dataset.board.split(" ").some((at) => boards[at] === board);
   }
   for (const node of document.querySelectorAll("[data-board-label]"))
     node.textContent = board.label;
