@@ -18,6 +18,7 @@ from bench.pipeline.pipeline import Pipeline
 from bench.pipeline.threshold import Threshold
 from bench.results.scores import banded
 from bench.statistics.nearest import Band
+from bench.statistics.wording import band_text, rate_text
 
 _CURVE_POINTS = 60
 _ROUND_SIZES = [digit * 10**power for power in range(10) for digit in (1, 2, 3, 5, 7)]
@@ -66,6 +67,16 @@ class Calibration:
 
     def __repr__(self) -> str:
         return f"<Calibration: threshold {self.threshold} for {self.target}; FNMR {self.fnmr:.3g}>"
+
+    def set_beside(self, uncut: Crowd | Comparisons) -> None:
+        """For facebench's own use: says what the cut-off gains over the ``uncut`` faces."""
+        errors, _ = errors_of(uncut, self.target.pair_rate, self.target.level)
+        before = errors.fnmr(self.threshold)
+        said = f"With no cut-off, this threshold would miss {band_text(*before)} of the pairs"
+        if self.fnmr < before.low:
+            self.notes.append(f"{said}; with it, {rate_text(self.fnmr)}.")
+        else:
+            self.cautions.append(MethodCaution(f"{said}, so --discard is not shown to help."))
 
     def fpir(self, threshold: float | None = None, gallery_size: int | None = None) -> Band:
         """``(estimate, low, high)``: the share of strangers who match someone in a gallery.

@@ -1,8 +1,12 @@
 """Is it worse for some people? One cell's group rates in plain words."""
 
+from typing import Any
+
 import pandas as pd
 
+from bench.protocols.groups import Key
 from bench.statistics.estimates import ALPHA
+from bench.statistics.wording import rate_text
 
 _ERRORS = {"fmr": "False matches", "fnmr": "Misses", "fpir": "False alarms", "fnir": "Misses"}
 
@@ -13,7 +17,32 @@ def rate_columns(rows: pd.DataFrame) -> list[str]:
 
 
 def group_sentences(rows: pd.DataFrame, differing: bool = False) -> list[str]:
-    """One for each rate, or each ``differing`` one. Only a group shown to stand out is named."""
+    """For each column, one for each rate, or for each ``differing`` one."""
+    found = []
+    for column, own in rows.groupby("column", sort=False):
+        said = _sentences(own, differing)
+        found += (
+            said if column == "group" else [f"By {column}: {s[0].lower()}{s[1:]}" for s in said]
+        )
+    return found
+
+
+def shared_threshold(rows: pd.DataFrame) -> str:
+    """Of one column's rows: where they were counted, and how strict that is."""
+    said = f"All groups share the threshold {rows['threshold'].iloc[0]:.5g}"
+    if not (attempts := rows["impostors"].sum()):
+        return f"{said}."
+    rate = rate_columns(rows)[0]
+    together = rate_text((rows[rate] * rows["impostors"]).sum() / attempts)
+    return f"{said}, at which their {rate.upper()} together is {together}."
+
+
+def group_name(row: Any) -> str:
+    return Key("", 0, row["group"], row["other_group"]).name
+
+
+def _sentences(rows: pd.DataFrame, differing: bool) -> list[str]:
+    """Only a group that is shown to stand out is named."""
     sentences = []
     for rate in rate_columns(rows):
         if differing and not rows[f"{rate}_differs"].any():
@@ -35,7 +64,7 @@ def group_sentences(rows: pd.DataFrame, differing: bool = False) -> list[str]:
 def _named(rows: pd.DataFrame, rate: str, most: int = 5) -> str:
     if len(rows) > most:
         return f"{len(rows):,} {'other ' * (most == 1)}groups ({_span(rows[rate])})"
-    return " and ".join(f"{row['group']} ({_percent(row[rate])})" for _, row in rows.iterrows())
+    return " and ".join(f"{group_name(row)} ({_percent(row[rate])})" for _, row in rows.iterrows())
 
 
 def _span(rates: pd.Series) -> str:

@@ -13,6 +13,7 @@ import numpy as np
 from bench.advice.calibration import Calibration
 from bench.advice.checking import Checked, checked
 from bench.advice.choosing_people import affordable, divide
+from bench.advice.poor_photos import choosers, cutoff_for
 from bench.advice.target import DEFAULT_FMR, Target
 from bench.api import advice_folders
 from bench.api.advice_folders import about, write
@@ -32,6 +33,7 @@ from bench.errors import Caution, DataCaution, InputError
 from bench.metrics.features import Features
 from bench.pipeline import saving
 from bench.pipeline.pipeline import Pipeline
+from bench.protocols import groups
 from bench.protocols.pair_folds import PairSplit
 from bench.protocols.pairs import pairs
 from bench.protocols.parts import labelled_rows
@@ -74,6 +76,7 @@ def calibration_of(typed: CalibrateInputs, watcher: Watcher = SILENT) -> Calibra
         reason = "Listed pairs hold no searches (an --fmr of R/N bounds false alarms among N by R)"
         inputs.refuse(["fpir", "gallery_size", "photos_enrolled"], reason)
     if inputs.scores:
+        inputs.refuse(["discard"], "Scores have no photos to measure")
         found, summary = _of_scores(inputs, winner, target)
     else:
         found, summary = _of_faces(inputs, winner, target, watcher)
@@ -150,6 +153,8 @@ def _read_system(
     name = wanted if wanted in systems else next(iter(systems))
     scores = systems[name]
     compared, reading, doubts = from_scores(name, scores, inputs.jobs or cpu_count())
+    if compared.groups is not None:
+        compared = replace(compared, groups=groups.readable(compared.groups))
     if compared.independent and scores.people:
         raise InputError(f"{name} has {len(scores.people[0])} people: too few for a threshold.")
     return name, compared, [*scores.guesses, reading[-1]], [*map(DataCaution, doubts)]
@@ -186,8 +191,25 @@ def _of_faces(
     else:
         rows = affordable(faces, rows, target, seed, notes)
     pipeline, features = choice.fit(train, rows)
-    source = _measured(pipeline, faces, rows, features, listed, choice.resources.cores, notes)
+    threads, plain = choice.resources.cores, pipeline
+    if inputs.discard:
+        if listed and listed.templates:
+            inputs.refuse(["discard"], "The list compares templates, and not single photos")
+        chooses = choosers((listed.identity if listed else faces.person)[rows], seed)
+        some, others = np.flatnonzero(chooses), np.flatnonzero(~chooses)
+        crowd, order = _crowd(pipeline, faces, rows[some], features.take(some), listed, threads)
+        measures = pipeline.measures(faces.take(order))
+        cutoff = cutoff_for(crowd, measures, inputs.discard, target.pair_rate)
+        pipeline, rows, features = (
+            replace(plain, cutoff=cutoff),
+            rows[others],
+            features.take(others),
+        )
+        notes.append(f"{crowd.people:,} people chose the cut-off, and set no threshold.")
+    source = _measured(pipeline, faces, rows, features, listed, threads, notes)
     found = Calibration(source, target, pipeline, seed)
+    if inputs.discard:
+        found.set_beside(_measured(plain, faces, rows, features, listed, threads, []))
     if listed and listed.templates:  # a search compares photos
         found.pipeline = replace(pipeline, limit=replace(found.limit, galleries=()))
     found.notes += [*notes, *pipeline.chain.notes_, *pipeline.learned.notes]
@@ -205,13 +227,17 @@ def _measured(
     notes: list[str],
 ) -> Crowd | Comparisons:
     """All pairs of these rows, or the listed ones, without copies. ``features`` are the rows'."""
+    if pipeline.cutoff:
+        kept = np.flatnonzero(~pipeline.cutoff.too_poor(pipeline.measures(faces.take(rows))))
+        poor = f"{len(rows) - len(kept):,} of {counted(len(rows), 'face')}"
+        notes.append(f"Too poor to judge, with {pipeline.cutoff}, and so in no rate: {poor}.")
+        rows, features = rows[kept], features.take(kept)
+        if len(np.unique(faces.person[rows])) < 2:
+            raise InputError(f"{notes[-1]} That leaves fewer than two people.")
     if listed and listed.templates:
         rows, values = pool(faces, rows, features.values)
         features = replace(features, values=values, image_shape=None, warped=None)
-    person = np.unique((listed.identity if listed else faces.person)[rows], return_inverse=True)[1]
-    space, order = pipeline.space(features, features), np.argsort(person, kind="stable")
-    rows, group = rows[order], faces.columns.get("group", np.full(len(faces), ""))
-    crowd = Crowd(space.distance, space.gallery[order], person[order], group[rows], threads)
+    crowd, rows = _crowd(pipeline, faces, rows, features, listed, threads)
     source: Crowd | Comparisons
     if listed:
         source, copies = _compared(crowd, rows, listed)
@@ -223,6 +249,21 @@ def _measured(
         kind = "pair" if listed else "face"
         notes.append(f"Left out, as copies or near-copies: {counted(copies, kind)}.")
     return source
+
+
+def _crowd(
+    pipeline: Pipeline,
+    faces: Faces,
+    rows: Array,
+    features: Features,
+    listed: PairSplit | None,
+    threads: int,
+) -> tuple[Crowd, Array]:
+    """Also gives the rows in the crowd's order."""
+    person = np.unique((listed.identity if listed else faces.person)[rows], return_inverse=True)[1]
+    space, order = pipeline.space(features, features), np.argsort(person, kind="stable")
+    group = groups.of_faces(faces)[rows[order]]
+    return Crowd(space.distance, space.gallery[order], person[order], group, threads), rows[order]
 
 
 def _data_cautions(faces: Faces) -> Iterator[Caution]:
@@ -240,7 +281,10 @@ def _compared(crowd: Crowd, rows: Array, listed: PairSplit) -> tuple[Comparisons
     kept = sides.min(axis=0) >= 0
     own = kept & listed.same
     kept[own] = ~crowd.are_copies(*sides[:, own])
-    sides, group = sides[:, kept], None if listed.group is None else listed.group[kept]
+    sides, group = (
+        sides[:, kept],
+        None if listed.group is None else groups.readable(listed.group[kept]),
+    )
     if listed.same[kept].all():
         raise InputError("No listed pair of two people is left for the threshold: give more pairs.")
     distances = pair_distances(crowd.distance, crowd.vectors, sides)
@@ -263,6 +307,7 @@ def _files(found: Calibration, summary: dict[str, Any]) -> dict[str, Any]:
         "target": asdict(found.target),
         **{k: None if isinstance(v, float) and math.isnan(v) else v for k, v in measures.items()},
         "checks": {name: asdict(check) for name, check in found.checks.items()},
+        "cutoff": asdict(cutoff) if (cutoff := found.pipeline and found.pipeline.cutoff) else None,
         "pickle": "pickle" in stored,
     }
     tables = {"thresholds": found.by_threshold(), "group_rates": found.by_group()}

@@ -278,7 +278,7 @@ class RunInputs(ScoredInputs):
     margin: float | None = option(
         "LOSS", "What a cheaper winner may lose. Default: a tenth of the best's error."
     )
-    threshold: float | None = option("T", "Where groups are compared.")
+    threshold: float | None = option("T", "Where errors are counted.")
     out: Path | None = _out("DIR", "the results", "SUITE-DATA")
     overwrite: bool = option(None, "Replace an earlier run, without keeping it.", False)
     thumbnails: bool = _thumbnails()
@@ -306,6 +306,9 @@ class CalibrateInputs(ScoredInputs):
     gallery_size: int | None = option("N", "How many people will be enrolled.")
     photos_enrolled: int = option("N", "How many photos of each of them.", 1)
     fpir: float | None = option("RATE", "The share of strangers who may match one of those.")
+    discard: float | None = option(
+        "SHARE", "Turn away this share of faces as too poor to judge.", least=0.01, most=0.5
+    )
     out: Path | None = _out("DIR", "the page and the pipeline", "calibration")
 
 

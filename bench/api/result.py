@@ -9,6 +9,8 @@ import pandas as pd
 from bench.advice.answer import Answer, answer
 from bench.advice.datasets import across_datasets
 from bench.advice.effects import effects
+from bench.diagnosis.diagnosis import tables_of
+from bench.diagnosis.errors import write_errors
 from bench.errors import Caution, MethodCaution
 from bench.publishing import publishing
 from bench.report.page import write_report
@@ -72,6 +74,11 @@ class Result:
         """The columns of ``results.csv``, the best first."""
         return joined_table(self.runs, ordered=True)
 
+    @cached_property
+    def diagnosis(self) -> dict[str, pd.DataFrame]:
+        """Why it fails: the tables ``errors``, ``factors``, ``discard`` and ``enrolment``."""
+        return {name.removesuffix(".csv"): table for name, table in tables_of(self.runs).items()}
+
 
 def save(runs: list[Run], folder: Path, overwrite: bool) -> list[Path]:
     """Write a run's datasets, and say where any of the user's files that were in the way went."""
@@ -83,10 +90,12 @@ def save(runs: list[Run], folder: Path, overwrite: bool) -> list[Path]:
         "datasets.csv": across_datasets(runs) if len(runs) > 1 else pd.DataFrame(),
     }
     written = [name for name, table in tables.items() if len(table)]
+    tables |= (diagnosed := tables_of(runs))
+    written += diagnosed
     moved: list[Path] = []
     with publishing(folder, lambda: written_by_a_run(folder), overwrite, moved) as place:
         for name in written:
-            write_csv(tables[name], place / name)
+            (write_errors if name == "errors.csv" else write_csv)(tables[name], place / name)
         write_report(runs, place / "report.html")
         write_run(runs[0], place, runs[1:], beside=[*written, "report.html"])
     return moved

@@ -20,7 +20,6 @@ from bench.data.messages import about
 from bench.errors import Caution, MethodCaution, SelectionCaution
 from bench.representations.face_crop import may_find_faces
 from bench.results.folder import prepare_folder
-from bench.results.groups import group_rates
 from bench.results.run import Run
 from bench.results.table import run_measures
 from bench.running.execution import Resources
@@ -156,5 +155,3 @@ def _idle_flags(inputs: RunInputs, runs: list[Run]) -> Iterator[str]:
         yield f"--repeats changed nothing, since no method here is random. {remedy}"
     if inputs.ranks and f"rank{inputs.ranks[0]}" not in run_measures(runs[0]):
         yield "--rank changed nothing, since no task here ranks a gallery: add --task retrieval."
-    if inputs.threshold is not None and inputs.scores and group_rates(runs[0]).empty:
-        yield "--threshold changed nothing: it is where groups are compared, and there are none."

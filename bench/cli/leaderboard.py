@@ -7,9 +7,10 @@ import pandas as pd
 from rich.table import Table
 from rich.text import Text
 
-from bench.advice.groups import group_sentences, rate_columns
+from bench.advice.groups import group_name, group_sentences, rate_columns
 from bench.api.result import Result
 from bench.cli.terminal import grid, number, print_cautions, say
+from bench.diagnosis.wording import summary
 from bench.report.views import description_of
 from bench.results.conditions import conditions
 from bench.results.groups import group_rates
@@ -49,6 +50,7 @@ def print_result(result: Result) -> None:
     print_cautions(result.cautions if result.rows or result.failed else [], "the report")
     for path in result.moved:
         say(f"{path.name} was not as a run wrote it, and is kept as {path}")
+    say(*summary(result.runs, result.answer.pick, written=bool(result.folder)))
     if result.folder:
         say(f"Report: {result.folder / 'report.html'}")
     if result.rows:
@@ -68,8 +70,8 @@ def _print_board(run: Run, standing: list[Row], name_data: bool) -> None:
     say(*_accept_rates(rows[: len(first)], [row.pipeline for row in first]))
     groups = group_rates(run)
     shown = next((row for row in standing if row.recommended), standing[0])
-    if len(groups := groups[groups.cell == shown.cell]):
-        say(_groups(groups), " ".join(group_sentences(groups)))
+    for _, own in groups[groups.cell == shown.cell].groupby("column", sort=False):
+        say(_groups(own), " ".join(group_sentences(own)))
 
 
 def _table(texts: list[str], numbers: list[str], hidden: int, *notes: str) -> Table:
@@ -131,7 +133,8 @@ def _conditions(every: list[tuple[Run, list[Row]]], name_data: bool) -> Table:
 
 
 def _groups(rows: pd.DataFrame) -> Table:
-    rates, at = rate_columns(rows), f"Group, at the threshold {rows.threshold.iloc[0]:.4g}"
+    rates, at = rate_columns(rows), rows.column.iloc[0]
+    at = f"{'Group' if at == 'group' else at}, at the threshold {rows.threshold.iloc[0]:.4g}"
     headings = [f"{rate.upper()} (95% interval)" for rate in rates]
     table = _table([at], headings, len(rows) - _ROWS)
     # If not all fit, those shown to be worse come first.
@@ -140,7 +143,7 @@ def _groups(rows: pd.DataFrame) -> Table:
     for row in rows[rows.index.isin(shown)].to_dict("records"):
         ends = ([row[rate + end] for end in ("", "_low", "_high")] for rate in rates)
         cells = ("n/a" if pd.isna(v[0]) else "{:.4f} ({:.4f}–{:.4f})".format(*v) for v in ends)
-        table.add_row(row["group"] + f" ({row['note']})" * bool(row["note"]), *cells)
+        table.add_row(group_name(row) + f" ({row['note']})" * bool(row["note"]), *cells)
     return table
 
 

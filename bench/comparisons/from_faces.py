@@ -57,7 +57,7 @@ class Crowd:
         return replace(self, vectors=self.vectors[faces], person=person, group=self.group[faces])
 
     def without_copies(self) -> "Crowd":
-        first, second = self._own_pairs()
+        first, second = self.own_pairs()
         copied = np.isin(np.arange(len(self.person)), second[self.are_copies(first, second)])
         return self.only(~copied) if copied.any() else self
 
@@ -113,11 +113,11 @@ class Crowd:
 
         values, *owners = self.in_blocks(close, len(self.person)).T
         impostors = Side(self.finish(values), tuple(np.array(owners, int)))
-        first, second = self._own_pairs()
+        first, second = self.own_pairs()
         genuine = Side(self.between(first, second), (self.person[first],))
         return Comparisons(genuine, impostors, np.arange(self.people), photos=self.photos)
 
-    def _own_pairs(self) -> tuple[Array, Array]:
+    def own_pairs(self) -> tuple[Array, Array]:
         faces = np.arange(len(self.person))
         later = (self.starts + self.photos)[self.person] - faces - 1
         return np.repeat(faces, later), concatenated_ranges(faces + 1, later)

@@ -1,5 +1,6 @@
 """Another system's scores as comparisons."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,6 +10,7 @@ from bench.comparisons.listed import Comparisons, Side
 from bench.data.messages import counted
 from bench.data.score_files import Scores
 from bench.errors import InputError
+from bench.protocols.groups import Levels, joined_keys
 from bench.statistics.estimates import MIN_PEOPLE
 from bench.threads import in_parts
 
@@ -21,6 +23,9 @@ _Notes = list[str]
 
 def from_scores(name: str, scores: Scores, threads: int) -> tuple[Comparisons, _Notes, _Notes]:
     """Also gives sentences on how the scores were read, and on what to beware of."""
+    if scores.grouped_by:
+        columns = (Levels.of(name, scores.attributes[name]) for name in scores.grouped_by)
+        scores = replace(scores, groups=joined_keys([(one, one.code) for one in columns]))
     independent = scores.people is None or len(scores.people[0]) < MIN_PEOPLE
     labels = _BLOCK_LABELS if independent or not scores.people else scores.people[0]
     genuine, failed = _side(scores, True, independent, threads)

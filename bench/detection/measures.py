@@ -59,8 +59,8 @@ def of_landmarks(landmarks: Array) -> Measures:
     return {}
 
 
-def of_crops(crops: Array) -> Measures:
-    """``brightness`` and ``sharpness`` of the middle of each of ``(n, h, w[, 3])`` faces.
+def of_crops(crops: Array, rows: Array | None = None) -> Measures:
+    """``brightness`` and ``sharpness`` of the middle of ``(n, h, w[, 3])`` faces, or of some.
 
     Sharpness is the spread of the Laplacian over that of the pixels, so contrast does not sway it.
     """
@@ -69,9 +69,10 @@ def of_crops(crops: Array) -> Measures:
     middle = crops[:, height // 6 : -height // 6 : step, width // 6 : -width // 6 : step]
     if min(middle.shape[1:3]) < 4:
         return {}
-    found = np.empty((2, len(crops)))
-    for start in range(0, len(crops), _BLOCK):
-        grey = middle[start : start + _BLOCK].astype(np.float32)
+    rows = np.arange(len(crops)) if rows is None else rows
+    found = np.empty((2, len(rows)))
+    for start in range(0, len(rows), _BLOCK):
+        grey = middle[rows[start : start + _BLOCK]].astype(np.float32)
         grey = grey @ _LUMA if grey.ndim == 4 else grey
         around = grey[:, :-2, 1:-1] + grey[:, 2:, 1:-1] + grey[:, 1:-1, :-2] + grey[:, 1:-1, 2:]
         edges = (around - 4 * grey[:, 1:-1, 1:-1]).std(axis=(1, 2))

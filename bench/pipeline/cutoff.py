@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from bench.arrays import Array
-from bench.representations.chain import Chain, is_pretrained
-from bench.spec import Spec
+
+# Reports use cut-offs too, and do not load the methods.
+if TYPE_CHECKING:
+    from bench.representations.chain import Chain
 
 LENGTH = "embedding_length"
 Side = Literal["low", "high"]
@@ -45,14 +47,19 @@ class Cutoff:
         return cls(str(stored["cutoff_signal"]), side, float(stored["cutoff"]))
 
 
-def lengths_of(vectors: Array) -> dict[str, Array]:
-    """As a measure. Each row is summed on its own, so a query gets the value that it had before."""
-    blocks = (vectors[at : at + 4096].astype(np.float64) for at in range(0, len(vectors), 4096))
+def lengths_of(*vectors: Array, rows: Array | None = None) -> dict[str, Array]:
+    """As a measure, of these side by side. A row's length does not depend on the other rows."""
+    rows = np.arange(len(vectors[0])) if rows is None else rows
+    parts = np.array_split(rows, len(rows) // 4096 + 1)
+    blocks = (np.hstack([one[part] for one in vectors], dtype=np.float64) for part in parts)
     return {LENGTH: np.sqrt(np.concatenate([np.square(block).sum(axis=1) for block in blocks]))}
 
 
-def embedding_lengths(chain: Chain, samples: Array, landmarks: Array | None) -> dict[str, Array]:
+def embedding_lengths(chain: "Chain", samples: Array, landmarks: Array | None) -> dict[str, Array]:
     """Of the given vectors, or of what the first network makes of images, before any later step."""
+    from bench.representations.chain import is_pretrained
+    from bench.spec import Spec
+
     if samples.ndim == 2:
         return lengths_of(samples)
     for position, step in enumerate(chain.spec.steps):

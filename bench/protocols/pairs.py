@@ -17,8 +17,9 @@ from bench.data.name_matching import found_among, rows_named, templates_named
 from bench.data.options import ReadOptions, idle_flags
 from bench.data.pair_lists import PairList, read_pairs
 from bench.errors import InputError
+from bench.protocols.groups import of_pairs
 from bench.protocols.pair_folds import PairSplit, linked, made_folds
-from bench.protocols.parts import is_of_people, subject_rows
+from bench.protocols.parts import subject_rows
 from bench.protocols.split import Split
 from bench.protocols.templates import first_photos
 from bench.registry import protocol
@@ -79,6 +80,8 @@ def pairs(
         f"{len(same):,} pairs of {'templates' if templates else 'photos'} from {path.name}, "
         f"{same.sum():,} of them of one person, in {fold.max() + 1} {whose} folds."
     )
+    own = {name: found.notes.attributes[name] for name in found.notes.grouped_by}
+    own = own or ({} if found.group is None else {"group": found.group})
     split = PairSplit(
         np.arange(0),
         used,
@@ -91,7 +94,7 @@ def pairs(
         subjects=subject_rows(faces),
         scored=tuple(range(fold.max() + 1)),
         templates=templates,
-        group=_groups(faces, sides) if found.group is None else found.group[present],
+        group=of_pairs(faces, sides, {name: column[present] for name, column in own.items()}),
         remarks=(summary, *remarks),
     )
     return [split]
@@ -246,10 +249,3 @@ def _disagreement(
             "Most pairs that it calls different have one label: are the labels people?"
         )
     return [f"The data's labels contradict {counted(len(odd), 'pair')}; the list is followed."]
-
-
-def _groups(faces: Faces, sides: Array) -> Array | None:
-    if "group" not in faces.columns:
-        return None
-    first, second = faces.columns["group"][sides]
-    return np.where(first == second, first, "") if is_of_people(faces, "group") else first

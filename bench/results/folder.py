@@ -11,6 +11,7 @@ from bench.results.run import ARRAY_FILES, checksum, read_manifest, read_runs
 # Every name that a run may write.
 RUN_FILES = (
     *("report.html", "results.csv", "effects.csv", "groups.csv", "datasets.csv"),
+    *("errors.csv", "factors.csv", "discard.csv", "enrolment.csv"),
     *(*ARRAY_FILES, "run.json"),
 )
 

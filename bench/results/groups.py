@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bench.arrays import Array
+from bench.protocols.groups import Key, Levels, keys_in, stored_groupings
 from bench.results.run import Run
 from bench.results.scores import once_per_run
 from bench.statistics.estimates import ALPHA
@@ -14,33 +15,48 @@ from bench.statistics.group_rates import rates_by_group
 from bench.tasks.task import Arrays
 
 _CELL = ("task", "protocol", "representation", "metric")
+_NAMING = ("column", "group", "other_group")
+_WAYS = ["higher", "lower"]
 _SIDES = ("impostors", "genuine")
 
 
 @once_per_run
 def group_rates(run: Run) -> pd.DataFrame:
-    """A row for each group in each cell that has a threshold. It is groups.csv."""
+    """A row for each group, or pair of groups, in each cell with a threshold. It is groups.csv."""
     cells, counts, tables = run.manifest.cells, {}, []
     for at in (at for at, cell in enumerate(cells) if cell.status == "ok"):
         count = run.task(at).group_counts
         counts[at] = [count(one, run.faces, run.manifest.threshold) for one in run.outcomes(at)]
     counts = {at: trials for at, trials in counts.items() if all(trials)}
-    comparisons = len({(cells[at].protocol, cells[at].task) for at in counts})
+    conditions = len({(cells[at].protocol, cells[at].task) for at in counts})
+    groupings = stored_groupings(run.faces) if counts else []
     for at, trials in counts.items():
-        names = np.concatenate([run.faces.get("group", []), *(t["names"] for t in trials)])
-        names = np.unique(names[names != ""].astype(str))
-        columns = {"cell": at} | cells[at].model_dump(include={*_CELL})
-        columns |= rate_table(trials, names, run.task(at).strangers, comparisons)
-        tables.append(pd.DataFrame(columns))
-    empty = pd.DataFrame(columns=["cell", "group"])
+        by_column, strangers = _keys(trials, groupings), run.task(at).strangers
+        for keys in by_column:
+            columns = {"cell": at} | cells[at].model_dump(include={*_CELL})
+            columns |= rate_table(trials, keys, strangers, conditions * len(by_column))
+            tables.append(pd.DataFrame(columns))
+    empty = pd.DataFrame(columns=["cell", "column", "group", "other_group"])
     return pd.concat(tables, ignore_index=True) if tables else empty
 
 
+def _keys(trials: Sequence[Arrays], groupings: list[Levels]) -> list[list[Key]]:
+    """Column by column, the groups that were counted and those that had no attempt."""
+    keys = {key for trial in trials for name in trial["names"].tolist() for key in keys_in(name)}
+    named = {(key.column, name) for key in keys for name in (key.group, key.other_group)}
+    counted = {key.column for key in keys}
+    for one in (one for one in groupings if one.column in counted):
+        keys |= {one.key(n) for n, name in enumerate(one.names) if (one.column, name) not in named}
+    columns = dict.fromkeys([*(one.column for one in groupings), *sorted(counted)])
+    return [sorted(k for k in keys if k.column == name) for name in columns if name in counted]
+
+
 def rate_table(
-    trials: Sequence[Arrays], names: Array, strangers: bool, comparisons: int
+    trials: Sequence[Arrays], names: list[Key], strangers: bool, comparisons: int
 ) -> dict[str, Any]:
-    """One cell's columns. Both rates of all the run's ``comparisons`` share the 5 % of error."""
-    columns = {"group": names, "threshold": np.array([t["threshold"] for t in trials]).mean()}
+    """For one cell and column. Both rates of the run's ``comparisons`` share the 5 % of error."""
+    columns: dict[str, Any] = {name: [getattr(key, name) for key in names] for name in _NAMING}
+    columns["threshold"] = np.array([t["threshold"] for t in trials]).mean()
     independent, repeats = bool(trials[0].get("independent", False)), len(trials)
     tests: dict[str, Any] = {}
     members = []
@@ -56,6 +72,7 @@ def rate_table(
         columns |= {name: rate, f"{name}_low": low, f"{name}_high": high}
         tests |= {f"{name}_p_value": p_value, f"{name}_ratio": ratio}
         tests |= {f"{name}_differs": (p_value < ALPHA).any(), f"{name}_worse": worse == 1}
+        tests[f"{name}_against_rest"] = np.select([worse == 1, p_value < ALPHA], _WAYS, "")
         tests[side] = -(-totals[:, 0] // repeats)
     group = np.unique(np.concatenate(members)) % max(len(names), 1)
     tests["people"] = np.bincount(group, minlength=len(names)) * (not independent)
@@ -64,16 +81,17 @@ def rate_table(
     return columns | tests | {"note": np.select([lacks[0] & lacks[1], *lacks], notes, "")}
 
 
-def _pooled(trials: Sequence[Arrays], side: str, names: Array) -> tuple[Array, Array]:
+def _pooled(trials: Sequence[Arrays], side: str, names: list[Key]) -> tuple[Array, Array]:
     """Rows by group and person, and totals by group, summed over the trials."""
     parts, totals = [], np.zeros((len(names) + 1, 2), np.int64)
+    places = {key: at for at, key in enumerate(names)}
     for trial in trials:
-        # Pairs of no group go to a last row, which is dropped.
-        place = np.where(trial["names"] == "", len(names), np.searchsorted(names, trial["names"]))
-        own = trial[f"{side}_totals"]
-        totals[place[: len(own)]] += own
+        # Attempts of no group go to a last row, which is dropped.
+        each = (
+            [places[k] for k in keys_in(name) if k in places] for name in trial["names"].tolist()
+        )
+        place, own = np.array([[*at, len(names)][0] for at in each], int), trial[f"{side}_totals"]
+        np.add.at(totals, place[: len(own)], own)
         parts.append(np.column_stack([place[trial[side][:, 0]], trial[side][:, 1:]]))
-    rows = np.vstack(parts)
-    if len(parts) > 1:
-        rows = pd.DataFrame(rows).groupby([0, 1], as_index=False).sum().to_numpy(np.int64)
+    rows = pd.DataFrame(np.vstack(parts)).groupby([0, 1], as_index=False).sum().to_numpy(np.int64)
     return rows[rows[:, 0] < len(names)], totals[:-1]

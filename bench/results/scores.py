@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from cachetools import cached
 
+from bench.protocols.groups import stored_groupings
 from bench.results.run import Run
 from bench.statistics.estimates import Estimate, estimate
 from bench.statistics.query_scores import QueryScores
@@ -66,18 +67,18 @@ def per_person(run: Run, cell: int) -> pd.DataFrame:
     return pd.DataFrame(columns | {"person": people, "queries": queries}, index=people)
 
 
-def per_group(run: Run, cell: int) -> pd.DataFrame:
-    """A row per value of the data's group column, with intervals.
+def per_group(run: Run, cell: int, column: int = 0) -> pd.DataFrame:
+    """A row per level of one of the run's group columns, with intervals.
 
     A group's queries search the whole gallery, and thresholds are those set on all queries.
     A group with no scored query has no scores.
     """
-    rows, trials, groups = [], trial_scores(run, cell), run.faces.get("group", np.array([]))
+    rows, trials, groupings = [], trial_scores(run, cell), stored_groupings(run.faces)
     person, records = run.faces["person"], run.manifest.cells[cell].trials
     # As for the whole cell: resampling a small group's faces would make it look the surest.
     resampled = cell_scores(run)[cell].resampled
-    for group in np.unique(groups):
-        parts = [trial.among(groups[trial.faces] == group) for trial in trials]
+    for code, group in enumerate(["", *groupings[column].names] if groupings else [], start=-1):
+        parts = [trial.among(groupings[column].code[trial.faces] == code) for trial in trials]
         row: dict[str, Any] = {"group": str(group), "people": 0, "queries": 0}
         if kept := [index for index, part in enumerate(parts) if part.weights.any()]:
             splits = [records[index].split for index in kept]

@@ -26,7 +26,7 @@ from bench.spec import Spec, Step
 LIBRARIES = ("numpy", "scipy", "scikit-learn", "scikit-image", "numba", "kmedoids", "faiss-cpu")
 
 _ROOT = Path(__file__).parents[2]
-_PRESENTING = ("advice", "api", "cli", "report")
+_PRESENTING = ("advice", "api", "cli", "diagnosis", "report")
 _INSTALLED = tuple({sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")})
 
 

@@ -8,6 +8,7 @@ from statistics import fmean
 from typing import Any
 
 from bench.data.faces import Faces
+from bench.diagnosis.columns import with_columns
 from bench.errors import InputError
 from bench.metrics.stages import Stages
 from bench.pipeline.views import finders_of
@@ -24,14 +25,15 @@ from bench.running.plan import Plan, PlannedCell
 from bench.spec import Spec, learns
 from bench.suites.files import PublishedFile
 from bench.tasks.pairs import Paired, Pairs, joined, task_for_list
+from bench.tasks.tally import PairTask
 from bench.tasks.task import task_of
 
 Numbered = list[tuple[int, Job]]  # each job with the number of its split
 _SHOWS_FACES = ("directions", "weight_image")
 _NO_ROOM = "the folds share so many people that none are left to learn from and set a threshold on"
 IDLE_THRESHOLD = (
-    "--threshold sets where groups are compared, which takes a group column (--group) and pairs, "
-    "scores, verification or an open set. Leave it out; `bench calibrate` finds a threshold."
+    "--threshold sets where errors are counted, which takes pairs, scores, verification or an open "
+    "set. Leave it out; `bench calibrate` finds a threshold."
 )
 
 
@@ -60,13 +62,9 @@ class Runner:
         hashes = CodeHashes()
         self.jobs = [self._jobs(cell, hashes) for cell in request.plan.cells]
         jobs = [job for own in self.jobs for _, job in own]
-        if request.threshold is not None and not any(map(self._compares_groups, jobs)):
+        counts_errors = any(isinstance(job.task, PairTask) or job.task.strangers for job in jobs)
+        if request.threshold is not None and not counts_errors:
             raise InputError(IDLE_THRESHOLD)
-
-    def _compares_groups(self, job: Job) -> bool:
-        listed = isinstance(job.split, PairSplit) and job.split.group is not None
-        has_threshold = any(measure.threshold for measure in job.task.measures().values())
-        return has_threshold and (listed or "group" in self.faces.columns)
 
     def _splits(self, protocol: Spec) -> list[Split]:
         splits = splits_of(protocol, self.faces, self.request.seed, self.request.tests_all)
@@ -138,7 +136,8 @@ class Runner:
         )
         for protocol in manifest.protocols:
             protocol.name = request.names.get(protocol.spec, "")
-        return Run(manifest, records.face_arrays(faces, self.splits, request.thumbnails), arrays)
+        run = Run(manifest, records.face_arrays(faces, self.splits, request.thumbnails), arrays)
+        return with_columns(run, faces, [cell.representation for cell in plan.cells])
 
 
 def _fold_jobs(job: Job) -> list[Job]:

@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from bench.arrays import Array, digest
 from bench.comparisons.from_scores import from_scores, pairs_fingerprint
 from bench.data.messages import counted, listed
 from bench.data.score_files import Scores
+from bench.diagnosis.columns import kept_scores
 from bench.errors import InputError
 from bench.results import manifest
 from bench.results.run import Run
@@ -40,7 +42,8 @@ def run_of(
             labels.append(found.labels)
             data.people += 0 if found.independent else len(found.labels)
         members[pairs].append(name)
-        outcomes[name] = Scored.tallied(found, units[pairs], threshold, resources.cores)
+        tallied = Scored.tallied(found, units[pairs], threshold, resources.cores)
+        outcomes[name] = replace(tallied, cases=kept_scores(scores, tallied, threshold))
     data.name, data.fingerprint = listed(outcomes, show=str), digest(*units)
     if len(members) > 1:
         sets = "; ".join(listed(names, show=str) for names in members.values())

@@ -18,6 +18,7 @@ from bench.metrics.fixed.base import FixedDistance
 from bench.metrics.quantize import quantized_bytes
 from bench.metrics.stages import Stages
 from bench.plugins import describe
+from bench.protocols.groups import to_store
 from bench.protocols.pair_folds import PairSplit
 from bench.protocols.templates import is_pooled
 from bench.results.manifest import IndexRecord, Trial
@@ -26,6 +27,7 @@ from bench.running.job import Job, JobResult
 from bench.running.learned_pictures import learned_arrays
 from bench.running.stopwatch import stopwatch
 from bench.spec import Settings, Spec, Tune, learns, merge_settings
+from bench.tasks.examining.enrolment import enrolment
 from bench.tasks.setup import Setup
 
 _NUMERICAL = ("numba", "scipy.cluster.hierarchy")
@@ -126,7 +128,9 @@ def _answer(fitter: Fitter, job: Job, keep_features: bool = True, **tuning: Any)
             threads=fitter.threads,
             threshold=job.threshold,
             folder=fitter.cache.folder / "metrics",
+            examines=keep_features,
         )
+        single = setup
         if is_pooled(fitter.faces, split) and not job.task.role:
             setup = setup.pooled()
         elif is_pooled(fitter.faces, split):
@@ -151,6 +155,9 @@ def _answer(fitter: Fitter, job: Job, keep_features: bool = True, **tuning: Any)
         trial.query_seconds, trial.bytes_per_face = index.query_seconds, index.bytes_per_face
         trial.index = IndexRecord(**index.faiss) if index.faiss else None
     pictures = learned_arrays(learned, chain.image_shape_ if job.pictures else None)
+    if single.examines and job.seed == job.run_seed and not job.block[0]:
+        pictures |= enrolment(single, learns(job.representation, job.metric), job.run_seed)
+        pictures |= to_store(pipeline.measures(fitter.faces)) if pipeline.finder else {}
     return JobResult("ok", trial=trial, outcome=outcome, pictures=pictures)
 
 

@@ -13,8 +13,9 @@ from bench.contract import notes_of
 from bench.errors import UndefinedError
 from bench.protocols.split import Split
 from bench.statistics.query_scores import QueryScores
+from bench.tasks.cases import Cases
 from bench.tasks.setup import Setup
-from bench.tasks.task import Curve, Measure, Outcome, Task
+from bench.tasks.task import Arrays, Curve, Measure, Outcome, Task
 
 _ACCURACY = Measure(
     "Accuracy",
@@ -94,6 +95,12 @@ class Classification(Task[Classified]):
 
     def scores(self, outcome: Classified, person: Array, ranks: Iterable[int] = ()) -> QueryScores:
         return accuracy(outcome.queries, outcome.predicted, person)
+
+    def cases(self, outcome: Classified, faces: Arrays, threshold: float | None) -> Cases:
+        people = np.array([faces["person"][outcome.queries], outcome.predicted])
+        photos = np.array([outcome.queries, np.full(len(outcome.queries), -1)])
+        each = {"people": people, "genuine": people[0] >= 0, "wrong": people[0] != people[1]}
+        return Cases.of("rank1_error", photos, faces["person"], **each)
 
     def chance(self, outcome: Classified, person: Array, searched: int, measure: str) -> float:
         """The best that a guess can do: always the commonest person."""

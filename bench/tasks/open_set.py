@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 
 from bench.arrays import Array
+from bench.protocols.groups import joined_keys, stored_groupings
 from bench.statistics.query_scores import FalseAlarms, QueryScores
 from bench.statistics.staircase import allowed_false_alarms, is_measurable, lowest_rate, slope_at
+from bench.tasks.cases import Cases
 from bench.tasks.ranked import CMC, Ranked
 from bench.tasks.setup import Setup
 from bench.tasks.tally import det_curve, side_counts
@@ -45,6 +47,15 @@ def _identified(outcome: Ranked, rates: Array) -> tuple[Array, Array]:
     refused = np.append(strangers, np.inf)[allowed_false_alarms(rates, len(strangers))]
     identified = np.searchsorted(np.sort(nearest[named]), refused) / enrolled.sum()
     return identified, np.where(refused < np.inf, np.nextafter(refused, -np.inf), np.inf)
+
+
+def _judged(outcome: Ranked, threshold: float | None) -> dict[str, Array]:
+    """Which probes are ``genuine`` and which ``wrong``; by default at an FPIR of 10 %."""
+    nearest, enrolled, named = _probes(outcome)
+    if threshold is None:
+        threshold = float(_identified(outcome, np.array(FALSE_ALARM_RATES[:1]))[1][0])
+    wrong = np.where(enrolled, ~named | (nearest > threshold), nearest <= threshold)
+    return {"genuine": enrolled, "wrong": wrong, "threshold": np.array(threshold)}
 
 
 def _points(outcomes: Sequence[Ranked], person: Array) -> pd.DataFrame:
@@ -104,19 +115,20 @@ class OpenSet(Task[Ranked]):
         )
 
     def group_counts(self, outcome: Ranked, faces: Arrays, threshold: float | None) -> Arrays:
-        """Misses and false alarms by the probe's group; by default at an FPIR of 10 %."""
-        if "group" not in faces:
+        """Misses and false alarms by the probe's group."""
+        if not (coded := [(one, one.code[outcome.queries]) for one in stored_groupings(faces)]):
             return {}
-        nearest, enrolled, named = _probes(outcome)
-        if threshold is None:
-            threshold = float(_identified(outcome, np.array(FALSE_ALARM_RATES[:1]))[1][0])
-        names, code = np.unique(faces["group"][outcome.queries], return_inverse=True)
-        who, accepted = faces["person"][outcome.queries], nearest <= threshold
+        (names, code), who = joined_keys(coded), faces["person"][outcome.queries]
+        enrolled, wrong, limit = _judged(outcome, threshold).values()
         return (
-            {"threshold": np.array(threshold), "names": names}
-            | side_counts("genuine", code[enrolled], [who[enrolled]], ~(named & accepted)[enrolled])
-            | side_counts("impostors", code[~enrolled], [who[~enrolled]], accepted[~enrolled])
+            {"threshold": limit, "names": names}
+            | side_counts("genuine", code[enrolled], [who[enrolled]], wrong[enrolled])
+            | side_counts("impostors", code[~enrolled], [who[~enrolled]], wrong[~enrolled])
         )
+
+    def cases(self, outcome: Ranked, faces: Arrays, threshold: float | None) -> Cases:
+        each = _judged(outcome, threshold) | {"distance": outcome.distances[:, 0]}
+        return Cases.of("fnir", outcome.first_answers, faces["person"], **each)
 
     def chance(self, outcome: Ranked, person: Array, searched: int, measure: str) -> float:
         """Rightly named by luck, and then nearer than half of the strangers."""

@@ -15,9 +15,10 @@ from bench.errors import InputError, UndefinedError
 from bench.protocols.pair_folds import HELD, PairSplit
 from bench.protocols.split import Split
 from bench.statistics.query_scores import QueryScores
+from bench.tasks.cases import Cases
 from bench.tasks.setup import Setup
 from bench.tasks.tally import FALSE_ACCEPT_RATES, PairTask, Tally, tally_fields
-from bench.tasks.task import Measure
+from bench.tasks.task import Arrays, Measure
 
 if TYPE_CHECKING:
     from bench.data.faces import Faces
@@ -189,6 +190,13 @@ class Pairs(PairTask[Paired]):
         limit = np.median(outcome.limit)
         columns = {"accuracy_se": float(error), "accuracy_threshold": float(limit)}
         return replace(scores, thresholds=columns | scores.thresholds)
+
+    def cases(self, outcome: Paired, faces: Arrays, threshold: float | None) -> Cases:
+        same, limit = outcome.same, outcome.limit if threshold is None else np.array(threshold)
+        wrong = (outcome.distance <= limit) != same
+        totals = np.array([np.sum(wrong & same), np.sum(wrong & ~same), outcome.pair_totals[1]])
+        each = {"genuine": same, "wrong": wrong, "distance": outcome.distance, "threshold": limit}
+        return Cases.of("fnmr", outcome.sides, faces["person"], totals, **each)
 
     def chance(self, outcome: Paired, person: Array, searched: int, measure: str) -> float:
         """With random distances, the best threshold calls every pair of the commoner kind."""

@@ -55,6 +55,11 @@ class Ranked(Outcome):
         nearest = np.arange(len(wrong)), wrong.argmax(axis=1)
         return np.where(wrong[nearest], people[nearest], -1)
 
+    @property
+    def first_answers(self) -> Array:
+        """``(2, q)`` rows: each query, and the face that it found first or -1."""
+        return np.array([self.queries, self.neighbours[:, 0]])
+
     def counted(self) -> dict[str, Array]:
         return super().counted() | {
             "unmatched": self.queries[np.diff(self.offsets) == 0],

@@ -8,9 +8,10 @@ import pandas as pd
 
 from bench.arrays import Array
 from bench.statistics.query_scores import QueryScores
+from bench.tasks.cases import Cases
 from bench.tasks.ranked import CMC, Ranked
 from bench.tasks.setup import Setup
-from bench.tasks.task import Curve, Measure, Task
+from bench.tasks.task import Arrays, Curve, Measure, Task
 
 _RANKS = (1, 5, 10)
 _RECALL_TENTHS = np.arange(11)
@@ -105,6 +106,11 @@ class Retrieval(Task[Ranked]):
             values[np.searchsorted(cutoffs, outcome.depth, side="right") :] = np.nan
         names, rivals = tuple(self.measures(cutoffs)), outcome.nearest_wrong_person(person)
         return QueryScores(names, outcome.queries, values, (first > 0).astype(float), rivals)
+
+    def cases(self, outcome: Ranked, faces: Arrays, threshold: float | None) -> Cases:
+        first = outcome.first_match
+        each = {"genuine": first > 0, "wrong": first > 1, "distance": outcome.distances[:, 0]}
+        return Cases.of("rank1_error", outcome.first_answers, faces["person"], **each)
 
     def chance(self, outcome: Ranked, person: Array, searched: int, measure: str) -> float:
         matches = np.diff(outcome.offsets)

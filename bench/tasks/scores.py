@@ -10,6 +10,7 @@ from bench.arrays import Array
 from bench.comparisons.listed import Comparisons
 from bench.errors import UndefinedError
 from bench.statistics.query_scores import QueryScores
+from bench.tasks.cases import Cases
 from bench.tasks.setup import Setup
 from bench.tasks.tally import PairTask, Tally, tally_fields
 from bench.tasks.task import Arrays
@@ -23,6 +24,8 @@ class Scored(Tally):
     independent: Array  # whether the queries are blocks
     # Each query's "genuine" and "impostors" pairs that have no score, if any has.
     failed: dict[str, Array] = field(default_factory=dict)
+    # From the third format on, what ``diagnosis.columns.kept_scores`` gives.
+    cases: dict[str, Array] = field(default_factory=dict)
 
     @classmethod
     def tallied(cls, found: Comparisons, units: Array, limit: float | None, threads: int) -> Self:
@@ -52,6 +55,14 @@ class Scores(PairTask[Scored]):
     def scores(self, outcome: Scored, person: Array, ranks: Iterable[int] = ()) -> QueryScores:
         scores = super().scores(outcome, person)
         return replace(scores, stands_for="block" if outcome.independent else "person")
+
+    def cases(self, outcome: Scored, faces: Arrays, threshold: float | None) -> Cases | None:
+        if not (own := dict(outcome.cases)):
+            return None
+        fields = ("people", "genuine", "wrong", "distance", "threshold", "totals")
+        each, rows = {name: own.pop(name) for name in fields}, np.arange(len(own["rows"]))
+        found = Cases.of("fnmr", np.array([rows, 0 * rows - 1]), faces["person"], **each)
+        return replace(found, paired=False, own=own, independent=bool(outcome.independent))
 
     def group_counts(self, outcome: Scored, faces: Arrays, threshold: float | None) -> Arrays:
         if not outcome.groups:

@@ -29,6 +29,7 @@ class Setup:
         block: Search for only this part of the queries: (which, of how many).
         threshold: The one that groups share, if the user fixed it.
         folder: Where a searcher may keep what it builds.
+        examines: The faces are tested and not just validated on, so their errors are kept.
         notes: Sentences for the report; the steps add theirs as they are used.
         fit_seconds: The part of the task's time that went into fitting.
         index: What an index found, with its size and times, once one has searched.
@@ -46,6 +47,7 @@ class Setup:
     threads: int
     threshold: float | None = None
     folder: Path | None = None
+    examines: bool = False
     notes: list[str] = field(default_factory=list)
     fit_seconds: float = 0.0
     index: IndexRanking | None = None

@@ -20,7 +20,8 @@ MIN_FALSE_ACCEPTS = 3
 # With fewer than this, the ROC's slope is too rough for an interval to rest on.
 FEW_FALSE_ACCEPTS = 30
 AT_THRESHOLDS = ("eer", *FALSE_ACCEPT_RATES)
-_SHARED_RATE = 0.01
+# With so many impostor pairs, even the groups have false matches enough at the stricter rate.
+_SHARED_RATE, _STRICTER_RATE, _MANY_IMPOSTORS = 0.01, 0.001, 10**6
 _CURVE_POINTS = 100
 
 MEASURES = {
@@ -112,15 +113,17 @@ def roc_fields(stairs: Staircase) -> dict[str, Any]:
         "roc_thresholds": stairs.genuine[points],
         "roc_genuine": points + 1,
         "roc_impostors": stairs.within[points],
-        "pair_thresholds": by_measure(np.where(last >= 0, limits, np.nan)),
+        "pair_thresholds": by_measure(np.where(last >= 0, limits, np.nan))
+        | {"shared": np.array(shared_threshold(stairs))},
         "exact": {"eer": np.array(stairs.equal_error()), "auc": np.array(stairs.area())},
     }
 
 
 def shared_threshold(stairs: Staircase) -> float:
-    """The groups' one: at an FMR of 1 %, or the EER's if that cannot be measured or reached."""
-    last = int(stairs.last_within(np.array(_SHARED_RATE)))
-    usable = last >= 0 and staircase.is_measurable(_SHARED_RATE, stairs.impostors)
+    """Where errors are counted: at an FMR of 1 % or 0.1 %, or failing that at the EER."""
+    rate = _STRICTER_RATE if stairs.impostors >= _MANY_IMPOSTORS else _SHARED_RATE
+    last = int(stairs.last_within(np.array(rate)))
+    usable = last >= 0 and staircase.is_measurable(rate, stairs.impostors)
     return float(stairs.genuine[last if usable else stairs.most_even()])
 
 

@@ -17,6 +17,7 @@ from bench.arrays import Array
 from bench.errors import InputError
 from bench.protocols.split import Split
 from bench.statistics.query_scores import QueryScores
+from bench.tasks.cases import Cases
 from bench.tasks.setup import Setup
 
 # Reports use tasks too, and load neither the readers nor the methods.
@@ -172,6 +173,10 @@ class Task(ABC, Generic[OutcomeT]):
     def group_counts(self, outcome: OutcomeT, faces: Arrays, threshold: float | None) -> Arrays:
         """Errors at a shared threshold, as ``tally.side_counts`` has them, if any."""
         return {}
+
+    def cases(self, outcome: OutcomeT, faces: Arrays, threshold: float | None) -> Cases | None:
+        """What it judged rightly and wrongly, at the user's threshold or else at its own."""
+        return None
 
     def rows(self, split: Split) -> tuple[Array, Array]:
         """The faces whose features it needs, as queries and as gallery."""

@@ -4,26 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import product
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bench.arrays import Array
 from bench.errors import UndefinedError
+from bench.protocols.groups import groupings
 from bench.ranking.searcher import Search
 from bench.statistics.query_scores import FalseAlarms, QueryScores
 from bench.statistics.staircase import Staircase
 from bench.tasks import tally
+from bench.tasks.cases import Cases
 from bench.tasks.ranked import CMC, Ranked
 from bench.tasks.setup import Setup
-from bench.tasks.tally import PairTask, Tally, by_measure, side_counts
-from bench.tasks.task import BY_PERSON
+from bench.tasks.tally import PairTask, Tally, by_measure
+from bench.tasks.task import BY_PERSON, Arrays
 
 if TYPE_CHECKING:
     from bench.ranking.exact.pairs import PairCounts
 
-_TILE_SIDE = 512
 _AUC_MARKS = 2048
 EER_BY_PERSON = f"eer{BY_PERSON}"
 # Thresholds tried between the two sides of the crossing; each costs a sum over the genuine pairs.
@@ -39,6 +39,8 @@ class Verified(Ranked, Tally):
     # From the third format on, at the equal error rate with every person weighing the same: each
     # query's "missed" pairs, each person's rate of "alarms", and the curve's "slope".
     by_person: dict[str, Array] = field(default_factory=dict)
+    # Likewise, the pairs that ``examining.all_pairs.kept_cases`` gives.
+    cases: dict[str, Array] = field(default_factory=dict)
 
     def person_scores(self, person: Array) -> QueryScores:
         _, who, photos = np.unique(person[self.queries], return_inverse=True, return_counts=True)
@@ -123,46 +125,6 @@ def _blend(values: Array, ascending: Array) -> Array:
     return np.maximum(1 - abs(places - np.interp(values, ascending, places)[:, None]), 0)
 
 
-def _group_counts(search: Search, group: Array, of_people: bool, limit: float) -> dict[str, Array]:
-    """A group of people has the pairs within it; a group of photos, the pairs of its queries."""
-    from bench.ranking.exact.blocks import checked_distances
-
-    space, people = search.space, (search.query_people, search.gallery_people)
-    names, codes = np.unique(group, return_inverse=True)
-    asking, listed = codes[space.query_rows], codes[space.gallery_rows]
-    once = of_people and space.queries is space.gallery
-    kept: dict[str, list[Array]] = {"genuine": [], "impostors": [], "partners": []}
-    for code in np.unique(asking):
-        sides = np.flatnonzero(asking == code), np.flatnonzero((listed == code) | (not of_people))
-        tiles = (np.array_split(side, len(side) // _TILE_SIDE + 1) for side in sides)
-        for q, g in product(*tiles):
-            if not len(g) or (once and q[0] > g[-1]):
-                continue
-            tile = checked_distances(space.distance, space.queries[q], space.gallery[g], len(g))
-            accepted, same = tile <= limit, people[0][q, None] == people[1][g]
-            rows = space.query_rows[q, None], space.gallery_rows[g]
-            counts = rows[0] < rows[1] if once else rows[0] != rows[1]
-            if search.query_cameras is not None and search.gallery_cameras is not None:
-                counts &= ~(same & (search.query_cameras[q, None] == search.gallery_cameras[g]))
-            for name, who, axis, attempts, wrong in (
-                ("genuine", people[0][q], 1, counts & same, ~accepted),
-                ("impostors", people[0][q], 1, counts & ~same, accepted),
-                ("partners", people[1][g], 0, counts & ~same, accepted),
-            ):
-                sums = (attempts & wrong).sum(axis), attempts.sum(axis)
-                kept[name].append(np.array([np.full(len(who), code), who, *sums]))
-
-    def summed(side: str, *parts: str) -> dict[str, Array]:
-        found = [np.zeros((4, 0), np.int64), *(tile for part in parts for tile in kept[part])]
-        code, who, errors, attempts = np.hstack(found)
-        return side_counts(side, code, [who], errors, attempts)
-
-    # An impostor pair counts for both of its people, and once in the totals.
-    both = {"impostors": summed("impostors", "impostors", "partners")["impostors"]}
-    counted = summed("genuine", "genuine") | summed("impostors", "impostors") | both
-    return {"threshold": np.array(limit), "names": names} | counted
-
-
 class Verification(PairTask[Verified]):
     name = "verification"
     outcome = Verified
@@ -175,14 +137,21 @@ class Verification(PairTask[Verified]):
         return EER_BY_PERSON if uneven else self.main
 
     def run(self, setup: Setup) -> Verified:
-        from bench.protocols.parts import is_of_people
+        from bench.tasks.examining.all_pairs import group_counts, kept_cases
 
         if setup.stages.searcher:
             raise UndefinedError("verification compares every pair, so it takes no searcher")
         search, faces = setup.search(), setup.faces
         outcome, usual = verify(search, Ranked.found(setup, search))
-        if "group" not in faces.columns:
+        if not setup.examines:
             return outcome
         limit = usual if setup.threshold is None else setup.threshold
-        groups = _group_counts(search, faces.columns["group"], is_of_people(faces, "group"), limit)
-        return replace(outcome, groups=groups)
+        groups = groupings(faces)
+        counts = group_counts(search, groups, faces.person, limit) if groups else {}
+        return replace(outcome, groups=counts, cases=kept_cases(search, limit, outcome.pair_totals))
+
+    def cases(self, outcome: Verified, faces: Arrays, threshold: float | None) -> Cases | None:
+        if not (kept := outcome.cases):
+            return None
+        first, second = faces["person"][kept["photos"]]
+        return Cases.of("fnmr", person=faces["person"], genuine=first == second, **kept)

@@ -22,7 +22,10 @@ def test_only_the_faces_that_are_shown_are_embedded(builder, written):
     toy.cell("raw", "l2")
     run = written(toy.run()).runs[0]
     shown = {str(row) for row in faces_in(run["cells"][0]["examples"])}
-    assert set(run["pictures"]) == set(run["faces"]) == shown
+    assert set(run["faces"]) == shown
+    [errors] = run["boards"][0]["sections"]["errors"][0]["exhibits"]
+    listed = {str(row) for column in errors["table"]["columns"] for row in column.get("faces", ())}
+    assert set(run["pictures"]) == shown | listed
     assert 40 < len(shown) < 100
 
 

@@ -33,12 +33,15 @@ def test_verification_by_group_agrees_with_brute_force(tmp_path, group):
     absent, *rows = group_rates(run).itertuples()
     assert (absent.group, absent.note, np.isnan(absent.fmr)) == ("absent", "no test faces", True)
     assert per_group(run, 0).loc[0, ["group", "queries"]].tolist() == ["absent", 0]
+    crossed = [("day", "day"), ("day", "night"), ("night", "night")]
+    expected = [("east", ""), ("west", "")] if group is OF_PEOPLE else crossed
+    assert [(row.group, row.other_group) for row in rows] == expected
     same, tested = PERSON[:, None] == PERSON, PERSON >= 10
     accepted = cdist(X, X) <= absent.threshold + 1e-9
     assert 0.008 < accepted[~same & tested & tested[:, None]].mean() <= 0.01
     for row in rows:
         own = group == row.group
-        pairs = own[:, None] & (own if group is OF_PEOPLE else tested) & ~np.eye(200, dtype=bool)
+        pairs = own[:, None] & (group == (row.other_group or row.group)) & ~np.eye(200, dtype=bool)
         assert row.fmr == pytest.approx(accepted[pairs & ~same].mean())
         assert row.fnmr == pytest.approx(1 - accepted[pairs & same].mean())
         assert row.fmr_low < row.fmr < row.fmr_high

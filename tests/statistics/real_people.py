@@ -17,6 +17,7 @@ from bench.data.faces import Faces
 from bench.metrics.fixed.vectors import L2
 from bench.metrics.space import Space
 from bench.protocols.divisions import open_set
+from bench.protocols.groups import keys_in
 from bench.ranking.searcher import ExactSearcher, Search
 from bench.results.groups import rate_table
 from bench.statistics.estimates import estimate
@@ -180,7 +181,8 @@ class Counts:
                     "names": names,
                     "threshold": self.limit,
                 }
-            found[task] = rate_table([counts], names, task == "open_set", len(tasks))
+            keys = sorted(key for name in counts["names"].tolist() for key in keys_in(name))
+            found[task] = rate_table([counts], keys, task == "open_set", len(tasks))
         return found
 
     def dealt(self, groups, draws, seed=0, tasks=TASKS):

@@ -28,6 +28,10 @@ class FixedDistance:
         """Contiguous float64 rows, each made from its own input row alone. May be the input."""
         return np.require(rows, np.float64, ["C", "A", "W", "E"])
 
+    def embedded(self, rows: Array) -> Array:
+        """What ``embed`` gives, to rounding, without loading numba."""
+        return self._embed_in_numpy(FixedDistance.embed(self, rows))
+
     def _embed_in_numpy(self, rows: Array) -> Array:
         """What ``embed`` gives for float64 rows, to rounding, without loading numba."""
         return self.embed(rows)
@@ -82,7 +86,7 @@ class FixedDistance:
             raise InputError(f"{len(a)} rows cannot be paired with {len(b)}.")
         reduced = np.empty(len(a))
         for rows in row_blocks(len(a), a.shape[1], _BATCH_VALUES):
-            sides = (self._embed_in_numpy(FixedDistance.embed(self, x[rows])) for x in (a, b))
+            sides = (self.embedded(x[rows]) for x in (a, b))
             reduced[rows] = self.reduction.of_rows(*sides)
         return self.finish(reduced)
 

@@ -30,7 +30,7 @@ class GenuinePairs:
         self._places = np.argsort(self.matches.by_person)
 
     def ascending(self) -> Array:
-        blocks = self._blocks(np.asarray)
+        blocks = self.blocks(np.asarray)
         values = np.concatenate([np.empty(0), *(values for values, _, _ in blocks)])
         values.sort()
         return values
@@ -40,13 +40,14 @@ class GenuinePairs:
         queries are the gallery's faces, a pair counts for both of its own."""
         both = np.array_equal(self.space.query_rows, self.space.gallery_rows)
         sums = np.zeros((len(weigh(np.empty(0))), len(self.space.queries)))
-        for rows, queries, columns in self._blocks(weigh):
+        for rows, queries, columns in self.blocks(weigh):
             for total, weights in zip(sums, np.asarray(rows, float), strict=True):
                 for side in (queries, columns) if both else (queries,):
                     np.add.at(total, side, weights)
         return sums
 
-    def _blocks(self, convert: Callable[[Array], Array]) -> Iterator[tuple[Array, Array, Array]]:
+    def blocks(self, convert: Callable[[Array], Array]) -> Iterator[tuple[Array, Array, Array]]:
+        """Some pairs at a time: their converted values, their queries and their columns."""
         sizes, space = self.matches.sizes, self.space
         matched = np.flatnonzero(sizes > (space.queries is space.gallery))
         matched = matched[np.argsort(self.matches.starts[matched], kind="stable")]

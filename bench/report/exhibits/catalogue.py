@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from bench.report.boards import Board
 from bench.report.exhibits import confusion, cost, curves, effects, groups, learned, scores
 from bench.report.exhibits.accept_rates import accept_rates
+from bench.report.exhibits.diagnosis import diagnosis
 from bench.report.exhibits.exhibit import Choices, Exhibit
 from bench.report.exhibits.experiments import experiments
 from bench.report.exhibits.heat_map import heat_maps
@@ -14,7 +15,15 @@ from bench.report.exhibits.side_by_side import side_by_side
 from bench.report.tables import grouped
 
 # Of all a board's cells together, beside its leaderboard and curves; and of one cell.
-OF_BOARD = (accept_rates, scores.thresholds, heat_maps, cost.costs, effects.worth, cost.frontier)
+OF_BOARD = (
+    accept_rates,
+    scores.thresholds,
+    heat_maps,
+    cost.costs,
+    effects.worth,
+    cost.frontier,
+    diagnosis,
+)
 OF_CELL = (groups.groups, confusion.confusion, learned.learned)
 
 

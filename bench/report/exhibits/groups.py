@@ -1,12 +1,12 @@
 """A cell's error rates and scores for each value of the data's group column."""
 
 from collections.abc import Iterator
-from itertools import compress
 
 import numpy as np
 import pandas as pd
 
-from bench.advice.groups import group_sentences, rate_columns
+from bench.advice.groups import group_name, group_sentences, rate_columns, shared_threshold
+from bench.protocols.groups import Levels, stored_groupings
 from bench.report.boards import Board
 from bench.report.exhibits.exhibit import BY_ROWS, Exhibit
 from bench.report.shapes import Axis, Chart, Row, series_of
@@ -22,10 +22,10 @@ from bench.report.tables import (
 )
 from bench.results.groups import group_rates
 from bench.results.scores import per_group
-from bench.statistics.estimates import ALPHA
+from bench.tasks.tally import PairTask
 
 _MOST_DRAWN = 50
-_MOST_NAMED = 10
+_MOST_NAMED = _MOST_CROSSED = 10
 _RATES = {
     "fmr": "False matches (FMR)",
     "fnmr": "Missed matches (FNMR)",
@@ -37,17 +37,43 @@ _NOT_FOR_A_GROUP = {"eer"}
 
 
 def groups(board: Board, row: Row) -> Iterator[Exhibit]:
-    name = row["pipeline"]
-    if len(rates := rates_of(board, row)):
+    pipeline = row["pipeline"]
+    for column, rates in rates_of(board, row).groupby("column", sort=False):
+        name = f"{column} " * (column != "group") + pipeline
         tested = [one for one in rows_of(rates) if one["impostors"] or one["genuine"]]
         largest = sorted(tested, key=lambda one: -one["genuine"])[:_MOST_DRAWN]
         part = f"the largest {_MOST_DRAWN} of {len(tested):,} groups" * (len(tested) > _MOST_DRAWN)
         chart = _chart(rates, [one for one in tested if one in largest], part) if tested else None
+        for rate_name in rate_columns(rates)[::-1] if rates["other_group"].any() else ():
+            matrix = _matrix(tested, rate_name)
+            yield Exhibit(board.stem, "groups", f"{rate_name} matrix {name}", matrix, heeds=BY_ROWS)
         both = _rates_table(rates, tested), chart
         yield Exhibit(board.stem, "groups", f"Error rates {name}", *both, BY_ROWS, part=part)
-    if "group" in board.run.faces and board.view.answers:
-        table = _scores_table(board, row["cell"])
-        yield Exhibit(board.stem, "groups", f"Scores {name}", table, heeds=BY_ROWS)
+    for at, one in enumerate(stored_groupings(board.run.faces) if board.view.answers else ()):
+        # A pair's error is not its first photo's alone.
+        if not isinstance(board.task, PairTask) or one.is_of_people(board.run.faces["person"]):
+            table, name = (
+                _scores_table(board, row["cell"], at, one),
+                f"{one.column} " * (one.column != "group") + pipeline,
+            )
+            yield Exhibit(board.stem, "groups", f"Scores {name}", table, heeds=BY_ROWS)
+
+
+def _matrix(rows: list[Row], name: str) -> Table:
+    """Each photo of a pair along one side."""
+    sides = [(row["group"], row["other_group"]) for row in rows]
+    squares = {pair: row for own, row in zip(sides, rows, strict=True) for pair in (own, own[::-1])}
+    levels = [*dict.fromkeys(level for pair in sides for level in pair)]
+    columns = [text_column(rows[0]["column"], "group", levels)]
+    for other in levels[:_MOST_CROSSED]:
+        found = [squares.get((level, other), {}) for level in levels]
+        own = [{other + end: one.get(name + end) for end in ("", "_low", "_high")} for one in found]
+        columns.append(number_column(other, other, own, rate))
+    notes = [f"At the threshold {precise(rows[0]['threshold'])}."]
+    notes += [f"The table of error rates has all {len(levels)} columns."] * (
+        len(levels) > _MOST_CROSSED
+    )
+    return Table(f"{_RATES[name]} by both photos of a pair", columns, notes)
 
 
 def rates_of(board: Board, row: Row) -> pd.DataFrame:
@@ -62,12 +88,16 @@ def _chart(rates: pd.DataFrame, rows: list[Row], part: str) -> Chart:
         series.append(series_of(_RATES[name], own, name, "y", "points", style, bounded=name))
     title = f"Rate at the shared threshold {precise(rows[0]['threshold'])}, with its 95 % interval"
     x = Axis(title + (part and f": {part}"), percent=True)
-    return Chart("Error rates by group", x, Axis("", labels=[row["group"] for row in rows]), series)
+    return Chart(
+        f"Error rates by {rows[0]['column']}", x, Axis("", labels=[*map(group_name, rows)]), series
+    )
 
 
 def _rates_table(rates: pd.DataFrame, rows: list[Row]) -> Table:
     names, tested = rate_columns(rates), rates["impostors"] + rates["genuine"] > 0
     columns = [text_column("Group", "group", [row["group"] for row in rows])]
+    if any(others := [row["other_group"] for row in rows]):
+        columns.append(text_column("Other group", "other_group", others))
     if any(row["people"] for row in rows):
         columns.append(number_column("People", "people", rows, count))
     columns += [
@@ -75,21 +105,19 @@ def _rates_table(rates: pd.DataFrame, rows: list[Row]) -> Table:
         number_column("Genuine attempts", "genuine", rows, count),
         *(c for name in names for c in from_zero(number_column(_RATES[name], name, rows, rate))),
     ]
-    ps = rates.loc[tested, [f"{name}_p_value" for name in names]].astype(float)
-    apart = [[name.upper() for name in compress(names, own)] for own in (ps < ALPHA).to_numpy()]
-    if any(apart):
-        texts = [f"differs in {' and '.join(own)}" * bool(own) for own in apart]
+    ways = [{name.upper(): row[f"{name}_against_rest"] for name in names} for row in rows]
+    if any(texts := [", ".join(f"{way} {n}" for n, way in own.items() if way) for own in ways]):
         columns.append(text_column("Against the rest", "differs", texts))
     notes = [
-        f"All groups share the threshold {precise(rates['threshold'].iloc[0])}.",
+        shared_threshold(rates),
         *group_sentences(rates),
-        *_untested(rates["group"][~tested].tolist()),
+        *_untested([*map(group_name, rows_of(rates[~tested]))]),
     ]
-    return Table("Error rates by group", columns, notes)
+    return Table(f"Error rates by {rates['column'].iloc[0]}", columns, notes)
 
 
-def _scores_table(board: Board, cell: int) -> Table:
-    rows = [row for row in rows_of(per_group(board.run, cell)) if row["queries"]]
+def _scores_table(board: Board, cell: int, at: int, levels: Levels) -> Table:
+    rows = [row for row in rows_of(per_group(board.run, cell, at)) if row["queries"]]
     measures = [name for name in board.leading_measures if name not in _NOT_FOR_A_GROUP]
     columns = [
         text_column("Group", "group", [row["group"] for row in rows]),
@@ -100,9 +128,9 @@ def _scores_table(board: Board, cell: int) -> Table:
     notes = ["Each group's queries search the whole gallery."]
     if any(board.known[measure].threshold for measure in measures):
         notes.append("Thresholds are those that were set on all queries.")
-    absent = np.setdiff1d(board.run.faces["group"].astype(str), [row["group"] for row in rows])
+    absent = np.setdiff1d(levels.names, [row["group"] for row in rows])
     notes += _untested(absent.tolist())
-    return Table("Scores by group", columns, notes)
+    return Table(f"Scores by {levels.column}", columns, notes)
 
 
 def _untested(absent: list[str]) -> list[str]:

@@ -1,0 +1,146 @@
+"""Which factors go with the errors. See docs/guides/errors.md."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr
+
+from bench.arrays import Array
+from bench.protocols.groups import Levels
+from bench.statistics.estimates import ALPHA
+from bench.statistics.group_rates import rates_by_group
+from bench.tasks.cases import Cases
+from bench.tasks.tally import side_counts
+
+_MOST_LEVELS, _MOST_CROSSED = 50, 3
+_TOGETHER, _MOST_COMPARED, _MOST_PHOTOS = 0.5, 10, 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Factor:
+    """A column's levels, and the level of a case.
+
+    With few levels, a pair has those of both its photos. Otherwise it has that of its harder
+    photo: ``hardness`` ranks the levels by the errors of the pairs that their photos are in.
+    """
+
+    levels: Levels
+    hardness: Array | None = None
+
+    @classmethod
+    def of(cls, name: str, values: Array, cases: Cases) -> "Factor":
+        levels = _bounded(Levels.of(name, values))
+        if cases.paired and len(levels.names) <= _MOST_CROSSED:
+            return cls(levels)
+        code, size = levels.code[cases.judged], len(levels.names)
+        errors = np.bincount(code[:, cases.wrong].ravel(), minlength=size)
+        rates = errors / np.bincount(code.ravel(), minlength=size).clip(1)
+        return cls(levels, np.argsort(np.argsort(rates, kind="stable")))
+
+    def code(self, cases: Cases) -> Array:
+        if self.hardness is not None:
+            return np.argsort(self.hardness)[self.hardness[self.levels.code][cases.judged].max(0)]
+        return self.levels.of_pairs(cases.photos, of_people=False)
+
+
+def _bounded(levels: Levels) -> Levels:
+    """The rarest levels as one, and empty cells as a level too."""
+    counts = np.bincount(levels.code + 1, minlength=len(levels.names) + 1)
+    kept = np.sort(np.argsort(-counts[1:], kind="stable")[:_MOST_LEVELS])
+    names = [levels.names[at] for at in kept] + ["(other)"] * (len(levels.names) > len(kept))
+    code = np.append(np.full(len(levels.names), len(kept)), len(names))
+    code[kept] = np.arange(len(kept))
+    return replace(levels, names=names + ["(empty)"] * bool(counts[0]), code=code[levels.code])
+
+
+def rates(cases: Cases, code: Array, tests: int = 1) -> pd.DataFrame:
+    """For each ``code`` that some case has: its counts, its rate, and a test against the rest."""
+    has = np.bincount(code) > 0
+    counted = side_counts("", (np.cumsum(has) - 1)[code], [cases.people[0]], cases.wrong)
+    rows, totals = counted.values()
+    rate, low, high, p_value, _ = rates_by_group(rows, totals, cases.independent, 1, tests)
+    people = np.bincount(rows[:, 0]) * (not cases.independent)
+    counts = {"people": people, "attempts": totals[:, 0], "errors": totals[:, 1]}
+    band = {cases.error: rate, f"{cases.error}_low": low, f"{cases.error}_high": high}
+    return pd.DataFrame(counts | band | {"p_value": p_value}, index=np.flatnonzero(has))
+
+
+def factor_table(
+    every: Cases, columns: Mapping[str, Array], rivals: Mapping[str, Cases]
+) -> pd.DataFrame:
+    """A row for each level of each factor: those that matter first, and then by ``spread``."""
+    cases = every.among(every.genuine)
+    factors = [Factor.of(name, values, cases) for name, values in columns.items()]
+    coded = [(one, code) for one in factors if len(code := one.code(cases)) and np.ptp(code)]
+    # Twice, since the errors also chose which photo of a pair speaks for it.
+    tables = [rates(cases, code, 2 * len(coded)) for _, code in coded]
+    # Failed photos and blank scores may give two pipelines other cases.
+    asked = np.bincount(cases.people[0])
+    wrong = {
+        name: theirs.among(theirs.wrong & (theirs.genuine | (not every.own)))
+        for name, theirs in rivals.items()
+        if np.array_equal(np.bincount(theirs.people[0, theirs.genuine]), asked)
+    }
+    ours, tests = (
+        every.among(every.wrong & (every.genuine | (not every.own))),
+        sum(map(len, tables)),
+    )
+    for (factor, _), table in zip(coded, tables, strict=True):
+        share = table["attempts"] / len(cases.wrong)
+        table.insert(0, "factor", factor.levels.column)
+        table.insert(1, "level", [factor.levels.key(code).name for code in table.index])
+        table["p_value"] = table["p_value"].min()
+        table["matters"] = table["p_value"] < ALPHA
+        table["spread"] = np.sqrt(share @ (table[cases.error] - cases.wrong.mean()) ** 2)
+        table["goes_with"], table["rival"], table["rival_rate"] = "", "", np.nan
+        for name, theirs in wrong.items():
+            rate = _clearly_lower(factor, table, ours, theirs, tests * len(wrong))
+            better = rate < table["rival_rate"].fillna(np.inf)
+            table.loc[better, "rival"], table.loc[better, "rival_rate"] = name, rate[better]
+    order = sorted(zip(tables, coded, strict=True), key=lambda t: _standing(t[0]), reverse=True)
+    rows, at = np.unique(cases.judged, return_index=True)
+    some = slice(None, None, len(rows) // _MOST_PHOTOS + 1)
+    rows, person = rows[some], cases.people[: len(cases.judged)].ravel()[at[some]]
+    seen = [replace(one.levels, code=one.levels.code[rows]) for _, (one, _) in order]
+    for (table, _), one in zip(order[:_MOST_COMPARED], seen, strict=False):
+        along = (o.column for o in seen if o is not one and _go_together(one, o, person))
+        table["goes_with"] = ", ".join(along) if table["matters"].any() else ""
+    return pd.concat([table for table, _ in order], ignore_index=True) if order else pd.DataFrame()
+
+
+def _standing(table: pd.DataFrame) -> tuple[bool, float]:
+    return table["matters"].iloc[0], table["spread"].iloc[0]
+
+
+def _clearly_lower(
+    factor: Factor, table: pd.DataFrame, ours: Cases, theirs: Cases, tests: int
+) -> pd.Series:
+    """The rival's rate, where people's gains outweigh their losses by more than chance explains,
+    and it is not bought with more false matches."""
+    both = Cases.joined([ours, theirs])
+    gain, code = np.repeat([1, -1], [len(ours.wrong), len(theirs.wrong)]), factor.code(both)
+    size, people = max(table.index.max(), code.max(initial=0)) + 1, both.people.max(initial=0) + 1
+    unit, units = pd.factorize(code * people + both.people[0])
+    of_person = np.bincount(unit, gain * both.genuine)
+    # Roots, so that nobody's many photos drown the others.
+    sway = np.sign(of_person) * np.sqrt(abs(of_person))
+    fewer, lead, noise = (
+        np.bincount(units // people, values, size)[table.index]
+        for values in (of_person, sway, sway**2)
+    )
+    is_clear = ndtr(-lead / np.sqrt(noise.clip(1))) * tests < ALPHA
+    is_clear &= (fewer > 0) & (np.bincount(code, gain, size)[table.index] > 0)
+    return ((table["errors"] - fewer) / table["attempts"]).where(is_clear)
+
+
+def _go_together(one: Levels, other: Levels, person: Array) -> bool:
+    """By the highest correlation that any numbers given to their levels can have."""
+    shape = len(one.names), len(other.names)
+    counts = np.bincount(one.code * shape[1] + other.code, minlength=np.prod(shape)).reshape(shape)
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)).clip(1)
+    correlation = np.linalg.svd(counts / np.sqrt(expected), compute_uv=False)[1]
+    by_people = one.is_of_people(person) or other.is_of_people(person)
+    chance = np.sqrt(shape).sum() / np.sqrt(len(np.unique(person)) if by_people else len(person))
+    return bool(correlation > max(_TOGETHER, chance))

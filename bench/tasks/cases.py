@@ -1,0 +1,75 @@
+"""Cases: the attempts that a trial judged, in the one form from which errors are explained."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from bench.arrays import Array
+
+# Of a trial with more, every so many genuine pairs are kept, and the nearest false matches.
+MOST_GENUINE, MOST_FALSE = 500_000, 100_000
+_EACH = ("photos", "people", "genuine", "wrong", "distance", "threshold")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Cases:
+    """The ``genuine`` attempts, whose person is there to be found, and the wrong ones of the rest.
+
+    Attributes:
+        error: The name of the share of genuine attempts that is wrong.
+        photos: ``(2, n)`` rows of the faces: a pair, or a query and its first answer; -1 for none.
+        people: ``(2, n)`` their people, or -1.
+        paired: Both photos are on trial, and not only the first.
+        distance, threshold: For each case, in the source's own units; NaN where there is none.
+        totals: How many misses, false matches and impostor attempts there were, kept or not.
+        own: For scores, whose ``photos`` are rows of this: ``names`` and columns, as a run's faces.
+        independent: Nobody is named, and ``people`` are random blocks of cases.
+    """
+
+    error: str
+    photos: Array
+    people: Array
+    genuine: Array
+    wrong: Array
+    distance: Array
+    threshold: Array
+    totals: Array
+    paired: bool = False
+    own: dict[str, Array] = field(default_factory=dict)
+    independent: bool = False
+
+    @classmethod
+    def of(
+        cls, error: str, photos: Array, person: Array, totals: Array | None = None, **each: Array
+    ) -> Self:
+        """From ``genuine``, ``wrong`` and any of the other fields, for attempts of both kinds."""
+        genuine, wrong, unknown = each["genuine"], each["wrong"], np.array(np.nan)
+        if totals is None:
+            totals = np.sum([genuine & wrong, ~genuine & wrong, ~genuine], axis=1)
+        each = {"distance": unknown, "threshold": unknown} | each
+        each = {name: np.broadcast_to(v, v.shape or wrong.shape) for name, v in each.items()}
+        kept = {name: values[..., genuine | wrong] for name, values in each.items()}
+        photos = photos[:, genuine | wrong]
+        if "people" not in kept:
+            kept["people"] = np.where(photos < 0, -1, person[photos])
+        return cls(error=error, photos=photos, totals=totals, paired=error == "fnmr", **kept)  # type: ignore[arg-type]
+
+    @classmethod
+    def joined(cls, trials: Sequence[Self]) -> Self:
+        each = {name: np.concatenate([getattr(t, name) for t in trials], -1) for name in _EACH}
+        return replace(trials[0], **each, totals=np.sum([t.totals for t in trials], axis=0))  # type: ignore[arg-type]
+
+    def among(self, chosen: Array) -> Self:
+        return replace(self, **{name: getattr(self, name)[..., chosen] for name in _EACH})
+
+    @property
+    def judged(self) -> Array:
+        """The photos whose quality is on trial: ``(2, n)`` or ``(1, n)``."""
+        return self.photos[: 1 + self.paired]
+
+
+def nearest(distance: Array) -> Array:
+    """The positions of the false matches that are kept."""
+    return np.sort(np.argsort(distance, kind="stable")[:MOST_FALSE])

@@ -1,0 +1,1 @@
+"""What a trial works out beside its scores, while its features are at hand."""
