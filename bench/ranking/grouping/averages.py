@@ -18,8 +18,7 @@ if TYPE_CHECKING:
 FEW = 2048
 BATCH = 256  # groups that are searched for at once
 _BLOCK_VALUES = 2**24
-# Of the squared distances between means, which are scaled to lie within 2 of each other.
-_ROUNDING = 1e-5
+_LARGE, _MOST_SUMS = 16, 1024
 Barred = tuple[Array, Array]  # rows and columns of the pairs that must stay apart
 
 
@@ -31,21 +30,41 @@ class FromFaces:
 
     def __init__(self, distance: Distance, features: Array) -> None:
         self.distance, self.features = distance, features
+        # A large group's summed distances to every face, and for each face, the sum that it is in.
+        self.sums, self.summed = dict[int, Array](), np.full(len(features), -1)
 
-    def floors(self, threads: int) -> Array:
-        """For each face, a distance within which it has no other."""
-        return np.full(len(self.features), -np.inf)
+    def start(self, threads: int) -> tuple[Array, Array]:
+        """Each face's nearest, or -1, and a distance within which it has no other."""
+        return np.full(len(self.features), -1), np.full(len(self.features), -np.inf)
 
     def regroup(self, into: Array, gone: Array, share: Array, kept: Array) -> None:
         """Take note that ``gone`` joined ``into``, of which it is this share, and who is left."""
 
     def nearest(self, rows: Array, barred: Barred) -> tuple[Array, Array]:
         """Each of these groups' nearest other group, and its distance."""
-        return _least(self.between(rows, np.arange(self.members.shape[0])), barred)
+        block = np.empty((len(rows), self.members.shape[0]))
+        if (small := self._fill_large(rows, block)).any():
+            block[small] = self.between(rows[small], np.arange(block.shape[1]))
+        return _least(block, barred)
+
+    def _fill_large(self, rows: Array, block: Array) -> Array:
+        """Gives which rows are left. A large group that grows face by face would otherwise be
+        compared with all faces each time."""
+        starts, sizes = self.members.indptr, np.diff(self.members.indptr)
+        small = sizes[rows] < max(_LARGE, len(self.features) // _MOST_SUMS)
+        for at in np.flatnonzero(~small):
+            faces = self.members.indices[starts[rows[at]] : starts[rows[at] + 1]]
+            parts, new = self.summed[faces], faces[self.summed[faces] < 0]
+            sums = sum(self.sums.pop(part) for part in np.unique(parts[parts >= 0]))
+            for some in row_blocks(len(new), len(self.features), _BLOCK_VALUES):
+                sums = sums + self._pairs(new[some], self.features).sum(axis=0)
+            self.sums[faces[0]], self.summed[faces] = sums, faces[0]
+            block[at] = self.members @ sums / sizes / len(faces)
+        return small
 
     def between(self, rows: Array, columns: Array) -> Array:
         left, right = self.members[rows], self.members[columns]
-        others, by_face = self._prepared(right.indices), left[:, left.indices].tocsc()
+        others, by_face = self.features[right.indices], left[:, left.indices].tocsc()
         sums = np.zeros((len(rows), len(columns)), self.dtype)
         for some in row_blocks(left.nnz, right.nnz, _BLOCK_VALUES):
             groups = slice(by_face.indices[some.start], by_face.indices[some][-1] + 1)
@@ -61,9 +80,6 @@ class FromFaces:
 
     def finished(self, values: Array) -> Array:
         return values
-
-    def _prepared(self, faces: Array) -> Array:
-        return self.features[faces]
 
     def _pairs(self, faces: Array, others: Array) -> Array:
         return checked_distances(self.distance, self.features[faces], others, 4096)
@@ -89,17 +105,19 @@ class FromMeans(FromFaces):
             rows = (distance.embed(features[some]) - centre) / np.sqrt(self.unit)
             self.means[some, :-2], self.means[some, -2] = rows, np.square(rows).sum(axis=1)
 
-    def floors(self, threads: int) -> Array:
-        def onwards(some: slice) -> tuple[slice, Array, Array]:
-            block = _squares(self.means[some], self.means[some.start :])
-            np.fill_diagonal(block, np.inf)
-            return some, block.min(axis=1), block.min(axis=0)
+    def start(self, threads: int) -> tuple[Array, Array]:
+        """Each pair is met once, so a face's nearest is known only if that comes after it."""
 
-        least = np.full(len(self.means), np.inf, np.float32)
-        for some, of_rows, of_columns in in_parts(onwards, len(least), BATCH, threads):
-            least[some] = np.minimum(least[some], of_rows)
-            least[some.start :] = np.minimum(least[some.start :], of_columns)
-        return self.finished(least)
+        def onwards(some: slice) -> tuple[slice, Array, Array, Array]:
+            block = _squares(self.means[some], self.means[some.start :])
+            return some, *_least(block, np.diag_indices(len(block))), block.min(axis=0)
+
+        near, floor = np.full(len(self.means), -1), np.full(len(self.means), np.inf, np.float32)
+        for some, found, least, of_columns in in_parts(onwards, len(near), BATCH, threads):
+            near[some] = np.where(least <= floor[some], some.start + found, -1)
+            floor[some.start :] = np.minimum(floor[some.start :], of_columns)
+            floor[some] = np.where(near[some] < 0, floor[some], least)
+        return near, self.finished(floor)
 
     def regroup(self, into: Array, gone: Array, share: Array, kept: Array) -> None:
         self.means[into] += share[:, None] * (self.means[gone] - self.means[into])
@@ -125,31 +143,28 @@ class FromShortlist(FromMeans):
 
     def __init__(self, distance: L2, features: Array) -> None:
         super().__init__(distance, features)
-        self.faces, self.spread = self.means.copy(), np.zeros(len(features), np.float32)
+        FromFaces.__init__(self, distance, self.means.copy())
+        self.bare, self.spread = self.means[:, :-2].copy(), np.zeros(len(features), np.float32)
 
     def regroup(self, into: Array, gone: Array, share: Array, kept: Array) -> None:
         super().regroup(into, gone, share, kept)
         self.spread = self.means[:, -2] - np.einsum("ij,ij->i", *[self.means[:, :-2]] * 2)
 
     def nearest(self, rows: Array, barred: Barred) -> tuple[Array, Array]:
-        squares = _squares(self.means[rows], self.means)
-        squares[barred] = np.inf
-        squares -= (np.minimum(squares.min(axis=1), 4) + self.spread[rows])[:, None]
-        listed = squares.min(axis=0) <= self.spread + _ROUNDING
-        listed[rows[0]] = True  # in case all are barred
-        columns, among = np.flatnonzero(listed), listed[barred[1]]
-        barred = barred[0][among], np.searchsorted(columns, barred[1][among])
-        near, distances = _least(self.between(rows, columns), barred)
-        return columns[near], distances
+        from bench.ranking.grouping.kernels import nearest_groups
+
+        members = self.bare, self.members.indptr.astype(int), self.members.indices.astype(int)
+        small = self._fill_large(rows, squares := self.unfinished(rows))
+        near, least = _least(squares, barred)
+        unsure = np.where(small & (least < np.inf), rows, -1)
+        nearest_groups(members, unsure, squares, self.spread, near, least)
+        return near, least * np.sqrt([self.unit])
 
     def between(self, rows: Array, columns: Array) -> Array:
         return FromFaces.between(self, rows, columns) * np.sqrt([self.unit])
 
-    def _prepared(self, faces: Array) -> Array:
-        return self.faces[faces]
-
     def _pairs(self, faces: Array, others: Array) -> Array:
-        squares = _squares(self.faces[faces], others)
+        squares = _squares(self.features[faces], others)
         return np.sqrt(np.abs(squares, out=squares), out=squares)
 
 

@@ -55,7 +55,7 @@ def merges(
     sets, given = _incidence(apart, count)[order], _incidence(together, count)[order]
     with threadpool_limits(1):
         averages = averages_for(space.distance, features)
-        groups = _Groups(averages, sets, averages.floors(threads))
+        groups = _Groups(averages, sets, threads)
         if given.nnz:
             joined = connected_components(_bipartite(given), directed=False)[1]
             groups.join(joined[:count], -np.inf)
@@ -67,17 +67,19 @@ def merges(
             is_copy = (features[1:] == features[:-1]).all(axis=1) & free[1:] & free[:-1]
             groups.join(np.cumsum(np.r_[True, ~is_copy]), 0.0)
         del features
-        groups.grow(np.finfo(float).max if up_to is None else up_to, threads)
+        groups.grow(np.finfo(float).max if up_to is None else up_to)
     return _tree(order, groups.made)
 
 
 class _Groups:
     """The groups that may still merge. ``near`` is -1 where only the ``floor`` is known."""
 
-    def __init__(self, averages: FromFaces, sets: csr_array, floors: Array) -> None:
-        self.averages, self.sets, self.floor = averages, sets, floors
-        self.faces = self.nodes = count = len(floors)
-        self.node, self.near = np.arange(count), np.full(count, -1)
+    def __init__(self, averages: FromFaces, sets: csr_array, threads: int) -> None:
+        self.averages, self.sets, self.threads = averages, sets, threads
+        self.near, self.floor = averages.start(threads)
+        self.near[np.diff(sets.indptr) > 0] = -1  # it may be one that they must stay apart from
+        self.faces = self.nodes = count = len(self.near)
+        self.node = np.arange(count)
         self.height, self.size = np.full(count, -np.inf), np.ones(count, np.int64)
         self.made: list[tuple[Array, ...]] = []
         averages.members = _gathering(self.node, count)
@@ -93,22 +95,27 @@ class _Groups:
                 return
             self._merge(order[second - 1], order[second], np.full(len(second), height))
 
-    def grow(self, up_to: float, threads: int) -> None:
+    def grow(self, up_to: float) -> None:
         by_faces = type(self.averages) is not FromMeans
         tabled = max(FEW, min(self.faces // 4, _LARGEST_TABLE) * by_faces)
         while len(self.node) > 1:
             if len(self.node) <= tabled and not isinstance(self.averages, FromTable):
-                members, self.averages = self.averages.members, FromTable(self.averages, threads)
+                members, self.averages = (
+                    self.averages.members,
+                    FromTable(self.averages, self.threads),
+                )
                 self.averages.members = members
-            self._search(threads)
+            self._search()
             into, gone = self._pairs(up_to)
             self._merge(into, gone, self.floor[into], up_to)
 
-    def _search(self, threads: int) -> None:
+    def _search(self) -> None:
         """Find the nearest group of those that lack it and have the lowest floors."""
-        unknown = np.flatnonzero(self.near < 0)
-        batches = 1 + int(_SEARCHED_SHARE * len(self.node) / BATCH)
-        rows = unknown[np.argsort(self.floor[unknown], kind="stable")[: batches * BATCH]]
+        count = len(self.node)
+        last = min(max(2 * BATCH, int(_SEARCHED_SHARE * count)), count - 1)
+        rows = np.flatnonzero(
+            (self.near < 0) & (self.floor <= np.partition(self.floor, last)[last])
+        )
 
         def search(some: slice) -> None:
             own = rows[some]
@@ -117,7 +124,7 @@ class _Groups:
                 barred = tuple(np.hstack([barred, (self.sets[own] @ self.sets.T).nonzero()]))
             self.near[own], self.floor[own] = self.averages.nearest(own, barred)
 
-        list(in_parts(search, len(rows), BATCH, threads))
+        list(in_parts(search, len(rows), BATCH, self.threads))
 
     def _pairs(self, up_to: float) -> tuple[Array, Array]:
         """Groups with their nearest, where that has nothing nearer. Each is in one pair at most."""
