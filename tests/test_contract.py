@@ -26,6 +26,7 @@ from bench.tasks.task import task_of
 EVERYTHING = components()
 METHODS = [c for c in EVERYTHING if c.kind in ("representation", "metric")]
 METHODS = [c for c in METHODS if c.extra != ("onnx", "onnxruntime")]  # these need a model
+METHODS = [c for c in METHODS if c.name != "face_crop"]  # and this a detector
 PROTOCOLS = [c for c in components("protocol") if not c.takes("file")]
 # Fitted on a sample of descriptors that is drawn by position.
 SAMPLES_BY_POSITION = {"dense_fisher"}

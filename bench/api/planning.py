@@ -21,6 +21,7 @@ from bench.protocols.pair_folds import PairSplit
 from bench.protocols.pairs import labelled_by_list, pairs
 from bench.registry import lookup
 from bench.representations.chain import is_pretrained
+from bench.running.gathering import gathered
 from bench.running.plan import Plan, each_named, protocol_spec
 from bench.running.python_objects import as_specs
 from bench.running.runner import Request
@@ -136,13 +137,14 @@ def request_of(
     objects: dict[str, Spec] = {}
     representations = as_specs(inputs.rep, "representation", objects)
     metrics, models = as_specs(inputs.metric, "metric", objects), list(models_of(inputs))
+    each = (each_named(text, "representation", objects, models) for text in representations)
+    specs, lacking = [spec for own in each for spec, _ in own], ""
     if (name := suite_name(inputs, on_vectors)) is not None:
         base, published = read_suite(os.fspath(name))
+        if base.gathers:
+            (base, lacking), representations = gathered(base, representations, specs), []
     else:
         representations = representations or models or ["raw"]
-        specs = (
-            s for r in representations for s, _ in each_named(r, "representation", objects, models)
-        )
         embeds = on_vectors or any(map(is_pretrained, specs))
         metrics = metrics or (["cosine", "l2"] if embeds or models else ["l2"])
         sizes = counted(len(representations), "representation"), counted(len(metrics), "metric")
@@ -157,7 +159,16 @@ def request_of(
     plan = Plan(suite, objects, models, only_embeddings=alone, protocols=protocols)
     ranks, limits = sorted({*inputs.ranks}), (inputs.margin, inputs.threshold)
     names = {str(protocol): name for protocol, name in listed}
-    return Request(plan, published, inputs.seed, ranks, inputs.thumbnails, *limits, names=names)
+    return Request(
+        plan,
+        published,
+        inputs.seed,
+        ranks,
+        inputs.thumbnails,
+        *limits,
+        names=names,
+        lacking=lacking,
+    )
 
 
 def for_data(request: Request, faces: Faces) -> Request:

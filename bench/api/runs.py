@@ -83,6 +83,7 @@ def carry_out(
             prepare_folder(folder, inputs.overwrite, [*protected, *inputs.paths()])
         return folder
 
+    lacking: list[str] = []
     with unwinding_on_signals():
         if "scores" in inputs.given():
             from bench.running.score_files import run_of
@@ -100,10 +101,9 @@ def carry_out(
             request = request_of(inputs)
             if not inputs.names_data:
                 inputs = replace(inputs, data=request.plan.suite.data or DEFAULT_DATA)
-            datasets, runners = (
-                with_their_lists(inputs, any(map(may_find_faces, request.plan.representations))),
-                [],
-            )
+            specs, runners = request.plan.representations, []
+            datasets = with_their_lists(inputs, photos=any(map(may_find_faces, specs)))
+            watcher.note(lacking := [request.lacking] * bool(request.lacking))
             on_vectors = not any(faces.has_images for faces in datasets)
             for faces, lists in datasets.items():
                 if on_vectors or lists:
@@ -113,12 +113,10 @@ def carry_out(
             folder, runs = folder_for([faces.name for faces in datasets], on_vectors), []
             for runner in runners:
                 watcher.read(runner.faces)
-                request = runner.request
-                faces = with_faces_found(
-                    runner.faces, request.plan.representations, resources, watcher
-                )
+                specs = runner.request.plan.representations
+                faces = with_faces_found(runner.faces, specs, resources, watcher)
                 if faces is not runner.faces:  # the first has checked the splits, before this work
-                    runner = Runner(request, faces)
+                    runner = Runner(runner.request, faces)
                 with watcher.working("Scoring") as progress:
                     runs.append(runner.run(resources, progress))
         for one in runs:
@@ -126,6 +124,7 @@ def carry_out(
         runs[0].manifest.inputs = remembered(inputs, folder) if folder else {}
         moved = save(runs, folder, inputs.overwrite) if folder else []
     cautions: list[Caution] = [*map(MethodCaution, _idle_flags(inputs, runs))]
+    cautions += map(MethodCaution, lacking if watcher is SILENT else [])
     if winner and winner.rivals > 1 and any(winner.saw(one.faces["people"]) for one in runs):
         text = "The run that chose this pipeline saw some of these people, which flatters it."
         cautions.append(SelectionCaution(f"{text} Give --data with others before you quote it."))

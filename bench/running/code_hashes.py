@@ -74,11 +74,11 @@ class CodeHashes:
         if id(component.factory) not in self._code:
             self._code[id(component.factory)] = _code_hash(component)
         # With their places, because a cached step goes on reading from where it was fitted.
-        files = [(path.absolute(), self._file(path)) for path in _files(step)]
+        files = [(path.absolute(), self._file(path)) for path in files_of(step)]
         return digest(self._code[id(component.factory)], files)
 
 
-def _files(step: Step) -> list[Path]:
+def files_of(step: Step) -> list[Path]:
     """The files that a step reads, such as a model. Asking also checks that they are there."""
     factory = step.component.factory
     if not has(factory, ReadsFiles) or not step.component.is_available:

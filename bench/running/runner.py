@@ -50,6 +50,7 @@ class Request:
     threshold: float | None = None
     tests_all: bool = False
     names: dict[str, str] = field(default_factory=dict)  # of protocols, by their specs
+    lacking: str = ""  # what a suite that gathers had to leave out
 
 
 class Runner:

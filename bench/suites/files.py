@@ -50,6 +50,7 @@ class Suite(SuiteExperiment):
     default_protocol: str = ""
     tasks: Specs = []
     select: bool = False
+    gathers: bool = False
     published: str | None = None
     experiments: list[SuiteExperiment] = []
 

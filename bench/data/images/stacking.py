@@ -19,7 +19,8 @@ from bench.errors import InputError
 _SCENE_SIDE = 400
 _ADVISED_SIDE = 128
 _PREPARE = (
-    "If they are whole photos, find and crop the faces first: bench prepare PHOTOS --out DIR."
+    "If they are whole photos, find the faces: with --suite networks, with a network or a detector "
+    "in --rep (as in 'cascade | lbp'), or with bench prepare PHOTOS --out DIR."
 )
 
 
@@ -85,7 +86,9 @@ def _scaling(size: tuple[int, ...], count: int) -> str:
     is_scene = min(size) >= _SCENE_SIDE
     factor = min(1, room, _ADVISED_SIDE / max(size) if is_scene else 1)
     flag = f"--resize {sized(max(1, int(side * factor)) for side in size)}"
-    return f"{_PREPARE} If they are crops, pass {flag}." if is_scene else f"Scale all with {flag}."
+    if is_scene:
+        return f"{_PREPARE} If they are crops, pass {flag}."
+    return f"Scale all with {flag}. A network, or a detector in --rep, takes any sizes."
 
 
 def _refuse_mixed_sizes(sizes: dict[str, tuple[int, ...]]) -> None:
