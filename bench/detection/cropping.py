@@ -29,7 +29,7 @@ def read_rgb(content: bytes) -> Array | None:
         pixels = standard_scale(decode(io.BytesIO(content))[None])[0][0]
     except (NotAnImageError, DamagedImageError):
         return None
-    return np.asarray(Image.fromarray(pixels).convert("RGB"))
+    return pixels if pixels.ndim == 3 else np.asarray(Image.fromarray(pixels).convert("RGB"))
 
 
 @dataclass(frozen=True)

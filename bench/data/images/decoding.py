@@ -35,7 +35,8 @@ class NotAnImageError(DamagedImageError):
 @functools.cache
 def _formats() -> list[str]:
     Image.init()
-    return [name for name in Image.ID if name not in _NOT_DECODED]
+    # The commonest is tried first.
+    return sorted((name for name in Image.ID if name not in _NOT_DECODED), key="JPEG".__ne__)
 
 
 def decode(file: IO[bytes]) -> Array:
@@ -145,8 +146,9 @@ def _pixels(image: Image.Image) -> Array:
         image = Image.alpha_composite(black, image.convert("RGBA"))
     if image.mode in ("1", "L"):
         return np.asarray(image.convert("L"))
-    rgb = np.asarray(image.convert("RGB"))
-    is_grey = np.array_equal(rgb[..., 0], rgb[..., 1]) and np.array_equal(rgb[..., 0], rgb[..., 2])
+    rgb = np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+    # A few pixels show most photos to have colour.
+    is_grey = all((some[..., 1:] == some[..., :1]).all() for some in (rgb[::16, ::16], rgb))
     return rgb[..., 0].copy() if is_grey else rgb
 
 
