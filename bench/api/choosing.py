@@ -102,6 +102,20 @@ def looking(resources: Resources, watcher: Watcher) -> Iterator[Looker]:
         yield looker
 
 
+def with_recipes(
+    faces: Faces, specs: Sequence[Spec], tested: Array, resources: Resources, watcher: Watcher
+) -> tuple[Faces, list[Spec]]:
+    """With each ``onnx`` step's recipe settled and checked, and the faces' notes saying how."""
+    if not (faces.has_images and any(s.component.name == "onnx" for o in specs for s in o.walk())):
+        return faces, [*specs]
+    from bench.running.recipes import settled
+
+    with watcher.working("Trying recipes") as progress, resources.looker(progress) as looker:
+        specs, notes = settled(specs, faces, tested, looker)
+    watcher.note(notes)
+    return replace(faces, reading=(*faces.reading, *notes), guesses=(*faces.guesses, *notes)), specs
+
+
 def with_faces_found(
     faces: Faces, specs: Sequence[Spec], resources: Resources, watcher: Watcher, every: bool = False
 ) -> Faces:
@@ -122,6 +136,12 @@ def choose(
     With ``every``, a pipeline that finds faces takes all of each photo's, and not only one.
     """
     choice = _stated(inputs, winner, watcher, pairwise)
+    if not winner:  # a stored run's recipe stands
+        everyone = np.arange(len(choice.faces))
+        faces, [spec] = with_recipes(
+            choice.faces, choice.specs[:1], everyone, choice.resources, watcher
+        )
+        choice = replace(choice, faces=faces, specs=(spec, choice.specs[1]))
     faces = with_faces_found(choice.faces, choice.specs[:1], choice.resources, watcher, every)
     shown = faces if faces.views or faces.has_images else decoded(choice.shown)
     choice = replace(choice, faces=faces, shown=shown)

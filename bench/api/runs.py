@@ -7,9 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from bench.api.choosing import check_models, recalled, with_faces_found
+from bench.api.choosing import check_models, recalled, with_faces_found, with_recipes
 from bench.api.datasets import DEFAULT_DATA, by_name, models_of, several, systems_of
 from bench.api.inputs import RunInputs
 from bench.api.planning import for_data, lists_of, request_of, suite_name, with_their_lists
@@ -113,10 +114,16 @@ def carry_out(
             folder, runs = folder_for([faces.name for faces in datasets], on_vectors), []
             for runner in runners:
                 watcher.read(runner.faces)
-                specs = runner.request.plan.representations
-                faces = with_faces_found(runner.faces, specs, resources, watcher)
+                own, faces = runner.request, runner.faces
+                if not winner:  # a stored run's recipe stands
+                    splits = [split for each in runner.splits.values() for split in each]
+                    tested = np.concatenate([np.r_[s.query, s.gallery] for s in splits])
+                    specs = own.plan.representations
+                    faces, specs = with_recipes(faces, specs, tested, resources, watcher)
+                    own = replace(own, plan=own.plan.with_representations(specs))
+                faces = with_faces_found(faces, own.plan.representations, resources, watcher)
                 if faces is not runner.faces:  # the first has checked the splits, before this work
-                    runner = Runner(runner.request, faces)
+                    runner = Runner(own, faces)
                 with watcher.working("Scoring") as progress:
                     runs.append(runner.run(resources, progress))
         for one in runs:

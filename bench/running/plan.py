@@ -1,5 +1,6 @@
 """A suite to its list of cells. Every spec is checked here, before any data is read."""
 
+import copy
 import itertools
 import re
 from collections.abc import Sequence
@@ -91,6 +92,14 @@ class Plan:
     def under(self, default_protocol: str) -> "Plan":
         is_same = self.protocols or default_protocol == self.default_protocol
         return self if is_same else replace(self, default_protocol=default_protocol)
+
+    def with_representations(self, specs: Sequence[Spec]) -> "Plan":
+        """With these in place of ``representations``, under the same names."""
+        new, plan = dict(zip(map(str, self.representations), specs, strict=True)), copy.copy(self)
+        plan.cells = [replace(c, representation=new[str(c.representation)]) for c in self.cells]
+        moved = {(p, str(new[r]), m): n for (p, r, m), n in self._positions.items()}
+        plan._positions = self._positions | moved
+        return plan
 
     @property
     def learns(self) -> bool:

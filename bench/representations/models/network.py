@@ -101,8 +101,9 @@ class Network(Estimator):
 
     Each face is cut as ``align`` says, brought to 0-255, resized to ``size`` (height, width), put
     in ``colour`` order, and fed as ``(pixel - mean) * scale``. Of ``align``, ``colour``, ``mean``
-    and ``scale``, what is not given is found by trying the known recipes on people who are not
-    tested. ``white`` is the data's own brightest possible value. ``size`` and ``layout`` are read
+    and ``scale``, what is not given is found by trying the known recipes. Unless ``check`` is off,
+    one that is given and clearly worse stops the run.
+    ``white`` is the data's own brightest possible value. ``size`` and ``layout`` are read
     from the model where it fixes them. Without a ``file`` it is OpenCV's SFace.
     """
 
@@ -119,6 +120,7 @@ class Network(Estimator):
     output: str | None = None
     batch: PositiveInt = 32
     align: Alignment | None = None
+    check: bool = True
 
     @staticmethod
     def files(arguments: Mapping[str, Any]) -> list[Path]:

@@ -1,13 +1,14 @@
 """How known networks want their images. A model's file does not say."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from bench.detection.model_files import ModelFile
 from bench.detection.templates import Alignment
 
 Colour = Literal["rgb", "bgr"]
 PerChannel = float | tuple[float, float, float]
+SETTINGS = ("align", "colour", "mean", "scale")
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,13 @@ class Recipe:
     output: int | None = None
     licence: str = ""
 
+    @property
+    def arguments(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in SETTINGS}
+
+    def __str__(self) -> str:
+        return ", ".join(f"{name}={value!r}" for name, value in self.arguments.items())
+
 
 SFACE_FILE = ModelFile(
     "opencv/face_recognition_sface",
@@ -39,7 +47,7 @@ ARCFACE = Recipe(
     "arcface",
     "rgb",
     127.5,
-    1 / 127.5,
+    0.00784314,
     licence="InsightFace's own ArcFace models are for non-commercial research only.",
 )
 # mk-minchul/AdaFace, inference.py. Its second output is the embedding's length.
@@ -47,7 +55,7 @@ ADAFACE = Recipe(
     "arcface",
     "bgr",
     127.5,
-    1 / 127.5,
+    0.00784314,
     output=0,
     licence="AdaFace's code is under the MIT licence; its models' training sets are for research.",
 )
@@ -59,3 +67,21 @@ FACENET = Recipe(
     1 / 128,
     licence="FaceNet's code is under the MIT licence; its models' training sets are for research.",
 )
+AS_IT_IS = Recipe("none", "rgb", 0.0, 1.0)
+# Also in use: 0 to 1; and by networks of other sizes, ImageNet's and VGGFace2's normalisation.
+_SCALES = [(ARCFACE.mean, ARCFACE.scale), (0.0, 1.0), (0.0, 0.00392157)]
+_OTHER_SCALES = [
+    ((123.675, 116.28, 103.53), (0.017125, 0.017507, 0.017429)),
+    ((91.4953, 103.8827, 131.0912), 1.0),
+]
+LISTED = "; ".join(map(str, (SFACE, ARCFACE, ADAFACE, FACENET)))
+
+
+def options(of_faces: bool, aligning: bool) -> list[list[dict[str, Any]]]:
+    """The known values of each setting, the commonest first. ``of_faces``: it has such a size."""
+    scales = _SCALES + _OTHER_SCALES * (not of_faces)
+    return [
+        [{"mean": mean, "scale": scale} for mean, scale in scales],
+        [{"align": name} for name in ["arcface", "facenet", "dlib"] * aligning + ["none"]],
+        [{"colour": "rgb"}, {"colour": "bgr"}],
+    ]
