@@ -3,6 +3,7 @@ from .api.calibrating import calibrate as calibrate
 from .api.calibrating import check as check
 from .api.comparing import compare as compare
 from .api.datasets import load as load
+from .api.enrolling import enrol as enrol
 from .api.exporting import export as export
 from .api.exporting import write_report as write_report
 from .api.inspecting import inspect as inspect

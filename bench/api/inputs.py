@@ -13,7 +13,8 @@ from bench.errors import InputError, nearest
 _IN_MEMORY = "Or the result of `load`, or `(samples, labels)`."
 _OWN_STEP = "Or a scikit-learn transformer, or a function."
 _DATA = "A dataset's name, a folder or a file."
-_NOT_FILES = ("out", "rep", "metric", "protocol", "label_pattern", "exclude", "features", "ignore")
+_NOT_FILES = {"out", "rep", "metric", "protocol", "label_pattern", "exclude", "features", "ignore"}
+_NOT_FILES |= {"person", "remove"}
 SOURCES = ("data", "embeddings", "scores")
 
 
@@ -51,7 +52,9 @@ class DataInputs:
     # Those that Python takes by position, and those that are arguments on the command line.
     positional: ClassVar[tuple[str, ...]] = ("data",)
     arguments: ClassVar[tuple[str, ...]] = ()
-    reads: ClassVar[tuple[str, ...]] = tuple(f.name for f in fields(ReadOptions))
+    reads: ClassVar[tuple[str, ...]] = tuple(
+        f.name for f in fields(ReadOptions) if f.name != "person"
+    )
 
     data: Any = option("NAME|PATH", _DATA, python=_IN_MEMORY)
     reading: dict[str, Any] = field(default_factory=dict)
@@ -344,10 +347,23 @@ class FitInputs(Inputs):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.pipeline is None:
-            self.refuse(["allow_pickle"], "No --pipeline is loaded")
-        else:
+        if self.pipeline is not None:
             self.refuse(["seed"], "A saved pipeline is already fitted")
+        elif not self.has_gallery:
+            self.refuse(["allow_pickle"], "No --pipeline is loaded")
+
+    @property
+    def has_gallery(self) -> bool:
+        return isinstance(self, EnrolInputs) or "gallery" in self.given()
+
+
+@dataclass(frozen=True, kw_only=True)
+class EnrolInputs(FitInputs):
+    arguments, reads = ("data",), (*FitInputs.reads, "person")
+
+    out: Path = option("GALLERY", "The gallery's folder. One that exists is added to.", MISSING)
+    remove: Sequence[str] = option("NAME", "A person to take out of it.", (), many=True)
+    thumbnails: bool = _thumbnails()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -355,6 +371,15 @@ class SearchInputs(FitInputs):
     positional = ("photo", "data")
     arguments = ("photo",)
 
-    photo: Any = option("PHOTO", "A face framed like the data's, or its .npy embedding.", MISSING)
-    top: int = option("N", "How many faces to show.", 10, least=1)
-    out: Path | None = _out("FILE", "the picture", "search.png")
+    photo: Any = option("PHOTO", "A photo, a folder, or .npy embeddings.", MISSING, many=True)
+    gallery: Any = option("DIR", "What `enrol` wrote.", python="Or what `bench.enrol` returned.")
+    top: int | None = option("N", "Nearest faces to show. Default: 10, or 3 for many.", least=1)
+    out: Path | None = _out("FILE", "a .csv or .json table, or a picture", "matches.csv")
+    thumbnails: bool = _thumbnails()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.gallery is not None:
+            enrolling = (*SOURCES, "run", "rep", "metric", "pipeline", "seed")
+            reading = read_options(self.reading) and {*self.reading} - {"aligned"}
+            self.refuse([*enrolling, *reading], "--gallery holds its faces and its pipeline")

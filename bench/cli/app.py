@@ -11,7 +11,7 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 from bench.cli.data import inspect, prepare
-from bench.cli.deploying import audit, calibrate, check, search
+from bench.cli.deploying import audit, calibrate, check, enrol, search
 from bench.cli.listing import cache, list_methods
 from bench.cli.run import run
 from bench.cli.stored import compare, export, report
@@ -51,7 +51,19 @@ app = typer.Typer(
 )
 app.command(cls=Command)(run)
 app.command("list", cls=Command)(list_methods)
-for command in (prepare, inspect, report, export, compare, calibrate, check, audit, search, cache):
+for command in (
+    prepare,
+    inspect,
+    report,
+    export,
+    compare,
+    calibrate,
+    check,
+    audit,
+    enrol,
+    search,
+    cache,
+):
     app.command(cls=Command)(command)
 
 

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import typer
 
-from bench.api.inputs import AuditInputs, CalibrateInputs, CheckInputs, SearchInputs
+from bench.api.inputs import AuditInputs, CalibrateInputs, CheckInputs, EnrolInputs, SearchInputs
 from bench.cli.options import with_inputs
 from bench.cli.terminal import Terminal, grid, number, print_cautions, say
 
-_AUDIT_ROWS = 3
+_AUDIT_ROWS, _SEARCH_ROWS = 3, 20
 _AUDIT_HEADINGS = {
     "suspects": {"name": "Suspect photo", "person": "Filed as", "looks_like": "Looks like"},
     "aliases": {"person": "Person", "other": "May also be"},
@@ -65,27 +65,37 @@ def audit(inputs: AuditInputs) -> None:
     say(found.answer, style="bold")
 
 
+@with_inputs(EnrolInputs)
+def enrol(inputs: EnrolInputs) -> None:
+    """Write a gallery of known people to search, or add to it and remove from it."""
+    from bench.api.enrolling import enrolment
+
+    gallery, said, cautions = enrolment(inputs, Terminal())
+    say(f"{gallery.pipeline.representation} × {gallery.pipeline.metric}", *said)
+    print_cautions(cautions)
+    say(gallery.naming, f"{inputs.out} holds {gallery}.")
+
+
 @with_inputs(SearchInputs)
 def search(inputs: SearchInputs) -> None:
-    """Find the faces nearest to a photo, and draw them."""
+    """Say who each face in these photos is."""
     from bench.api.searching import find
 
-    pipeline, found, picture = find(inputs, Terminal(), Path("reports/search.png"))
-    limit = found.threshold
-    table = grid(number("Rank"), "Person", "Face", number("Distance"), *["Match"] * bool(limit))
-    for row in found.nearest.to_dict("records"):
-        match = ["yes" if row["match"] else "no"] if limit else []
-        cells = str(row["rank"]), row["person"], row["face"], f"{row['distance']:.4g}"
-        table.add_row(*cells, *match)
+    found = find(inputs, Terminal(), Path("reports"))
+    gallery, pipeline, limit = found.gallery, found.gallery.pipeline, found.gallery.threshold
+    if len(found.faces) == 1 and len(found.faces[0].rows):
+        table = grid(number("Rank"), "Person", "Face", number("Distance"), *["Match"] * bool(limit))
+        for row in gallery.nearest(found.faces).to_dict("records"):
+            match = ["yes" if row["match"] else "no"] if limit else []
+            cells = str(row["rank"]), row["person"], row["face"], f"{row['distance']:.4g}"
+            table.add_row(*cells, *match)
+    else:
+        more = f"and {len(found.faces) - _SEARCH_ROWS:,} more" * (len(found.faces) > _SEARCH_ROWS)
+        table = grid("Photo", number("Face"), "Person", number("Distance"), "Note", caption=more)
+        for one in found.faces[:_SEARCH_ROWS]:
+            distance = f"{one.distances[0]:.4g}" if len(one.rows) else ""
+            table.add_row(one.photo, str(one.face or ""), one.person, distance, one.note)
     say(*pipeline.notes, f"{pipeline.representation} × {pipeline.metric}", table)
     print_cautions(found.cautions)
-    if picture:
-        say(f"Picture: {picture}")
-    answer = f"Nearest: {found.nearest['person'][0]}. Whether it is them takes a threshold"
-    if limit:
-        purpose = f", calibrated for {limit.promise}" if limit.promise else ""
-        say(f"The threshold is {limit.value}{purpose}.")
-        answer = f"Answer: {found.person or 'nobody in the gallery'}"
-    else:
-        answer += " that covers this gallery." if pipeline.limit else ": see `bench calibrate`."
-    say(answer, style="bold")
+    say(*(f"Written: {file}" for file in found.files), gallery.naming)
+    say(found.answer, style="bold")

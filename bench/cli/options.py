@@ -61,7 +61,8 @@ def with_inputs(kind: type[DataInputs]) -> Callable[[Command], Command]:
 
 def _argument(field: Field[Any]) -> inspect.Parameter:
     shown = typer.Argument(metavar=field.name.upper(), help=field.metadata["help"])
-    return parameter(f"{field.name}_", field.default, annotation=Annotated[str | None, shown])
+    typed: Any = list[str] if "many" in field.metadata else str
+    return parameter(f"{field.name}_", field.default, annotation=Annotated[typed | None, shown])
 
 
 def _flag(field: Field[Any]) -> inspect.Parameter:

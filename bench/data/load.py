@@ -73,7 +73,7 @@ def load(
         drop_junk(draft)
         values_per_face = draft.samples[:1].size
         standardise(draft, sized)
-        _check_labels(draft, needs_labels, options.match_case)
+        _check_labels(draft, needs_labels, options.match_case, options.person)
     if extra is not None:
         with about(_name_of(extra)), ExitStack() as files:
             plain = replace(options, labels=None, label_pattern=None, group=(), column=())
@@ -100,6 +100,7 @@ def from_arrays(
     leave_out: str | Path | None = None,
     aligned: bool = False,
     match_case: bool = False,
+    person: str | None = None,
     **columns: ArrayLike,
 ) -> Faces:
     """Faces from arrays in memory, checked and shaped as those from files are.
@@ -113,6 +114,7 @@ def from_arrays(
         leave_out: A table of faces to leave out, by ``name`` or else ``row``.
         aligned: The images are faces cut as the networks want them.
         match_case: Take Ann and ann for two people.
+        person: Who is in all of them, in place of the labels.
         columns: Any of ``split``, ``camera``, ``frame``, ``group``, ``template``, ``media`` and
             ``quality``, with a value per face.
     """
@@ -138,7 +140,7 @@ def from_arrays(
     drop_incomplete(draft, every=False)
     options = ReadOptions(image_size=image_size, leave_out=leave_out)  # type: ignore[arg-type]
     standardise(draft, options)
-    _check_labels(draft, True, match_case)
+    _check_labels(draft, True, match_case, person)
     return _finished(draft, "arrays", None, replace(options, aligned=aligned))
 
 
@@ -167,6 +169,9 @@ def _labelled(
     """Faces with the labels of a file of labels, a pattern, the data itself or its paths."""
     if options.labels and options.label_pattern:
         raise InputError("--labels and --label-pattern both say who is who: give one.")
+    if options.person and (options.labels or options.label_pattern):
+        raise InputError("--person says who is in all of the photos: give no other labels.")
+    needs_labels &= not options.person
     origin = _manifest_in(origin) or origin
     kind = "named" if isinstance(origin, str) else format_of(origin)
     annotations = None
@@ -192,7 +197,7 @@ def _labelled(
         # Its crops are named after their photos, and the faces of one photo are not one person.
         draft.why_unlabelled = "Its photos had no labels. Pass --labels FILE or --label-pattern."
     elif options.label_pattern or (draft.labels is None and draft.names is not None):
-        _label_by_path(draft, origin, options.label_pattern, needs_labels)
+        _label_by_path(draft, origin, options, needs_labels)
     camera_by_name(draft)
     _group_by_role(draft, options)
     return draft
@@ -272,7 +277,9 @@ def _group_by_role(draft: Draft, options: ReadOptions) -> None:
         draft.grouped_by.append(name)
 
 
-def _label_by_path(draft: Draft, origin: str | Path, pattern: str | None, needed: bool) -> None:
+def _label_by_path(draft: Draft, origin: str | Path, options: ReadOptions, needed: bool) -> None:
+    if options.person:
+        return
     tables = [name for name, why in draft.skipped if why == "not an image"]
     tables, hint = [name for name in tables if name.lower().endswith(_TABLE_SUFFIXES)], ""
     if tables:
@@ -280,9 +287,17 @@ def _label_by_path(draft: Draft, origin: str | Path, pattern: str | None, needed
         way = f"pass {flag}" if Path(origin).is_dir() else "unpack it and pass it as --labels"
         hint = f"If {quoted(tables[0])} holds the labels, {way}."
     try:
-        label_by_path(draft, pattern)
+        label_by_path(draft, options.label_pattern)
     except InputError as error:
-        if needed or pattern:
+        if options.person is not None and not options.label_pattern:
+            folders = Path(origin).iterdir() if Path(origin).is_dir() else ()
+            homes = [folder.name for folder in folders if (folder / draft.paths[0]).is_file()]
+            if homes and not any("/" in name for name in draft.paths):
+                draft.labels = np.full(len(draft), homes[0])
+                draft.note("person", f"the one folder, {quoted(homes[0])}", Guess("or --person"))
+                return
+            hint += " If all are of one person, pass --person NAME."
+        if needed or options.label_pattern:
             raise InputError(f"{error} {hint}".strip()) from None
         draft.why_unlabelled = str(error)
     draft.reading += [Guess(f"Tables among the images are not read. {hint}")] if tables else []
@@ -303,7 +318,11 @@ def _name_of(origin: str | Path) -> str:
     return origin if isinstance(origin, str) else origin.absolute().name or origin.resolve().name
 
 
-def _check_labels(draft: Draft, needed: bool, match_case: bool) -> None:
+def _check_labels(draft: Draft, needed: bool, match_case: bool, person: str | None) -> None:
+    if person:
+        if draft.labels is not None and len(set(draft.labels.tolist())) > 1:
+            raise InputError("Its labels name several people: leave out --person.")
+        draft.labels = as_text(np.full(len(draft), person))
     if draft.labels is None:
         if needed:
             raise InputError(draft.why_unlabelled)
@@ -315,7 +334,7 @@ def _check_labels(draft: Draft, needed: bool, match_case: bool) -> None:
     if people[0] == "":
         face = draft.name_of(int(np.argmax(draft.labels == "")))
         raise InputError(f"The label of {face} is empty or NaN. Give every face one.")
-    if len(people) < 2:
+    if len(people) < 2 and person is None:
         raise InputError(
             f"Every face is of a single person, {quoted(people[0])}, and at least two are needed. "
             "If the labels are misread, pass --labels or --label-pattern."

@@ -61,6 +61,8 @@ class ReadOptions:
     grey: bool = _flag(None, "Convert colour to grey.", False)
     labels: str | None = _flag("NAME|FILE", "The variable, column or file that holds the labels.")
     label_pattern: str | None = _flag("REGEX", "Finds the person in each file's path.")
+    # Only a gallery may be of one person. Empty, it allows that and leaves the labels as they are.
+    person: str | None = _flag("NAME", "Who is in all of the photos.")
     exclude: tuple[str, ...] = _flag("GLOB", "Files to leave out. Repeatable.", ())
     variable: str | None = _flag("NAME", "The .mat or .npz variable that holds the faces.")
     faces_in: Literal["rows", "columns"] | None = _flag(

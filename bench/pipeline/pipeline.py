@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,19 +17,19 @@ from bench.data.undecoded import as_photos, decoded
 from bench.detection.detections import FIVE, Box
 from bench.detection.finder import Finder
 from bench.detection.measures import of_crops
-from bench.errors import Caution, InputError, SampleCaution, UndefinedError
+from bench.errors import Caution, InputError, UndefinedError
 from bench.metrics.features import Features
 from bench.metrics.fitting import Learned, space
 from bench.metrics.space import Space
 from bench.metrics.stages import Stages
 from bench.pipeline import saving
 from bench.pipeline.cutoff import Cutoff, embedding_lengths, lengths_of
+from bench.pipeline.gallery import Found, Gallery, Query
 from bench.pipeline.intake import UNKNOWN_LEVEL, Intake
 from bench.pipeline.looking import Looker
 from bench.pipeline.threshold import Threshold
 from bench.pipeline.views import NO_IMAGE, is_network, looked_at, seen_by
 from bench.publishing import write_file
-from bench.ranking.searcher import ExactSearcher, Search
 from bench.representations.chain import Chain, is_pretrained
 from bench.representations.selection import head_of
 
@@ -112,18 +113,21 @@ class Pipeline:
             return found
         return np.where(_blank(queries)[:, None] | _blank(gallery), np.inf, found)
 
-    def faces_in(self, photo: str | Path | Array) -> list[Face]:
+    def faces_in(
+        self, photo: str | Path | Array, landmarks: Any = None, aligned: bool = False
+    ) -> list[Face]:
         """Every face in an image file or an array, the central one first; none if there is none."""
+        given = None if landmarks is None else np.asarray([landmarks], float)
         if self.finder is None:
-            samples, _ = self.intake.prepared(self.intake.read(photo)[None])
+            samples, given = self.intake.prepared(self.intake.read(photo)[None], given)
             crop = samples[0] if len(self.shape) > 1 else None
-            own = {k: float(v[0]) for k, v in self.measures(Faces(samples, np.array([""]))).items()}
-            whole = Face(None, None, {}, crop, self._mapped(samples, None), own)
+            alone = Faces(samples, np.array([""]), landmarks=given)
+            own = {name: float(values[0]) for name, values in self.measures(alone).items()}
+            whole = Face(None, None, {}, crop, self._mapped(samples, given), own)
             return [] if _blank(samples)[0] else [whole]
         is_array = isinstance(photo, str | Path) and Path(photo).suffix.lower() == ".npy"
-        faces, features = self.apply(
-            as_photos([self.intake.read(photo) if is_array else photo]), True
-        )
+        alone = as_photos([self.intake.read(photo) if is_array else photo])
+        faces, features = self.apply(replace(alone, landmarks=given, aligned=aligned), True)
         if any(failure.reason == NO_IMAGE for failure in faces.failures):
             raise InputError(f"{quoted(photo)} {NO_IMAGE}.")
         assert faces.view is not None
@@ -192,50 +196,21 @@ class Pipeline:
         """The faces nearest to a photo: an image, a ``.npy`` file, or a sample like the data's.
 
         With a threshold, the column ``match`` says which are near enough to be named in a gallery
-        of this size. If none is, the photo shows nobody in the gallery.
+        of this size. If none is, the photo shows nobody in the gallery. If it shows several faces,
+        ``query_face`` numbers them.
         """
-        found = self.identify(photo, top, landmarks)
-        Caution.issue(found.cautions)
-        return found.nearest
+        Caution.issue(self._enrolled.cautions())
+        [faces] = self._enrolled.find([Query("The photo", photo, landmarks)], top)
+        return self._enrolled.nearest(faces)
 
-    def identify(self, photo: str | Path | Array, top: int = 10, landmarks: Any = None) -> "Found":
-        """As ``search``, with the ``nearest`` faces, the ``person`` named and the ``threshold``."""
-        faces = self.faces
-        if faces is None or self.gallery is None:
-            raise InputError("Nobody is enrolled: use bench.fit(data, pipeline=...) to search.")
-        if top < 1:
-            raise InputError("--top must be at least 1.")
-        given = None if landmarks is None else [landmarks]
-        if self.finder:
-            seen, query = self._one_from_each([photo], given)
-            samples = seen.samples
-        else:
-            samples, points = self.intake.prepared(self.intake.read(photo)[None], given)
-            if _blank(samples)[0]:
-                raise InputError(
-                    "The query is all zeros: no face was embedded, so it shows nobody."
-                )
-            query = self._mapped(samples, points)
-        whole = self.space(query, self.gallery)
-        stranger = np.array([len(faces.people)])
-        search = Search(whole, stranger, faces.person, neighbours=min(top, len(faces)))
-        ranking = ExactSearcher().rank(search)
-        rows = ranking.neighbours[0]
-        columns = {"rank": np.arange(1, len(rows) + 1), "person": faces.labels[rows]}
-        columns |= {"face": np.array([*map(faces.name_of, rows)]), "row": rows}
-        nearest = pd.DataFrame(columns | {"distance": ranking.distances[0]})
-        if "group" in faces.columns:
-            nearest["group"] = faces.columns["group"][rows]
-        if self.limit is None:
-            return Found(samples[0], nearest)
-        used = self.limit.covering(len(faces.people), len(faces))
-        nearest["match"] = nearest["distance"].astype(float) <= (used.value if used else -np.inf)
-        uncovered = SampleCaution(
-            f"Nobody can be named. The threshold was set for {self.promise}, and would name too "
-            f"many strangers among {len(faces):,} photos of {len(faces.people):,} people. "
-            "Calibrate with --gallery-size, --photos-enrolled and --fpir, on enough people."
-        )
-        return Found(samples[0], nearest, used, () if used else (uncovered,))
+    def identify(self, photo: str | Path | Array, top: int = 10, landmarks: Any = None) -> Found:
+        """For the photo's central face: the ``person`` named, or a ``note`` on why nobody is."""
+        [[central, *_]] = self._enrolled.find([Query("The photo", photo, landmarks)], top)
+        return central
+
+    @cached_property
+    def _enrolled(self) -> Gallery:
+        return Gallery.of(self)
 
     def space(self, queries: Features, gallery: Features, threads: int = 1) -> Space:
         """For facebench's own use: mapped features under the distance and any re-rankers."""
@@ -272,20 +247,6 @@ class Pipeline:
             return self.learned.apply(features)
         except UndefinedError as error:
             raise InputError(f"This pipeline cannot take these samples: {error}.") from None
-
-
-@dataclass(frozen=True, eq=False)
-class Found:
-    """A search's outcome. ``threshold`` is the one that covers the gallery, if there is one."""
-
-    query: Array
-    nearest: pd.DataFrame
-    threshold: Threshold | None = None
-    cautions: tuple[Caution, ...] = ()
-
-    @property
-    def person(self) -> str | None:
-        return self.nearest["person"][0] if self.threshold and self.nearest["match"][0] else None
 
 
 def _blank(samples: Any) -> Array:

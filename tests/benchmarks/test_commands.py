@@ -1,8 +1,16 @@
 """Whole commands, from starting Python to the written page."""
 
+import os
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
+
+import bench
+from bench.metrics.features import Features
+from bench.pipeline import gallery_files
+from bench.pipeline.gallery import Gallery
 
 pytestmark = pytest.mark.benchmark(group="Command")
 
@@ -105,3 +113,31 @@ def test_the_faces_suite_on_lfw(real_data, command, timed, target, tmp_path):
     # Masses cannot be negative, so these are the only pipelines that have no definition.
     assert set(results(tmp_path).query("status != 'ok'").metric) <= {"chi2", "emd"}
     target(done.peak_mb, " MB", at_most=4000)
+
+
+def test_a_search_of_a_large_gallery(real_data, sized, command, timed, time_peer, target, tmp_path):
+    model = Path(os.environ.get("FACEBENCH_MODELS", "")) / "mobilefacenet.onnx"
+    if not model.is_file():
+        pytest.skip("FACEBENCH_MODELS has no mobilefacenet.onnx")
+    photos, rep = real_data / "lfw_photos", f"arcface(file={str(model)!r})"
+    few = bench.enrol(photos, rep=rep, metric="cosine", threshold=0.6, out=tmp_path / "few")
+    photo = photos / few.names[0]
+
+    def search(size):
+        """Among the real faces and made-up ones, each with a name and a picture of its own."""
+        rows, real = np.arange(size) % len(few.labels), np.arange(size) < len(few.labels)
+        made_up = np.random.default_rng(0).standard_normal((size, 128), np.float32)
+        values = np.where(real[:, None], few.features.values[rows], made_up)
+        labels = np.where(
+            real, few.labels[rows], np.char.add("person ", np.arange(size).astype(str))
+        )
+        parts = Features(values), labels, few.names[rows], len({*labels}), few.pictures[rows]
+        (folder := tmp_path / str(size)).mkdir()
+        saved = (tmp_path / "few" / "pipeline.npz").read_bytes()
+        gallery_files.write(Gallery(few.pipeline, *parts), saved, folder)
+        return lambda: command("search", photo, "--gallery", folder, "--out", tmp_path / "m.csv")
+
+    work = "`search`, one photo against 100,000 enrolled faces"
+    ours, _ = timed(work, search(sized(100_000)), rounds=3, warmup_rounds=1)
+    assert pd.read_csv(tmp_path / "m.csv").person[0] == few.labels[0]
+    target(ours / time_peer(search(100), 3), "× against 100", at_most=2)

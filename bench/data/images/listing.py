@@ -54,6 +54,17 @@ def list_collection(path: Path, options: ReadOptions, keep_open: ExitStack) -> D
     return draft
 
 
+def photos_in(folder: Path) -> tuple[list[Path], list[Path]]:
+    """A folder's images and ``.npy`` files, in natural order; and its other files that are seen."""
+    photos: list[Path] = []
+    others: list[Path] = []
+    for name, opener in sorted(_folder(folder).items(), key=lambda file: path_key(file[0])):
+        if not _HIDDEN.search(name):
+            is_photo = name.lower().endswith(".npy") or _is_image(name, opener)
+            (photos if is_photo else others).append(folder / name)
+    return photos, others
+
+
 def _is_image(name: str, opener: Opener) -> bool:
     if IMAGE_SUFFIX.search(name):
         return True
