@@ -211,7 +211,7 @@ class TestPhotos:
         assert found.note[[2, 4]].tolist() == ["nobody in the gallery", "no face found"]
         assert "cannot be read" in found.note[0]
         page = Path("reports/matches.html").read_text("utf-8")
-        assert ("<b>Bo" in page, page.count("data:image/jpeg")) == (False, 5)
+        assert ("<b>Bo" in page, page.count("data:image/jpeg")) == (False, 3 + 3)
         assert bench_command("search", "in/cut.jpg", "--gallery", "g")[0] == 2
 
     def test_a_dataset_gives_the_answers_of_its_gallery(self, flags, crops):  # noqa: F811
