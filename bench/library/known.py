@@ -45,6 +45,7 @@ class Known:
             linked.merge(*pair)
         self._person = np.array([linked[row] for row in range(len(labels))])
         self.together = [rows for rows in sets_of(self._person) if len(rows) > 1]
+        self.is_linked = np.bincount(self._person)[self._person] > 1
         stated = [np.array(pair) for pair, same in answers.items() if same is False]
         stated += [np.array([rows[0] for rows in people])] * bool(people)
         for rows in stated:

@@ -97,13 +97,10 @@ class Model:
 
 def _followed(groups: Array, free: Array, known: Known) -> Array:
     """A label or a "same" moves one face. The group that it leaves follows it, where it can."""
-    is_linked = np.zeros(len(groups), bool)
-    for rows in known.together:
-        is_linked[rows] = True
     sizes, bars, into = np.bincount(groups), known.bars(groups), np.arange(groups.max() + 1)
-    sizes[groups[is_linked]] = len(groups) * 2  # these stay where they are
+    sizes[groups[known.is_linked]] = len(groups) * 2  # these stay where they are
     for rows in sets_of(free):
-        if len(homes := set(groups[rows[is_linked[rows]]].tolist())) == 1:
+        if len(homes := set(groups[rows[known.is_linked[rows]]].tolist())) == 1:
             [home], (others, counts) = homes, np.unique(groups[rows], return_counts=True)
             for other in others[2 * counts > sizes[others]].tolist():
                 if not bars[home] & bars[other]:
