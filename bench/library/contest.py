@@ -1,7 +1,7 @@
 """Which of several models groups a library best, from the pairs on which they disagree."""
 
 from collections.abc import Iterator, Sequence
-from itertools import combinations, islice, product, zip_longest
+from itertools import combinations, product, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +16,8 @@ from bench.library.threshold import estimate
 # in ten, however often the answers are counted (Ville's inequality).
 _ODDS = 10
 _WINNING_SHARES = np.array([0.65, 0.7, 0.75])
-_MOST_DISPUTES = 1000
+# Models that this many answers do not tell apart are close enough to take either.
+_ENOUGH_ANSWERS = 120
 _FACES_A_PART, _FACES_A_GROUP = 4, 16
 
 
@@ -31,7 +32,8 @@ class Duel(NamedTuple):
     @property
     def odds(self) -> float:
         shares = 2 * _WINNING_SHARES
-        return float(np.exp(self.won * np.log(shares) + self.lost * np.log(2 - shares)).mean())
+        logs = self.won * np.log(shares) + self.lost * np.log(2 - shares)
+        return float(np.exp(np.minimum(logs, 100)).mean())
 
 
 class Contest:
@@ -47,11 +49,15 @@ class Contest:
             self._disputes[other, one] = {pair: not joins for pair, joins in found.items()}
         self.leader = max(models, key=lambda m: sum(d.won - d.lost for d in self._duels(m)))
         self.duels = self._duels(self.leader)
-        self._unbeaten = [d.rival for d in self.duels if d.odds < _ODDS * len(models)]
+        self._unbeaten = [duel for duel in self.duels if duel.odds < _ODDS * len(models)]
 
     @property
     def is_decided(self) -> bool:
         return not self._unbeaten
+
+    @property
+    def is_worth_asking(self) -> bool:
+        return any(self.questions())
 
     @property
     def pairs(self) -> set[Pair]:
@@ -59,7 +65,8 @@ class Contest:
 
     def questions(self) -> Iterator[Pair]:
         """The leader's open disputes with each rival that it has not beaten, in turn."""
-        rivals = (model for model in self._models if model.name in self._unbeaten)
+        close = [duel.rival for duel in self._unbeaten if duel.won + duel.lost < _ENOUGH_ANSWERS]
+        rivals = (model for model in self._models if model.name in close)
         each = (filter(self._known.is_open, self._disputes[self.leader, one]) for one in rivals)
         yield from dict.fromkeys(pair for turn in zip_longest(*each) for pair in turn if pair)
 
@@ -87,8 +94,7 @@ class Contest:
         for pair in pairs[np.argsort(-sharpness, kind="stable")].tolist():
             smaller = min(pair, key=lambda face: (sizes[face], part[face]))
             found.setdefault(part[smaller], pair_of(*pair))
-        first = islice(found.values(), _MOST_DISPUTES)
-        return {(a, b): bool(cuts[0][a] == cuts[0][b]) for a, b in first}
+        return {(a, b): bool(cuts[0][a] == cuts[0][b]) for a, b in found.values()}
 
 
 def _across(groups: Array, part: Array) -> Iterator[Pair]:

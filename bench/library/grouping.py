@@ -13,8 +13,6 @@ from bench.library.model import Model
 from bench.library.threshold import Belief
 
 _QUESTIONS, _DISPUTES = 40, 60
-# Models that this many answers do not tell apart are close enough to take either.
-_ENOUGH_DISPUTES = 120
 _DOUBTFUL = 0.25  # the chance of being wrong
 # The BCubed F that is still to gain, under which more answers are not worth the time.
 _SMALL_LOSS = 0.003
@@ -55,9 +53,7 @@ def grouped(models: Sequence[Model], known: Known, threshold: float | None = Non
     answered = {pair for pair, same in known.answers.items() if same is not None}
     belief = model.belief(known, aside=disputed)
     threshold = belief.threshold if threshold is None else threshold
-    disputes: list[Pair] = []
-    if contest and len(answered & disputed) < _ENOUGH_DISPUTES * (len(models) - 1):
-        disputes = [*islice(contest.questions(), _DISPUTES)]
+    disputes = [*islice(contest.questions(), _DISPUTES)] if contest else []
     further = (pair for pair in model.questions(belief, known) if pair not in disputed)
     questions = [*islice(chain(disputes, further), max(_QUESTIONS, len(disputes)))]
 
