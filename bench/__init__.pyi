@@ -27,3 +27,5 @@ from .registry import detector as detector
 from .registry import metric as metric
 from .registry import protocol as protocol
 from .registry import representation as representation
+from .api.clustering import cluster as cluster
+from .library.library import Library as Library

@@ -92,32 +92,10 @@ def _files(
 
     source, encoding = (inputs.reading.get(name) for name in ("leave_out", "encoding"))
     earlier = [one._asdict() for one in read_decisions(source, encoding).values()] if source else []
-    command = f"python -m bench run {_typed(inputs)} --leave-out {_DECISIONS}"
+    data = inputs.typed({"data", "embeddings", *inputs.reading} - {"leave_out"})
+    command = f"python -m bench run {data} --leave-out {_DECISIONS}"
     saving = Saving(_DECISIONS, Decision._fields, command, earlier)
     advice = [_NO_PHOTOS] * (not faces.has_images)
     page = audit_page(found, person, look, summary, advice, saving)
     tables = {f"{name}.csv": table for name, table in lists.items()}
     return {"audit.json": summary, "audit.html": page, **tables}
-
-
-def _typed(inputs: AuditInputs) -> str:
-    """The flags that read the same data again. What was given as arrays stands as FILE."""
-    words = []
-    for name, given in inputs.given().items():
-        if name == "leave_out" or name not in ("data", "embeddings", *inputs.reading):
-            continue
-        flag = inputs.flag(name)
-        if isinstance(given, bool):
-            words.append(flag if given else flag.replace("--", "--no-"))
-        elif name == "embeddings":
-            words += [f"{flag} {_word(one, f'{key}=')}" for key, one in models_of(inputs).items()]
-        elif name in ("image_size", "resize", "crop") and not isinstance(given, str):
-            words.append(f"{flag} {','.join(map(str, given))}")
-        else:
-            each = [given] if isinstance(given, tuple) and name == "data" else as_list(given)
-            words += [f"{flag} {_word(one)}" for one in each]
-    return " ".join(words)
-
-
-def _word(value: Any, prefix: str = "") -> str:
-    return shell_word(f"{prefix}{value if isinstance(value, str | Path | int) else 'FILE'}")

@@ -11,7 +11,7 @@ from bench.api.datasets import load_datasets, models_of
 from bench.api.inputs import Inputs
 from bench.api.planning import with_one_list
 from bench.api.twins import Watcher
-from bench.api.winners import Winner
+from bench.api.winners import Winner, check_models
 from bench.arrays import Array
 from bench.data.faces import Faces
 from bench.data.messages import listed
@@ -26,13 +26,13 @@ from bench.plugins import load_plugins
 from bench.protocols.parts import labelled_rows, place_within_person
 from bench.registry import Kind, lookup
 from bench.representations.chain import is_pretrained
-from bench.representations.face_crop import may_find_faces
+from bench.representations.face_crop import may_find_faces, parted
 from bench.representations.selection import heads_of
 from bench.running.deploying import Specs, check_deployable, fit_pipeline, validated
 from bench.running.execution import Resources
-from bench.running.plan import named
+from bench.running.plan import each_named, named
 from bench.running.python_objects import as_specs
-from bench.spec import Spec, Step
+from bench.spec import Spec, Step, learns
 
 # Enough to tell two distances apart, in a small part of the time that ranking all faces takes.
 _SAMPLE_FACES, _SAMPLE_PHOTOS = 3000, 4
@@ -78,13 +78,13 @@ def one_dataset(inputs: Inputs, watcher: Watcher, photos: bool = False) -> Faces
     return faces
 
 
-def faces_for(pipeline: Pipeline, inputs: Inputs, watcher: Watcher) -> Faces:
+def faces_for(pipeline: Pipeline, inputs: Inputs, watcher: Watcher, every: bool = False) -> Faces:
     """The dataset as a pipeline that is already fitted takes it."""
     faces = one_dataset(inputs, watcher, photos=pipeline.finder is not None)
     if pipeline.finder and faces.has_images:
         inputs.refuse(["embeddings"], "This pipeline works on the photos")
         with looking(Resources(inputs.jobs, cache=inputs.cache), watcher) as looker:
-            found = pipeline.find(faces, looker=looker)
+            found = pipeline.find(faces, every, looker)
         watcher.note(found.guesses[len(faces.guesses) :])
         return found
     models = [*faces.embeddings]
@@ -153,10 +153,39 @@ def choose(
     )
 
 
+def fitted_each(
+    inputs: Inputs, metric: Spec, watcher: Watcher
+) -> tuple[Faces, dict[str, tuple[Pipeline, Features]]]:
+    """Every face of each photo; and by each model's name, its pipeline and its features of them."""
+    models, objects = [*models_of(inputs)], dict[str, Spec]()
+    texts = as_specs(inputs.rep, "representation", objects) or models
+    each = [one for text in texts for one in each_named(text, "representation", objects, models)]
+    shown = one_dataset(inputs, watcher, not texts or any(may_find_faces(s) for s, _ in each))
+    each = each or [named("sface" if shown.has_images else "raw", "representation", {})]
+    specs = {name or str(spec): spec for spec, name in each}
+    if len(specs) < len(each):
+        raise InputError("Two models have one name. Name each, as in --rep small=SPEC.")
+    for spec in specs.values():
+        _check((spec, metric), pairwise=True)
+    finders = [parted(spec)[0] if shown.has_images else None for spec in specs.values()]
+    if len({finder and (str(finder.detector), finder.rule) for finder in finders}) > 1:
+        raise InputError("Models must see the same faces: put one detector first, 'yunet | ...'.")
+    resources, fitted = Resources(inputs.jobs, cache=inputs.cache), {}
+    shown = with_faces_found(shown, [*specs.values()], resources, watcher, every=True)
+    train, rows = np.flatnonzero(shown.labels != ""), np.arange(len(shown))
+    for name, spec in specs.items():
+        if learns(spec, metric) and not len(train):
+            remedy = "Fit it on labelled faces with `bench calibrate`, and give that as --pipeline."
+            raise InputError(f"{spec} × {metric} learns from labels, and here are none. {remedy}")
+        faces, taken = _as_taken(shown if spec.models else replace(shown, embeddings={}), spec)
+        fitted[name] = fit_pipeline(faces, (taken, metric), train, rows, inputs.seed, resources)
+    return shown, fitted
+
+
 def _stated(inputs: Inputs, winner: Winner | None, watcher: Watcher, pairwise: bool) -> Choice:
     models = list(models_of(inputs))
-    representation = _one(inputs.rep, "representation", models, default="raw")
-    specs = representation, _one(inputs.metric, "metric", models, default="l2")
+    representation = one_spec(inputs.rep, "representation", models, default="raw")
+    specs = representation, one_spec(inputs.metric, "metric", models, default="l2")
     _check(specs, pairwise)
     leading = winner.specs(winner.cells[0]) if winner else specs
     shown = one_dataset(inputs, watcher, photos=may_find_faces(leading[0]))
@@ -174,7 +203,7 @@ def _stated(inputs: Inputs, winner: Winner | None, watcher: Watcher, pairwise: b
     return Choice(inputs, faces, shown, taken, used, notes=tuple(notes))
 
 
-def _one(thing: Any, kind: Kind, models: list[str], default: str = "") -> Spec:
+def one_spec(thing: Any, kind: Kind, models: list[str], default: str = "") -> Spec:
     given: dict[str, Spec] = {}
     text, *more = as_specs(thing, kind, given) or [default]
     if more:
@@ -252,11 +281,6 @@ def _of_run(inputs: Inputs, winner: Winner, shown: Faces, pairwise: bool) -> Cho
     return Choice(inputs, faces, shown, (representation, metric), used, winner.rivals, tuple(notes))
 
 
-def check_models(winner: Spec, given: Collection[str]) -> None:
-    if missing := [f"--embeddings {name}=FILE" for name in winner.models if name not in given]:
-        raise InputError(f"The winner, {winner}, works on embeddings: give {' '.join(missing)}.")
-
-
 def _with_distance(choice: Choice) -> Choice:
     """Cosine or l2, by mAP on a sample of the labels. Embeddings are trained for the first."""
     faces, seed = choice.faces, choice.inputs.seed
@@ -269,7 +293,7 @@ def _with_distance(choice: Choice) -> Choice:
     people = people[np.cumsum(photos[people]) <= _SAMPLE_FACES]
     place = place_within_person(person, rng.permutation(len(rows)))
     rows = rows[np.isin(person, people) & (place < _SAMPLE_PHOTOS)]
-    rivals = [(choice.specs[0], _one(name, "metric", [])) for name in ("cosine", "l2")]
+    rivals = [(choice.specs[0], one_spec(name, "metric", [])) for name in ("cosine", "l2")]
     scores = [validated(faces, specs, rows, seed) for specs in rivals]
     best = int(scores[1] > scores[0] or (np.isnan(scores[0]) and not np.isnan(scores[1])))
     note = f"The distance is {rivals[best][1]}; --metric names another."

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -48,7 +48,7 @@ def cluster(inputs: ClusterInputs) -> Library:
 def library_of(inputs: ClusterInputs, watcher: Watcher = SILENT) -> Library:
     if inputs.out is not None:
         advice_folders.check(inputs.out, _FILES, inputs.paths())
-    again = inputs.typed(but=("answers",))
+    again = inputs.typed(inputs.given().keys() - {"answers"})
     inputs, metric, given, learned = _settled(inputs)
     faces, seen = _seen(inputs, metric, watcher)
     if given is not None and len(seen) > 1:

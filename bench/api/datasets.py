@@ -13,7 +13,7 @@ import numpy as np
 from bench.api.inputs import Inputs, ScoredInputs, as_list, read_options
 from bench.arrays import Array
 from bench.data.decisions import as_decided
-from bench.data.faces import Faces
+from bench.data.faces import Faces, Labelling
 from bench.data.formats import format_of, path_meant, paths_meant
 from bench.data.joining import has_labels, with_embeddings
 from bench.data.load import TABLES, from_arrays
@@ -136,7 +136,7 @@ def read_datasets(
         # Faces in memory have no columns to choose from.
         reading = {name: reading[name] for name in reading if name not in LIST_FLAGS[:4]}
     names = frozenset(name for one in lists for name in one.names.tolist())
-    reader = _Reader(reading, not lists, heeded, photos, names)
+    reader = _Reader(reading, "here, if any" if lists else inputs.labelling, heeded, photos, names)
     if models:
         [source] = sources.values() if isinstance(sources, dict) else sources
         datasets = [reader.joined(source, models)]
@@ -168,20 +168,22 @@ class _Reader:
     """``heeded`` gathers the flags that meant something to a file, where several are read."""
 
     reading: dict[str, Any]
-    needs_labels: bool = True
+    labelling: Labelling = "here"
     heeded: set[str] | None = None
     photos: bool = False
     listed: frozenset[str] = frozenset()
 
     def read(self, source: Any) -> Faces:
+        if isinstance(source, np.ndarray) and self.labelling == "some":
+            source = source, np.full(len(source), "")
         if isinstance(source, tuple) and len(source) == 2:
-            return from_arrays(*source, **self.reading)
+            return from_arrays(source[0], source[1], self.labelling, **self.reading)
         options = read_options(self.reading)
         if isinstance(source, str | Path):
             return read(
                 source,
                 options,
-                needs_labels=self.needs_labels,
+                labelling=self.labelling,
                 heeded=self.heeded,
                 photos=self.photos,
                 listed=self.listed,
@@ -204,19 +206,22 @@ class _Reader:
             own = {name: own[name] for name in ("encoding", "match_case") if name in own}
         elif not isinstance(own.get("labels"), str | Path | int | None):
             sources[first] = (_vectors(first, sources[first]), own.pop("labels"))
-        of_files = replace(self, reading=own | {"vectors": True}, needs_labels=False)
+        elif self.labelling == "some" and isinstance(sources[first], np.ndarray):
+            sources[first] = (sources[first], np.full(len(sources[first]), ""))
+        optional: Labelling = "some" if self.labelling == "some" else "here, if any"
+        of_files = replace(self, reading=own | {"vectors": True}, labelling=optional)
         models: dict[str, Faces | Array] = {}
         for name, source in sources.items():
             if isinstance(source, str | Path):
                 source = of_files.read(source)
             elif isinstance(source, tuple) and len(source) == 2:
                 with about(name):
-                    source = from_arrays(_vectors(name, source[0]), source[1], **own)
+                    source = from_arrays(_vectors(name, source[0]), source[1], self.labelling, **own)
             if isinstance(source, Faces) and source.has_images:
                 raise InputError(f"{name} holds images, not embeddings: give it as --data.")
             models[name] = source if isinstance(source, Faces) else _vectors(name, source)
         joined = with_embeddings(faces, models)
-        if self.needs_labels and not has_labels(joined):
+        if self.labelling == "here" and not has_labels(joined):
             _Reader(of_files.reading).read(sources[first])  # says how to give them
         return as_decided(joined, decisions, own.get("encoding"))
 

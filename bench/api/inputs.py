@@ -1,11 +1,11 @@
 """What a user can name, declared once: the flags and the Python keywords both come from here."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import MISSING, Field, dataclass, field, fields
 from numbers import Real
 from pathlib import Path
-from typing import Any, ClassVar, get_args
+from typing import Any, ClassVar, Literal, get_args
 
 from bench.data.options import LIST_FLAGS, ReadOptions
 from bench.errors import InputError, nearest
@@ -56,6 +56,8 @@ class DataInputs:
         f.name for f in fields(ReadOptions) if f.name != "person"
     )
 
+    labelling: ClassVar[Literal["here", "some"]] = "here"
+
     data: Any = option("NAME|PATH", _DATA, python=_IN_MEMORY)
     reading: dict[str, Any] = field(default_factory=dict)
 
@@ -87,6 +89,26 @@ class DataInputs:
             if name in names:
                 raise InputError(f"{reason}, so {self.flag(name)} cannot apply: leave it out.")
 
+    def typed(self, names: Collection[str]) -> str:
+        """The flags that give these inputs again. What was given as arrays stands as FILE."""
+        from bench.data.messages import shell_word
+
+        words = []
+        for name, given in ((k, v) for k, v in self.given().items() if k in names):
+            flag = self.flag(name)
+            if isinstance(given, bool):
+                words.append(flag if given or "--no-" in flag else flag.replace("--", "--no-"))
+                continue
+            if name in ("image_size", "resize", "crop") and not isinstance(given, str):
+                given = ",".join(map(str, given))
+            each = given.items() if isinstance(given, Mapping) else (("", v) for v in as_list(given))
+            if name in SOURCES and not isinstance(given, str | Path | Mapping | list):
+                each = [("", None)]
+            for key, one in each:
+                text = one if isinstance(one, str | Path | Real) else "FILE"
+                words.append(f"{flag} {shell_word(f'{key}=' * bool(key) + str(text))}")
+        return " ".join(words)
+
     def paths(self) -> list[Path]:
         """Every file or folder that is named, and so must not be written over."""
         from bench.data.formats import paths_meant
@@ -112,7 +134,8 @@ def _texts(given: Any) -> Iterator[str]:
 
 def as_list(given: Any) -> list[Any]:
     """An argument that takes none, one or several."""
-    if isinstance(given, str | Path) or not isinstance(given, Iterable):
+    is_table = hasattr(given, "columns")
+    if is_table or isinstance(given, str | Path) or not isinstance(given, Iterable):
         return [] if given is None else [given]
     return [*given]
 
@@ -383,3 +406,20 @@ class SearchInputs(FitInputs):
             enrolling = (*SOURCES, "run", "rep", "metric", "pipeline", "seed")
             reading = read_options(self.reading) and {*self.reading} - {"aligned"}
             self.refuse([*enrolling, *reading], "--gallery holds its faces and its pipeline")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClusterInputs(FitInputs):
+    arguments, labelling = ("data",), "some"
+
+    data: Any = option(
+        "NAME|PATH", "Photos or embeddings.", python="Or an array, or `(samples, labels)`."
+    )
+    rep: Any = option("[NAME=]SPEC", "A model. Default, for photos: sface.", many=True)
+    metric: Any = option("SPEC", "Default: cosine.", python=_OWN_STEP)
+    threshold: float | None = option("T", "The average distance up to which groups merge.", least=0)
+    answers: Any = option(
+        "FILE", "questions.csv, with 1 or 0 under 'same'.", (), many=True, python="Or that table."
+    )
+    out: Path | None = _out("DIR", "the groups and the questions", "library")
+    thumbnails: bool = _thumbnails()

@@ -48,7 +48,7 @@ def crop_photos(
     (cropper, notes), out = _cropper(inputs), inputs.out
     if (source := path_meant(inputs.photos)) is None:
         raise InputError(f"{quoted(inputs.photos)} does not exist. Pass a folder of photos.")
-    with list_photos(source, options, needs_labels=False) as (photos, files):
+    with list_photos(source, options, "here, if any") as (photos, files):
         names = collection.crop_names(photos.paths)
         collection.refuse_overlap(source, out, names, files, inputs.paths())
         with locked(out, wait=False) as scratch, watcher.working("Finding faces") as progress:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bench.api.choosing import check_models, recalled, with_faces_found, with_recipes
+from bench.api.choosing import recalled, with_faces_found, with_recipes
 from bench.api.datasets import DEFAULT_DATA, by_name, models_of, several, systems_of
 from bench.api.inputs import RunInputs
 from bench.api.planning import for_data, lists_of, request_of, suite_name, with_their_lists
@@ -73,7 +73,7 @@ def carry_out(
         protected.append(inputs.run / "run.json")
     inputs, winner = recalled(inputs)
     if winner and not inputs.scores:
-        inputs = _with_winner(inputs, winner)
+        inputs = winner.with_pipeline(inputs)
 
     def folder_for(names: list[str], on_vectors: bool = False) -> Path | None:
         folder = inputs.out
@@ -136,21 +136,6 @@ def carry_out(
         text = "The run that chose this pipeline saw some of these people, which flatters it."
         cautions.append(SelectionCaution(f"{text} Give --data with others before you quote it."))
     return Result(runs, folder, moved, cautions)
-
-
-def _with_winner(inputs: RunInputs, winner: Winner) -> RunInputs:
-    """Its specs under their names, with only the embeddings that it uses."""
-    cell, models = winner.cells[0], models_of(inputs)
-    specs = winner.specs(cell)
-    if len(used := specs[0].models) == len(models) == 1:
-        models = dict(zip(used, models.values(), strict=True))
-    check_models(specs[0], models)
-    rep, metric = (
-        str(spec) if set(name) & set("(|") else f"{name}={spec}"
-        for name, spec in zip((cell.representation, cell.metric), specs, strict=True)
-    )
-    kept = {name: models[name] for name in used} if used or inputs.data is not None else models
-    return replace(inputs, run=None, rep=rep, metric=metric, embeddings=kept)
 
 
 def _idle_flags(inputs: RunInputs, runs: list[Run]) -> Iterator[str]:

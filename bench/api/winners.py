@@ -1,6 +1,7 @@
 """What a stored run hands on to the next command: its winner, and where its data lies."""
 
 import os
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -61,6 +62,7 @@ class Winner:
     runs: list[Run]
     dataset: int
     pick: int | None
+    groups: bool = False  # whether it is among the pipelines that end in linkage
 
     @classmethod
     def of(cls, folder: Path) -> "Winner":
@@ -82,13 +84,22 @@ class Winner:
     def run(self) -> Run:
         return self.runs[self.dataset]
 
+    def grouping(self) -> "Winner":
+        """The best at grouping, if the run measured that."""
+        return replace(self, groups=bool(self._rows(groups=True)))
+
+    def _rows(self, groups: bool) -> list[Row]:
+        cells, role = self.run.manifest.cells, "grouper" if groups else None
+        rows = [row for one in conditions(self.run) if one.role == role for row in one.rows]
+        return [row for row in rows if not groups or _is_linkage(cells[row.cell])]
+
     @cached_property
     def cells(self) -> list[Cell]:
         """Those that give distances: what validation selected, then the answer, then by score."""
         run, cells = self.run, self.run.manifest.cells
         # The first format recommended nothing, and its best was taken.
         advises = run.manifest.format_version > 1
-        rows = [row for one in conditions(run) if not one.role for row in one.rows]
+        rows = self._rows(self.groups)
         if not rows:
             raise InputError(f"{self.folder} has no scored pipeline that compares by distance.")
 
@@ -111,6 +122,20 @@ class Winner:
         if any(text.startswith("<") for text in texts):
             raise InputError(f"{cell.pipeline} was a Python object: pass that as rep= or metric=.")
         return parse(texts[0], "representation", data.embeddings), parse(texts[1], "metric")
+
+    def with_pipeline(self, inputs: Given) -> Given:
+        """The inputs with its specs under their names, and only the embeddings that it uses."""
+        cell, models = self.cells[0], models_of(inputs)
+        specs = self.specs(cell)
+        if len(used := specs[0].models) == len(models) == 1:
+            models = dict(zip(used, models.values(), strict=True))
+        check_models(specs[0], models)
+        rep, metric = (
+            str(spec) if set(name) & set("(|") else f"{name}={spec}"
+            for name, spec in zip((cell.representation, cell.metric), specs, strict=True)
+        )
+        kept = {name: models[name] for name in used} if used or inputs.data is not None else models
+        return replace(inputs, run=None, rep=rep, metric=metric, embeddings=kept)
 
     def with_data(self, inputs: Given) -> Given:
         """The inputs, with the run's own data if they name none."""
@@ -163,3 +188,12 @@ def _located(value: Any, start: Path) -> Any:
     if not (path := path_meant(place)):
         raise InputError(f"The run's data is no longer at {place}: {_GIVE}")
     return str(path)
+
+
+def check_models(winner: Spec, given: Collection[str]) -> None:
+    if missing := [f"--embeddings {name}=FILE" for name in winner.models if name not in given]:
+        raise InputError(f"The winner, {winner}, works on embeddings: give {' '.join(missing)}.")
+
+
+def _is_linkage(cell: Cell) -> bool:
+    return parse(cell.metric_spec, "metric").steps[-1].component.name == "linkage"

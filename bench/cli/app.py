@@ -12,6 +12,7 @@ from typer.core import TyperCommand, TyperGroup
 
 from bench.cli.data import inspect, prepare
 from bench.cli.deploying import audit, calibrate, check, enrol, search
+from bench.cli.library import cluster
 from bench.cli.listing import cache, list_methods
 from bench.cli.run import run
 from bench.cli.stored import compare, export, report
@@ -62,6 +63,7 @@ for command in (
     audit,
     enrol,
     search,
+    cluster,
     cache,
 ):
     app.command(cls=Command)(command)

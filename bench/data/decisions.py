@@ -124,10 +124,10 @@ def _merged_names(faces: Faces, merges: dict[str, Decision]) -> dict[str, str]:
     photos, spelled = Counter(faces.labels.tolist() if merges else ()), defaultdict(list)
     at_row = dict(zip(map(str, faces.rows_in_file), faces.labels.tolist(), strict=True))
     for label in filter(None, photos):
-        spelled[_plain(label)].append(label)
+        spelled[as_saved(label)].append(label)
 
     def label_of(place: str, person: str, row: str) -> str:
-        alike = spelled[_plain(person)]
+        alike = spelled[as_saved(person)]
         for label in (at_row.get(row), person, *alike[: len(alike) == 1]):
             if label in alike:
                 return str(label)
@@ -162,7 +162,7 @@ def _listed_faces(
     for place, line in listed.items():
         name, row = line.name.replace("\\", "/"), numbered.get(line.row)
         rows = named[line.name] or named[name]
-        if row is not None and (not name or _plain(name) == _plain(names[row])):
+        if row is not None and (not name or as_saved(name) == as_saved(names[row])):
             rows = rows if rows and row not in rows else [row]
         # A name of its own is proof enough, and the person beside it may have been corrected.
         own = people[rows[0]] if rows and line.person and (faces.names is None or not name) else ""
@@ -171,7 +171,7 @@ def _listed_faces(
             fault = f"names {quoted(name)}, and the data has {len(rows) or 'no'} such"
         elif not rows:
             fault = f"has no face's row: the rows are 0 to {faces.rows_in_file[-1]}"
-        elif own and _plain(said) != _plain(own):
+        elif own and as_saved(said) != as_saved(own):
             fault = f"says that its row is {quoted(line.person)}, but it is {quoted(own)}"
         else:
             found.update(rows)
@@ -181,6 +181,6 @@ def _listed_faces(
     return sorted(at for at in found if at < count), {at - count for at in found if at >= count}
 
 
-def _plain(text: str) -> str:
+def as_saved(text: str) -> str:
     """What is left of it whatever a spreadsheet did, which saves 007 as 7."""
     return re.sub(r"^0*(\d+)(\.0+)?$", r"\1", text).casefold()

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from bench.data.images.view import View
 
 Opener = Callable[[], IO[bytes]]
-# Where the labels come from.
-Labelling = Literal["here", "here, if any", "elsewhere"]
+# Where the labels come from. In a library only "some" faces have one, and none is guessed.
+Labelling = Literal["here", "here, if any", "some", "elsewhere"]
 
 PER_FACE = ("split", "camera", "frame", "group", "template", "media", "quality")
 UNUSED = "not used"
@@ -45,6 +45,7 @@ class OutsideFacts(NamedTuple):
     listed: frozenset[str] = frozenset()
     table: str = ""
     follows_table: bool = False
+    in_library: bool = False  # where the faces of one photo must be known
 
 
 class Failure(NamedTuple):

@@ -1,6 +1,7 @@
 """Labels from a file of their own (--labels FILE), matched by name, by id or by position."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from posixpath import basename
@@ -44,7 +45,9 @@ def is_matched(draft: Draft, annotations: Draft) -> bool:
     return has_names or _shared_key(draft, annotations) is not None
 
 
-def attach(draft: Draft, annotations: Draft) -> None:
+def attach(draft: Draft, annotations: Draft, may_lack: bool = False) -> None:
+    if may_lack and _attach_some(draft, annotations):
+        return
     count = len(annotations)
     if draft.names is not None and annotations.names is not None:
         how = "by file name"
@@ -74,6 +77,35 @@ def attach(draft: Draft, annotations: Draft) -> None:
     draft.heeded |= annotations.heeded
     draft.parts += annotations.parts
     draft.warnings += annotations.warnings
+
+
+def _attach_some(draft: Draft, annotations: Draft) -> bool:
+    """Labels for a few faces, by name, id or row. False if they can only go by order."""
+    assert annotations.labels is not None
+    if draft.names is not None and annotations.names is not None:
+        own, theirs = draft.paths, annotations.paths
+    else:
+        numbered = replace(draft, ids={"row": np.arange(len(draft)).astype(str)} | draft.ids)
+        if not (key := _shared_key(numbered, annotations)):
+            return False
+        own, theirs = key
+    times, said = Counter(own), defaultdict(set)
+    for name, label in zip(theirs, annotations.labels.tolist(), strict=True):
+        said[name] |= {label} - {""}
+    said_of = [*zip(said.items(), paired([*said], [*times]).tolist(), strict=True)]
+    if all(at < 0 for _, at in said_of):
+        raise InputError(f"The labels file names no face of this data, which has {listed(own)}.")
+    label_of, names = {}, [*times]
+    for (name, labels), at in said_of:
+        if at >= 0 and times[names[at]] == len(labels) == 1:
+            [label_of[names[at]]] = labels
+    if idle := [name for (name, own), at in said_of if own and (at < 0 or names[at] not in label_of)]:
+        why = "The data lacks the photo, or they do not say which of its faces is meant"
+        draft.warnings.append(f"The labels for {listed(idle)} are not used. {why}.")
+    draft.labels = np.array([label_of.get(name, "") for name in own])
+    draft.reading += annotations.reading
+    draft.heeded |= annotations.heeded
+    return True
 
 
 def _one_face_for_each_row(draft: Draft, members: Draft) -> None:

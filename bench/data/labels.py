@@ -20,6 +20,7 @@ _WRITTEN_AS_FLOAT = re.compile(r"-?\d+[.,]0+|-?\d\.\d+e[+-]\d\d|-?\d([.,]\d+)?[e
 _ROUNDED_BY_SPREADSHEET = re.compile(r"\d([.,]\d{1,5})?E\+\d\d")
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null"}
 _UNKNOWN = {"-1", "?", "-", "none", "unknown", *_MISSING}
+_UNNAMED = {*_UNKNOWN, "unnamed", "unlabelled", "unlabeled", "unassigned"}
 
 
 def is_whole(values: Array) -> bool:
@@ -158,6 +159,11 @@ def one_spelling(texts: Array, match_case: bool) -> tuple[Array, list[str]]:
     distinct = sorted(set(texts.tolist()))
     names, warnings = spelled_alike(distinct, match_case)
     return np.array(names)[np.searchsorted(distinct, texts)] if warnings else texts, warnings
+
+
+def unknown_among(people: list[str]) -> list[str]:
+    """The labels by which people and tools say that nobody has named a face."""
+    return [person for person in people if person.strip().casefold() in _UNNAMED]
 
 
 def doubts(people: list[str]) -> list[str]:

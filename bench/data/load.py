@@ -12,11 +12,11 @@ from numpy.typing import ArrayLike
 from bench.data.array_files import FORMATS
 from bench.data.decisions import as_decided
 from bench.data.distractors import add_distractors
-from bench.data.faces import PER_FACE, Draft, Faces, Opener, OutsideFacts, is_row_number
+from bench.data.faces import PER_FACE, Draft, Faces, Labelling, Opener, OutsideFacts, is_row_number
 from bench.data.formats import format_of, path_meant, paths_meant
 from bench.data.known_datasets import NAMED, Card, card_for, cards
 from bench.data.label_files import attach, is_matched, read_labels
-from bench.data.labels import as_column, as_labels, as_text, doubts, one_spelling
+from bench.data.labels import as_column, as_labels, as_text, doubts, one_spelling, unknown_among
 from bench.data.leaving_out import (
     drop_excluded,
     drop_incomplete,
@@ -44,14 +44,14 @@ def load(
     source: str | Path,
     options: ReadOptions = AS_FOUND,
     *,
-    needs_labels: bool = True,
+    labelling: Labelling = "here",
     heeded: set[str] | None = None,
     photos: bool = False,
     listed: frozenset[str] = frozenset(),
 ) -> Faces:
     """Read a named dataset, a folder or archive of images, a file of arrays, or a table.
 
-    Without ``needs_labels``, data that has none is read too, and every label is the empty text.
+    Unless the ``labelling`` is "here", a face may have no label, which is then the empty text.
     A flag that means nothing is warned of, unless other files share the flags: then ``heeded``
     gathers those that did, for ``idle_flags``. With ``photos``, image files are left undecoded,
     unless a flag asks for their pixels to be changed. ``listed``: the names in the lists of pairs.
@@ -65,7 +65,7 @@ def load(
         sized = options
         if card and card.image_size and not (options.image_size or options.vectors):
             sized = replace(options, image_size=card.image_size)
-        draft = _labelled(origin, sized, needs_labels, files if photos else None, listed)
+        draft = _labelled(origin, sized, labelling, files if photos else None, listed)
         _keep_photos(draft, files)
         ids = [v for name, v in draft.ids.items() if not is_row_number(name, v.tolist())]
         draft.names = ids[0] if ids and draft.names is None else draft.names
@@ -73,7 +73,7 @@ def load(
         drop_junk(draft)
         values_per_face = draft.samples[:1].size
         standardise(draft, sized)
-        _check_labels(draft, needs_labels, options.match_case, options.person)
+        _check_labels(draft, labelling, options.match_case, options.person)
     if extra is not None:
         with about(_name_of(extra)), ExitStack() as files:
             plain = replace(options, labels=None, label_pattern=None, group=(), column=())
@@ -93,6 +93,8 @@ def load(
 def from_arrays(
     samples: ArrayLike,
     labels: ArrayLike,
+    labelling: Labelling = "here",
+    /,
     *,
     names: ArrayLike | None = None,
     landmarks: ArrayLike | None = None,
@@ -140,18 +142,18 @@ def from_arrays(
     drop_incomplete(draft, every=False)
     options = ReadOptions(image_size=image_size, leave_out=leave_out)  # type: ignore[arg-type]
     standardise(draft, options)
-    _check_labels(draft, True, match_case, person)
+    _check_labels(draft, labelling, match_case, person)
     return _finished(draft, "arrays", None, replace(options, aligned=aligned))
 
 
 @contextmanager
 def list_photos(
-    path: Path, options: ReadOptions = AS_FOUND, needs_labels: bool = True
+    path: Path, options: ReadOptions = AS_FOUND, labelling: Labelling = "here"
 ) -> Iterator[tuple[Draft, dict[str, Opener]]]:
     """The labelled photos of a folder, archive or table, undecoded, and a way to open each."""
     with ExitStack() as keep_open:
         with about(path.name):
-            draft = _labelled(path, options, needs_labels, keep_open)
+            draft = _labelled(path, options, labelling, keep_open)
             if not draft.files:
                 raise InputError("It holds no photos. Pass a folder, an archive or a list of them.")
             draft.warnings += idle_flags(vars(options), draft.heeded)
@@ -162,7 +164,7 @@ def list_photos(
 def _labelled(
     origin: str | Path,
     options: ReadOptions,
-    needs_labels: bool = True,
+    labelling: Labelling = "here",
     keep_open: ExitStack | None = None,
     in_pairs: frozenset[str] = frozenset(),
 ) -> Draft:
@@ -175,29 +177,34 @@ def _labelled(
     origin = _manifest_in(origin) or origin
     kind = "named" if isinstance(origin, str) else format_of(origin)
     annotations = None
-    outside = OutsideFacts("here" if needs_labels else "here, if any", listed=in_pairs)
+    outside = OutsideFacts(labelling, listed=in_pairs)
     if files := _labels_files(options.labels, kind) if options.labels else []:
         options = replace(options, labels=None)
         own = OutsideFacts(listed=in_pairs, table="labels", follows_table=kind in TABLES)
+        own = own._replace(labelling="some") if labelling == "some" else own
         annotations = read_labels(files, options, own)
         has_names = annotations.names is not None or bool(annotations.ids)
-        outside = OutsideFacts("elsewhere", len(annotations), labels_have_names=has_names)
+        count = None if labelling == "some" else len(annotations)
+        outside = OutsideFacts("elsewhere", count, labels_have_names=has_names)
     elif options.label_pattern:
         outside = outside._replace(labelling="elsewhere")
-    draft = _read(origin, options, outside, keep_open)
+    draft = _read(origin, options, outside._replace(in_library=labelling == "some"), keep_open)
     # Labels that go by position count all the rows that the file has.
     if not annotations or is_matched(draft, annotations):
         drop_excluded(draft, options.exclude)
     if annotations:
-        attach(draft, annotations)
+        attach(draft, annotations, labelling == "some")
         draft.heeded |= _FLAGS_FOR.get(format_of(files[0]), set()) - {"--features"}
         drop_excluded(draft, options.exclude)
         folder_roles(draft, needs_person=False)
+    elif labelling == "some":
+        if options.label_pattern:
+            label_by_path(draft, options.label_pattern, may_lack=True)
     elif draft.labels is None and "faces_found" in draft.parts and not options.label_pattern:
         # Its crops are named after their photos, and the faces of one photo are not one person.
         draft.why_unlabelled = "Its photos had no labels. Pass --labels FILE or --label-pattern."
     elif options.label_pattern or (draft.labels is None and draft.names is not None):
-        _label_by_path(draft, origin, options, needs_labels)
+        _label_by_path(draft, origin, options, labelling == "here")
     camera_by_name(draft)
     _group_by_role(draft, options)
     return draft
@@ -318,19 +325,22 @@ def _name_of(origin: str | Path) -> str:
     return origin if isinstance(origin, str) else origin.absolute().name or origin.resolve().name
 
 
-def _check_labels(draft: Draft, needed: bool, match_case: bool, person: str | None) -> None:
+def _check_labels(draft: Draft, labelling: Labelling, match_case: bool, person: str | None) -> None:
     if person:
         if draft.labels is not None and len(set(draft.labels.tolist())) > 1:
             raise InputError("Its labels name several people: leave out --person.")
         draft.labels = as_text(np.full(len(draft), person))
     if draft.labels is None:
-        if needed:
+        if labelling == "here":
             raise InputError(draft.why_unlabelled)
         draft.labels = np.full(len(draft), "")
         return
     draft.labels, merged = one_spelling(draft.labels, match_case)
     draft.warnings += merged
     people = sorted(set(draft.labels.tolist()))
+    if labelling == "some":
+        draft.labels = np.where(np.isin(draft.labels, unknown_among(people)), "", draft.labels)
+        return
     if people[0] == "":
         face = draft.name_of(int(np.argmax(draft.labels == "")))
         raise InputError(f"The label of {face} is empty or NaN. Give every face one.")

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from bench.data.decisions import as_a_spreadsheet_keeps
+from bench.data.decisions import as_saved
 from bench.data.formats import path_meant
 from bench.data.messages import about, counted, quoted
 from bench.data.tables.column import Column
 from bench.data.tables.lists import flags_in
-from bench.data.tables.table_files import NoRowsError, ReadOptions, read_table
+from bench.data.options import ReadOptions
+from bench.data.tables.table_files import NoRowsError, read_table
 from bench.data.vocabulary import squashed
 from bench.errors import Caution, DataCaution, InputError
 from bench.library.known import Answers, Pair, pair_of
@@ -94,10 +95,10 @@ def _positions(columns: dict[str, Column], side: str, faces: pd.DataFrame) -> np
     """A name outranks a row, since rows move when photos are added. -1 is no face of these."""
     count = len(columns["same"])
     rows, names, numbers = (
-        map(as_a_spreadsheet_keeps, columns[side + key].texts) if side + key in columns else [""] * count
+        map(as_saved, columns[side + key].texts) if side + key in columns else [""] * count
         for key in ("row", "name", "face")
     )
-    own = [*map(as_a_spreadsheet_keeps, faces["name"])]
+    own = [*map(as_saved, faces["name"])]
     own_numbers = faces["face"].astype(str) if "face" in faces else ["1"] * len(faces)
     by_row = {str(row): at for at, row in enumerate(faces["row"])}
     by_name = {key: at for at, key in enumerate(zip(own, own_numbers, strict=True))}

@@ -1,14 +1,10 @@
 """The faces of a library as a table, and which of them can be judged."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 
 from bench.arrays import Array
 from bench.data.faces import Faces
-from bench.data.labels import is_unknown
-from bench.data.vocabulary import meaning_of
 from bench.detection.cropping import BOX
 from bench.library.grouping import Grouped
 from bench.pipeline.cutoff import Cutoff
@@ -16,6 +12,7 @@ from bench.pipeline.cutoff import Cutoff
 # The size under which networks no longer tell people apart; see docs/evidence.md.
 TOO_SMALL = Cutoff("face_size", "low", 20)
 TOO_POOR = "too poor to judge"
+_CLEARLY_LARGER = 1.2
 _FIRST = ("row", "name", "cluster", "person")
 
 
@@ -23,23 +20,21 @@ def faces_table(faces: Faces, too_poor: Array) -> pd.DataFrame:
     """``row``, ``name``, ``person``, ``photo``, ``note`` and, where they apply, ``face`` and a box."""
     view = next(iter(faces.views.values()), None)
     table = pd.DataFrame({"row": faces.rows_in_file, "name": map(faces.name_of, range(len(faces)))})
-    table["person"] = np.where([*map(is_unknown, faces.labels.tolist())], "", faces.labels)
-    table["photo"] = _photos(faces, table["name"])
+    table["person"], table["photo"] = faces.labels, faces.columns.get("photo", table["name"])
     if view:
         table["row"], table[[*BOX]] = range(len(faces)), np.rint(view.facts["box"]).astype(int)
-        # A photo's label does not say which of its faces it is for.
-        table.loc[table["name"].duplicated(keep=False), "person"] = ""
+        table.loc[~_is_subject(view.facts), "person"] = ""
     if view or table["name"].duplicated().any():
         table["face"] = table.groupby("name").cumcount() + 1
     return table.assign(note=np.where(too_poor & (table["person"] == ""), TOO_POOR, ""))
 
 
-def _photos(faces: Faces, names: pd.Series) -> Sequence[str] | Array:
-    """The photo that each face was cut from, by a column that says so or else by its name."""
-    for name, values in faces.attributes.items():
-        if name.lower() in ("source", "photo_id", "image_id", "asset_id") or meaning_of(name) == "path":
-            return values.astype(str)
-    return names.tolist()
+def _is_subject(facts: Array) -> Array:
+    """A photo's label is for its central face, if that is clearly the largest too; else for none."""
+    is_central = np.diff(facts["photo"], prepend=-1) != 0
+    others = np.zeros(facts["photo"].max() + 1)
+    np.maximum.at(others, facts["photo"][~is_central], facts["face_size"][~is_central])
+    return is_central & ~(facts["face_size"] < _CLEARLY_LARGER * others[facts["photo"]])
 
 
 def clusters_table(table: pd.DataFrame, faces: Faces, found: Grouped) -> pd.DataFrame:

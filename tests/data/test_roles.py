@@ -234,7 +234,7 @@ def test_shuffled_row_numbers_are_not_passed_over(csv, tmp_path, refusal):
 def test_ids_are_names_and_labels_may_be_absent(csv, tmp_path, read):
     np.savez(tmp_path / "x.npz", x=X, ids=SHUFFLED + 7)
     for path in csv(SERIES.assign(image_id=SHUFFLED + 7)), tmp_path / "x.npz":
-        faces = load(path, needs_labels=False)
+        faces = load(path, labelling="here, if any")
         assert faces.names.tolist() == list(map(str, SHUFFLED + 7))
         assert faces.people.tolist() == [""]
     assert read(csv(SERIES.assign(person=WHO), index=True)).names is None

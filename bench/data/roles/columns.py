@@ -21,6 +21,7 @@ _MOST_GROUPS = 20
 # These also name a yes or no, such as real or fake.
 _VAGUE = ("label", "class", "target")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d([T ].*)?|\d\d?[./]\d\d?[./]\d{4}")
+_PHOTO = re.compile(r"source|(source)?(photo|image|img|picture|asset|file)(id|uid|name|path)?s?")
 _SUMMARY_ROWS = {"total", "totals", "grand total", "sum", "mean", "average"}
 
 
@@ -28,6 +29,10 @@ def give_the_rest(roles: Roles) -> None:
     """Fill in the draft with everything but the faces themselves."""
     if "template" in roles.given and "media" not in roles.given:
         _find_media(roles)
+    photos = [c for c in roles.free if _PHOTO.fullmatch(squashed(c.name)) and c.is_discrete]
+    if roles.in_library and (photo := next((c for c in photos if c.repeats), None)):
+        roles.draft.columns["photo"] = photo.texts
+        roles.give("photo", [photo], BY_NAME)
     if roles.labelling == "elsewhere":
         roles.give(UNUSED, roles.named_as("label"), "the labels come from elsewhere")
     elif "person" not in roles.given:
@@ -123,7 +128,16 @@ def _is_yes_or_no(column: Column) -> bool:
 
 def _find_person(roles: Roles) -> None:
     (found, why), is_labels_file = _claims(roles), bool(roles.table)
-    if not found:
+    is_sure = is_labels_file or why == BY_NAME or any("" in c.texts for c in found if c.meaning)
+    if roles.labelling == "some" and not is_sure:
+        # In a library, what repeats may as well be the photo or the album.
+        for column in (column for column in found if column.meaning == "maybe_label"):
+            raise InputError(
+                f"{column.title} could be the person or the photo. Pass --labels "
+                f"{column.argument}, or {roles.offer('file', column)}."
+            )
+        return
+    if not found or (roles.labelling == "some" and found[0].kind == "empty"):
         return
     person, *others = sorted(found, key=lambda column: column.kind != "text")
     is_guess, names, doubt = isinstance(why, Guess), roles.one("names"), ""
@@ -157,7 +171,7 @@ def _find_person(roles: Roles) -> None:
     if not doubt:
         roles.give("person", [person], why)
         roles.give(UNUSED, others, "the same people again")
-    elif roles.labelling == "here" or (is_labels_file and "template" not in roles.given):
+    elif roles.labelling in ("here", "some") or (is_labels_file and "template" not in roles.given):
         raise InputError(doubt)
 
 
@@ -192,7 +206,7 @@ def _fill(roles: Roles) -> None:
         except InputError as error:
             raise InputError(f"{error} Mend it, or pass --ignore {source.argument}.") from None
     if person := roles.one("person"):
-        draft.labels = _labels(person, may_lack=roles.options.skip_incomplete)
+        draft.labels = _labels(person, roles.options.skip_incomplete or roles.labelling == "some")
     if (points := roles.given.get("landmarks")) and "features" not in roles.given:
         # A photo without a face has none.
         images = roles.one("images")

@@ -170,6 +170,7 @@ class Roles(Ledger):
         self, every: list[Column], options: ReadOptions, draft: Draft, outside: OutsideFacts
     ) -> None:
         self.labelling, self.listed = outside.labelling, outside.listed
+        self.in_library = outside.in_library
         roles = [role for role in FACE_ROLES if role != "person" or self.labelling != "elsewhere"]
         earlier = ("--ignore", "--group", *FACE_ROLES[1:]) if outside.follows_table else ()
         super().__init__(every, options, draft, roles, outside.table, earlier)

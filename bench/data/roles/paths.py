@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from bench.arrays import Array
 from bench.data.faces import PER_FACE, UNUSED, Draft
 from bench.data.labels import as_column, as_text, natural_key, same_grouping
 from bench.data.leaving_out import exclusion_for
@@ -51,14 +52,14 @@ _OFFERS = (
 )
 
 
-def label_by_path(draft: Draft, pattern: str | None) -> None:
+def label_by_path(draft: Draft, pattern: str | None, may_lack: bool = False) -> None:
     """Fill in the labels, and whatever columns the paths give that the draft lacks."""
     if draft.names is None:
         raise InputError("--label-pattern reads file names, and this data has none.")
     levels = folder_roles(draft, needs_person=not pattern)
     names = [unicodedata.normalize("NFC", name) for name in draft.paths]
     if pattern:
-        _by_pattern(draft, names, unicodedata.normalize("NFC", pattern))
+        _by_pattern(draft, names, unicodedata.normalize("NFC", pattern), may_lack)
         return
     labels, why = _matched(_REIDENTIFICATION, names), "as re-identification sets name them"
     if levels and (None in labels or _are_in_folders(labels, names, levels[0])):
@@ -93,7 +94,7 @@ def _are_in_folders(labels: list[str], names: list[str], level: int) -> bool:
     return len(set(folders)) == len(set(zip(folders, labels, strict=True)))
 
 
-def _by_pattern(draft: Draft, names: list[str], text: str) -> None:
+def _by_pattern(draft: Draft, names: list[str], text: str, may_lack: bool) -> None:
     pattern = re.compile(text)
     groups: dict[str, int] = {}
     for name, group in pattern.groupindex.items():
@@ -114,17 +115,22 @@ def _by_pattern(draft: Draft, names: list[str], text: str) -> None:
     if not any(matches):
         matches = [pattern.search(name) for name in names]
     found = [match for match in matches if match and match[person]]
-    if len(found) < len(names):
+    if len(found) < (1 if may_lack else len(names)):
         odd = [n for n, match in zip(names, matches, strict=True) if not (match and match[person])]
         raise InputError(
             f"--label-pattern finds no person in {counted(len(odd), 'file')}: {listed(odd)}. "
             + (f"Change it, or pass {exclusion_for(odd, names)}." if found else "Change it.")
         )
-    draft.labels = as_text(np.array([match[person] for match in found]))
+
+    def texts(group: int) -> Array:
+        return np.array([(match and match[group]) or "" for match in matches])
+
+    draft.labels = as_text(texts(person))
+    first = names[matches.index(found[0])]
     for role, group in {"person": person, **groups}.items():
         if role != "person":
-            draft.columns[role] = as_column(role, np.array([match[group] or "" for match in found]))
-        example = f"the path, so that {quoted(names[0])} is {quoted(found[0][group] or '')}"
+            draft.columns[role] = as_column(role, texts(group))
+        example = f"the path, so that {quoted(first)} is {quoted(found[0][group] or '')}"
         draft.note(role, example, "--label-pattern")
 
 

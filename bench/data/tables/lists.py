@@ -1,6 +1,7 @@
 """The cells of pair lists and score files: flags, numbers, and two columns of names."""
 
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
@@ -81,16 +82,20 @@ def holds_flags(column: Column) -> bool:
     return not (column.distinct > 2 and (column.has_fractions or all(is_plain)))
 
 
-def flags_in(column: Column, is_opposite: bool = False) -> Array:
-    """Which pairs are of one person. Opposite, 1 and yes mean two; 'genuine' still means one."""
+def flags_in(column: Column, is_opposite: bool = False, allowed: Collection[str] = ()) -> Array:
+    """Which pairs are of one person. Opposite, 1 and yes mean two; 'genuine' still means one.
+
+    The texts that are ``allowed`` give None.
+    """
     texts, rows = column.coded
     answers = (_answer(text) for text in texts)
     same = [
         _KINDS.get(squashed(text)) if answer is None else answer != is_opposite
         for text, answer in zip(texts, answers, strict=True)
     ]
-    if None in same:
-        row = int(np.argmax(np.array([one is None for one in same])[rows]))
+    is_odd = np.array([one is None for one in same]) & ~np.isin(texts, [*allowed])
+    if is_odd.any():
+        row = int(np.argmax(is_odd[rows]))
         raise InputError(
             f"{column.holding(row)}, where same or different is needed: write 1 or 0, yes or no."
         )
