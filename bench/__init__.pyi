@@ -1,6 +1,7 @@
 from .api.auditing import audit as audit
 from .api.calibrating import calibrate as calibrate
 from .api.calibrating import check as check
+from .api.clustering import cluster as cluster
 from .api.comparing import compare as compare
 from .api.datasets import load as load
 from .api.enrolling import enrol as enrol
@@ -22,10 +23,9 @@ from .errors import MethodCaution as MethodCaution
 from .errors import SampleCaution as SampleCaution
 from .errors import SelectionCaution as SelectionCaution
 from .errors import UndefinedError as UndefinedError
+from .library.library import Library as Library
 from .protocols.split import Split as Split
 from .registry import detector as detector
 from .registry import metric as metric
 from .registry import protocol as protocol
 from .registry import representation as representation
-from .api.clustering import cluster as cluster
-from .library.library import Library as Library

@@ -1,6 +1,5 @@
 """Auditing labels, and the folder that holds the lists."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,14 +9,12 @@ from bench.advice import audit as auditing
 from bench.advice.audit import Audit
 from bench.api.advice_folders import about, check, write
 from bench.api.choosing import choose, recalled
-from bench.api.datasets import models_of
-from bench.api.inputs import AuditInputs, as_list
+from bench.api.inputs import AuditInputs
 from bench.api.twins import SILENT, Watcher, twin
 from bench.arrays import Array
 from bench.data.decisions import Decision, read_decisions
 from bench.data.faces import Faces
 from bench.data.images.photos import thumbnails
-from bench.data.messages import shell_word
 from bench.errors import Caution, DataCaution, InputError, MethodCaution
 from bench.protocols.parts import labelled_rows
 from bench.ranking.people import People

@@ -1,6 +1,6 @@
 """Inputs to one dataset and one pipeline, for the commands that use a pipeline and compare none."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any

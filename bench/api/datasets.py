@@ -216,7 +216,9 @@ class _Reader:
                 source = of_files.read(source)
             elif isinstance(source, tuple) and len(source) == 2:
                 with about(name):
-                    source = from_arrays(_vectors(name, source[0]), source[1], self.labelling, **own)
+                    source = from_arrays(
+                        _vectors(name, source[0]), source[1], self.labelling, **own
+                    )
             if isinstance(source, Faces) and source.has_images:
                 raise InputError(f"{name} holds images, not embeddings: give it as --data.")
             models[name] = source if isinstance(source, Faces) else _vectors(name, source)

@@ -101,7 +101,9 @@ class DataInputs:
                 continue
             if name in ("image_size", "resize", "crop") and not isinstance(given, str):
                 given = ",".join(map(str, given))
-            each = given.items() if isinstance(given, Mapping) else (("", v) for v in as_list(given))
+            each = (
+                given.items() if isinstance(given, Mapping) else (("", v) for v in as_list(given))
+            )
             if name in SOURCES and not isinstance(given, str | Path | Mapping | list):
                 each = [("", None)]
             for key, one in each:

@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 
 from bench.api.choosing import recalled, with_faces_found, with_recipes
-from bench.api.datasets import DEFAULT_DATA, by_name, models_of, several, systems_of
+from bench.api.datasets import DEFAULT_DATA, by_name, several, systems_of
 from bench.api.inputs import RunInputs
 from bench.api.planning import for_data, lists_of, request_of, suite_name, with_their_lists
 from bench.api.result import Result, save
 from bench.api.twins import SILENT, Watcher, twin
-from bench.api.winners import Winner, remembered
+from bench.api.winners import remembered
 from bench.data.messages import about
 from bench.errors import Caution, MethodCaution, SelectionCaution
 from bench.representations.face_crop import may_find_faces

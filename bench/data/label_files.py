@@ -96,10 +96,12 @@ def _attach_some(draft: Draft, annotations: Draft) -> bool:
     if all(at < 0 for _, at in said_of):
         raise InputError(f"The labels file names no face of this data, which has {listed(own)}.")
     label_of, names = {}, [*times]
-    for (name, labels), at in said_of:
+    for (_, labels), at in said_of:
         if at >= 0 and times[names[at]] == len(labels) == 1:
             [label_of[names[at]]] = labels
-    if idle := [name for (name, own), at in said_of if own and (at < 0 or names[at] not in label_of)]:
+    if idle := [
+        name for (name, own), at in said_of if own and (at < 0 or names[at] not in label_of)
+    ]:
         why = "The data lacks the photo, or they do not say which of its faces is meant"
         draft.warnings.append(f"The labels for {listed(idle)} are not used. {why}.")
     draft.labels = np.array([label_of.get(name, "") for name in own])

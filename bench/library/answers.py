@@ -10,9 +10,9 @@ import pyarrow as pa
 from bench.data.decisions import as_saved
 from bench.data.formats import path_meant
 from bench.data.messages import about, counted, quoted
+from bench.data.options import ReadOptions
 from bench.data.tables.column import Column
 from bench.data.tables.lists import flags_in
-from bench.data.options import ReadOptions
 from bench.data.tables.table_files import NoRowsError, read_table
 from bench.data.vocabulary import squashed
 from bench.errors import Caution, DataCaution, InputError
@@ -26,7 +26,9 @@ def questions_table(faces: pd.DataFrame, pairs: Iterable[Pair], same: object = "
     """``faces`` has each one's ``row`` and ``name``, and its ``face`` if a photo has several."""
     sides = dict(zip(_SIDES, np.array([*pairs], int).reshape(-1, 2).T, strict=True))
     columns = [name for name in ("row", "name", "face") if name in faces]
-    table = {side + name: faces[name].to_numpy()[at] for name in columns for side, at in sides.items()}
+    table = {
+        side + name: faces[name].to_numpy()[at] for name in columns for side, at in sides.items()
+    }
     return pd.DataFrame(table).assign(same=same)
 
 
@@ -57,7 +59,9 @@ def read_answers(
 def _columns(source: str | Path | pd.DataFrame, encoding: str | None) -> dict[str, Column]:
     if isinstance(source, pd.DataFrame):
         texts = source.astype(str).mask(source.isna(), "")
-        columns = [Column(str(k), pa.chunked_array([list(v)], pa.string())) for k, v in texts.items()]
+        columns = [
+            Column(str(k), pa.chunked_array([list(v)], pa.string())) for k, v in texts.items()
+        ]
     elif not (path := path_meant(source)):
         raise InputError("It does not exist.")
     else:
@@ -82,12 +86,16 @@ def _answers_in(columns: dict[str, Column], faces: pd.DataFrame) -> tuple[Answer
     given = np.flatnonzero(said != "")
     found = given[(ones[given] >= 0) & (others[given] >= 0)]
     if len(given) and not len(found):
-        raise InputError("None of its faces is in this data. The answers must be about these faces.")
+        raise InputError(
+            "None of its faces is in this data. The answers must be about these faces."
+        )
     for line in found.tolist():
         pair = pair_of(ones[line], others[line])
         if pair[0] == pair[1] or answers.setdefault(pair, same[line]) != same[line]:
             fault = "is about one face" if pair[0] == pair[1] else "contradicts an earlier line"
-            raise InputError(f"{columns['same'].place(line)} {fault}, {quoted(faces.at[pair[0], 'name'])}.")
+            raise InputError(
+                f"{columns['same'].place(line)} {fault}, {quoted(faces.at[pair[0], 'name'])}."
+            )
     return answers, len(given) - len(found)
 
 

@@ -1,5 +1,8 @@
 """The faces of a library as a table, and which of them can be judged."""
 
+from collections.abc import Iterable
+from posixpath import basename, dirname
+
 import numpy as np
 import pandas as pd
 
@@ -17,7 +20,7 @@ _FIRST = ("row", "name", "cluster", "person")
 
 
 def faces_table(faces: Faces, too_poor: Array) -> pd.DataFrame:
-    """``row``, ``name``, ``person``, ``photo``, ``note`` and, where they apply, ``face`` and a box."""
+    """``row``, ``name``, ``person``, ``photo`` and ``note``; and perhaps ``face`` and a box."""
     view = next(iter(faces.views.values()), None)
     table = pd.DataFrame({"row": faces.rows_in_file, "name": map(faces.name_of, range(len(faces)))})
     table["person"], table["photo"] = faces.labels, faces.columns.get("photo", table["name"])
@@ -30,7 +33,7 @@ def faces_table(faces: Faces, too_poor: Array) -> pd.DataFrame:
 
 
 def _is_subject(facts: Array) -> Array:
-    """A photo's label is for its central face, if that is clearly the largest too; else for none."""
+    """A photo's label is for its central face, if that is clearly the largest too."""
     is_central = np.diff(facts["photo"], prepend=-1) != 0
     others = np.zeros(facts["photo"].max() + 1)
     np.maximum.at(others, facts["photo"][~is_central], facts["face_size"][~is_central])
@@ -42,11 +45,30 @@ def clusters_table(table: pd.DataFrame, faces: Faces, found: Grouped) -> pd.Data
     judged = table.index[table["note"] == ""]
     columns = {"cluster": found.groups + 1, "distance": found.distances, "doubted": found.doubted}
     table = table.join(pd.DataFrame(columns, judged))
-    table.loc[judged, "person"] = found.people[found.groups]
+    people, taken = found.people.astype(object), set(found.people.tolist())
+    for group, name in _named_by_folders(table.loc[judged, "photo"].to_numpy(str), found.groups):
+        people[group] = people[group] or ("" if name in taken else name)
+    table.loc[judged, "person"] = people[found.groups]
     failed = pd.DataFrame(faces.failures, columns=["name", "person", "note", "model"])
     failed["row"] = [None] * (len(failed) - len(faces.failed_rows)) + [*faces.failed_rows]
-    table = pd.DataFrame([*table.to_dict("records"), *failed.drop_duplicates("name").to_dict("records")])
+    table = pd.DataFrame(
+        [*table.to_dict("records"), *failed.drop_duplicates("name").to_dict("records")]
+    )
     whole = {name: "Int64" for name in ("row", "cluster", "face", *BOX) if name in table}
     table = table.astype(whole).assign(doubted=table["doubted"].eq(True))
     rest = [name for name in ("face", *BOX, "distance", "doubted", "note") if name in table]
     return table[[*_FIRST, *rest]]
+
+
+def _named_by_folders(photos: Array, groups: Array) -> Iterable[tuple[int, str]]:
+    """A folder may be a person or a holiday. It names a group only if that group is in nearly all
+    its photos, alone, and if no other folder has the same claim."""
+    faces = pd.DataFrame({"photo": photos, "group": groups}).drop_duplicates()
+    faces["folder"] = faces["photo"].map(dirname)
+    faces["photos"] = faces.groupby("folder")["photo"].transform("nunique")
+    shown = faces.groupby(["folder", "group"]).agg(seen=("photo", "size"), of=("photos", "first"))
+    claims = shown[shown["seen"] >= np.maximum(2, 0.75 * shown["of"])].reset_index()
+    is_rivalled = claims.duplicated("folder", keep=False) | claims.duplicated("group", keep=False)
+    claims = claims[~is_rivalled & (claims["folder"] != "")]
+    claims["name"] = claims["folder"].map(basename)
+    return claims.drop_duplicates("name", keep=False)[["group", "name"]].itertuples(index=False)

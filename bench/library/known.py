@@ -75,5 +75,3 @@ class Known:
 
     def is_open(self, pair: Pair) -> bool:
         return pair not in self.answers and self.same(pair) is None
-
-

@@ -1,9 +1,8 @@
 """A grouped library as its owner gets it: tables, and what they come to in words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-import numpy as np
 import pandas as pd
 
 from bench.data.messages import counted
@@ -87,16 +86,3 @@ def on_models(contest: Contest) -> str:
     so_far = f"Where they disagree, {counts}. " * any(d.won + d.lost for d in contest.duels)
     more = "More answers may tell." if contest.is_worth_asking else "They are too close to tell."
     return f"The answers do not show which model to use. The groups are {leader}'s. {so_far}{more}"
-
-
-def named_by_folders(photos: Sequence[str], groups: np.ndarray) -> dict[int, str]:
-    """A folder may be a person or a holiday. It names a group only if that group is in nearly all
-    its photos, alone, and if no other folder has the same claim."""
-    faces = pd.DataFrame({"photo": photos, "group": groups}).drop_duplicates()
-    faces["folder"] = faces["photo"].str.rpartition("/")[0]
-    faces["photos"] = faces.groupby("folder")["photo"].transform("nunique")
-    shown = faces.groupby(["folder", "group"]).agg(seen=("photo", "size"), of=("photos", "first"))
-    claims = shown[shown["seen"] >= np.maximum(2, 0.75 * shown["of"])].reset_index()
-    is_rivalled = claims.duplicated("folder", keep=False) | claims.duplicated("group", keep=False)
-    claims = claims[~is_rivalled & (claims["folder"] != "")]
-    return dict(zip(claims["group"], claims["folder"].str.split("/").str[-1], strict=True))
