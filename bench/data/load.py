@@ -173,7 +173,6 @@ def _labelled(
         raise InputError("--labels and --label-pattern both say who is who: give one.")
     if options.person and (options.labels or options.label_pattern):
         raise InputError("--person says who is in all of the photos: give no other labels.")
-    needs_labels &= not options.person
     origin = _manifest_in(origin) or origin
     kind = "named" if isinstance(origin, str) else format_of(origin)
     annotations = None
@@ -204,7 +203,7 @@ def _labelled(
         # Its crops are named after their photos, and the faces of one photo are not one person.
         draft.why_unlabelled = "Its photos had no labels. Pass --labels FILE or --label-pattern."
     elif options.label_pattern or (draft.labels is None and draft.names is not None):
-        _label_by_path(draft, origin, options, labelling == "here")
+        _label_by_path(draft, origin, options, labelling == "here" and not options.person)
     camera_by_name(draft)
     _group_by_role(draft, options)
     return draft
