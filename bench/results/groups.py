@@ -1,6 +1,6 @@
 """``groups.csv``: each group's two error rates, at a threshold that all groups share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,9 +9,10 @@ import pandas as pd
 from bench.arrays import Array
 from bench.protocols.groups import Key, Levels, keys_in, stored_groupings
 from bench.results.run import Run
-from bench.results.scores import once_per_run
+from bench.results.scores import once_per_run, per_group
 from bench.statistics.estimates import ALPHA
 from bench.statistics.group_rates import rates_by_group
+from bench.tasks.tally import PairTask
 from bench.tasks.task import Arrays
 
 _CELL = ("task", "protocol", "representation", "metric")
@@ -38,6 +39,14 @@ def group_rates(run: Run) -> pd.DataFrame:
             tables.append(pd.DataFrame(columns))
     empty = pd.DataFrame(columns=["cell", "column", "group", "other_group"])
     return pd.concat(tables, ignore_index=True) if tables else empty
+
+
+def group_scores(run: Run, cell: int) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Each group column, with the cell's usual measures for the queries of each of its groups."""
+    for at, one in enumerate(stored_groupings(run.faces)):
+        # A pair's error is not its first photo's alone.
+        if not isinstance(run.task(cell), PairTask) or one.is_of_people(run.faces["person"]):
+            yield one.column, per_group(run, cell, at)
 
 
 def _keys(trials: Sequence[Arrays], groupings: list[Levels]) -> list[list[Key]]:

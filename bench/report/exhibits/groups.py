@@ -2,11 +2,9 @@
 
 from collections.abc import Iterator
 
-import numpy as np
 import pandas as pd
 
 from bench.advice.groups import group_name, group_sentences, rate_columns, shared_threshold
-from bench.protocols.groups import Levels, stored_groupings
 from bench.report.boards import Board
 from bench.report.exhibits.exhibit import BY_ROWS, Exhibit
 from bench.report.shapes import Axis, Chart, Row, series_of
@@ -20,9 +18,7 @@ from bench.report.tables import (
     rows_of,
     text_column,
 )
-from bench.results.groups import group_rates
-from bench.results.scores import per_group
-from bench.tasks.tally import PairTask
+from bench.results.groups import group_rates, group_scores
 
 _MOST_DRAWN = 50
 _MOST_NAMED = _MOST_CROSSED = 10
@@ -49,14 +45,9 @@ def groups(board: Board, row: Row) -> Iterator[Exhibit]:
             yield Exhibit(board.stem, "groups", f"{rate_name} matrix {name}", matrix, heeds=BY_ROWS)
         both = _rates_table(rates, tested), chart
         yield Exhibit(board.stem, "groups", f"Error rates {name}", *both, BY_ROWS, part=part)
-    for at, one in enumerate(stored_groupings(board.run.faces) if board.view.answers else ()):
-        # A pair's error is not its first photo's alone.
-        if not isinstance(board.task, PairTask) or one.is_of_people(board.run.faces["person"]):
-            table, name = (
-                _scores_table(board, row["cell"], at, one),
-                f"{one.column} " * (one.column != "group") + pipeline,
-            )
-            yield Exhibit(board.stem, "groups", f"Scores {name}", table, heeds=BY_ROWS)
+    for column, scores in group_scores(board.run, row["cell"]) if board.view.answers else ():
+        name, table = f"{column} " * (column != "group"), _scores_table(board, column, scores)
+        yield Exhibit(board.stem, "groups", f"Scores {name}{pipeline}", table, heeds=BY_ROWS)
 
 
 def _matrix(rows: list[Row], name: str) -> Table:
@@ -116,8 +107,8 @@ def _rates_table(rates: pd.DataFrame, rows: list[Row]) -> Table:
     return Table(f"Error rates by {rates['column'].iloc[0]}", columns, notes)
 
 
-def _scores_table(board: Board, cell: int, at: int, levels: Levels) -> Table:
-    rows = [row for row in rows_of(per_group(board.run, cell, at)) if row["queries"]]
+def _scores_table(board: Board, column: str, scores: pd.DataFrame) -> Table:
+    rows = rows_of(scores[scores["queries"] > 0])
     measures = [name for name in board.leading_measures if name not in _NOT_FOR_A_GROUP]
     columns = [
         text_column("Group", "group", [row["group"] for row in rows]),
@@ -128,9 +119,8 @@ def _scores_table(board: Board, cell: int, at: int, levels: Levels) -> Table:
     notes = ["Each group's queries search the whole gallery."]
     if any(board.known[measure].threshold for measure in measures):
         notes.append("Thresholds are those that were set on all queries.")
-    absent = np.setdiff1d(levels.names, [row["group"] for row in rows])
-    notes += _untested(absent.tolist())
-    return Table(f"Scores by {levels.column}", columns, notes)
+    notes += _untested(scores["group"][scores["queries"] == 0].tolist())
+    return Table(f"Scores by {column}", columns, notes)
 
 
 def _untested(absent: list[str]) -> list[str]:
