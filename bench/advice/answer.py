@@ -90,7 +90,7 @@ def verdict_of(run: Run, cell: int) -> Answer:
     """On the condition that this scored cell is in."""
     condition = condition_of(run, cell)
     rows = condition.rows
-    best, pick = rows[0], condition.pick or rows[0]
+    best, pick = rows[0], condition.chosen
     score = f"{pick.score:.3f} ({pick.measure.label}; 95 % interval {pick.low:.3f}–{pick.high:.3f})"
     task, remarks = run.task(cell), [*_on_measure(run, rows, pick)]
     baseline, chance = task.baseline[0], f"{task.baseline[1]} {best.chance:.3f}"

@@ -56,8 +56,7 @@ def _of_people(run: Run, first: Row) -> _Cautions:
             f"{run.faces['people'][estimate.units[heaviest]]} has so many photos as to make up "
             f"{100 * estimate.weights[heaviest]:.0f} % of the score. Keep fewer of them."
         )
-    [splits] = (p.splits for p in run.manifest.protocols if p.spec == first.protocol)
-    folds = [split.query_people for split in splits]
+    folds = [split.query_people for split in run.manifest.protocol(first.protocol).splits]
     if task.divisible and len(folds) > 1 and sum(folds) == run.manifest.data.people:
         yield errors.MethodCaution(
             f"Each fold searches among about {round(np.mean(folds)):,} of the {sum(folds):,} "

@@ -33,6 +33,11 @@ class Condition:
     def pick(self) -> Row | None:
         return next((row for row in self.rows if row.recommended), None)
 
+    @property
+    def chosen(self) -> Row:
+        """The one to speak of: the recommended one, or else the best."""
+        return self.pick or self.rows[0]
+
     @cached_property
     def by_pipeline(self) -> dict[str, Row]:
         return {row.pipeline: row for row in self.rows}
@@ -73,7 +78,7 @@ def _estimate(run: Run, cell: int, name: str) -> Estimate:
 
 def _chance(run: Run, cell: int, measure: str) -> float:
     record, person = run.manifest.cells[cell], run.faces["person"]
-    [splits] = (p.splits for p in run.manifest.protocols if p.spec == record.protocol)
+    splits = run.manifest.protocol(record.protocol).splits
     by_split = {}
     for trial, outcome in zip(record.trials, run.outcomes(cell), strict=True):
         searched = splits[trial.split].searched if splits else len(outcome.queries) - 1

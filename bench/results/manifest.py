@@ -185,3 +185,6 @@ class Manifest(BaseModel):
     files: dict[str, str] = {}
     # The same run on further data. Their arrays' names start with "1:", "2:", ...
     more_datasets: list["Manifest"] = []
+
+    def protocol(self, spec: str) -> ProtocolRecord:
+        return next(one for one in self.protocols if one.spec == spec)

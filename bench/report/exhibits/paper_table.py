@@ -1,6 +1,6 @@
 """The table of a paper: models as rows, benchmarks as columns, in per cent."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from math import log10
@@ -55,13 +55,13 @@ def paper_table(boards: list[Board], choices: Choices) -> Iterator[Exhibit]:
     part *= len(shown) < len(models) and not (choices.cells or choices.top)
     asked, labels, headings = _measures(benchmarks, choices), {}, []
     columns = [text_column("Model", "model", shown)]
-    for benchmark, own in benchmarks.items():
+    for benchmark in benchmarks:
         entries = [models[model].get(benchmark) for model in shown]
         for name in asked[benchmark]:
             labels[name] = next(b.known[name].label for b in boards if name in b.known)
             columns.append(_column(benchmark, name, entries, notes))
             headings.append((benchmark, _short(name, labels[name])))
-        notes += _on_rare_errors(benchmark, asked[benchmark], own)
+    notes += _on_rare_errors(benchmarks, asked)
     title = f"{next(iter(labels.values())) if len(labels) == 1 else 'Scores'} (%)"
     if len(labels) == 1:
         headings = [(benchmark, "") for benchmark, _ in headings]
@@ -173,7 +173,7 @@ def _column(benchmark: str, name: str, entries: list[_Entry | None], notes: list
     found = _marks([*rivals.values()], name, benchmark, notes) if len(rivals) > 1 else []
     marks = [dict(zip(rivals, found, strict=False)).get(at, "") for at in range(len(rows))]
     fields: dict[str, list[Any]] = {
-        end: [None if row.get(name) is None else 100 * row[name + end] for row in rows]
+        end: [None if row.get(name) is None else round(100 * row[name + end], 10) for row in rows]
         for end in ("", "_low", "_high")
     }
     texts = [MISSING if value is None else f"{value:.2f}" for value in fields[""]]
@@ -213,8 +213,11 @@ def _estimate(board: Board, row: Row, name: str) -> Estimate:
     return cell_scores(board.run)[row["cell"]].of(name)
 
 
-def _on_rare_errors(benchmark: str, names: list[str], boards: list[Board]) -> Iterator[str]:
-    for name in (name for name in names if name in FALSE_ACCEPT_RATES):
-        errors = [row.get(errors_column(name)) for board in boards for row in board.scored]
-        if min(filter(None, errors), default=FEW_FALSE_ACCEPTS) < FEW_FALSE_ACCEPTS:
-            yield f"On {benchmark}, {_short(name, '')} rests on {resting_on(errors)}."
+def _on_rare_errors(benchmarks: dict[str, list[Board]], asked: dict[str, list[str]]) -> list[str]:
+    where = defaultdict(list)
+    for benchmark, boards in benchmarks.items():
+        for name in filter(FALSE_ACCEPT_RATES.get, asked[benchmark]):
+            errors = [row.get(errors_column(name)) for board in boards for row in board.scored]
+            if min(filter(None, errors), default=FEW_FALSE_ACCEPTS) < FEW_FALSE_ACCEPTS:
+                where[f"{_short(name, '')} rests on {resting_on(errors)}"].append(benchmark)
+    return [f"On {' and '.join(names)}, {fact}." for fact, names in where.items()]

@@ -57,10 +57,11 @@ def to_latex(table: PaperTable, label: str) -> Document:
     kind = "table*" if min(longest, _NAME_WIDTH) + sum(widths) > _COLUMN_WIDTH else "table"
     entries = (_marked(c, r"\textbf{%}", r"%\rlap{$^\dagger$}") for c in scores)
     rows = zip((latex.escaped(name, wraps) for name in names.texts), *entries, strict=True)
+    caption = latex.escaped(_caption(table), True).replace(r" \%", r"\,\%")
     return [
         _FLOAT.replace("FLOAT", kind),
         # The short caption is the one that is written to a file, where escapes are fragile.
-        f"\\caption[{latex.escaped(table.title)}]{{{latex.escaped(_caption(table), True)}}}\n",
+        f"\\caption[{latex.escaped(table.title)}]{{{caption}}}\n",
         f"\\label{{tab:{label.encode('ascii', 'ignore').decode()}}}\n\\smallskip\n{_FITTED}",
         f"\\begin{{tabular}}{{{first}{'r' * len(scores)}}}\n\\toprule\n",
         *_headings(names.label, table.headings),
