@@ -6,6 +6,7 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.preprocessing import normalize
 from typer.testing import CliRunner
 
 import bench
@@ -41,12 +42,11 @@ def listed(path, impostors):
     return path
 
 
-def run(folder, models, pairs, rows=slice(None), prefix=""):
-    labels = np.char.add(prefix, PEOPLE.astype(str))
-    data = bench.load((_clean[rows], labels[rows]), names=np.array(NAMES)[rows])
+def run(folder, models, pairs, rows=slice(None), **more):
+    data = bench.load((_clean[rows], PEOPLE.astype(str)[rows]), names=np.array(NAMES)[rows])
     models = {name: vectors[rows] for name, vectors in models.items()}
     given = {"data": data, "embeddings": models, "pairs": pairs, "metric": "cosine"}
-    return bench.run(**given, out=folder, jobs=1).set_index(["benchmark", "representation"])
+    return bench.run(**given, **more, out=folder, jobs=1).set_index(["benchmark", "representation"])
 
 
 @pytest.fixture(scope="module")
@@ -113,6 +113,19 @@ def test_one_name_for_other_pairs_or_other_results_is_told_apart(runs, tmp_path)
     table = pd.read_csv(files_of(folders, "paper-table", measure="auc", out=tmp_path)["csv"])
     assert len(table.filter(regex="auc$").columns) == 2
     assert table.model.str.startswith("good (Run").sum() == 3
+
+
+def test_a_run_that_skipped_hard_faces_shares_the_column_and_does_not_win_by_it(runs, tmp_path):
+    good, pairs = MODELS["good"], {"LFW": runs[0] / "even.csv"}
+    alike = np.sum(normalize(good[::2]) * normalize(good[1::2]), axis=1)
+    easy = np.delete(np.arange(800), 2 * np.argsort(alike)[:15])
+    run(tmp_path / "a", {"whole": good}, pairs)
+    run(tmp_path / "b", {"skips": good}, pairs, easy, skip_missing=True)
+    files = files_of(tmp_path / "a", tmp_path / "b", "paper-table")
+    table = pd.read_csv(files["csv"], index_col="model")
+    assert table["LFW accuracy"].idxmax() == "skips"
+    assert table["LFW accuracy_best"].to_dict() == {"whole": True, "skips": False}
+    assert "failed on up to 3.7 %" in files["md"].read_text(encoding="utf-8")
 
 
 def test_giving_up_on_hard_pairs_is_not_bold(tmp_path):

@@ -1,7 +1,7 @@
 """The table of a paper: models as rows, benchmarks as columns, in per cent."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from math import log10
 from pathlib import PureWindowsPath
@@ -15,10 +15,10 @@ from bench.report.boards import Board
 from bench.report.exhibits.exhibit import BY_BENCHMARK, BY_ROWS, Choices, Exhibit
 from bench.report.names import file_stem, run_names
 from bench.report.shapes import Row
-from bench.report.tables import MISSING, Column, Table, grouped, text_column
+from bench.report.tables import MISSING, Column, Table, grouped, labelled_pipeline, text_column
 from bench.results.benchmarks import data_name, list_file
 from bench.results.conditions import condition_of
-from bench.results.failures import failures_of
+from bench.results.failures import Failures, failures_of
 from bench.results.scores import cell_scores
 from bench.statistics.estimates import Estimate
 from bench.statistics.paired import Rivals, best_set
@@ -27,6 +27,8 @@ from bench.tasks.tally import FALSE_ACCEPT_RATES, FEW_FALSE_ACCEPTS, errors_colu
 BEST, TIED = "★", "†"
 # As many as fit a page.
 _MOST_ROWS = 40
+# With less than this share of another's pairs, a list of the same name is another list.
+_WHOLE = 0.95
 _MARKS = (
     f"Bold is the best of a column, and {TIED} marks those that cannot be told from it (paired "
     "tests at 95 % confidence, allowing for their number)."
@@ -80,20 +82,30 @@ def _benchmarks(boards: list[Board]) -> dict[str, list[Board]]:
     """By heading. Runs that made the same test under the same name share a column."""
 
     def test(board: Board) -> tuple[Any, ...]:
-        row, listed = board.scored[0], bool(board.rows[0]["benchmark"])
-        pairs = getattr(board.run.outcomes(row["cell"])[0], "pair_totals", ())
+        row, file = board.scored[0], list_file(board.protocol)
+        if not row["benchmark"]:
+            return board.benchmark, board.protocol, board.task.name, row["queries"]
         # A list that is only called after its data is the same list for another model's file.
-        unnamed = list_file(board.protocol) and board.benchmark == data_name(board.run.manifest)
-        called = "" if unnamed else board.benchmark, board.protocol * bool(unnamed or not listed)
-        return *called, board.task.name, row["queries"], *pairs
+        unnamed = file and board.benchmark == data_name(board.run.manifest)
+        return file if unnamed else board.benchmark, board.task.name
 
     def heading(own: list[Board]) -> str:
         alike = len({board.benchmark for board in own}) == 1
         return own[0].benchmark if alike else PureWindowsPath(list_file(own[0].protocol)).stem
 
-    tests = grouped(boards, test).values()
+    tests = [own for named in grouped(boards, test).values() for own in _by_size(named)]
     uses = Counter(map(heading, tests))
     return {heading(own) if uses[heading(own)] == 1 else own[0].label: own for own in tests}
+
+
+def _pairs(board: Board) -> int:
+    return int(np.sum(getattr(board.run.outcomes(board.scored[0]["cell"])[0], "pair_totals", 0)))
+
+
+def _by_size(boards: list[Board]) -> Iterable[list[Board]]:
+    """A run that lacked a few faces of a list is still on that list."""
+    sizes = [*map(_pairs, boards)]
+    return grouped(boards, lambda b: max(n for n in sizes if _pairs(b) >= _WHOLE * n)).values()
 
 
 def _models(benchmarks: dict[str, list[Board]]) -> tuple[dict[str, dict[str, _Entry]], list[str]]:
@@ -110,7 +122,7 @@ def _models(benchmarks: dict[str, list[Board]]) -> tuple[dict[str, dict[str, _En
 
     def name_of(row: Row) -> str:
         name = row["representation" if len(metrics) == 1 else "pipeline"]
-        return str(name + " (uses the gallery)" * row["uses_gallery"])
+        return labelled_pipeline(row | {"pipeline": name})
 
     # Where one name has two results on a benchmark, their runs tell them apart.
     results = {(b, name_of(row), row[board.task.main]) for b, (board, row) in every}
@@ -186,6 +198,9 @@ def _marks(entries: list[_Entry], name: str, benchmark: str, notes: list[str]) -
     """As in the verdict, failures are errors if they differ: giving up must not win."""
     measure, estimates = entries[0].board.known[name], [_estimate(*e, name) for e in entries]
     failures = [failures_of(board.run, row["cell"]) for board, row in entries]
+    sizes = np.array([_pairs(board) for board, _ in entries]).clip(1)
+    skipped = zip(failures, 1 - sizes / sizes.max(), strict=True)
+    failures = [one if one.share >= share else Failures(share) for one, share in skipped]
     if np.ptp(shares := [one.share for one in failures]) and not measure.plain:
         estimates = [f.counted_in(e, measure) for f, e in zip(failures, estimates, strict=True)]
         notes.append(

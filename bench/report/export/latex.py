@@ -48,7 +48,7 @@ _OPEN = r"""\begin{center}\small\setlength{\tabcolsep}{4pt}
 _CLOSE = "\\bottomrule\n\\end{tabular}}\n\\end{center}\n"
 _PIECE_WIDTH, _PIECE_LINES = 124, 38
 _TEXT_WIDTH, _HEADING_WIDTH = 36, 12
-_LONGEST_WORD, _LONGEST_ENTRY = 14, 500
+_LONGEST_WORD, _LONGEST_ENTRY = 15, 500
 _NUMBER = re.compile(r"[\d+−–<★●#]|skipped|failed|$")
 
 
