@@ -21,6 +21,7 @@ from bench.metrics.features import Features
 from bench.metrics.stages import Stages
 from bench.pipeline.looking import Looker
 from bench.pipeline.pipeline import Pipeline
+from bench.pipeline.recipes import check_names, settled
 from bench.pipeline.views import with_views
 from bench.plugins import load_plugins
 from bench.protocols.parts import labelled_rows, place_within_person
@@ -108,8 +109,6 @@ def with_recipes(
     """With each ``onnx`` step's recipe settled and checked, and the faces' notes saying how."""
     if not (faces.has_images and any(s.component.name == "onnx" for o in specs for s in o.walk())):
         return faces, [*specs]
-    from bench.running.recipes import settled
-
     with watcher.working("Trying recipes") as progress, resources.looker(progress) as looker:
         specs, notes = settled(specs, faces, tested, looker)
     watcher.note(notes)
@@ -125,6 +124,7 @@ def with_faces_found(
     with looking(resources, watcher) as looker:
         found = with_views(faces, specs, looker, every)
     watcher.note(found.guesses[len(faces.guesses) :])
+    check_names(found)
     return found
 
 
@@ -171,6 +171,8 @@ def fitted_each(
     if len({finder and (str(finder.detector), finder.rule) for finder in finders}) > 1:
         raise InputError("Models must see the same faces: put one detector first, 'yunet | ...'.")
     resources, fitted = Resources(inputs.jobs, cache=inputs.cache), {}
+    shown, whole = with_recipes(shown, [*specs.values()], np.arange(0), resources, watcher)
+    specs = dict(zip(specs, whole, strict=True))
     shown = with_faces_found(shown, [*specs.values()], resources, watcher, every=True)
     train, rows = np.flatnonzero(shown.labels != ""), np.arange(len(shown))
     for name, spec in specs.items():

@@ -16,6 +16,7 @@ from bench.data.formats import paths_meant
 from bench.data.joining import has_labels
 from bench.data.messages import counted
 from bench.errors import InputError
+from bench.pipeline.recipes import chooses_recipe
 from bench.protocols.defaults import default_protocol
 from bench.protocols.pair_folds import PairSplit
 from bench.protocols.pairs import labelled_by_list, pairs
@@ -174,7 +175,8 @@ def request_of(
 def for_data(request: Request, faces: Faces) -> Request:
     """With the protocol that this data calls for, wherever none is stated."""
     suite, plan = request.plan.suite, request.plan
-    learns = plan.learns or suite.select
+    chooses = faces.has_images and any(map(chooses_recipe, plan.representations))
+    learns = plan.learns or suite.select or chooses
     default = default_protocol(faces, learns, plan.classifies, suite.default_protocol)
     tests_all = bool(plan.protocols) and not (learns or faces.card)
     return replace(request, plan=plan.under(default), tests_all=tests_all)

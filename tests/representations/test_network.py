@@ -46,7 +46,7 @@ def planes(images):
     return np.moveaxis(images, 3, 1).reshape(len(images), -1)
 
 
-def test_the_default_is_rgb_from_0_to_255(model, features, photos):
+def test_a_stored_step_with_no_recipe_is_fed_rgb_from_0_to_255(model, features, photos):
     assert_allclose(features(f"onnx(file={model()!r})", photos), planes(photos))
 
 
@@ -127,7 +127,8 @@ def test_changed_external_weights_are_recomputed(location, constant, tmp_path, f
     images, labels = few_faces
 
     def scores(matrix):
-        network = bench.run(data=few_faces, rep=f"onnx(file={str(file)!r})")
+        recipe = "align='none', mean=0, scale=1, check=False"
+        network = bench.run(data=few_faces, rep=f"onnx(file={str(file)!r}, {recipe})")
         given = bench.run(data=(images.reshape(72, -1) @ matrix, labels), rep="raw")
         assert network["map"][0] == pytest.approx(given["map"][0])
         return network["map"][0]

@@ -74,14 +74,15 @@ _OTHER_SCALES = [
     ((123.675, 116.28, 103.53), (0.017125, 0.017507, 0.017429)),
     ((91.4953, 103.8827, 131.0912), 1.0),
 ]
-LISTED = "; ".join(map(str, (SFACE, ARCFACE, ADAFACE, FACENET)))
+_NAMED = {"arcface": ARCFACE, "adaface": ADAFACE, "facenet": FACENET, "sface": SFACE}
+LISTED = "".join(f"\n  {recipe} ({name})" for name, recipe in _NAMED.items())
 
 
-def options(of_faces: bool, aligning: bool) -> list[list[dict[str, Any]]]:
+def options(alignments: list[str], of_faces: bool) -> list[list[dict[str, Any]]]:
     """The known values of each setting, the commonest first. ``of_faces``: it has such a size."""
     scales = _SCALES + _OTHER_SCALES * (not of_faces)
     return [
         [{"mean": mean, "scale": scale} for mean, scale in scales],
-        [{"align": name} for name in ["arcface", "facenet", "dlib"] * aligning + ["none"]],
+        [{"align": name} for name in alignments],
         [{"colour": "rgb"}, {"colour": "bgr"}],
     ]
