@@ -25,6 +25,7 @@ _QUOTED = (
     r"|{q}([^{q}]*){q}"
 )
 _TEXT = "|".join(_QUOTED.format(q=quote) for quote in "'\"")
+_BARE_PATH = r"(?<=file=)([^\s'\"(),|\[\]]*[./\\][^\s'\"(),|\[\]]*)(?=\s*[,)])"
 
 
 @dataclass(frozen=True)
@@ -189,14 +190,16 @@ class _Reader:
     embeddings: list[str]
 
     def as_python(self, text: str) -> str:
-        """With the backslashes of Windows paths doubled, and names such as ``vgg-2`` quoted."""
+        """With the backslashes of Windows paths doubled, and with bare paths and names such as
+        ``vgg-2`` quoted."""
         odd = [name for name in self.embeddings if not _is_python(name)]
         names = "|".join(map(re.escape, sorted(odd, key=len, reverse=True))) or "(?!)"
 
         def quoted(match: re.Match[str]) -> str:
             return repr(match[match.lastindex]) if match.lastindex else match[0]
 
-        return re.sub(rf"(?<![^\s(,|])({names})(?=\s*(?:[),|]|$))|{_TEXT}", quoted, text)
+        bare = rf"(?<![^\s(,|])({names})(?=\s*(?:[),|]|$))|{_BARE_PATH}"
+        return re.sub(f"{bare}|{_TEXT}", quoted, text)
 
     def spec(
         self, node: ast.expr, starts: bool = True, depth: int = 0, then: Spec | None = None

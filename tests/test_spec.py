@@ -102,6 +102,12 @@ def test_a_windows_path_is_taken_as_typed(path, quote):
         assert parse(str(spec), "representation") == spec
 
 
+@pytest.mark.parametrize("path", ["a.onnx", "/m/v1.2/a-b.onnx", r"C:\new\a.onnx", "~/a", "1.onnx"])
+def test_a_path_with_no_space_needs_no_quotes(path):
+    spec = parse(f"onnx(file={path}) | l2norm", "representation")
+    assert spec.steps[0].arguments == {"file": path}
+
+
 @pytest.mark.parametrize("typed", [r"r'C:\\a\b'", r"'\t'", r"'it\'s'", r"'caf\u00e9'", '"it\'s"'])
 def test_what_is_no_path_is_read_as_python_does(typed):
     [step] = parse(f"onnx(output={typed})", "representation").steps

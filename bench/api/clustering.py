@@ -11,14 +11,16 @@ import pandas as pd
 
 from bench.api import advice_folders
 from bench.api.choosing import faces_for, fitted_each, one_spec, recalled
+from bench.api.datasets import models_of
 from bench.api.inputs import ClusterInputs
 from bench.api.searching import load_pipeline
 from bench.api.twins import SILENT, Watcher, twin
 from bench.arrays import Array, digest
 from bench.data.faces import Faces
+from bench.data.formats import path_meant
 from bench.errors import Caution, DataCaution, InputError
 from bench.library.answers import answers_table, questions_table, read_answers
-from bench.library.faces import TOO_SMALL, clusters_table, faces_table
+from bench.library.faces import clusters_table, faces_table, too_poor
 from bench.library.grouping import grouped
 from bench.library.known import Known
 from bench.library.library import Library, headline, on_models, on_threshold
@@ -53,20 +55,18 @@ def library_of(inputs: ClusterInputs, watcher: Watcher = SILENT) -> Library:
     if given is not None and len(seen) > 1:
         raise InputError("A threshold is one model's distance: name one model, or leave it out.")
     first = next(iter(seen.values()))[0]
-    cutoff = first.cutoff or (TOO_SMALL if faces.views and not faces.aligned else None)
-    is_poor = cutoff.too_poor(first.measures(faces)) if cutoff else np.zeros(len(faces), bool)
-    table = faces_table(faces, is_poor)
+    table = faces_table(faces, not inputs.keep_poor and too_poor(first, faces))
     judged = table[table["note"] == ""].reset_index(names="place")
     if len(judged) < 2:
-        raise InputError(f"Of {len(faces):,} faces, {len(judged)} can be judged: it takes two.")
+        remedy = " --keep-poor takes the others too." * (len(judged) < len(faces))
+        raise InputError(f"Grouping takes two faces, and {len(judged)} can be judged.{remedy}")
 
-    identity = digest(faces.fingerprint, table["name"].to_numpy(str))
+    identity = _identity(inputs, faces)
     earlier = _earlier_answers(inputs.out, identity)
-    encoding = inputs.reading.get("encoding")
-    answers = {**read_answers(earlier, judged, None)[0]}
-    further, cautions = read_answers(inputs.answers, judged, encoding)
+    answers, cautions = read_answers(earlier, judged, None, are_earlier=True)
+    further, doubts = read_answers(inputs.answers, judged, inputs.reading.get("encoding"))
     people, photos, names = (judged[name].to_numpy(str) for name in ("person", "photo", "name"))
-    known = Known(people, photos, answers | dict(further), names.item)
+    known = Known(people, photos, {**answers, **further}, names.item)
     with watcher.working("Grouping"):
         models, threads = [], Resources(inputs.jobs).cores
         for name, (pipeline, features) in seen.items():
@@ -91,7 +91,7 @@ def library_of(inputs: ClusterInputs, watcher: Watcher = SILENT) -> Library:
         more_would_help=is_open and bool(found.questions),
         answer=headline(clusters),
         findings=findings,
-        cautions=[*map(DataCaution, faces.warnings), *cautions],
+        cautions=[*map(DataCaution, faces.warnings), *cautions, *doubts],
     )
     if inputs.out is not None:
         summary = advice_folders.about(faces, seen[library.model][0]) | {"faces": identity}
@@ -140,10 +140,19 @@ def _seen(
     return faces, {pipeline.representation: (pipeline, features)}
 
 
-def _earlier_answers(folder: Path | None, identity: str) -> list[Path]:
-    """Those that the folder holds, if it was written for the same faces."""
-    with suppress(OSError, ValueError, KeyError):
-        if folder and json.loads((folder / _SUMMARY).read_bytes())["faces"] == identity:
+def _identity(inputs: ClusterInputs, faces: Faces) -> list[str]:
+    """A library stays itself if its faces are the same, or if they have names and lie in the
+    same place: photos get added to a folder."""
+    names = [] if faces.names is None else [faces.names]
+    source = inputs.data if inputs.data is not None else next(iter(models_of(inputs).values()))
+    place = path_meant(source) if names and isinstance(source, str | Path) else None
+    return [digest(faces.fingerprint, *names), *([digest(str(place.resolve()))] if place else [])]
+
+
+def _earlier_answers(folder: Path | None, identity: list[str]) -> list[Path]:
+    """Those that the folder holds, if it was written for the same library."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        if folder and {*json.loads((folder / _SUMMARY).read_bytes())["faces"]} & {*identity}:
             return [folder / _ANSWERS] * (folder / _ANSWERS).is_file()
     return []
 

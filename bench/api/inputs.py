@@ -423,5 +423,6 @@ class ClusterInputs(FitInputs):
     answers: Any = option(
         "FILE", "questions.csv, with 1 or 0 under 'same'.", (), many=True, python="Or that table."
     )
+    keep_poor: bool = option(None, "Group even the faces that are too poor to judge.", False)
     out: Path | None = _out("DIR", "the groups and the questions", "library")
     thumbnails: bool = _thumbnails()

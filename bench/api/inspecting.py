@@ -54,14 +54,18 @@ def describe(inputs: InspectInputs, parent: Path) -> tuple[str, dict[str, list[s
 
 def headline(faces: Faces) -> str:
     shape = faces.samples.shape[1:]
+    people, unlabelled = np.sum(faces.people != ""), np.sum(faces.labels == "")
+    whose = f" of {people:,} {'person' if people == 1 else 'people'}"
+    if unlabelled:
+        whose = f" ({len(faces) - unlabelled:,} labelled,{whose})" if people else " with no labels"
     if faces.are_photos:
-        return f"{faces.name}: {counted(len(faces), 'photo')} of {len(faces.people):,} people"
+        return f"{faces.name}: {counted(len(faces), 'photo')}{whose}"
     if faces.has_images:
         kind = f"{sized(shape[:2])} {'colour' if len(shape) == 3 else 'grey'} images"
     else:
         *others, last = sorted({one.shape[1] for one in faces.embeddings.values()} or shape)
         kind = f"vectors of {''.join(f'{size:,} or ' for size in others)}{counted(last, 'value')}"
-    return f"{faces.name}: {counted(len(faces), 'face')} of {len(faces.people):,} people, {kind}"
+    return f"{faces.name}: {counted(len(faces), 'face')}{whose}, {kind}"
 
 
 def _people(faces: Faces) -> Iterator[str]:

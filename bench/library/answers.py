@@ -1,5 +1,7 @@
 """Questions as a table, and the same table read back with its answers."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -7,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from bench.arrays import Array
 from bench.data.decisions import as_saved
 from bench.data.formats import path_meant
 from bench.data.messages import about, counted, quoted
@@ -15,6 +18,7 @@ from bench.data.tables.column import Column
 from bench.data.tables.lists import flags_in
 from bench.data.tables.table_files import NoRowsError, read_table
 from bench.data.vocabulary import squashed
+from bench.detection.cropping import BOX
 from bench.errors import Caution, DataCaution, InputError
 from bench.library.known import Answers, Pair, pair_of
 
@@ -23,7 +27,9 @@ _SIDES = ("", "other_")
 
 
 def questions_table(faces: pd.DataFrame, pairs: Iterable[Pair], same: object = "") -> pd.DataFrame:
-    """``faces`` has each one's ``row`` and ``name``, and its ``face`` if a photo has several."""
+    """``faces`` has each one's ``row`` and ``name``, and perhaps its box or its ``face``."""
+    if BOX[0] in faces:  # a place outlasts a change of detector, which a number does not
+        faces = faces.assign(face=[f"x{at.real:.0f} y{at.imag:.0f}" for at in _boxes(faces)[0]])
     sides = dict(zip(_SIDES, np.array([*pairs], int).reshape(-1, 2).T, strict=True))
     columns = [name for name in ("row", "name", "face") if name in faces]
     table = {
@@ -32,13 +38,22 @@ def questions_table(faces: pd.DataFrame, pairs: Iterable[Pair], same: object = "
     return pd.DataFrame(table).assign(same=same)
 
 
+def _boxes(faces: pd.DataFrame) -> tuple[Array, Array]:
+    """Their centres, as complex numbers, and half their widths."""
+    left, top, right, bottom = faces[[*BOX]].to_numpy().T / 2
+    return left + right + 1j * (top + bottom), right - left
+
+
 def answers_table(faces: pd.DataFrame, answers: Answers) -> pd.DataFrame:
     same = [CANNOT_TELL if one is None else int(one) for one in answers.values()]
     return questions_table(faces, answers, same)
 
 
 def read_answers(
-    sources: Iterable[str | Path | pd.DataFrame], faces: pd.DataFrame, encoding: str | None
+    sources: Iterable[str | Path | pd.DataFrame],
+    faces: pd.DataFrame,
+    encoding: str | None,
+    are_earlier: bool = False,
 ) -> tuple[Answers, list[Caution]]:
     """Of two answers to one question, the later stands. An empty ``same`` is no answer."""
     answers: dict[Pair, bool | None] = {}
@@ -47,6 +62,8 @@ def read_answers(
         name = "answers" if isinstance(source, pd.DataFrame) else Path(source).name
         with about(name):
             found, strange = _answers_in(_columns(source, encoding), faces)
+            if strange and not found and not are_earlier:
+                raise InputError("None of its faces is in this data: it answers other questions.")
         answers |= found
         if strange:
             passed = f"Passed over {counted(strange, 'answer')} on faces that are not judged here."
@@ -85,10 +102,6 @@ def _answers_in(columns: dict[str, Column], faces: pd.DataFrame) -> tuple[Answer
     answers: dict[Pair, bool | None] = {}
     given = np.flatnonzero(said != "")
     found = given[(ones[given] >= 0) & (others[given] >= 0)]
-    if len(given) and not len(found):
-        raise InputError(
-            "None of its faces is in this data. The answers must be about these faces."
-        )
     for line in found.tolist():
         pair = pair_of(ones[line], others[line])
         if pair[0] == pair[1] or answers.setdefault(pair, same[line]) != same[line]:
@@ -99,21 +112,27 @@ def _answers_in(columns: dict[str, Column], faces: pd.DataFrame) -> tuple[Answer
     return answers, len(given) - len(found)
 
 
-def _positions(columns: dict[str, Column], side: str, faces: pd.DataFrame) -> np.ndarray:
+def _positions(columns: dict[str, Column], side: str, faces: pd.DataFrame) -> Array:
     """A name outranks a row, since rows move when photos are added. -1 is no face of these."""
     count = len(columns["same"])
-    rows, names, numbers = (
+    rows, names, places = (
         map(as_saved, columns[side + key].texts) if side + key in columns else [""] * count
         for key in ("row", "name", "face")
     )
-    own = [*map(as_saved, faces["name"])]
-    own_numbers = faces["face"].astype(str) if "face" in faces else ["1"] * len(faces)
-    by_row = {str(row): at for at, row in enumerate(faces["row"])}
-    by_name = {key: at for at, key in enumerate(zip(own, own_numbers, strict=True))}
+    by_row, by_name = {str(row): at for at, row in enumerate(faces["row"])}, defaultdict(list)
+    for at, name in enumerate(faces["name"]):
+        by_name[as_saved(name)].append(at)
+    centres, reach = _boxes(faces) if BOX[0] in faces else np.empty((2, 0))
 
-    def position(row: str, name: str, number: str) -> int:
-        at = by_row.get(row, -1)
-        agrees = at >= 0 and own[at] == name and number in ("", own_numbers[at])
-        return at if agrees or not name else by_name.get((name, number or "1"), -1)
+    def position(row: str, name: str, place: str) -> int:
+        at, named = by_row.get(row, -1), by_name.get(name, [])
+        if not named:
+            return -1 if name else at
+        if len(centres) and (point := re.fullmatch(r"x(-?\d+) y(-?\d+)", place.lower())):
+            off = abs(centres[named] - complex(*map(int, point.groups()))) / reach[named]
+            return named[off.argmin()] if off.min() < 1 else -1
+        if place and "face" in faces:
+            return next((one for one in named if str(faces.at[one, "face"]) == place), -1)
+        return at if at in named else named[0] if len(named) == 1 else -1
 
-    return np.array([*map(position, rows, names, numbers)])
+    return np.array([*map(position, rows, names, places)])

@@ -11,17 +11,31 @@ from bench.data.faces import Faces
 from bench.detection.cropping import BOX
 from bench.library.grouping import Grouped
 from bench.pipeline.cutoff import Cutoff
+from bench.pipeline.pipeline import Pipeline
 
-# The size under which networks no longer tell people apart; see docs/evidence.md.
-TOO_SMALL = Cutoff("face_size", "low", 20)
+# Beyond these, most faces are nearer to a stranger's than a threshold allows; see the guide.
+_SMALL_OR_BLURRED = Cutoff("face_size", "low", 24), Cutoff("sharpness", "low", 0.2)
+_HALF_HIDDEN = Cutoff("detector_score", "low", 0.8)  # on YuNet's scale
 TOO_POOR = "too poor to judge"
 _CLEARLY_LARGER = 1.2
 _FIRST = ("row", "name", "cluster", "person")
 
 
-def faces_table(faces: Faces, too_poor: Array) -> pd.DataFrame:
+def too_poor(pipeline: Pipeline, faces: Faces) -> Array:
+    """By the pipeline's own cut-off, or else by what was measured of faces found in photos."""
+    if pipeline.cutoff:
+        return pipeline.cutoff.too_poor(pipeline.measures(faces))
+    found = np.zeros(len(faces), bool)
+    if pipeline.finder and faces.view and not faces.aligned:
+        measures, is_yunet = faces.view.facts, str(pipeline.finder.detector).startswith("yunet")
+        for rule in (*_SMALL_OR_BLURRED, *[_HALF_HIDDEN] * is_yunet):
+            found |= measures[rule.signal] < rule.value
+    return found
+
+
+def faces_table(faces: Faces, is_poor: Array | bool) -> pd.DataFrame:
     """``row``, ``name``, ``person``, ``photo`` and ``note``; and perhaps ``face`` and a box."""
-    view = next(iter(faces.views.values()), None)
+    view = faces.view
     table = pd.DataFrame({"row": faces.rows_in_file, "name": map(faces.name_of, range(len(faces)))})
     table["person"], table["photo"] = faces.labels, faces.columns.get("photo", table["name"])
     if view:
@@ -29,7 +43,7 @@ def faces_table(faces: Faces, too_poor: Array) -> pd.DataFrame:
         table.loc[~_is_subject(view.facts), "person"] = ""
     if view or table["name"].duplicated().any():
         table["face"] = table.groupby("name").cumcount() + 1
-    return table.assign(note=np.where(too_poor & (table["person"] == ""), TOO_POOR, ""))
+    return table.assign(note=np.where(is_poor & (table["person"] == ""), TOO_POOR, ""))
 
 
 def _is_subject(facts: Array) -> Array:

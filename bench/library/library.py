@@ -52,7 +52,7 @@ def headline(clusters: pd.DataFrame) -> str:
         f"{counted(len(several), 'group')} and {len(sizes) - len(several):,} are alone."
     )
     reasons = clusters.loc[clusters["cluster"].isna(), "note"].value_counts()
-    left_out = "; ".join(f"{count:,} {reason}" for reason, count in reasons.items())
+    left_out = ", ".join(f"{reason} ({count:,})" for reason, count in reasons.items())
     return f"{text} Left out: {left_out}." if left_out else text
 
 

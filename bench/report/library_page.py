@@ -58,7 +58,8 @@ def _question(line: dict[Any, Any]) -> Case:
 
 def _group(faces: pd.DataFrame) -> Case:
     number, person, doubted = faces["cluster"].iat[0], faces["person"].iat[0], faces["doubted"]
-    text = f"Group {number}{f', {person}' * bool(person)}: {len(faces):,} of the faces"
+    text = f"Group {number}{f', {person}' * bool(person)}: {len(faces):,} face"
+    text += "s" * (len(faces) > 1)
     text += f", {doubted.sum():,} in doubt" * bool(doubted.any())
     captions = ("" if np.isnan(distance) else f"{distance:.3g}" for distance in faces["distance"])
     return Case(text, [*map(Face, faces["row"], captions, doubted)])
