@@ -128,20 +128,20 @@ def test_any_name_of_embeddings_can_start_a_representation(name, form):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("l2norm | arcface", "must come first"),
-        ("mirror(arcface)", "must come first"),
-        ("sqrt | fuse(arcface, raw)", "must come first"),
-        ("arcface(dim=3)", "takes no arguments"),
-        ("arcfcae", "The embeddings are: arcface"),
+        ("l2norm | magface", "must come first"),
+        ("mirror(magface)", "must come first"),
+        ("sqrt | fuse(magface, raw)", "must come first"),
+        ("magface(dim=3)", "takes no arguments"),
+        ("magfcae", "The embeddings are: magface"),
         ("mirror(" * 7 + "raw" + ")" * 7, "nested at most"),
     ],
 )
 def test_embeddings_in_the_wrong_place_are_refused(text, message):
     with pytest.raises(InputError, match=message):
-        parse(text, "representation", ["arcface"])
+        parse(text, "representation", ["magface"])
 
 
 def test_names_of_embeddings_last_for_one_call():
-    assert str(parse("ArcFace", "representation", ["arcface"])) == "arcface"
+    assert str(parse("ArcFace", "representation", ["magface"])) == "magface"
     with pytest.raises(InputError, match="Unknown"):
-        parse("arcface", "representation")
+        parse("magface", "representation")

@@ -94,7 +94,7 @@ def _columns(source: str | Path | pd.DataFrame, encoding: str | None) -> dict[st
 
 def _answers_in(columns: dict[str, Column], faces: pd.DataFrame) -> tuple[Answers, int]:
     """Also counts those about faces that are not here, as when a photo has been deleted."""
-    if not columns:
+    if not (columns and len(columns["same"])):
         return {}, 0
     said = columns["same"].texts
     same = flags_in(columns["same"], allowed=("", CANNOT_TELL)).tolist()

@@ -1,39 +1,39 @@
 """Which of several models groups a library best, from the pairs on which they disagree."""
 
 from collections.abc import Iterator, Sequence
-from itertools import combinations, product, zip_longest
+from itertools import combinations, islice, product, zip_longest
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from bench.arrays import Array
 from bench.library.known import Known, Pair, pair_of, sets_of
 from bench.library.model import Model, spread_over
 from bench.library.threshold import estimate
 
-# A model is named when the answers are this much likelier, times the number of models, if it wins
-# such shares of the disputes than if it wins half. Among equals, that happens less than one time
-# in ten, however often the answers are counted (Ville's inequality).
-_ODDS = 10
-_WINNING_SHARES = np.array([0.65, 0.7, 0.75])
-# Models that this many answers do not tell apart are close enough to take either.
-_ENOUGH_ANSWERS = 120
+# So many disputes are asked. Beyond the sharpest, either model wins about as often.
+DISPUTES = 60
+_WRONGLY_NAMED = 0.1
 _FACES_A_PART, _FACES_A_GROUP = 4, 16
 
 
 class Duel(NamedTuple):
-    """Of the disputes between two models that are settled, how many each had right."""
+    """Of the ``disputes`` between two models, those that are settled are won or lost."""
 
     model: str
     rival: str
     won: int
     lost: int
+    disputes: int
 
-    @property
-    def odds(self) -> float:
-        shares = 2 * _WINNING_SHARES
-        logs = self.won * np.log(shares) + self.lost * np.log(2 - shares)
-        return float(np.exp(np.minimum(logs, 100)).mean())
+    def is_won(self, chance: float) -> bool:
+        """Whether an equal would take such a lead, at any point, with at most this ``chance``.
+
+        That is twice the chance of ending with it, so answers may be counted again and again.
+        """
+        length = max(self.won + self.lost, min(self.disputes, DISPUTES))
+        return self.won - self.lost > -ndtri(chance / 2) * length**0.5
 
 
 class Contest:
@@ -49,7 +49,9 @@ class Contest:
             self._disputes[other, one] = {pair: not joins for pair, joins in found.items()}
         self.leader = max(models, key=lambda m: sum(d.won - d.lost for d in self._duels(m)))
         self.duels = self._duels(self.leader)
-        self._unbeaten = [duel for duel in self.duels if duel.odds < _ODDS * len(models)]
+        self._unbeaten = [
+            duel for duel in self.duels if not duel.is_won(_WRONGLY_NAMED / len(models))
+        ]
 
     @property
     def is_decided(self) -> bool:
@@ -65,9 +67,10 @@ class Contest:
 
     def questions(self) -> Iterator[Pair]:
         """The leader's open disputes with each rival that it has not beaten, in turn."""
-        close = [duel.rival for duel in self._unbeaten if duel.won + duel.lost < _ENOUGH_ANSWERS]
-        rivals = (model for model in self._models if model.name in close)
-        each = (filter(self._known.is_open, self._disputes[self.leader, one]) for one in rivals)
+        models, each = {model.name: model for model in self._models}, []
+        for duel in self._unbeaten:
+            pairs = filter(self._known.is_open, self._disputes[self.leader, models[duel.rival]])
+            each.append(islice(pairs, max(0, DISPUTES - duel.won - duel.lost)))
         yield from dict.fromkeys(pair for turn in zip_longest(*each) for pair in turn if pair)
 
     def _duels(self, model: Model) -> list[Duel]:
@@ -76,20 +79,22 @@ class Contest:
             disputes = self._disputes[model, rival].items()
             truths = ((self._known.same(pair), joins) for pair, joins in disputes)
             right = [same == joins for same, joins in truths if same is not None]
-            duels.append(Duel(model.name, rival.name, sum(right), len(right) - sum(right)))
+            won = sum(right)
+            duels.append(Duel(model.name, rival.name, won, len(right) - won, len(disputes)))
         return duels
 
     def _disputed(self, one: Model, other: Model) -> dict[Pair, bool]:
-        """Pairs that only one puts together, and whether it is the first; the sharpest first.
+        """Pairs that only one puts together, and whether it is the first.
 
-        Faces that both put together make a part. A part gives one pair at most, since more would
-        be the same dispute counted again.
+        The sharpest come first: those that neither would change its mind about at a threshold
+        nearby. Faces that both put together make a part. A part gives one pair at most, since more
+        would be the same dispute counted again.
         """
         cuts = [model.tree.cut(model.tree.height[self._merges - 1]) for model in (one, other)]
         part = np.unique(cuts[0] * len(cuts[0]) + cuts[1], return_inverse=True)[1]
         sizes = np.bincount(part)[part]
         pairs = np.array([pair for cut in cuts for pair in _across(cut, part)], int).reshape(-1, 2)
-        sharpness = np.abs(one.joining(pairs) - other.joining(pairs))
+        sharpness = np.min([abs(m.joining(pairs) - self._merges) for m in (one, other)], axis=0)
         found: dict[int, Pair] = {}
         for pair in pairs[np.argsort(-sharpness, kind="stable")].tolist():
             smaller = min(pair, key=lambda face: (sizes[face], part[face]))

@@ -40,7 +40,8 @@ def faces_table(faces: Faces, is_poor: Array | bool) -> pd.DataFrame:
     table["person"], table["photo"] = faces.labels, faces.columns.get("photo", table["name"])
     if view:
         table["row"], table[[*BOX]] = range(len(faces)), np.rint(view.facts["box"]).astype(int)
-        table.loc[~_is_subject(view.facts), "person"] = ""
+    table["is_subject"] = _is_subject(view.facts) if view else True
+    table.loc[~table["is_subject"], "person"] = ""
     if view or table["name"].duplicated().any():
         table["face"] = table.groupby("name").cumcount() + 1
     return table.assign(note=np.where(is_poor & (table["person"] == ""), TOO_POOR, ""))
@@ -60,7 +61,7 @@ def clusters_table(table: pd.DataFrame, faces: Faces, found: Grouped) -> pd.Data
     columns = {"cluster": found.groups + 1, "distance": found.distances, "doubted": found.doubted}
     table = table.join(pd.DataFrame(columns, judged))
     people, taken = found.people.astype(object), set(found.people.tolist())
-    for group, name in _named_by_folders(table.loc[judged, "photo"].to_numpy(str), found.groups):
+    for group, name in _named_by_folders(table.loc[judged].assign(group=found.groups)):
         people[group] = people[group] or ("" if name in taken else name)
     table.loc[judged, "person"] = people[found.groups]
     failed = pd.DataFrame(faces.failures, columns=["name", "person", "note", "model"])
@@ -74,13 +75,14 @@ def clusters_table(table: pd.DataFrame, faces: Faces, found: Grouped) -> pd.Data
     return table[[*_FIRST, *rest]]
 
 
-def _named_by_folders(photos: Array, groups: Array) -> Iterable[tuple[int, str]]:
-    """A folder may be a person or a holiday. It names a group only if that group is in nearly all
-    its photos, alone, and if no other folder has the same claim."""
-    faces = pd.DataFrame({"photo": photos, "group": groups}).drop_duplicates()
-    faces["folder"] = faces["photo"].map(dirname)
+def _named_by_folders(faces: pd.DataFrame) -> Iterable[tuple[int, str]]:
+    """A folder may be a person or a holiday. It names a group only if that group is the subject of
+    nearly all its photos, and if neither has such a claim on another."""
+    faces["folder"] = faces["photo"].astype(str).map(dirname)
     faces["photos"] = faces.groupby("folder")["photo"].transform("nunique")
-    shown = faces.groupby(["folder", "group"]).agg(seen=("photo", "size"), of=("photos", "first"))
+    shown = faces.groupby(["folder", "group"]).agg(
+        seen=("is_subject", "sum"), of=("photos", "first")
+    )
     claims = shown[shown["seen"] >= np.maximum(2, 0.75 * shown["of"])].reset_index()
     is_rivalled = claims.duplicated("folder", keep=False) | claims.duplicated("group", keep=False)
     claims = claims[~is_rivalled & (claims["folder"] != "")]

@@ -7,12 +7,12 @@ from itertools import chain, islice
 import numpy as np
 
 from bench.arrays import Array
-from bench.library.contest import Contest
+from bench.library.contest import DISPUTES, Contest
 from bench.library.known import Known, Pair, sets_of
 from bench.library.model import Model
 from bench.library.threshold import Belief
 
-_QUESTIONS, _DISPUTES = 40, 60
+_QUESTIONS = 40
 _DOUBTFUL = 0.25  # the chance of being wrong
 # The BCubed F that is still to gain, under which more answers are not worth the time.
 _SMALL_LOSS = 0.003
@@ -53,7 +53,7 @@ def grouped(models: Sequence[Model], known: Known, threshold: float | None = Non
     answered = {pair for pair, same in known.answers.items() if same is not None}
     belief = model.belief(known, aside=disputed)
     threshold = belief.threshold if threshold is None else threshold
-    disputes = [*islice(contest.questions(), _DISPUTES)] if contest else []
+    disputes = [*islice(contest.questions(), DISPUTES)] if contest else []
     further = (pair for pair in model.questions(belief, known) if pair not in disputed)
     questions = [*islice(chain(disputes, further), max(_QUESTIONS, len(disputes)))]
 

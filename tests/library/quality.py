@@ -1,6 +1,7 @@
 """How well libraries are grouped, on real people: python -m tests.library.quality"""
 
 import os
+from collections import Counter
 from pathlib import Path
 from posixpath import basename
 
@@ -80,11 +81,12 @@ def main():
             print(file, metric, kind, "mean", found.mean(0).round(3), "most", found.max(0).round(3))
     models, people = both_networks(folder)
     real, equal = [], []
-    for seed in range(30):
+    for seed in range(50):
         rows = drawn(people, seed)
         real.append(named_better({name: one[rows] for name, one in models.items()}, people[rows]))
         equal.append(named_better(equally_good(models["mobilefacenet"][rows], seed), people[rows]))
-    print("named of the two networks:", real, "\nnamed of two equals:", equal)
+    for kind, named in (("the two networks", real), ("two equals", equal)):
+        print(kind, "first ten", Counter(named[:10]), "all", Counter(named))
 
 
 if __name__ == "__main__":

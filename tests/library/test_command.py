@@ -136,7 +136,7 @@ def rep(album, no_workers, tmp_path):
         for rows, columns in ndimage.find_objects(ndimage.label(photo[..., 0] > 0)[0]):
             points = POINTS * (rows.stop - rows.start) / 112 + (columns.start, rows.start)
             box = (columns.start + shift, rows.start, columns.stop + shift, rows.stop)
-            yield bench.Detection(box, 1.0, dict(zip(FIVE, map(tuple, points), strict=True)))
+            yield {"box": box, "landmarks": dict(zip(FIVE, points, strict=True))}
 
     return f"bright(shift={{}}) | {write_network(tmp_path / 'pool.onnx')}".format
 

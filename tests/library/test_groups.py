@@ -39,7 +39,7 @@ def test_a_given_threshold_makes_scipys_groups(people, given):
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_nothing_that_is_known_is_contradicted(people, seed):
+def test_nothing_that_is_known_is_contradicted(people, seed, tmp_path):
     """The truth here has nothing to do with the distances, so that every rule is put to work."""
     vectors, _ = people(FAMILY, noise=0.9, seed=seed)
     rng, count = np.random.default_rng(seed), len(vectors)
@@ -51,7 +51,8 @@ def test_nothing_that_is_known_is_contradicted(people, seed):
     pairs = rng.permutation(count)[:80].reshape(-1, 2)
     answers = asking(*((a, b, int(truth[a] == truth[b])) for a, b in pairs))
     table = pd.DataFrame(vectors).add_prefix("e").assign(person=labels, photo_id=photos + 1000)
-    found = bench.cluster(table, answers=answers, threshold=[None, 0.2, 1.5][seed % 3]).clusters
+    table.to_csv(file := tmp_path / "faces.csv", index=False)
+    found = bench.cluster(file, answers=answers, threshold=[None, 0.2, 1.5][seed % 3]).clusters
 
     groups, known = found["cluster"].to_numpy(int), labels != ""
     assert ((groups[pairs[:, 0]] == groups[pairs[:, 1]]) == answers["same"]).all()
