@@ -8,6 +8,7 @@ from bench.arrays import Array
 from bench.data.faces import Faces
 from bench.data.known_datasets import in_own_words
 from bench.errors import InputError
+from bench.protocols.parts import tracks
 from bench.protocols.split import Split
 
 
@@ -52,11 +53,10 @@ def _has_match(faces: Faces, split: Split) -> Array:
     def in_gallery(key: Array) -> Array:
         return np.bincount(key[split.gallery], minlength=key.max() + 1)[key[split.query]]
 
-    if not split.cross_camera:
-        return in_gallery(faces.person) > np.isin(split.query, split.gallery)
-    camera = np.unique(faces.columns["camera"], return_inverse=True)[1]
-    track = np.unique(camera * len(faces) + faces.person, return_inverse=True)[1]
-    return in_gallery(faces.person) > in_gallery(track)
+    left_out = (
+        in_gallery(tracks(faces)) if split.cross_camera else np.isin(split.query, split.gallery)
+    )
+    return in_gallery(faces.person) > left_out
 
 
 def unused_columns(faces: Faces, splits: Mapping[str, Sequence[Split]]) -> list[str]:

@@ -35,14 +35,8 @@ class PairSplit(Split):
         return digest(*(r.astype("<i8") for r in rows), self.scored, self.templates, self.group)
 
     def _involved(self, pairs: Array) -> Array:
-        """For each person, whether they are in one of these pairs."""
-        involved = np.zeros(len(self.identity), bool)
-        involved[self.identity[self.sides[:, pairs]]] = True
-        return involved
-
-    def apart_from(self, pairs: Array) -> Array:
-        """The pairs that have no person in common with these."""
-        return _without(self._involved(pairs)[self.identity], self.sides)
+        """For each face, whether its person is in one of these pairs."""
+        return marked(self.identity[self.sides[:, pairs]], len(self.identity))[self.identity]
 
     @functools.cached_property
     def _in_fold(self) -> Array:
@@ -90,15 +84,15 @@ class PairSplit(Split):
         worth of pairs without the scored people. None if there are not so many.
         """
         tested = self.fold == fold
-        apart, count = self.apart_from(tested), len(self.scored)
+        apart, count = _without(self._involved(tested), self.sides), len(self.scored)
         for reach in range(1, count):
             held = apart & ((self.fold - fold) % count <= reach)
             if 2 * held.sum() >= tested.sum() and self._has_both(held):
-                unseen = ~self._involved(tested | held)[self.identity]
+                seen = self._involved(tested | held)
                 # The others stay listed, so that settings can be validated on them.
-                kept = tested | held | self.apart_from(tested | held)
+                kept = tested | held | _without(seen, self.sides)
                 folds = np.where(tested, fold, np.where(held, HELD, self.fold))
-                return replace(self, fold=folds)._part(kept, tested | held, unseen, fold)
+                return replace(self, fold=folds)._part(kept, tested | held, ~seen, fold)
         return None
 
     def for_validation(self) -> "PairSplit | None":
@@ -107,14 +101,12 @@ class PairSplit(Split):
         tested = np.isin(self.fold, free[: -(-len(free) // 3)])
         if not self._has_both(tested):
             return None
-        unseen = np.zeros(len(self.identity), bool)
-        unseen[self.train] = True
-        unseen &= ~self._involved(tested)[self.identity]
+        unseen = marked(self.train, len(self.identity)) & ~self._involved(tested)
         return replace(self, fold=np.zeros_like(self.fold))._part(tested, tested, unseen, 0)
 
     def _part(self, kept: Array, measured: Array, train: Array, scored: int) -> "PairSplit":
         if self.templates:
-            rows = np.flatnonzero(self._involved(measured)[self.identity])
+            rows = np.flatnonzero(self._involved(measured))
         else:
             rows = np.unique(self.sides[:, measured])
         train = self.subjects[train[self.subjects]]

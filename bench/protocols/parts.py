@@ -75,12 +75,10 @@ def deal_people(photos: Array, folds: int, rng: np.random.Generator) -> Array:
     return np.argsort(order) % folds
 
 
-def is_of_people(faces: Faces, name: str) -> bool:
-    """Whether all photos of a person agree in this column, as with age but not with lighting."""
-    column = faces.columns[name]
-    of_person = np.empty(len(faces.people), column.dtype)
-    of_person[faces.person] = column
-    return bool((of_person[faces.person] == column).all())
+def tracks(faces: Faces) -> Array:
+    """For each face, a number from 0 that it shares with its person's others from its camera."""
+    camera = np.unique(faces.columns["camera"], return_inverse=True)[1]
+    return np.unique(camera * len(faces) + faces.person, return_inverse=True)[1]
 
 
 def gallery_sizes(amount: float, photos: Array) -> Array:
@@ -147,7 +145,7 @@ def _conditioned(
     """The split under the options that all protocols share, with the distractors in its gallery."""
     split = for_task(faces, split, task, random_state) if task else split
     if cross_camera is None:  # if nobody was seen by two cameras, no match would be left
-        cross_camera = "camera" in faces.columns and not is_of_people(faces, "camera")
+        cross_camera = "camera" in faces.columns and int(tracks(faces).max()) >= len(faces.people)
     if "split" in faces.columns:
         distractors = np.flatnonzero(faces.columns["split"] == "distractor")
         split = replace(split, gallery=np.union1d(split.gallery, distractors))

@@ -10,6 +10,7 @@ as prone as the worst in the sample.
 import math
 
 import numpy as np
+import pandas as pd
 from scipy.special import gammaincinv
 
 from bench.arrays import Array
@@ -62,11 +63,7 @@ def people_needed(rate: float, confidence: float) -> int:
 
 def _running_sums(keys: Array, weights: Array) -> Array:
     """For each item, the sum of the weights so far that have its key."""
-    order = np.argsort(keys, kind="stable")
-    keys, sums = keys[order], np.cumsum(weights[order])
-    running = np.empty(len(keys))
-    running[order] = sums - np.append(0.0, sums)[np.searchsorted(keys, keys)]
-    return running
+    return pd.Series(weights).groupby(keys, sort=False).cumsum().to_numpy(float)
 
 
 def _running_squares(sums: Array, weights: Array) -> Array:

@@ -49,10 +49,6 @@ class Paired(Tally):
     scale: Array | None = None
     fold_sizes: Array | None = None  # if only some of the pairs are kept
 
-    @property
-    def is_whole(self) -> bool:
-        return self.fold_sizes is None
-
     def per_pair(self) -> dict[str, Array]:
         return {name: values for name in _PER_PAIR if (values := getattr(self, name)) is not None}
 

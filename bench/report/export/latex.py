@@ -43,8 +43,9 @@ _SIGNS = {
 _PLAIN = " -~À-ÏÑ-ÖØ-Ýß-ïñ-öø-ýÿĆćČčĎďĚěĞğİıŁłŃńŇňŐőŒœŘřŚśŞşŠšŤťŮůŰűŹ-ž"
 _FOREIGN, _WIDE = re.compile(f"[^{_PLAIN}{re.escape(''.join(_SIGNS))}]"), re.compile("[A-Zmw]")
 _HEAD = r"% Needs \usepackage{array,booktabs,graphicx}. A large table comes in pieces that fit."
-_OPEN = r"""\begin{center}\small\setlength{\tabcolsep}{4pt}
+FITTED = r"""\small\setlength{\tabcolsep}{4pt}
 \resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"""
+_OPEN = r"\begin{center}" + FITTED
 _CLOSE = "\\bottomrule\n\\end{tabular}}\n\\end{center}\n"
 _PIECE_WIDTH, _PIECE_LINES = 124, 38
 _TEXT_WIDTH, _HEADING_WIDTH = 36, 12

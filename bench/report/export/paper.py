@@ -15,9 +15,6 @@ _FLOAT = r"""% Needs \usepackage{array,booktabs,graphicx}. Within a float of you
 \begin{FLOAT}[tbp]
 \centering
 """
-_FITTED = r"""\small\setlength{\tabcolsep}{5pt}
-\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%
-"""
 
 
 def _caption(table: PaperTable) -> str:
@@ -62,7 +59,7 @@ def to_latex(table: PaperTable, label: str) -> Document:
         _FLOAT.replace("FLOAT", kind),
         # The short caption is the one that is written to a file, where escapes are fragile.
         f"\\caption[{latex.escaped(table.title)}]{{{caption}}}\n",
-        f"\\label{{tab:{label.encode('ascii', 'ignore').decode()}}}\n\\smallskip\n{_FITTED}",
+        f"\\label{{tab:{label.encode('ascii', 'ignore').decode()}}}\n\\smallskip\n{latex.FITTED}\n",
         f"\\begin{{tabular}}{{{first}{'r' * len(scores)}}}\n\\toprule\n",
         *_headings(names.label, table.headings),
         "\\midrule\n",
