@@ -14,9 +14,9 @@ from bench.api.inputs import Inputs, ScoredInputs, as_list, read_options
 from bench.arrays import Array
 from bench.data.decisions import as_decided
 from bench.data.faces import Faces, Labelling
-from bench.data.formats import format_of, path_meant, paths_meant
+from bench.data.formats import TABLES, format_of, path_meant, paths_meant
 from bench.data.joining import has_labels, with_embeddings
-from bench.data.load import TABLES, from_arrays
+from bench.data.load import from_arrays
 from bench.data.load import load as read
 from bench.data.messages import about
 from bench.data.options import AS_FOUND, LIST_FLAGS, idle_flags

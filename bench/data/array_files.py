@@ -15,7 +15,8 @@ import numpy as np
 
 from bench.arrays import Array
 from bench.data import limits
-from bench.data.messages import parsing
+from bench.data.formats import visible_files
+from bench.data.messages import about, parsing, quoted
 from bench.errors import InputError
 
 _PICKLED = "holds pickled objects, which are never loaded; save it as numbers or with astype(str)"
@@ -55,6 +56,18 @@ def _unless_pickled(read: Callable[[], Array]) -> Array | str:
 
 def _npy(path: Path) -> dict[str, Any]:
     return {path.stem: _unless_pickled(lambda: np.lib.format.open_memmap(path, "r"))}
+
+
+def _npy_files(folder: Path) -> dict[str, Any]:
+    """Each file is a variable, under its path."""
+
+    def read(file: Path) -> Array | str:
+        with about(quoted(file.relative_to(folder))), parsing("a .npy file"):
+            return _unless_pickled(lambda: np.load(file))
+
+    files = sorted(file for file in visible_files(folder) if file.suffix.lower() == ".npy")
+    _refuse_large(sum(file.stat().st_size for file in files))
+    return {file.relative_to(folder).with_suffix("").as_posix(): read(file) for file in files}
 
 
 def _npz(path: Path) -> dict[str, Any]:
@@ -168,6 +181,7 @@ def _libsvm(path: Path) -> dict[str, Any]:
 
 FORMATS: dict[str, tuple[str, Callable[[Path], dict[str, Any]]]] = {
     "npy": ("a .npy file", _npy),
+    "npy files": ("a folder of .npy files", _npy_files),
     "npz": ("a .npz file", _npz),
     "mat": ("a MATLAB file", _mat),
     "mat73": ("a MATLAB 7.3 file", partial(_hdf5, from_matlab=True)),

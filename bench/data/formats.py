@@ -6,6 +6,7 @@ import re
 import tarfile
 import unicodedata
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 
 from bench.data.messages import listed, parsing, quoted
@@ -24,6 +25,7 @@ _SIGNATURES = {
     rb"\x89HDF": "hdf5",
     rb"PAR1": "parquet",
     rb'.{4}\0{4}\{\s*"': "safetensors",
+    rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"[^"]*"\s*:': "json",
     rb"(#[^\n]*\n)*[-+]?[\d.]+[ \t]+(qid:\d+ )?(\d+:[-+.\de]+\s+){2}": "libsvm",
 }
 _STAND_INS = {
@@ -40,10 +42,12 @@ _COMPRESSED = {
 # A file with one of these names and another start is damaged, which its own reader says best.
 _SUFFIXES = {f".{kind}": kind for kind in ("npy", "npz", "mat", "parquet", "safetensors", "hdf5")}
 _SUFFIXES |= {".h5": "hdf5", ".libsvm": "libsvm", ".svm": "libsvm", ".zip": "images"}
+_SUFFIXES |= dict.fromkeys((".json", ".jsonl", ".ndjson"), "json")
+TABLES = ("text", "json", "parquet")
 _REFUSED = {
     ".pkl .pickle .pkz .joblib .pt .pth .ckpt": _PICKLE,
     ".xlsx .xlsm .xls .ods .numbers": "Workbooks are not read. Save the sheet as CSV in UTF-8.",
-    ".json .jsonl .xml .yaml .arff .feather .arrow .sqlite .db .rec": "This format is not read. "
+    ".xml .yaml .arff .feather .arrow .sqlite .db .rec": "This format is not read. "
     "Save it as CSV, Parquet or .npz.",
     ".rar .7z": "Unpack it first.",
 }
@@ -58,10 +62,26 @@ def stand_in(start: bytes) -> str | None:
     return _recognised(_STAND_INS, start)
 
 
-def format_of(path: Path) -> str:
-    """``images`` (a folder or an archive), ``text``, ``parquet``, or a format of arrays."""
+def visible_files(folder: Path) -> Iterator[Path]:
+    """Those in a folder and all below it, but for hidden ones."""
+    found = glob.iglob("**", root_dir=folder, recursive=True)  # noqa: PTH207
+    return (folder / name for name in found if (folder / name).is_file())
+
+
+def _holds_arrays(folder: Path, despite_images: bool) -> bool:
+    arrays = others = 0
+    for file in visible_files(folder):
+        is_image, is_array = IMAGE_SUFFIX.search(file.name), file.suffix.lower() == ".npy"
+        if is_image and not despite_images:
+            return False
+        arrays, others = arrays + is_array, others + (not is_image and not is_array)
+    return arrays > max(1, others / 2)
+
+
+def format_of(path: Path, wants_vectors: bool = False) -> str:
+    """``images`` (a folder or an archive), one of ``TABLES``, or a format of arrays."""
     if path.is_dir():
-        return "images"
+        return "npy files" if _holds_arrays(path, wants_vectors) else "images"
     if not path.is_file() or not path.stat().st_size:
         raise InputError("It is empty." if path.is_file() else "It is not a file or a folder.")
     with path.open("rb") as file:

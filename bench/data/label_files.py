@@ -11,7 +11,7 @@ import numpy as np
 from bench.arrays import Array
 from bench.data.array_files import read_npy
 from bench.data.faces import Draft, OutsideFacts, is_row_number
-from bench.data.formats import format_of
+from bench.data.formats import TABLES, format_of
 from bench.data.labels import as_labels, natural_key
 from bench.data.leaving_out import exclusion_for
 from bench.data.messages import Guess, about, counted, listed, quoted
@@ -26,7 +26,7 @@ def read_labels(paths: list[Path], options: ReadOptions, outside: OutsideFacts) 
     name = ", ".join(path.name for path in paths)
     with about(name):
         kinds = set(map(format_of, paths))
-        if kinds <= {"text", "parquet"}:
+        if kinds <= set(TABLES):
             from bench.data.roles.face_rows import read_annotations
 
             draft = read_annotations(paths, options, outside)

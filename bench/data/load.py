@@ -13,7 +13,7 @@ from bench.data.array_files import FORMATS
 from bench.data.decisions import as_decided
 from bench.data.distractors import add_distractors
 from bench.data.faces import PER_FACE, Draft, Faces, Labelling, Opener, OutsideFacts, is_row_number
-from bench.data.formats import format_of, path_meant, paths_meant
+from bench.data.formats import TABLES, format_of, path_meant, paths_meant
 from bench.data.known_datasets import NAMED, Card, card_for, cards
 from bench.data.label_files import attach, is_matched, read_labels
 from bench.data.labels import as_column, as_labels, as_text, doubts, one_spelling, unknown_among
@@ -30,11 +30,11 @@ from bench.data.standard_form import standardise
 from bench.errors import InputError, nearest
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".parquet")
-TABLES = ("text", "parquet")
 _MANIFEST = "manifest.csv"
 # The flags that a kind of file has a use for, if it is no file of arrays.
 _FLAGS_FOR = {
     "images": set(),
+    "json": {"--features", "--skip-incomplete", "--encoding"},
     "parquet": {"--features", "--skip-incomplete"},
     "text": {"--features", "--skip-incomplete", "--header", "--encoding"},
 }
@@ -83,6 +83,7 @@ def load(
             _keep_photos(more, files)
             add_distractors(draft, more, _name_of(extra), plain)
     draft.heeded |= {"--encoding"} if options.leave_out else set()
+    draft.heeded |= {"--aligned"} if draft.samples.ndim != 2 else set()
     if heeded is None:
         draft.warnings += idle_flags(vars(options), draft.heeded)
     else:
@@ -94,7 +95,6 @@ def from_arrays(
     samples: ArrayLike,
     labels: ArrayLike,
     labelling: Labelling = "here",
-    /,
     *,
     names: ArrayLike | None = None,
     landmarks: ArrayLike | None = None,
@@ -219,7 +219,7 @@ def _read(
     if isinstance(origin, str):
         return NAMED[origin]()
     origin = _manifest_in(origin) or origin
-    kind = format_of(origin)
+    kind = format_of(origin, options.vectors)
     with ExitStack() as stack:
         # Pillow and Arrow are slow to import, and each reader needs only one.
         if kind in FORMATS:

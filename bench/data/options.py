@@ -19,6 +19,7 @@ _ACTS_ON = {
     "pixel_order": "rows of pixels, which may need --image-size HxW",
     "vectors": "rows that look like images",
     "grey": "colour images",
+    "aligned": "images",
 }
 _NAMES = {
     "exclude": "file",

@@ -34,7 +34,8 @@ _MEANINGS = {
     "quality": "quality qualities quality_score face_quality faceness faceness_score",
     "landmarks": "landmarks landmark keypoints kps kpss",
     "features": "embedding embeddings emb embs feature features feat feats vector vectors "
-    "encoding encodings face_encoding face_embedding descriptor descriptors representation",
+    "encoding encodings normed_embedding face_encoding face_embedding descriptor descriptors "
+    "representation",
     "failure": "failure",
     "same": "same is_same same_person match is_match genuine is_genuine mated",
     "score": "score scores similarity sim cosine distance dist distances dists distmat "
@@ -71,7 +72,7 @@ IMAGE_SUFFIX = re.compile(
     r"\.(jpe?g|jfif|jp2|png|gif|bmp|tiff?|webp|avif|hei[cf]|p[bgpn]m|pcx|tga|ras)$", re.IGNORECASE
 )
 NUMBER = re.compile(r"[-+−]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
-MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", "inf", "-inf"}
+MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "\\n", "none", "-", "?", "inf", "-inf"}
 MISSING |= {"#div/0!", "#value!", "#num!", "#ref!", "#name?"}
 _SIDE = re.compile(
     r"(name|im(g|age)|file(name)?|path|photo|face|id|person|template|sample|utt|[pst])[12abxy]"

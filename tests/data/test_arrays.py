@@ -122,7 +122,7 @@ def test_ambiguity_names_the_flag(mat, read, refusal):
     np.testing.assert_array_equal(read(path, variable="b").samples, 2 * X)
     assert "Did you mean 'b'?" in refusal(path, variable="bb")
     path = mat(a=X, first=Y, second=Y % 2)
-    assert "'first', 'second'. Pick one with --labels" in refusal(path)
+    assert "'first', 'second'. Pick one: --labels first" in refusal(path)
     assert read(path, labels="second").people.tolist() == ["0", "1"]
     path = mat(a=X[:5], y=Y[:5])
     assert "--faces-in" in refusal(path)

@@ -107,8 +107,8 @@ def test_cameras_of_mars_and_msmt(photos, read, name):
 def test_a_weak_claim_to_be_the_person_yields_to_a_rival(csv, read, refusal, columns):
     path = csv(SERIES.assign(**columns))
     message = refusal(path)
-    flag = "ignore" if "--ignore" in message else "labels"
-    assert is_right(read(path, **{flag: offered(message, f"--{flag}")[-1]}))
+    flag, at = ("ignore", -1) if "--ignore" in message else ("labels", 0)
+    assert is_right(read(path, **{flag: offered(message, f"--{flag}")[at]}))
 
 
 def test_free_features_are_all_listed_and_strangers_stand_out(csv, read, refusal):
@@ -123,7 +123,7 @@ def test_free_features_are_all_listed_and_strangers_stand_out(csv, read, refusal
 
 def test_a_box_before_nameless_features(csv, read, refusal):
     path = csv(pd.DataFrame(np.c_[300 * RANDOM.random((24, 4)), X], WHO), index=True, header=False)
-    assert is_right(read(path, ignore=offered(refusal(path), "--ignore")))
+    assert is_right(read(path, features=offered(refusal(path), "--features")[0]))
 
 
 def test_numbered_columns_beside_many_named_ones(csv, read):
@@ -247,7 +247,7 @@ def test_a_flag_names_a_variable_of_all_the_splits(tmp_path, read, refusal):
     parts = {"train": slice(9), "test": slice(9, None)}
     each = {"x": X, "staff": WHO, "room": SHOT}
     np.savez(tmp_path / "x.npz", **{f"{n}_{s}": each[n][parts[s]] for n in each for s in parts})
-    [labels] = offered(refusal(tmp_path / "x.npz"), "in --labels")
+    labels = offered(refusal(tmp_path / "x.npz"), "--labels")[0]
     faces = read(tmp_path / "x.npz", labels=labels, group="room")
     assert is_right(faces)
     assert faces.columns["split"].tolist() == ["train"] * 9 + ["test"] * 15

@@ -37,9 +37,12 @@ FLAGS = {
     "group": ("who", "npz csv parquet"),
     "skip_incomplete": (True, "npz csv parquet"),
     "column": ("person=who", "npz csv parquet"),
+    "aligned": (True, "images"),
     "match_case": (True, "npz csv parquet images"),
 }
 HARMLESS = ("pixel_order", "vectors", "grey", "faces_in", "header", "encoding", "skip_incomplete")
+HARMLESS += ("aligned",)
+TESTED_ELSEWHERE = ("distractors", "leave_out", "person")
 
 
 @pytest.fixture
@@ -52,7 +55,7 @@ def sources(tmp_path, write_images, few):
 
 
 @pytest.mark.parametrize(
-    "name", [f.name for f in fields(ReadOptions) if f.name not in ("distractors", "leave_out")]
+    "name", [f.name for f in fields(ReadOptions) if f.name not in TESTED_ELSEWHERE]
 )
 def test_a_flag_that_means_nothing_is_named(sources, read, refusal, name):
     value, kinds = FLAGS[name]

@@ -144,7 +144,8 @@ def test_clutter_is_counted(write_images, read, refusal):
 
 def test_mixed_sizes_name_the_files_and_the_ways_out(few, write_images, read, refusal):
     folder = write_images(FOUR, [*few[0][:3], few[0][3, :50]])
-    assert "--resize 56x46. Or leave those out with --exclude b/2.png" in refusal(folder)
+    assert "Scale all with --resize 56x46." in refusal(folder)
+    assert "Or leave those out with --exclude b/2.png" in refusal(folder)
     assert read(folder, resize="28x23").samples.shape == (4, 28, 23)
     np.testing.assert_array_equal(read(folder, crop="50x40").samples[0], few[0][0, 3:53, 3:43])
     assert "'b/2.png': --crop reaches outside" in refusal(folder, crop="52x40")

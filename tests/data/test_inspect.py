@@ -36,8 +36,8 @@ def test_every_option_survives_the_command_line():
         "--label-pattern (a)b --variable X --faces-in columns --ignore age": ReadOptions(
             label_pattern="(a)b", variable="X", faces_in="columns", ignore="age"
         ),
-        "--column pair=1,2 --column same=3 --match-case": ReadOptions(
-            column={"pair": [1, 2], "same": 3}, match_case=True
+        "--aligned --column pair=1,2 --column same=3 --match-case": ReadOptions(
+            aligned=True, column={"pair": [1, 2], "same": 3}, match_case=True
         ),
         "--crop 4x5 --header --encoding cp1252 --distractors crowd": ReadOptions(
             header=True, encoding="cp1252", distractors="crowd", crop="4x5"
@@ -51,7 +51,7 @@ def test_every_option_survives_the_command_line():
         invoke(with_inputs(DataInputs)(lambda inputs: received.append(inputs)), *typed.split())
         assert read_options(received[-1].reading) == options
         assert " ".join(words(received[-1], received[-1].given())) == typed
-    for field in fields(ReadOptions):
+    for field in (field for field in fields(ReadOptions) if field.name in DataInputs.reads):
         assert any(getattr(options, field.name) != field.default for options in examples.values())
 
 

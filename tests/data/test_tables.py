@@ -96,7 +96,7 @@ def test_other_numbers_never_become_features_silently(write_text, read, refusal)
     table = FEATURES.assign(a=[1, 2] * 3)
     table.insert(0, "b", IDS)
     path = write_text(table.to_csv(index=False, header=False))
-    assert "column 1, column 6. Pick one with --labels" in refusal(path)
+    assert "column 1, column 6. Pick one: --labels 1, or --labels 6" in refusal(path)
     assert "column 6 may or may not be among the features" in refusal(path, labels="1")
     np.testing.assert_array_equal(read(path, labels=1, ignore=6).samples, X)
 

@@ -43,7 +43,7 @@ def read_face_rows(path: Path, options: ReadOptions, outside: OutsideFacts) -> D
     with path.open("rb") as file:  # LFW's rows differ in length, so it cannot be read as a table
         if _LFW.match(file.read(1000).removeprefix(b"\xef\xbb\xbf")):
             raise InputError(_PAIRS)
-    columns, how = read_table(path, options, "faces")
+    columns, how = read_table(path, options, "library" if outside.in_library else "faces")
     if not options.features:
         _refuse_pairs_and_scores(columns, path.parent)
     roles = Roles(columns, options, draft := Draft(reading=[how]), outside)
@@ -54,7 +54,7 @@ def read_face_rows(path: Path, options: ReadOptions, outside: OutsideFacts) -> D
         _find_images(roles, images, path.parent)
     else:
         draft.samples = matrix(roles.given["features"], options.skip_incomplete, draft.reading)
-        draft.from_text = format_of(path) == "text"
+        draft.from_text = format_of(path) != "parquet"
     return draft
 
 

@@ -216,7 +216,7 @@ def _numbered(roles: Roles, numbers: list[Column], every_series: list[list[Colum
         _ask_about(fractions, numbers, f"they are not named like {series[0].title}")
     if series[0].is_nameless:
         damaged = [c for c in series if c.kind != "number" and not _may_be_person(roles, c)]
-        series = [c for c in numbers if c in members] + damaged
+        series = sorted({*(c for c in numbers if c in members), *damaged}, key=lambda c: c.number)
         _refuse_odd_ends(roles, series)
     # Sorting by name puts pixel10 back after pixel9, if a tool has moved it.
     roles.give("features", sorted(series, key=lambda c: natural_key(c.name)), "a numbered series")

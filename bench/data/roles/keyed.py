@@ -1,5 +1,7 @@
 """Files whose variables are named after people or photos, and hold nothing but their faces."""
 
+import re
+from collections import Counter
 from collections.abc import Callable
 from posixpath import basename, dirname
 from typing import Any
@@ -11,6 +13,7 @@ from bench.data.faces import UNUSED, Draft, OutsideFacts
 from bench.data.labels import as_text, label_count, path_key
 from bench.data.messages import BY_NAME, Guess, described, listed, shell_word
 from bench.data.options import ReadOptions
+from bench.data.roles.paths import numbered_photos
 from bench.data.standard_form import are_images
 from bench.data.vocabulary import IMAGE_SUFFIX, meaning_within, split_within
 from bench.errors import InputError
@@ -22,9 +25,12 @@ _MOST_PHOTOS_PER_PERSON = 5
 
 
 def read_by_key(
-    draft: Draft, stored: dict[str, Array], options: ReadOptions, outside: OutsideFacts
+    draft: Draft, found: dict[str, Array | str], options: ReadOptions, outside: OutsideFacts
 ) -> bool:
     """Fill in the draft, if the variables are such."""
+    if _read_photos(draft, found, options):
+        return True
+    stored = {key: a for key, a in found.items() if not isinstance(a, str) and a.size > 1}
     # A group for each person or photo may hold boxes and the like beside the faces.
     beside = [k for k in stored if "/" in k and meaning_within(basename(k)) in NOT_FACES]
     keys = {key: stored[key] for key in sorted(stored.keys() - set(beside), key=path_key)}
@@ -67,6 +73,28 @@ def read_by_key(
         draft.note("person", f"the variables {listed(keys)}", Guess("each holds faces"))
     if beside:
         draft.note(UNUSED, listed(beside), BY_NAME)
+    return True
+
+
+def _read_photos(draft: Draft, found: dict[str, Array | str], options: ReadOptions) -> bool:
+    """Variables that are named as photos and mostly hold a vector, where some have none or two."""
+    keys = sorted(found, key=path_key)
+    shapes = [np.squeeze(found[key]).shape for key in keys]
+    [(usual, count)] = Counter(shapes).most_common(1) or [((), 0)]
+    is_named = all(re.search(r"\d", basename(key)) or IMAGE_SUFFIX.search(key) for key in keys)
+    if len(usual) != 1 or not len(keys) / 2 < count < len(keys) or not is_named:
+        return False
+    if not (numbered_photos(keys) or all("/" in key or IMAGE_SUFFIX.search(key) for key in keys)):
+        return False
+    odd = {key for key, shape in zip(keys, shapes, strict=True) if shape != usual}
+    if not options.skip_incomplete:
+        raise InputError(
+            f"Most hold one face of {usual[0]:,} values, but not {listed(sorted(odd))}. Mend "
+            "them, or leave such photos out with --skip-incomplete."
+        )
+    lacking = np.full(usual, np.nan, np.float32)
+    draft.samples = np.stack([lacking if key in odd else np.squeeze(found[key]) for key in keys])
+    draft.names = as_text(np.array(keys))
     return True
 
 

@@ -40,8 +40,8 @@ def read_variables(path: Path, kind: str, options: ReadOptions, outside: Outside
         draft.heeded |= {f"--ignore {glob}"} if hits else set()
         gone |= hits
     found = {key: value for key, value in found.items() if dotted[key] not in gone}
-    keys = {key: a for key, a in found.items() if not isinstance(a, str) and a.size > 1}
-    arrays = {dotted[key]: array.squeeze() for key, array in keys.items()}
+    arrays = {dotted[k]: a.squeeze() for k, a in found.items() if not isinstance(a, str)}
+    arrays = {name: array for name, array in arrays.items() if array.size > 1}
     unread = {dotted[key]: why for key, why in found.items() if isinstance(why, str)}
     _refuse_unread(unread, arrays, options, outside)
     causes = "".join(f" {quoted(name)} {why}." for name, why in list(unread.items())[:2])
@@ -49,7 +49,7 @@ def read_variables(path: Path, kind: str, options: ReadOptions, outside: Outside
     parts = {} if is_chosen or outside.labels else _by_split(arrays) or _by_position(arrays)
     may_be_keyed = not (parts or options.variable or options.labels)
     try:
-        if may_be_keyed and read_by_key(draft, keys, options, outside):
+        if may_be_keyed and read_by_key(draft, found, options, outside):
             used = set(arrays)
         else:
             used = _by_shape(draft, parts or {"": arrays}, options, outside)

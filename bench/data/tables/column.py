@@ -25,7 +25,7 @@ WRAPPING = (
     r"(dtype|shape|device|\w*grad\w*)=(\([^)]*\)|<[^>]*>|'[^']*'|[\w.]+)|[A-Za-z][\w.]*\(|[(){};|]"
 )
 _EXAMPLES = 32
-_FEWEST_IN_VECTOR = 4
+FEWEST_IN_VECTOR = 4
 _PLAIN_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 # CSV that is written for spreadsheets has a ' before what they would take for a formula.
 _GUARDED = r"^'([-+=@])"
@@ -129,7 +129,7 @@ class Column:
 
     def _is_list(self, cell: str) -> bool:
         items = _items(cell[:400])
-        fewest = 2 if self.meaning == "features" and cell[0] == "[" else _FEWEST_IN_VECTOR
+        fewest = 2 if self.meaning == "features" and cell[0] == "[" else FEWEST_IN_VECTOR
         is_numbers = all(NUMBER.fullmatch(item) or item == "nan" for item in items[:3])
         return len(items) >= fewest and is_numbers and not re.match(GROUPED, cell)
 

@@ -1,4 +1,4 @@
-"""The one reader of tables: delimited text or Parquet, of faces, labels, pairs or scores."""
+"""The one reader of tables: delimited text, JSON or Parquet, of faces, labels, pairs or scores."""
 
 import csv
 import re
@@ -19,6 +19,7 @@ from bench.data.messages import counted, one_line, parsing, quoted
 from bench.data.options import AS_FOUND, ReadOptions
 from bench.data.tables.column import Column
 from bench.data.tables.dialect import SEPARATORS, find_separator, find_start
+from bench.data.tables.records import Crowds, open_records, read_json
 from bench.data.vocabulary import stem_of
 from bench.errors import InputError
 
@@ -30,7 +31,12 @@ _LONG_SERIES = 32
 # A comma in a number that cannot be marking thousands.
 _DECIMAL_COMMA = re.compile(r"\b0,\d|\d,(\d\d?|\d{4,})(?!\d)")
 
-Holds = Literal["faces", "list"] | None
+# How PostgreSQL and MySQL write that a cell has no value.
+_NULLS = ["\\N", "NULL"]
+
+# A list is of pairs or scores. In a library, a photo's faces need not be one person's.
+Holds = Literal["faces", "library", "list"] | None
+_OF_FACES = ("faces", "library")
 
 
 class NoRowsError(InputError):
@@ -45,7 +51,7 @@ def text_lines(path: Path, encoding: str | None) -> Iterator[tuple[int, str]]:
             for number, line in enumerate(file, start=1):
                 if "\0" in line:
                     raise UnicodeError("it holds zero bytes")
-                if line.strip(' \t\n\xa0\ufeff,;|"\x1a'):
+                if line.strip(' \t\n\xa0\ufeff,;|"\x1a') not in ("", "\\."):  # the end of a dump
                     yield number, line.removeprefix("\ufeff")
     except UnicodeError as error:
         raise InputError(
@@ -57,14 +63,25 @@ def text_lines(path: Path, encoding: str | None) -> Iterator[tuple[int, str]]:
 def read_table(
     path: Path, options: ReadOptions = AS_FOUND, holds: Holds = None
 ) -> tuple[list[Column], str]:
-    """The columns, and a sentence on how they were read. A ``list`` is of pairs or scores."""
-    if (kind := format_of(path)) == "parquet":
+    """The columns, and a sentence on how they were read."""
+    crowds: Crowds = "skip" if options.skip_incomplete else "refuse"
+    crowds = crowds if holds == "faces" else "keep"
+    if (kind := format_of(path)) == "text":
+        columns, how = _read_text(path, options, holds)
+    elif kind == "json":
+        columns, how = read_json(text_lines(path, options.encoding), crowds), "of JSON"
+    elif kind == "parquet":
         from bench.data.tables.parquet import read_parquet
 
-        columns = read_parquet(path)
-        return columns, f"Read {counted(len(columns[0]), 'row')} of Parquet."
-    if kind != "text":
-        raise InputError("It is no table. Save it as CSV or Parquet.")
+        columns, how = read_parquet(path), "of Parquet"
+    else:
+        raise InputError("It is no table. Save it as CSV, JSON or Parquet.")
+    if holds in _OF_FACES and kind != "json":
+        columns = open_records(columns, crowds)
+    return columns, f"Read {counted(len(columns[0]), 'row')} {how}."
+
+
+def _read_text(path: Path, options: ReadOptions, holds: Holds) -> tuple[list[Column], str]:
     lines = text_lines(path, options.encoding)
     if not (head := _head(lines)):
         raise InputError("It is empty.")
@@ -75,16 +92,15 @@ def read_table(
     starts = list(rows)[titles + any(header) :]
     if not starts:
         raise NoRowsError("It has a header, but no rows.")
-    packed = _plain_features(header, options) if holds == "faces" else []
+    packed = _plain_features(header, options) if holds in _OF_FACES else []
     below = ((number, line) for number, line in head.items() if number >= starts[0])
     columns = _parsed(chain(below, lines), separator, header, packed)
     # A spreadsheet leaves empty columns at either side.
     used = [n for n, column in enumerate(columns) if column.name or column.kind != "empty"] or [0]
     return columns[used[0] : used[-1] + 1], (
-        f"Read {counted(len(columns[0]), 'row')} "
-        + (f"separated by {SEPARATORS[separator]}, " if header[1:] else "of one value, ")
+        (f"separated by {SEPARATORS[separator]}, " if header[1:] else "of one value, ")
         + (f"under the header on line {[*rows][titles]}" if any(header) else "with no header")
-        + (f"; passed over {counted(titles, 'title line')}." if titles else ".")
+        + (f"; passed over {counted(titles, 'title line')}" if titles else "")
     )
 
 
@@ -151,7 +167,7 @@ def _parsed(
     for kind in (pa.uint8(), pa.float64(), pa.string()):
         types |= dict.fromkeys(map(str, packed), kind)
         typing = pyarrow.csv.ConvertOptions(
-            column_types=types, null_values=[""], decimal_point=mark
+            column_types=types, null_values=["", *_NULLS], decimal_point=mark
         )
         try:
             table = pyarrow.csv.read_csv(pa.BufferReader(content), reading, splitting, typing)
@@ -168,7 +184,13 @@ def _parsed(
                 raise InputError(f"Cannot be read as a table ({one_line(error)}).") from error
     if len(table) < len(numbers) and content.count(b'"') % 2:
         raise InputError(f"A quotation mark in row {len(table)} is never closed. Mend it.")
+    has_nulls = any(null.encode() in content for null in _NULLS)
     del content
-    columns = [pc.utf8_trim_whitespace(c) if c.type == pa.string() else c for c in table.columns]
+    columns = [_trimmed(c, has_nulls) if c.type == pa.string() else c for c in table.columns]
     places = numbers if len(table) == len(numbers) else ()
     return [Column(header[n], cells, n + 1, places) for n, cells in enumerate(columns)]
+
+
+def _trimmed(cells: pa.ChunkedArray, has_nulls: bool) -> pa.ChunkedArray:
+    cells = pc.utf8_trim_whitespace(cells)
+    return pc.if_else(pc.is_in(cells, pa.array(_NULLS)), "", cells) if has_nulls else cells
