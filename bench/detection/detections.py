@@ -85,6 +85,17 @@ def pick(faces: Iterable[Detection], rule: str, shape: tuple[int, ...]) -> Detec
     return max(faces, key=merit)
 
 
+def similarity(source: Array, target: Array) -> tuple[Array, Array]:
+    """Least squares for ``turn * source + shift = target``, the last axis listing x + iy."""
+    centre = source.mean(axis=-1)
+    centred = source - centre[..., None]
+    agreement = np.asarray((centred.conj() * (target - target.mean())).sum(axis=-1))
+    extent = np.square(np.abs(centred)).sum(axis=-1)
+    # Points that all coincide say nothing about angle or size.
+    turn = np.divide(agreement, extent, np.ones_like(agreement), where=agreement != 0)
+    return turn, target.mean() - turn * centre
+
+
 @dataclass(frozen=True)
 class Frame:
     """A crop of ``size`` pixels a side, whose point x + iy is the photo's ``turn * p + shift``.
@@ -106,8 +117,7 @@ class Frame:
         known = [name for name in TEMPLATE if name in face.landmarks]
         points = np.array([complex(*face.landmarks[name]) for name in known])
         if len(set(points.tolist())) >= 2:
-            design = np.array([[TEMPLATE[name], 1] for name in known])
-            turn, shift = np.linalg.lstsq(design, points, rcond=None)[0].tolist()
+            turn, shift = map(complex, similarity(np.array([TEMPLATE[n] for n in known]), points))
         else:
             turn = complex(face.side / _BOX_SIDE)
             shift = face.centre - turn * _BOX_CENTRE

@@ -1,12 +1,13 @@
 """What can be measured of a face without knowing who it is. NaN stands for not measured."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 from PIL import Image
 
 from bench.arrays import Array
 from bench.detection.detections import TEMPLATE, Detection
+from bench.detection.layouts import named
 
 Measures = dict[str, Array]
 
@@ -19,44 +20,29 @@ _TO_MOUTH = (TEMPLATE["mouth_left"] - TEMPLATE["left_eye"]).imag / (
 ).imag
 
 
-def measure(photo: Array | None, face: Detection | None = None) -> dict[str, float]:
-    """All the measures of one face. Without a detection, the image is taken to be its crop."""
-    found = of_detections([face]) if face else {}
-    if photo is not None and face:
-        height, width = photo.shape[:2]
-        left, top, right, bottom = np.rint(face.box).astype(int).clip(0, [width, height] * 2)
-        if (inside := photo[top:bottom, left:right]).size:
-            resized = Image.fromarray(inside).resize((_SIDE, _SIDE), Image.Resampling.BILINEAR)
-            found |= of_crops(np.asarray(resized)[None])
-    elif photo is not None:
-        found |= of_crops(photo[None])
-    return {name: float(values[0]) for name, values in found.items()}
+def measure(photo: Array, face: Detection | None = None) -> dict[str, float]:
+    """All the measures of one face. Without a detection, the image is taken to be its crop.
 
-
-def of_detections(faces: Sequence[Detection | None]) -> Measures:
-    """``face_size`` in the photo's pixels, ``detector_score``, ``turn`` and ``tilt``."""
-    points = np.array([_key_points(face.landmarks if face else {}) for face in faces]).T
-    return {
-        "face_size": np.array([face.side if face else None for face in faces], float),
-        "detector_score": np.array([face.score if face else None for face in faces], float),
-    } | _pose(*points)
+    ``face_size`` is in the photo's pixels.
+    """
+    found = {}
+    if face:
+        found = _pose({name: np.array([complex(*at)]) for name, at in face.landmarks.items()})
+        found["face_size"] = np.array([face.side])
+        found["detector_score"] = np.array([face.score], float)
+        left, top, right, bottom = np.rint(face.box).astype(int).clip(0)
+        if (photo := photo[top:bottom, left:right]).size:
+            photo = np.asarray(
+                Image.fromarray(photo).resize((_SIDE, _SIDE), Image.Resampling.BILINEAR)
+            )
+    return {name: values.item() for name, values in (found | of_crops(photo[None])).items()}
 
 
 def of_landmarks(landmarks: Array) -> Measures:
-    """``turn`` and ``tilt`` from unnamed ``(n, k, 2)`` points, in the usual orders of 5 or 68."""
-    points = (landmarks[..., 0] + 1j * landmarks[..., 1]).T
-    if len(points) == 68:
-        eyes = points[36:42].mean(axis=0), points[42:48].mean(axis=0)
-        return _pose(*eyes, points[30], (points[48] + points[54]) / 2)
-    if len(points) != 5:
+    """``turn`` and ``tilt`` from unnamed ``(n, k, 2)`` points, if they are a known set."""
+    if not (known := named(landmarks)) or len(known[1]) < 5:
         return {}
-    heights = np.median(points.imag, axis=1)
-    margin = np.ptp(heights) / 5
-    if heights[:2].max() + margin < heights[2] < heights[3:].min():
-        return _pose(*points[:3], points[3:].mean(axis=0))
-    if heights[:4].max() + margin < heights[4]:  # dlib's corners of the eyes, and the nose's base
-        return _pose(points[2:4].mean(axis=0), points[:2].mean(axis=0), points[4], np.nan)
-    return {}
+    return _pose(dict(zip(known[1], (known[0] @ [1, 1j]).T, strict=True)))
 
 
 def of_crops(crops: Array, rows: Array | None = None) -> Measures:
@@ -81,20 +67,17 @@ def of_crops(crops: Array, rows: Array | None = None) -> Measures:
     return {"brightness": found[0], "sharpness": found[1]}
 
 
-def _key_points(landmarks: Mapping[str, tuple[float, float]]) -> list[complex]:
-    """Either eye, the nose and the mouth: each the middle of the points whose names begin so."""
-    found = []
-    for part in ("left_eye", "right_eye", "nose", "mouth"):
-        points = [complex(*point) for name, point in landmarks.items() if name.startswith(part)]
-        found.append(sum(points) / len(points) if points else complex(np.nan, np.nan))
-    return found
-
-
-def _pose(left: Array, right: Array, nose: Array, mouth: Array | float) -> Measures:
+def _pose(points: Mapping[str, Array]) -> Measures:
     """``turn``: the nose's distance from the line between eyes and mouth, over that line's length.
 
     ``tilt``: that line's angle from upright, in degrees. With no mouth, it is square to the eyes.
     """
+
+    def middle(part: str) -> Array:
+        own = [at for name, at in points.items() if name.startswith(part)]
+        return np.mean(own or [[complex(np.nan, np.nan)]], axis=0)
+
+    left, right, nose, mouth = map(middle, ("left_eye", "right_eye", "nose", "mouth"))
     eyes = (left + right) / 2
     with np.errstate(divide="ignore", invalid="ignore"):
         square = 1j * (right - left)

@@ -5,18 +5,10 @@ from typing import Literal, Self
 
 import numpy as np
 
-from bench.arrays import Array
-from bench.detection.detections import FIVE, MARGIN, TEMPLATE, Detection, Frame
+from bench.detection.detections import FIVE, MARGIN, TEMPLATE, Detection, Frame, similarity
 
 # "none" takes the images as they are, as when they are aligned already.
 Alignment = Literal["arcface", "facenet", "dlib", "box", "none"]
-
-
-def _similarity(source: Array, target: Array) -> tuple[complex, complex]:
-    """The turn and shift that bring the source's points nearest to the target's."""
-    centred = source - source.mean()
-    turn = complex(np.vdot(centred, target) / np.vdot(centred, centred))
-    return turn, complex(target.mean() - turn * source.mean())
 
 
 @dataclass(frozen=True)
@@ -50,19 +42,18 @@ class Template:
         if not self.points:
             return Frame.around(face, self.size, MARGIN)
         wanted = np.array([complex(p.real / self.stretch, p.imag) for p in self.points])
-        if not face.landmarks.keys() >= {*FIVE}:
-            face = _with_the_five(face)
         # Fitted from the photo to the crop, as InsightFace does. For a profile the reverse differs.
-        turn, shift = _similarity(np.array([complex(*face.landmarks[n]) for n in FIVE]), wanted)
+        turn, shift = map(complex, similarity(np.dot(five_of(face), [1, 1j]), wanted))
         return Frame(1 / turn, -shift / turn, self.size, self.stretch, plain=True)
 
 
-def _with_the_five(face: Detection) -> Detection:
-    """Where a mean face has them, given its other landmarks or its box."""
+def five_of(face: Detection) -> list[tuple[float, float]]:
+    """The usual five landmarks: its own, or where a mean face with its others or box has them."""
+    if face.landmarks.keys() >= {*FIVE}:
+        return [face.landmarks[name] for name in FIVE]
     square = Frame.around(face, size=1, margin=0)
     points = (square.turn * (TEMPLATE[name] - 0.5 - 0.5j) + square.shift for name in FIVE)
-    five = {name: (point.real, point.imag) for name, point in zip(FIVE, points, strict=True)}
-    return Detection(face.box, face.score, five)
+    return [(point.real, point.imag) for point in points]
 
 
 # InsightFace's, which SFace and AdaFace use too.

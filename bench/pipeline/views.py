@@ -13,7 +13,8 @@ from bench.data.messages import counted, listed
 from bench.data.undecoded import decoded, size_of
 from bench.detection.cropping import faces_in
 from bench.detection.detections import RULES, Detection
-from bench.detection.finder import Aligned, Finder, face_at, named
+from bench.detection.finder import Aligned, Finder, face_at
+from bench.detection.layouts import named
 from bench.detection.templates import TEMPLATES
 from bench.errors import InputError, UndefinedError
 from bench.pipeline.looking import UNREADABLE, Looker, Source, Way

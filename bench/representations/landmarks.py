@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from bench.arrays import Array
+from bench.detection.detections import similarity
 from bench.errors import InputError, UndefinedError
 from bench.registry import Estimator, representation
 from bench.representations.pixels import l2norm
@@ -140,12 +141,5 @@ class Align(Estimator):
         return np.stack([moved.real, moved.imag], axis=-1)
 
     def _similarity(self, landmarks: Array) -> tuple[Array, Array]:
-        """Least squares for ``turn * point + shift = target``, points being complex numbers."""
-        points = _complex(landmarks)
-        centre = points.mean(axis=1, keepdims=True)
-        centred = points - centre
-        agreement = centred.conj() @ (self.target_ - self.target_.mean())[:, None]
-        extent = np.square(np.abs(centred)).sum(axis=1, keepdims=True)
-        # Landmarks that all coincide say nothing about angle or size.
-        turn = np.divide(agreement, extent, np.ones_like(agreement), where=agreement != 0)
-        return turn, self.target_.mean() - turn * centre
+        turn, shift = similarity(_complex(landmarks), self.target_)
+        return turn[:, None], shift[:, None]

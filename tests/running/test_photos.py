@@ -15,7 +15,7 @@ from scipy import ndimage
 import bench
 from bench.data.load import load
 from bench.detection.detections import FIVE, TEMPLATE
-from bench.detection.finder import named
+from bench.detection.layouts import named
 from bench.detection.templates import TEMPLATES
 from bench.errors import InputError
 from bench.pipeline import looking
