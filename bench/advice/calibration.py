@@ -10,14 +10,14 @@ import pandas as pd
 
 from bench.advice.gallery import Check, Gallery
 from bench.advice.target import Target
-from bench.advice.thresholds import errors_of, just_under
+from bench.advice.thresholds import errors_of, exceeding, just_under
 from bench.comparisons.from_faces import Crowd
 from bench.comparisons.listed import Comparisons
 from bench.errors import Caution, DataCaution, InputError, MethodCaution, SampleCaution
 from bench.pipeline.pipeline import Pipeline
 from bench.pipeline.threshold import Threshold
 from bench.results.scores import banded
-from bench.statistics.nearest import Band
+from bench.statistics.nearest import UNKNOWN, Band
 from bench.statistics.wording import band_text, rate_text
 
 _CURVE_POINTS = 60
@@ -38,6 +38,7 @@ class Calibration:
         fmr_high: The bound on that rate for new people.
         fnmr: The share of a person's own pairs of photos that it misses; NaN if there are none.
         fnmr_low: With ``fnmr_high``, its interval.
+        too_poor: With ``discard``, the share of faces that are turned away, and its interval.
         people: How many people it was measured on; 0 for scores that name nobody.
         pipeline: The fitted pipeline with this threshold, or None for scores.
         notes: Who was used for what, and what to beware of.
@@ -62,6 +63,7 @@ class Calibration:
         self.fnmr, self.fnmr_low, self.fnmr_high = self._errors.fnmr(limit)
         self.limit = self._with_galleries(limit)
         self.pipeline = pipeline and replace(pipeline, limit=self.limit)
+        self.too_poor = UNKNOWN
         self.notes: list[str] = []
         self.cautions = list(self._cautions())
 
@@ -201,9 +203,8 @@ class Calibration:
                     f"{'fails its check' if check else 'cannot be checked'} on these "
                     f"{self.people:,} people. Calibrate on more people before relying on them."
                 )
-        level = 1 - (1 - target.level) / max(len(self._groups), 1)
         promised = max(target.fmr or 0, self.fmr_high)
-        if over := [n for n, one in self._groups.items() if one.fmr(limit, level).low > promised]:
+        if over := exceeding(self._groups, limit, promised):
             yield DataCaution(
                 f"Within {', '.join(over[:5])}{' and others' * (len(over) > 5)}, false matches "
                 f"exceed {promised:.2g} by more than chance explains. For a threshold that holds "

@@ -9,15 +9,20 @@ import numpy as np
 from bench.advice.choosing_people import MAX_CLOSE_PAIRS
 from bench.advice.gallery import Gallery
 from bench.advice.target import Target
-from bench.advice.thresholds import errors_of
+from bench.advice.thresholds import errors_of, exceeding
 from bench.comparisons.from_faces import Crowd
 from bench.comparisons.listed import Comparisons
 from bench.errors import Caution, DataCaution
 from bench.statistics.nearest import Band
 from bench.statistics.wording import band_text, rate_text
 
-_NAMES = {"fmr": "False matches", "fpir": "False alarms", "fnmr": "Misses"}
-# Misses were never promised, and other photos have other rates: so many more are let pass.
+_NAMES = {
+    "fmr": "False matches",
+    "fpir": "False alarms",
+    "fnmr": "Misses",
+    "too_poor": "Faces too poor to judge",
+}
+# The last two were never promised, and other photos have other rates: so many more are let pass.
 _MORE_MISSES = 0.05
 
 
@@ -37,8 +42,8 @@ class Checked:
     Attributes:
         holds: True if it is shown to hold, False if it is shown not to, and else None.
         answer: The same, in a sentence.
-        rates: Under ``fmr``, ``fpir`` and ``fnmr``, those that were calibrated and could be
-            measured: each has an ``estimate``, ``low``, ``high`` and the most that is ``allowed``.
+        rates: Under ``fmr``, ``fpir``, ``fnmr`` and ``too_poor``, those that were calibrated and
+            could be measured: each has an ``estimate``, ``low``, ``high`` and what is ``allowed``.
         findings: Those rates, in sentences.
     """
 
@@ -53,11 +58,15 @@ def checked(
     source: Crowd | Comparisons,
     limit: float,
     target: Target,
-    missed_before: Band,
+    before: dict[str, Band],
+    too_poor: Band,
     fnmr: float | None,
     seed: int,
 ) -> Checked:
-    """``limit`` is the threshold as a distance, and ``fnmr`` the misses that are let pass."""
+    """``limit`` is the threshold as a distance, and ``fnmr`` the misses that are let pass.
+
+    ``before`` has the calibration's ``fnmr`` and ``too_poor``.
+    """
     level, said, rates = target.confidence, dict.fromkeys(_NAMES, "pairs of two people"), {}
     errors, groups = errors_of(_thinned(source, limit, seed), target.pair_rate, level, limit)
     if target.fmr is not None:
@@ -70,24 +79,22 @@ def checked(
         high = high if size == target.gallery_size else 1.0
         rates["fpir"] = Rate(estimate, low, high, target.fpir)
         said["fpir"] = f"strangers, in a {target.enrolled(size)}"
-    if fnmr is None:
-        fnmr = missed_before.high + min(_MORE_MISSES, (1 - missed_before.high) / 2)
-    misses = Rate(*errors.fnmr(limit), fnmr)
-    before = band_text(*missed_before) or "unknown"
-    said["fnmr"] = f"pairs of one person's photos; at calibration, {before}"
     promises = [*rates.values()]
-    rates |= {} if math.isnan(misses.estimate) else {"fnmr": misses}
+    costs = {"fnmr": errors.fnmr(limit), "too_poor": too_poor}
+    for name, among in (("fnmr", "pairs of one person's photos"), ("too_poor", "faces")):
+        allowed = before[name].high + min(_MORE_MISSES, (1 - before[name].high) / 2)
+        if not math.isnan(costs[name].estimate):
+            rates[name] = Rate(*costs[name], allowed if fnmr is None or name != "fnmr" else fnmr)
+            said[name] = f"{among}; at calibration, {band_text(*before[name]) or 'unknown'}"
     findings = [
         f"{_NAMES[name]}: {band_text(*rate[:3])} of the {said[name]}."
         + (f" Allowed: {rate_text(rate.allowed, 3)}." if rate.allowed >= 0 else "")
         for name, rate in rates.items()
     ]
     findings += ["Misses: unknown, since nobody has two photos."] * ("fnmr" not in rates)
-    strict = 1 - (1 - level) / max(len(groups), 1)
-    over = [name for name, one in groups.items() if one.fmr(limit, strict).low > (target.fmr or 1)]
     cautions: list[Caution] = [
         DataCaution(f"Within {name}, false matches are {band_text(*groups[name].fmr(limit))}.")
-        for name in over
+        for name in exceeding(groups, limit, target.fmr or 1)
     ]
     if broken := [_NAMES[name].lower() for name, rate in rates.items() if rate.low > rate.allowed]:
         answer = f"The threshold does not hold: there are too many {' and '.join(broken)}."

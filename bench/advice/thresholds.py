@@ -61,7 +61,7 @@ def errors_of(
     some = source.sample() if isinstance(source, Crowd) else source.impostors.distances
     place = min(max(int(_REACH * rate * len(some)), _FEWEST_PAIRS), len(some) - 1)
     distances = source.finish(some) if isinstance(source, Crowd) else some
-    place = max(place, np.count_nonzero(distances <= past))
+    place = max(place, int(np.sum(distances <= past)))
     reach = limit = float(np.partition(some, place)[place]) if place < len(some) else np.inf
     if isinstance(source, Crowd):
         whole, names = source.all_pairs(limit), np.unique(source.group)
@@ -72,6 +72,15 @@ def errors_of(
         parts = {name: source.in_group(code) for code, name in enumerate(names) if name}
     groups = {str(name): Errors(part, reach, confidence) for name, part in parts.items()}
     return Errors(whole, reach, confidence), groups
+
+
+def exceeding(groups: dict[str, Errors], limit: float, fmr: float) -> list[str]:
+    """The groups whose false matches are shown to exceed this rate, allowing for their number."""
+    return [
+        name
+        for name, one in groups.items()
+        if one.fmr(limit, 1 - (1 - one.confidence) / len(groups)).low > fmr
+    ]
 
 
 def _weighed(pairs: Comparisons, near: Array) -> tuple[Array, Array, Array, Array]:

@@ -41,5 +41,10 @@ def write(folder: Path, names: tuple[str, ...], files: Mapping[str, Any]) -> Non
 
 
 def about(faces: Faces, pipeline: Pipeline) -> dict[str, Any]:
-    specs = {"representation": pipeline.representation, "metric": pipeline.metric}
-    return {"facebench": 1, "data": faces.name, "credit": faces.credit, **specs}
+    return summary(faces.name, faces.credit, pipeline.representation, pipeline.metric)
+
+
+def summary(data: str, credit: str, representation: str, metric: str) -> dict[str, Any]:
+    """What a folder's JSON file and its page start with."""
+    specs = {"representation": representation, "metric": metric}
+    return {"facebench": 1, "data": data, "credit": credit, **specs}

@@ -2,7 +2,6 @@
 
 import json
 import math
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -13,33 +12,30 @@ import numpy as np
 from bench.advice.calibration import Calibration
 from bench.advice.checking import Checked, checked
 from bench.advice.choosing_people import affordable, divide
-from bench.advice.poor_photos import choosers, cutoff_for
+from bench.advice.sample import Sample
 from bench.advice.target import DEFAULT_FMR, Target
 from bench.api import advice_folders
-from bench.api.advice_folders import about, write
 from bench.api.choosing import choose, faces_for, recalled
 from bench.api.datasets import by_name, listing, load_datasets, systems_of
 from bench.api.inputs import CalibrateInputs, CheckInputs, ScoredInputs
 from bench.api.searching import load_pipeline
 from bench.api.twins import SILENT, Watcher, twin
 from bench.api.winners import Winner
-from bench.arrays import Array
 from bench.comparisons.from_faces import Crowd
 from bench.comparisons.from_scores import from_scores
-from bench.comparisons.listed import Comparisons, pair_distances
+from bench.comparisons.listed import Comparisons
 from bench.data.faces import Faces
 from bench.data.messages import counted, shell_word
 from bench.errors import Caution, DataCaution, InputError
-from bench.metrics.features import Features
 from bench.pipeline import saving
-from bench.pipeline.pipeline import Pipeline
 from bench.protocols import groups
 from bench.protocols.pair_folds import PairSplit
 from bench.protocols.pairs import pairs
 from bench.protocols.parts import labelled_rows
-from bench.protocols.templates import pool
+from bench.representations.face_crop import may_find_faces
+from bench.results.scores import banded
 from bench.spec import learns
-from bench.statistics.nearest import Band
+from bench.statistics.nearest import UNKNOWN, Band
 from bench.threads import cpu_count
 
 _FILES = (
@@ -67,10 +63,12 @@ def calibration_of(typed: CalibrateInputs, watcher: Watcher = SILENT) -> Calibra
     if inputs.out is not None:
         advice_folders.check(inputs.out, _FILES, inputs.paths())
     notes: list[str] = []
-    if inputs.pairs and not (typed.pairs or inputs.scores):
+    if winner and inputs.pairs and not (typed.pairs or inputs.scores):
+        photos = may_find_faces(winner.specs(winner.cells[0])[0])
         with suppress(InputError):  # only the list says who is who
-            if "template" not in load_datasets(inputs)[0].columns:
+            if "template" not in (faces := load_datasets(inputs, photos=photos)[0]).columns:
                 inputs = replace(inputs, pairs=None, skip_missing=False)
+                inputs = replace(inputs, data=faces, embeddings=None, reading={})
                 notes.append("All pairs are used, not only the run's list; --pairs keeps to one.")
     if inputs.scores or inputs.pairs:
         reason = "Listed pairs hold no searches (an --fmr of R/N bounds false alarms among N by R)"
@@ -84,7 +82,7 @@ def calibration_of(typed: CalibrateInputs, watcher: Watcher = SILENT) -> Calibra
         notes += [f"It won on these people among {rivals} pipelines, which share the confidence."]
     found.notes += [*notes, *map(str, found.cautions)]
     if inputs.out is not None:
-        write(inputs.out, _FILES, _files(found, summary))
+        advice_folders.write(inputs.out, _FILES, _files(found, summary))
     return found
 
 
@@ -102,7 +100,8 @@ def check_of(inputs: CheckInputs, watcher: Watcher = SILENT) -> Checked:
     try:
         saved = json.loads((folder / _FILES[0]).read_bytes())
         target, threshold = Target(**saved["target"] | {"rivals": 1}), float(saved["threshold"])
-        missed = Band(*np.array([saved["fnmr" + end] for end in ("", "_low", "_high")], float))
+        missed = Band(*np.array([saved[name] for name in banded("fnmr")], float))
+        before = {"fnmr": missed, "too_poor": Band(*saved.get("too_poor") or UNKNOWN)}
         of_scores, sign = saved["metric"] == "scores", -1 if "score" in saved["direction"] else 1
     except (OSError, ValueError, LookupError, TypeError):
         raise InputError(f"{folder} has no {_FILES[0]} that `bench calibrate` wrote.") from None
@@ -110,6 +109,7 @@ def check_of(inputs: CheckInputs, watcher: Watcher = SILENT) -> Checked:
         wanted = "another system's --scores" if of_scores else "--data or --embeddings"
         raise InputError(f"The threshold in {folder} is for {wanted}: give those.")
     source: Crowd | Comparisons
+    too_poor = UNKNOWN
     if of_scores:
         inputs.refuse(["allow_pickle"], "No pipeline is loaded")
         name, source, notes, cautions = _read_system(inputs)
@@ -119,21 +119,16 @@ def check_of(inputs: CheckInputs, watcher: Watcher = SILENT) -> Checked:
         if target.fpir:
             inputs.refuse(["pairs"], "The threshold is for searches, which listed pairs lack")
         pipeline = load_pipeline(folder, allow_pickle=inputs.allow_pickle, plugins=inputs.plugins)
-        pipeline, notes = pipeline.enrol(faces_for(pipeline, inputs, watcher)), []
-        faces, features, threads = pipeline.faces, pipeline.gallery, inputs.jobs or cpu_count()
-        assert faces is not None
-        assert features is not None
+        faces, features = pipeline.apply(faces_for(pipeline, inputs, watcher))
         if len(np.unique(faces.person[rows := labelled_rows(faces)])) < 2:
-            raise InputError("The data has one person, and a false match takes two.")
-        listed = (
-            cast(PairSplit, pairs(faces, **listing(inputs, inputs.pairs))[0])
-            if inputs.pairs
-            else None
-        )
+            raise InputError("A false match takes faces of two people, and the data has fewer.")
+        listed, notes = _listed(faces, inputs), []
         rows = listed.query if listed else affordable(faces, rows, target, inputs.seed, notes)
-        source = _measured(pipeline, faces, rows, features.take(rows), listed, threads, notes)
-        cautions = [*_data_cautions(faces)]
-    found = checked(source, sign * threshold, target, missed, inputs.fnmr, inputs.seed)
+        threads = inputs.jobs or cpu_count()
+        sample = Sample(pipeline, faces, rows, features.take(rows), listed, threads)
+        source, too_poor = sample.compared(notes), sample.turned_away(target.confidence)
+        cautions = _data_cautions(faces)
+    found = checked(source, sign * threshold, target, before, too_poor, inputs.fnmr, inputs.seed)
     findings = [*notes, f"The threshold is {threshold}.", *found.findings]
     return replace(found, findings=findings, cautions=cautions + found.cautions)
 
@@ -163,16 +158,14 @@ def _read_system(
 def _of_scores(
     inputs: CalibrateInputs, winner: Winner | None, target: Target
 ) -> tuple[Calibration, dict[str, Any]]:
-    name, compared, notes, cautions = _read_system(
-        inputs, winner.cells[0].representation if winner else ""
-    )
+    wanted = winner.cells[0].representation if winner else ""
+    name, compared, notes, cautions = _read_system(inputs, wanted)
     target = replace(target, rivals=winner.rivals if winner else 1)
     files = ", ".join(Path(file).name for file in by_name("--scores", inputs.scores).values())
     found = Calibration(compared, target, None, inputs.seed)
     found.notes += notes
     found.cautions += cautions
-    summary = {"facebench": 1, "data": files, "credit": ""}
-    return found, summary | {"representation": name, "metric": "scores"}
+    return found, advice_folders.summary(files, "", name, "scores")
 
 
 def _of_faces(
@@ -180,9 +173,9 @@ def _of_faces(
 ) -> tuple[Calibration, dict[str, Any]]:
     choice = choose(inputs, winner, watcher, pairwise=True)
     faces, notes, seed = choice.faces, [*choice.notes], inputs.seed
-    listed = (
-        cast(PairSplit, pairs(faces, **listing(inputs, inputs.pairs))[0]) if inputs.pairs else None
-    )
+    listed = _listed(faces, inputs)
+    if listed and listed.templates:
+        inputs.refuse(["discard"], "The list compares templates, and not single photos")
     if winner is None or winner.saw(faces.people):
         target = replace(target, rivals=choice.rivals)
     train, rows = divide(faces, labelled_rows(faces), learns(*choice.specs), target, seed, notes)
@@ -191,105 +184,32 @@ def _of_faces(
     else:
         rows = affordable(faces, rows, target, seed, notes)
     pipeline, features = choice.fit(train, rows)
-    threads, plain = choice.resources.cores, pipeline
+    sample = Sample(pipeline, faces, rows, features, listed, choice.resources.cores)
     if inputs.discard:
-        if listed and listed.templates:
-            inputs.refuse(["discard"], "The list compares templates, and not single photos")
-        chooses = choosers((listed.identity if listed else faces.person)[rows], seed)
-        some, others = np.flatnonzero(chooses), np.flatnonzero(~chooses)
-        crowd, order = _crowd(pipeline, faces, rows[some], features.take(some), listed, threads)
-        measures = pipeline.measures(faces.take(order))
-        cutoff = cutoff_for(crowd, measures, inputs.discard, target.pair_rate)
-        pipeline, rows, features = (
-            replace(plain, cutoff=cutoff),
-            rows[others],
-            features.take(others),
-        )
-        notes.append(f"{crowd.people:,} people chose the cut-off, and set no threshold.")
-    source = _measured(pipeline, faces, rows, features, listed, threads, notes)
-    found = Calibration(source, target, pipeline, seed)
+        sample = sample.with_cutoff(inputs.discard, target.pair_rate, seed, notes)
+    found = Calibration(sample.compared(notes), target, sample.pipeline, seed)
+    found.notes += [*notes, *pipeline.chain.notes_, *pipeline.learned.notes]
     if inputs.discard:
-        found.set_beside(_measured(plain, faces, rows, features, listed, threads, []))
+        found.too_poor = sample.turned_away(target.confidence)
+        found.set_beside(replace(sample, pipeline=pipeline).compared([]))
     if listed and listed.templates:  # a search compares photos
         found.pipeline = replace(pipeline, limit=replace(found.limit, galleries=()))
-    found.notes += [*notes, *pipeline.chain.notes_, *pipeline.learned.notes]
     found.cautions += _data_cautions(faces)
-    return found, about(faces, pipeline)
+    return found, advice_folders.about(faces, pipeline)
 
 
-def _measured(
-    pipeline: Pipeline,
-    faces: Faces,
-    rows: Array,
-    features: Features,
-    listed: PairSplit | None,
-    threads: int,
-    notes: list[str],
-) -> Crowd | Comparisons:
-    """All pairs of these rows, or the listed ones, without copies. ``features`` are the rows'."""
-    if pipeline.cutoff:
-        kept = np.flatnonzero(~pipeline.cutoff.too_poor(pipeline.measures(faces.take(rows))))
-        poor = f"{len(rows) - len(kept):,} of {counted(len(rows), 'face')}"
-        notes.append(f"Too poor to judge, with {pipeline.cutoff}, and so in no rate: {poor}.")
-        rows, features = rows[kept], features.take(kept)
-        if len(np.unique(faces.person[rows])) < 2:
-            raise InputError(f"{notes[-1]} That leaves fewer than two people.")
-    if listed and listed.templates:
-        rows, values = pool(faces, rows, features.values)
-        features = replace(features, values=values, image_shape=None, warped=None)
-    crowd, rows = _crowd(pipeline, faces, rows, features, listed, threads)
-    source: Crowd | Comparisons
-    if listed:
-        source, copies = _compared(crowd, rows, listed)
-        notes += listed.remarks
-    else:
-        source = crowd.without_copies()
-        copies = len(crowd.person) - len(source.person)
-    if copies:
-        kind = "pair" if listed else "face"
-        notes.append(f"Left out, as copies or near-copies: {counted(copies, kind)}.")
-    return source
+def _listed(faces: Faces, inputs: ScoredInputs) -> PairSplit | None:
+    if not inputs.pairs:
+        return None
+    return cast(PairSplit, pairs(faces, **listing(inputs, inputs.pairs))[0])
 
 
-def _crowd(
-    pipeline: Pipeline,
-    faces: Faces,
-    rows: Array,
-    features: Features,
-    listed: PairSplit | None,
-    threads: int,
-) -> tuple[Crowd, Array]:
-    """Also gives the rows in the crowd's order."""
-    person = np.unique((listed.identity if listed else faces.person)[rows], return_inverse=True)[1]
-    space, order = pipeline.space(features, features), np.argsort(person, kind="stable")
-    group = groups.of_faces(faces)[rows[order]]
-    return Crowd(space.distance, space.gallery[order], person[order], group, threads), rows[order]
-
-
-def _data_cautions(faces: Faces) -> Iterator[Caution]:
-    yield from map(DataCaution, faces.warnings)
+def _data_cautions(faces: Faces) -> list[Caution]:
+    texts = [*faces.warnings]
     if failed := len(faces.failures):
         text = f"No face was found in {counted(failed, 'photo')}, which the rates leave out."
-        yield DataCaution(f"{text} In use, such photos add to the misses.")
-
-
-def _compared(crowd: Crowd, rows: Array, listed: PairSplit) -> tuple[Comparisons, int]:
-    """The listed pairs among these rows, and how many were left out as a photo and its copy."""
-    place = np.full(len(listed.identity), -1)
-    place[rows] = np.arange(len(rows))
-    sides = place[listed.sides]
-    kept = sides.min(axis=0) >= 0
-    own = kept & listed.same
-    kept[own] = ~crowd.are_copies(*sides[:, own])
-    sides, group = (
-        sides[:, kept],
-        None if listed.group is None else groups.readable(listed.group[kept]),
-    )
-    if listed.same[kept].all():
-        raise InputError("No listed pair of two people is left for the threshold: give more pairs.")
-    distances = pair_distances(crowd.distance, crowd.vectors, sides)
-    found = Comparisons.of_pairs(distances, listed.same[kept], crowd.person[sides], group)
-    return found, int(np.sum(own & ~kept))
+        texts.append(f"{text} In use, such photos add to the misses.")
+    return [*map(DataCaution, texts)]
 
 
 def _files(found: Calibration, summary: dict[str, Any]) -> dict[str, Any]:
@@ -308,6 +228,7 @@ def _files(found: Calibration, summary: dict[str, Any]) -> dict[str, Any]:
         **{k: None if isinstance(v, float) and math.isnan(v) else v for k, v in measures.items()},
         "checks": {name: asdict(check) for name, check in found.checks.items()},
         "cutoff": asdict(cutoff) if (cutoff := found.pipeline and found.pipeline.cutoff) else None,
+        "too_poor": found.too_poor if cutoff else None,
         "pickle": "pickle" in stored,
     }
     tables = {"thresholds": found.by_threshold(), "group_rates": found.by_group()}

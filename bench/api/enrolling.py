@@ -28,10 +28,11 @@ from bench.plugins import load_plugins
 from bench.publishing import EARLIER, publishing
 from bench.results.table import write_csv
 
-_PEOPLE, DOUBTS = "people.csv", "last_enrolment.csv"
-_FILES = (gallery_files.ABOUT, saving.FILE_NAME, *gallery_files.ARRAYS, _PEOPLE, DOUBTS)
-# One photo's features differ by less than this share of their length, whatever computed them.
-_ROUNDING = 1e-3
+_PEOPLE, _DOUBTS = "people.csv", "last_enrolment.csv"
+_FILES = (gallery_files.ABOUT, saving.FILE_NAME, *gallery_files.ARRAYS, _PEOPLE, _DOUBTS)
+# Whatever computed them, one photo's features differ by less than the first share of the spread
+# between faces or, where there is hardly any, the second share of their length.
+_OF_SPREAD, _OF_LENGTH = 1e-3, 1e-5
 
 # Photos that were left out or are in doubt: each one's name, person, and why.
 Doubts = list[tuple[str, str, str]]
@@ -53,63 +54,61 @@ def enrolment(
     check(folder, _FILES, inputs.paths())
     load_plugins(inputs.plugins)
     pipeline, saved = _applied(inputs, watcher)
-    said, doubts = [*pipeline.notes], _failures(pipeline)
-    notes = [*(pipeline.faces.warnings if pipeline.faces else ())]
+    faces, said, doubts = pipeline.faces, [*pipeline.notes], Doubts()
+    notes = [*faces.warnings] if faces else []
+    new = None if faces is None else _usable(pipeline, faces, inputs.thumbnails, doubts)
     with publishing(folder, lambda: _FILES, overwrite=True) as draft:
         # A command that was killed may have left faces there that were to be removed.
-        for name in (*gallery_files.ARRAYS, _PEOPLE, DOUBTS):
+        for name in (*gallery_files.ARRAYS, _PEOPLE, _DOUBTS):
             for file in folder.glob(f"{EARLIER}/*/{name}"):
                 file.unlink()
-        new = None if pipeline.faces is None else _usable(pipeline, inputs.thumbnails, doubts)
-        old = _earlier(inputs, saved)
-        if old and inputs.remove:
-            gone = np.isin(old.labels, inputs.remove)
-            said.append(f"Removed {_some(old, gone)!r}.")
-            old = _some(old, ~gone)
-        if old and new:
-            new = _as_spelled(old, new, bool(inputs.reading.get("match_case")), notes)
+        # It is read again under the lock, since another command may have changed it.
+        if (gallery := _stored(inputs, saved, mapped=False)) and inputs.remove:
+            gone = np.isin(gallery.labels, inputs.remove)
+            said.append(f"Removed {gallery.only(gone)}.")
+            gallery = gallery.only(~gone)
+        if gallery and new:
+            new = _as_spelled(gallery, new, bool(inputs.reading.get("match_case")), notes)
         if new:
-            new = _without_repeats(old, new, doubts)
-            said.append(f"Added {new!r}.")
-        gallery = _joined(*filter(None, (old, new)))
-        if old and not (inputs.pipeline and pipeline.promise):  # it keeps its calibration
-            saved = (folder / saving.FILE_NAME).read_bytes()
+            new = _without_repeats(gallery, new, doubts)
+            said.append(f"Added {new}.")
+            gallery = gallery.joined(new) if gallery else replace(new, saved=saved)
+        assert gallery is not None
+        if inputs.pipeline and pipeline.promise:
+            gallery = replace(gallery, saved=saved)
         if pipeline.limit and {"pipeline", "threshold"} & inputs.given().keys():
             gallery = replace(gallery, pipeline=replace(gallery.pipeline, limit=pipeline.limit))
-        gallery_files.write(gallery, saved, draft)
+        gallery_files.write(gallery, draft)
         people, photos = np.unique(gallery.labels, return_counts=True)
         write_csv(pd.DataFrame({"person": people, "photos": photos}), draft / _PEOPLE)
         table = pd.DataFrame(doubts, columns=["photo", "person", "note"])
-        write_csv(table, draft / DOUBTS)
+        write_csv(table, draft / _DOUBTS)
     gallery = gallery_files.read(folder, inputs.allow_pickle)
     for note, rows in table.groupby("note", sort=False):
         notes.append(f"{counted(len(rows), 'photo')} {note}: {listed(rows['photo'])}.")
     if lost := sorted({*table["person"]} - {*people, ""}):
         notes.append(f"Not enrolled, for want of a usable photo: {listed(lost, 20)}.")
-    said += [f"The photos that were left out or are in doubt: {folder / DOUBTS}"] * bool(doubts)
+    said += [f"The photos that were left out or are in doubt: {folder / _DOUBTS}"] * bool(doubts)
     return gallery, said, [*map(DataCaution, notes), *gallery.cautions()]
 
 
 def _applied(inputs: EnrolInputs, watcher: Watcher) -> tuple[Pipeline, bytes]:
     """The pipeline with any new faces, and as a file."""
-    given, saved, is_old = inputs.given(), None, (inputs.out / gallery_files.ABOUT).exists()
-    if not (is_old or inputs.names_data or inputs.run):
+    given, saved = inputs.given(), b""
+    if isinstance(inputs.pipeline, str | Path):
+        own = load_pipeline(inputs.pipeline, allow_pickle=inputs.allow_pickle)
+        inputs, saved = replace(inputs, pipeline=own), pipeline_file(inputs.pipeline).read_bytes()
+    old = _stored(inputs, saved)  # to refuse before the long work
+    if not (old or inputs.names_data or inputs.run):
         raise InputError(f"{inputs.out} is no gallery yet: name the faces to enrol.")
     if not given.keys() & {"pipeline", "rep", "metric", "run"}:
-        if is_old:
-            own = gallery_files.read(inputs.out, inputs.allow_pickle).pipeline
-            saved = (inputs.out / saving.FILE_NAME).read_bytes()
-            inputs = replace(inputs, pipeline=own)
+        if old:
+            inputs, saved = replace(inputs, pipeline=old.pipeline), old.saved
         elif "embeddings" not in given:
             raise InputError(
                 "Say how faces are compared: with --pipeline and the folder that `bench calibrate` "
                 "wrote, with --run, or with --rep and --metric, as in --rep sface --metric cosine."
             )
-    elif isinstance(inputs.pipeline, str | Path):
-        own = load_pipeline(inputs.pipeline, allow_pickle=inputs.allow_pickle)
-        saved = pipeline_file(inputs.pipeline).read_bytes()
-        _earlier(inputs, saved)  # to refuse before the long work
-        inputs = replace(inputs, pipeline=own)
     if inputs.names_data or inputs.run:
         pipeline = enrolled(_however_few(inputs), watcher)
     elif (pipeline := inputs.pipeline) is None:
@@ -120,7 +119,7 @@ def _applied(inputs: EnrolInputs, watcher: Watcher) -> tuple[Pipeline, bytes]:
         pipeline = replace(pipeline, limit=limit, faces=None)
     if has(pipeline.stages.distance.component.factory, Invariant):
         raise InputError(f"{pipeline.metric} needs the images themselves: use `search --data`.")
-    if saved is None:
+    if not saved:
         stored = saving.contents(pipeline if pipeline.promise else replace(pipeline, limit=None))
         if "pickle" in stored and not inputs.allow_pickle:
             raise InputError(
@@ -128,6 +127,8 @@ def _applied(inputs: EnrolInputs, watcher: Watcher) -> tuple[Pipeline, bytes]:
                 "another pipeline, or pass --allow-pickle here and to each search."
             )
         saved = saving.archive(stored)
+    if old and not pipeline.promise:  # the gallery keeps its calibration
+        pipeline = replace(pipeline, cutoff=old.pipeline.cutoff)
     return pipeline, saved
 
 
@@ -150,13 +151,12 @@ def _however_few(inputs: EnrolInputs) -> EnrolInputs:
     return replace(inputs, data=data, reading=inputs.reading | {"person": person})
 
 
-def _earlier(inputs: EnrolInputs, saved: bytes) -> Gallery | None:
-    """The gallery that is there, if it can take what is asked."""
+def _stored(inputs: EnrolInputs, saved: bytes, mapped: bool = True) -> Gallery | None:
+    """The gallery that is there, if it has those to remove, and any ``saved`` pipeline."""
     folder, old = inputs.out, None
     if (folder / gallery_files.ABOUT).exists():
-        old = gallery_files.read(folder, inputs.allow_pickle, mapped=False)
-        own = (folder / saving.FILE_NAME).read_bytes()
-        if gallery_files.identity(own) != gallery_files.identity(saved):
+        old = gallery_files.read(folder, inputs.allow_pickle, mapped)
+        if saved and gallery_files.identity(old.saved) != gallery_files.identity(saved):
             raise InputError(
                 f"{folder} was enrolled with {old.pipeline.representation} × "
                 f"{old.pipeline.metric}, and this is another pipeline, fit or model file. To add "
@@ -170,50 +170,26 @@ def _earlier(inputs: EnrolInputs, saved: bytes) -> Gallery | None:
     return old
 
 
-def _failures(pipeline: Pipeline) -> Doubts:
-    failures = pipeline.faces.failures if pipeline.faces else ()
-    return [(one.name, one.person, f"left out ({one.reason})") for one in failures]
-
-
-def _usable(pipeline: Pipeline, thumbnails: bool, doubts: Doubts) -> Gallery:
-    new, faces = Gallery.of(pipeline), pipeline.faces
-    assert faces is not None
+def _usable(pipeline: Pipeline, faces: Faces, thumbnails: bool, doubts: Doubts) -> Gallery:
+    doubts += [(one.name, one.person, f"left out ({one.reason})") for one in faces.failures]
+    new = Gallery.of(pipeline)
     poor = np.zeros(len(faces), bool)
-    if pipeline.cutoff and len(faces):
+    if pipeline.cutoff:
         poor |= pipeline.cutoff.too_poor(pipeline.measures(faces))
     if poor.all():
-        why = doubts[0][2] if doubts else "too poor to judge"
-        raise InputError(f"No photo of {faces.name} can be enrolled: {why}.")
+        raise InputError(f"All of {faces.name} is too poor to judge, with {pipeline.cutoff}.")
     doubts += _noted(new, poor, f"left out (too poor to judge: {pipeline.cutoff})")
     if faces.view is not None:
         several = (faces.view.facts["faces_found"] > 1) & ~poor
-        doubts += _noted(new, several, "with several faces, of which the central one is enrolled")
-    pictures = packed(faces if thumbnails else None, np.arange(len(faces)))
-    return _some(replace(new, pictures=np.array(pictures, bytes)), ~poor)
+        doubts += _noted(new, several, "with several faces, of which one is enrolled")
+    if thumbnails:
+        new = replace(new, pictures=np.array(packed(faces, np.arange(len(faces))), bytes))
+    return new.only(~poor)
 
 
 def _noted(gallery: Gallery, chosen: Array, note: str) -> Doubts:
     photos = zip(gallery.names[chosen].tolist(), gallery.labels[chosen].tolist(), strict=True)
     return [(name, person, note) for name, person in photos]
-
-
-def _some(gallery: Gallery, chosen: Array) -> Gallery:
-    assert gallery.pictures is not None
-    labels, features = gallery.labels[chosen], gallery.features.take(np.flatnonzero(chosen))
-    parts = gallery.names[chosen], len({*labels.tolist()}), gallery.pictures[chosen]
-    return Gallery(gallery.pipeline, features, labels, *parts)
-
-
-def _joined(first: Gallery, second: Gallery | None = None) -> Gallery:
-    """A gallery that has no pictures gains none."""
-    if second is None:
-        return first
-    assert first.pictures is not None
-    labels, names = np.append(first.labels, second.labels), np.append(first.names, second.names)
-    values = np.concatenate([first.features.values, second.features.values])
-    more = second.pictures if first.pictures.itemsize > 1 else np.zeros(len(second.labels), "S1")
-    parts = len({*labels.tolist()}), np.append(first.pictures, np.asarray(more))
-    return Gallery(first.pipeline, replace(first.features, values=values), labels, names, *parts)
 
 
 def _as_spelled(old: Gallery, new: Gallery, match_case: bool, notes: list[str]) -> Gallery:
@@ -230,11 +206,12 @@ def _without_repeats(old: Gallery | None, new: Gallery, doubts: Doubts) -> Galle
     """The new faces that their person does not have yet, going by their features."""
     from scipy.spatial import KDTree
 
-    every, count = _joined(*filter(None, (old, new))), len(new.labels)
+    every, count = old.joined(new) if old else new, len(new.labels)
     values, rows = every.features.values, np.arange(len(every.labels))[-count:]
     # A few random directions tell copies from other photos, at any length of the features.
     seen = values @ np.random.default_rng(0).standard_normal((values.shape[1], 8), np.float32)
-    reach = _ROUNDING * float(np.median(np.linalg.norm(seen, axis=1))) or 1e-30
+    spread, length = np.median(np.linalg.norm([seen - seen.mean(axis=0), seen], axis=2), axis=1)
+    reach = max(_OF_SPREAD * spread, _OF_LENGTH * length, 1e-30)
     near = KDTree(seen).query(seen[rows], 8, distance_upper_bound=reach)[1]
     is_earlier = near < rows[:, None]
     is_own = np.append(every.labels, "")[near] == new.labels[:, None]
@@ -251,4 +228,4 @@ def _without_repeats(old: Gallery | None, new: Gallery, doubts: Doubts) -> Galle
                 "changed. Two models cannot be mixed: enrol everyone into a new --out. If it is "
                 f"another photo, rename it, or replace theirs with --remove {shell_word(person)}."
             )
-    return _some(new, ~repeated)
+    return new.only(~repeated)

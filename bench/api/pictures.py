@@ -13,8 +13,12 @@ from bench.publishing import check_file, publishing, write_file
 _MARK = b"\n% Drawn by facebench\n"
 
 
+def is_picture(path: Path) -> bool:
+    return Image.registered_extensions().get(path.suffix.lower()) in Image.SAVE
+
+
 def check_picture(path: Path, inputs: Collection[Path]) -> None:
-    if Image.registered_extensions().get(path.suffix.lower()) not in Image.SAVE:
+    if not is_picture(path):
         raise InputError(f"--out must name a picture, such as found.png, not {path}.")
     check_file(path, _is_ours, inputs)
 

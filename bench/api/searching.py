@@ -42,13 +42,17 @@ class Searched:
     files: list[Path]
 
     @property
+    def has_one_face(self) -> bool:
+        return len(self.faces) == 1 and len(self.faces[0].rows) > 0
+
+    @property
     def answer(self) -> str:
-        judged = [one for one in self.faces if len(one.rows)]
-        if len(self.faces) == len(judged) == 1 and not self.gallery.threshold:
-            return f"Nearest: {self.gallery.labels[judged[0].rows[0]]}. It may be a stranger."
+        if self.has_one_face and not self.gallery.threshold:
+            return f"Nearest: {self.gallery.labels[self.faces[0].rows[0]]}. It may be a stranger."
         if len(self.faces) == 1:
             return f"Answer: {self.faces[0].person or self.faces[0].note}"
-        named, faces = [one.person for one in judged if one.person], [o.face for o in self.faces]
+        named = [one.person for one in self.faces if one.person]
+        faces = [one.face for one in self.faces]
         who = f": {listed(dict.fromkeys(named), 8, str)}" * bool(named)
         seen = counted(len(faces) - faces.count(None), "face")
         without = f" No face in {counted(faces.count(None), 'file')}." * (None in faces)
@@ -93,7 +97,7 @@ def pipeline_file(path: str | Path) -> Path:
 
 def find(inputs: SearchInputs, watcher: Watcher = SILENT, parent: Path | None = None) -> Searched:
     """Without ``inputs.out``, the files go into ``parent``, if there is one."""
-    from bench.api.pictures import check_picture
+    from bench.api.pictures import check_picture, is_picture
 
     photos, skipped, is_one = _photos(inputs)
     is_single, out = is_one and inputs.gallery is None, inputs.out
@@ -102,13 +106,15 @@ def find(inputs: SearchInputs, watcher: Watcher = SILENT, parent: Path | None = 
     if out and out.suffix.lower() in _STARTS:
         for path in (out, out.with_suffix(".html")):
             check_file(path, _is_ours, inputs.paths())
-    elif out and not is_one:
-        raise InputError(f"--out must name a .csv or .json file, or a folder, not {out}.")
-    elif out:
+    elif out and is_one and is_picture(out):
         check_picture(out, inputs.paths())
+    elif out:
+        kinds = "a .csv or .json file, a folder or, for one photo, a picture"
+        raise InputError(f"--out must name {kinds}, not {out}.")
     gallery = _gallery(inputs, watcher)
     aligned = bool(inputs.reading.get("aligned"))
-    queries = [one for photo in photos for one in gallery.queries(Query(*photo, aligned=aligned))]
+    files = (Query(name, photo, aligned=aligned) for name, photo in photos.items())
+    queries = [one for file in files for one in gallery.queries(file)]
     top, faces = inputs.top or (_TOP_OF_ONE if len(queries) == 1 else _TOP_OF_MANY), []
     with watcher.working("Searching") if len(queries) > 1 else SILENT.working("") as progress:
         for done, own in enumerate(gallery.find(queries, top, Resources(inputs.jobs).cores), 1):
@@ -122,38 +128,37 @@ def find(inputs: SearchInputs, watcher: Watcher = SILENT, parent: Path | None = 
         cautions.append(DataCaution(text))
     if gallery.pipeline.finder is None and len(gallery.pipeline.shape) > 1 and not is_single:
         text = "This pipeline has no detector, so each photo was taken for one cropped face."
-        cautions.append(DataCaution(text))
+        cautions.append(DataCaution(f"{text} For whole photos, start --rep with 'cascade |'."))
     found = Searched(gallery, faces, is_single, cautions, [])
-    default = "search.png" if is_single and len(faces) == 1 else "matches.csv"
+    default = "search.png" if is_single and found.has_one_face else "matches.csv"
     if out := out or (parent and parent / default):
         (_write if out.suffix.lower() in _STARTS else _draw)(found, out, inputs)
     return found
 
 
-def _photos(inputs: SearchInputs) -> tuple[list[tuple[str, Any]], list[str], bool]:
+def _photos(inputs: SearchInputs) -> tuple[dict[str, Any], list[str], bool]:
     """Each file or sample by its name; the files that are none; and whether just one was named."""
     from bench.data.images.listing import photos_in
 
     given = inputs.photo
     are_several = isinstance(given, list | tuple) and not isinstance((*given, 0)[0], int | float)
-    photos: list[tuple[str, Any]] = []
+    photos: dict[str, Any] = {}
     skipped: list[str] = []
-    for place, one in enumerate(given if are_several else [given], 1):
+    named, has_folder = given if are_several else [given], False
+    for place, one in enumerate(named, 1):
         if not isinstance(one, str | Path):
-            photos.append((f"query {place}", one))
-        elif not (paths := paths_meant(one)):
+            photos[f"query {place}"] = one
+            continue
+        if not (paths := paths_meant(one)):
             raise InputError(f"There is no photo {one}.")
-        for path in paths if isinstance(one, str | Path) else ():
+        for path in paths:
             found, others = photos_in(path) if path.is_dir() else ([path], [])
-            photos += [
-                (str(file).encode(errors="backslashreplace").decode(), file) for file in found
-            ]
+            photos |= {str(file).encode(errors="backslashreplace").decode(): file for file in found}
             skipped += map(str, others)
+            has_folder |= path.is_dir()
     if not photos:
-        raise InputError(f"There is no photo in {listed(given if are_several else [given])}.")
-    first = given[0] if are_several else given
-    is_folder = isinstance(first, str | Path) and paths_meant(first)[0].is_dir()
-    return [*dict(photos).items()], skipped, len(photos) == 1 and not is_folder
+        raise InputError(f"There is no photo in {listed(named)}.")
+    return photos, skipped, len(photos) == 1 and not has_folder
 
 
 def _gallery(inputs: SearchInputs, watcher: Watcher) -> Gallery:

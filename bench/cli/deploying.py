@@ -83,7 +83,7 @@ def search(inputs: SearchInputs) -> None:
 
     found = find(inputs, Terminal(), Path("reports"))
     gallery, pipeline, limit = found.gallery, found.gallery.pipeline, found.gallery.threshold
-    if len(found.faces) == 1 and len(found.faces[0].rows):
+    if found.has_one_face:
         table = grid(number("Rank"), "Person", "Face", number("Distance"), *["Match"] * bool(limit))
         for row in gallery.nearest(found.faces).to_dict("records"):
             match = ["yes" if row["match"] else "no"] if limit else []

@@ -72,7 +72,8 @@ class Gallery:
     labels: Array
     names: Array
     people: int
-    pictures: Array | None = None  # as JPEG; without them, the pipeline's own faces are shown
+    pictures: Array  # each as JPEG, or empty
+    saved: bytes = b""  # the pipeline's file, in a stored gallery
 
     @classmethod
     def of(cls, pipeline: "Pipeline") -> "Gallery":
@@ -81,12 +82,26 @@ class Gallery:
         names = faces.names
         if names is None:
             names = np.char.add("row ", (faces.rows_in_file + 1).astype(str))
-        return cls(pipeline, pipeline.gallery, faces.labels, names, len(faces.people))
+        pictures = np.zeros(len(faces), bytes)
+        return cls(pipeline, pipeline.gallery, faces.labels, names, len(faces.people), pictures)
 
     def __repr__(self) -> str:
-        return f"{counted(len(self.labels), 'face')} of {self.people:,} " + (
-            "person" if self.people == 1 else "people"
-        )
+        people = "1 person" if self.people == 1 else f"{self.people:,} people"
+        return f"{counted(len(self.labels), 'face')} of {people}"
+
+    def only(self, chosen: Array) -> "Gallery":
+        """For facebench's own use: with the faces that this mask has."""
+        labels, features = self.labels[chosen], self.features.take(np.flatnonzero(chosen))
+        rest = self.names[chosen], len({*labels.tolist()}), self.pictures[chosen], self.saved
+        return Gallery(self.pipeline, features, labels, *rest)
+
+    def joined(self, more: "Gallery") -> "Gallery":
+        """For facebench's own use: with these faces too. One that has no pictures gains none."""
+        labels, names = np.append(self.labels, more.labels), np.append(self.names, more.names)
+        values = np.concatenate([self.features.values, more.features.values])
+        added = more.pictures if self.pictures.itemsize > 1 else np.zeros(len(more.labels), bytes)
+        rest = names, len({*labels.tolist()}), np.append(self.pictures, added), self.saved
+        return Gallery(self.pipeline, replace(self.features, values=values), labels, *rest)
 
     @cached_property
     def threshold(self) -> Threshold | None:
@@ -98,8 +113,8 @@ class Gallery:
     def naming(self) -> str:
         """Whether people are named, in a sentence."""
         if limit := self.threshold:
-            purpose = f"calibrated for {limit.promise}" if limit.promise else "as given by hand"
-            return f"The threshold is {limit.value}, {purpose}."
+            purpose = f"for {limit.promise}, and for photos like those that it was calibrated on"
+            return f"The threshold is {limit.value}, {purpose if limit.promise else 'as given'}."
         return (
             "Names take a threshold that covers the gallery. Find one with `bench calibrate --out "
             "DIR`, and pass it on with `bench enrol --pipeline DIR`; or give --threshold."
@@ -128,8 +143,10 @@ class Gallery:
 
     def find(self, queries: Sequence[Query], top: int, threads: int = 1) -> Iterator[list[Found]]:
         """The faces of each photo. No answer depends on the other faces that are asked about."""
-        if top < 1 or not self.people:
-            raise InputError("--top must be at least 1." if top < 1 else "Nobody is enrolled.")
+        if top < 1:
+            raise InputError("--top must be at least 1.")
+        if not self.people:
+            raise InputError("Nobody is enrolled: add people with `bench enrol`.")
         stages, finder = self.pipeline.stages, self.pipeline.finder
         alone = stages.reranks or has(stages.distance.component.factory, Invariant)
         steps = *self.pipeline.chain.spec.walk(), *([finder.detector] if finder else [])
@@ -160,11 +177,9 @@ class Gallery:
                 seen.append((replace(found, note=f"too poor to judge: {cutoff}"), None))
             else:
                 seen.append((found, face.features))
-        if not faces and len(self.pipeline.shape) == 1:
-            return [
-                (Found(query.name, f"{NO_FACE}: the embedding is all zeros", query.first), None)
-            ]
-        return seen or [(Found(query.name, NO_FACE), None)]
+        if seen or len(self.pipeline.shape) > 1:
+            return seen or [(Found(query.name, NO_FACE), None)]
+        return [(Found(query.name, f"{NO_FACE}: the embedding is all zeros", query.first), None)]
 
     def _nearest(self, asked: Features, top: int, threads: int) -> Iterator[tuple[Array, Array]]:
         space = self.pipeline.space(asked, self.features, threads)
@@ -178,12 +193,9 @@ class Gallery:
         person = str(self.labels[rows[0]])
         if self.threshold is None:
             return replace(found, note=f"no threshold to name by; the nearest is {person}")
-        is_match = float(distances[0]) <= self.threshold.value
-        return (
-            replace(found, person=person)
-            if is_match
-            else replace(found, note="nobody in the gallery")
-        )
+        if float(distances[0]) <= self.threshold.value:
+            return replace(found, person=person)
+        return replace(found, note="nobody in the gallery")
 
     def matches(self, faces: Sequence[Found]) -> pd.DataFrame:
         """The table of ``matches.csv``."""
@@ -215,14 +227,13 @@ class Gallery:
 
     def pictures_of(self, rows: Array) -> list[bytes]:
         """As JPEG, or empty."""
-        if self.pictures is None:
-            return packed(self.pipeline.faces, rows)
-        return self.pictures[rows].tolist()
+        faces = self.pipeline.faces
+        return self.pictures[rows].tolist() if faces is None else packed(faces, rows)
 
 
-def packed(faces: Faces | None, rows: Array) -> list[bytes]:
+def packed(faces: Faces, rows: Array) -> list[bytes]:
     """Small pictures of these faces as JPEG, or nothing for each if they are vectors."""
-    if faces is None or not faces.has_images:
+    if not faces.has_images:
         return [b""] * len(rows)
     from PIL import Image
 

@@ -35,10 +35,9 @@ def identity(saved: bytes) -> str:
         return digest(steps, models, *names, *(file[name] for name in names))
 
 
-def write(gallery: Gallery, saved: bytes, folder: Path) -> None:
-    """Into a draft folder, with its ``saved`` pipeline."""
-    pipeline, pictures = gallery.pipeline, np.asarray(gallery.pictures)
-    arrays = gallery.features.values, gallery.labels, gallery.names, pictures
+def write(gallery: Gallery, folder: Path) -> None:
+    pipeline, saved = gallery.pipeline, gallery.saved
+    arrays = gallery.features.values, gallery.labels, gallery.names, gallery.pictures
     for name, array in zip(ARRAYS, arrays, strict=True):
         np.save(folder / name, array, allow_pickle=False)
     (folder / saving.FILE_NAME).write_bytes(saved)
@@ -62,7 +61,8 @@ def read(folder: Path, allow_pickle: bool, mapped: bool = True) -> Gallery:
         is_newer = about["facebench"] > FORMAT_VERSION
         if not is_newer:
             arrays = [np.load(folder / name, "r" if mapped else None) for name in ARRAYS]
-            found = digest(identity((folder / saving.FILE_NAME).read_bytes()), *arrays[:2])
+            saved = (folder / saving.FILE_NAME).read_bytes()
+            found = digest(identity(saved), *arrays[:2])
             if found != about["checksum"] or {*map(len, arrays)} != {about["faces"]}:
                 raise ValueError
             crop, resize, factor = about["framing"]
@@ -79,4 +79,4 @@ def read(folder: Path, allow_pickle: bool, mapped: bool = True) -> Gallery:
     pipeline = Pipeline(**saving.read(folder / saving.FILE_NAME, allow_pickle))
     limit = pipeline.limit if by_hand is None else Threshold(by_hand)
     pipeline = replace(pipeline, intake=replace(pipeline.intake, framing=framing), limit=limit)
-    return Gallery(pipeline, features, arrays[1], arrays[2], people, arrays[3])
+    return Gallery(pipeline, features, arrays[1], arrays[2], people, arrays[3], saved)

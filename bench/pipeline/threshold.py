@@ -41,7 +41,7 @@ class Threshold:
         if not self.promise:
             return self
         promise = (
-            f"a false alarm rate of at most {self.fpir:g} in this gallery, "
+            f"a false alarm rate of at most {self.fpir:g} in a gallery of this size, "
             f"at {self.confidence * 100:g} % confidence"
         )
         fitting = (t for size, each, t in self.galleries if max(people, photos / each) <= size)

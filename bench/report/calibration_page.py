@@ -41,6 +41,9 @@ def findings(found: Calibration) -> dict[str, str]:
         said["False matches"] = f"{seen} of the pairs {among}; at most {bound} in new ones."
     if missed := band_text(found.fnmr, found.fnmr_low, found.fnmr_high):
         said["Misses"] = f"{missed} of the pairs of one person's photos."
+    if found.pipeline and (cutoff := found.pipeline.cutoff):
+        poor = band_text(*found.too_poor)
+        said["Too poor to judge"] = f"{poor} of the faces, with {cutoff}. No other rate has them."
     if len(groups := found.by_group()):
         said["Highest by group"] = "; ".join(
             f"{name} {band_text(*worst[[rate, f'{rate}_low', f'{rate}_high']])} in {worst['group']}"

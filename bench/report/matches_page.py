@@ -10,8 +10,11 @@ from bench.pipeline.gallery import Found, Gallery
 from bench.report.review import Case, Face, Saving, Section, review_page
 
 _SECTIONS = {
-    "named": ("Named", "Each is within the threshold of an enrolled face."),
-    "unnamed": ("Not named", "The nearest face is somebody even when the photo shows a stranger."),
+    "named": (
+        "Named",
+        "Each is within the threshold of an enrolled face; the least sure first.",
+    ),
+    "unnamed": ("Not named", "The nearest misses are first. Even a stranger has a nearest face."),
     "unjudged": ("Not judged", "Files with no face that could be compared."),
 }
 
@@ -31,7 +34,9 @@ def matches_page(
     rows = np.unique(np.concatenate([one.rows for one in faces]))
     pictures = zip(rows.tolist(), gallery.pictures_of(rows), strict=True)
     known = {row: (str(gallery.names[row]), picture) for row, picture in pictures}
-    for own, one in enumerate(faces, len(gallery.labels)):
+    limit = gallery.threshold.value if gallery.threshold else 0
+    by_doubt = sorted(faces, key=lambda one: abs(one.distances[0] - limit) if len(one.rows) else 0)
+    for own, one in enumerate(by_doubt, len(gallery.labels)):
         known[own] = one.photo, one.picture
         shown = [Face(own, f"Face {one.face}")] if one.face else []
         for row, distance in zip(one.rows, one.distances, strict=True):

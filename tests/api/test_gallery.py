@@ -78,6 +78,12 @@ class TestEmbeddings:
             bench.search(X[4], gallery="g")
         assert bench.enrol(some([4]), out="g").people == 1
 
+    @pytest.mark.parametrize("change", [lambda x: x + 10_000, lambda x: x / 1e6], ids=["+", "/"])
+    def test_only_copies_are_left_out_wherever_the_features_lie(self, change):
+        rows = [0, 1, 2, 3, 4, 5, 1]
+        gallery = bench.enrol((change(X[rows]), WHO[rows]), metric="l2", out="g")
+        assert gallery.labels.tolist() == WHO[:6].tolist()
+
     def test_one_photo_under_two_names_is_told(self, door):
         with pytest.warns(bench.DataCaution, match="also enrolled under another name"):
             bench.enrol((X[[0, 0]], ["Ada", "Bo"]), pipeline=door, out="g")
@@ -154,6 +160,28 @@ class TestEmbeddings:
         assert (gallery.people, found.person.tolist()) == (1, ["person 0", ""])
         assert found.note[1].startswith("too poor to judge")
 
+    def test_a_calibrated_cutoff_reaches_the_search_and_the_check(self):
+        rng = np.random.default_rng(1)
+        is_poor = rng.random(len(X)) < 0.15
+        vectors = np.where(is_poor[:, None], 0.3 * rng.normal(size=X.shape), X)
+        data = vectors[300:], WHO[300:]
+        found = bench.calibrate(data, metric="cosine", discard=0.2, out="door", jobs=1)
+        kept = np.linalg.norm(vectors, axis=1) >= found.pipeline.cutoff.value
+        assert found.too_poor.low < np.mean(~kept[300:]) < found.too_poor.high
+        gallery = bench.enrol((vectors[:60:3], WHO[:60:3]), pipeline="door", out="g")
+        assert gallery.labels.tolist() == WHO[:60:3][kept[:60:3]].tolist()
+        again = bench.enrol((vectors[:60:3], WHO[:60:3]), metric="cosine", out="g")
+        assert again.labels.tolist() == gallery.labels.tolist()
+        notes = bench.search(vectors[1:60:3], gallery="g").note
+        assert notes.str.startswith("too poor to judge").tolist() == [*~kept[1:60:3]]
+        assert bench.check("door", data, jobs=1).holds is not False
+        # Cosine is blind to a shorter vector, and the cut-off is not.
+        shorter = bench.check("door", (0.85 * data[0], data[1]), jobs=1)
+        lengths = np.linalg.norm(0.85 * data[0], axis=1)
+        expected = np.mean(lengths < found.pipeline.cutoff.value)
+        assert shorter.rates["too_poor"].estimate == pytest.approx(expected)
+        assert (shorter.holds, "too poor" in shorter.answer) == (False, True)
+
     def test_the_users_files_stay(self, door):
         Path("g").mkdir()
         for name in ("g/labels.npy", "mine.csv", "page.html"):
@@ -222,6 +250,11 @@ class TestPhotos:
         assert nearest.query_face.tolist() == stored.face.tolist() == [1, 2]
         assert nearest.match.tolist() == stored.match.tolist() == [False, True]
         np.testing.assert_allclose(nearest.distance, stored.distance, atol=1e-6)
+
+    def test_a_wall_gets_its_row_with_no_gallery_too(self, flags, bench_command):
+        Image.new("RGB", (90, 70)).save("wall.png")
+        assert bench_command("search", "wall.png", "--data", "people", *flags)[0] == 0
+        assert read().note.tolist() == ["no face found"]
 
     def test_one_person(self, flags, bench_command):
         shutil.move("people/=<b>Bo/1.png", "bo.png")

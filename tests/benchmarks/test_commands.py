@@ -133,8 +133,7 @@ def test_a_search_of_a_large_gallery(real_data, sized, command, timed, time_peer
         )
         parts = Features(values), labels, few.names[rows], len({*labels}), few.pictures[rows]
         (folder := tmp_path / str(size)).mkdir()
-        saved = (tmp_path / "few" / "pipeline.npz").read_bytes()
-        gallery_files.write(Gallery(few.pipeline, *parts), saved, folder)
+        gallery_files.write(Gallery(few.pipeline, *parts, few.saved), folder)
         return lambda: command("search", photo, "--gallery", folder, "--out", tmp_path / "m.csv")
 
     work = "`search`, one photo against 100,000 enrolled faces"
