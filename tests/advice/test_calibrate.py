@@ -11,6 +11,7 @@ from scipy.spatial.distance import cdist
 
 import bench
 from bench.advice import choosing_people, thresholds
+from bench.api import datasets
 from bench.comparisons import from_faces
 from bench.errors import DataCaution, MethodCaution, SampleCaution
 
@@ -417,6 +418,16 @@ class TestFromARun:
         assert status == 0, errors
         assert printed.splitlines()[-1].startswith("Threshold: ")
 
+    def test_after_a_list_all_pairs_are_used_and_the_data_is_read_once(self, tmp_path, monkeypatch):
+        stored, paths = Path(__file__).parents[1] / "released" / "format2", []
+        given = {"embeddings": stored / "a.npz", "metric": "l2", "jobs": 1}
+        bench.run(**given, pairs=stored / "pairs.csv", out=tmp_path)
+        expected, read = bench.calibrate(**given, fmr=0.05), datasets.read
+        monkeypatch.setattr(datasets, "read", lambda *a, **k: paths.append(a[0]) or read(*a, **k))
+        found = bench.calibrate(run=tmp_path, fmr=0.05, jobs=1)
+        assert (found.threshold, found.faces, len(paths)) == (expected.threshold, expected.faces, 1)
+        assert not any("must hold" in note for note in found.notes)
+
 
 @pytest.fixture(scope="module")
 def saved(embeddings, tmp_path_factory):
@@ -499,10 +510,9 @@ class TestTheCommand:
         # The curve of false matches ends where the axes' own ticks put the table's last row.
         curve, last = page.split("<svg")[1], pd.read_csv(out / "thresholds.csv").iloc[-1]
         x, y = map(float, re.search(r'polyline points="([^"]*)', curve)[1].split()[-2:])
-        across, up = (
-            np.array(re.findall(pattern, curve), float).T
-            for pattern in (r"M(\S+) 20V.*?\">([^<]+)</text", r"M60 (\S+)H.*?end\">([^<]+)")
-        )
+        across = np.array(re.findall(r"M(\S+) 20V.*?\">([^<]+)</text", curve), float).T
+        ticks = re.findall(r"M100 (\S+)H.*?end\">(1 in )?([^<]+)", curve.replace(",", ""))
+        up = np.array([(at, 1 / float(n) if rare else n) for at, rare, n in ticks], float).T
         assert x == pytest.approx(np.interp(last.threshold, across[1], across[0]), abs=0.2)
         assert y == pytest.approx(np.interp(np.log(last.fmr), np.log(up[1]), up[0]), abs=0.2)
 
