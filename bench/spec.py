@@ -228,10 +228,12 @@ class _Reader:
     def _component(self, name: str, starts: bool, bare: bool) -> Component:
         if name in self.embeddings and starts and bare:
             return stored_embeddings(name)
+        found = [other for other in self.embeddings if other.casefold() == name.casefold()]
         try:
-            return lookup(self.kind, name)
+            method = lookup(self.kind, name)
+            if not (found and starts and bare and method.pretrained):
+                return method
         except InputError as error:
-            found = [other for other in self.embeddings if other.casefold() == name.casefold()]
             if not found:
                 given = f" The embeddings are: {', '.join(self.embeddings)}."
                 raise InputError(f"{error}{given * bool(self.embeddings)}") from None

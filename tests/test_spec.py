@@ -142,6 +142,7 @@ def test_embeddings_in_the_wrong_place_are_refused(text, message):
 
 
 def test_names_of_embeddings_last_for_one_call():
-    assert str(parse("ArcFace", "representation", ["magface"])) == "magface"
+    assert str(parse("MagFace", "representation", ["magface"])) == "magface"
+    assert parse("arcface", "representation", ["ArcFace"]).models == ["ArcFace"]
     with pytest.raises(InputError, match="Unknown"):
         parse("magface", "representation")

@@ -71,7 +71,8 @@ def clusters_table(table: pd.DataFrame, faces: Faces, found: Grouped) -> pd.Data
     )
     whole = {name: "Int64" for name in ("row", "cluster", "face", *BOX) if name in table}
     table = table.astype(whole).assign(doubted=table["doubted"].eq(True))
-    rest = [name for name in ("face", *BOX, "distance", "doubted", "note") if name in table]
+    rest = ["photo"] * ("photo" in faces.columns)
+    rest += [name for name in ("face", *BOX, "distance", "doubted", "note") if name in table]
     return table[[*_FIRST, *rest]]
 
 

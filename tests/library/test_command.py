@@ -148,9 +148,9 @@ def test_photos_to_groups(rep, cluster, tmp_path):
     assert table["cluster"]["trip/twins.png"].nunique() == 2
     assert [*table.index[table["person"] == "Ann"]] == [*table.index[:3], "trip/b.png"]
     assert set(table["person"]) == {"Ann", ""}
-    assert (tmp_path / "out/clusters.html").read_text().count("data:image") == 11
+    assert (tmp_path / "out/clusters.html").read_text().count("data:image") == 12
     text, _ = cluster("album", "--rep", rep(0), "--keep-poor", "--no-thumbnails")
-    assert "Of 13 faces" in text
+    assert "Of 12 faces" in text
     assert "data:image" not in (tmp_path / "out/clusters.html").read_text()
 
 
