@@ -37,6 +37,7 @@ def rounding(request, monkeypatch):
         return 1e-10
     monkeypatch.setattr(averages, "FEW", 8)
     monkeypatch.setattr(averages, "_LARGE", 4)
+    monkeypatch.setattr(averages, "_TILE", 16)
     monkeypatch.setattr(linkage, "FEW", 8)
     monkeypatch.setattr(linkage, "BATCH", 16)
     return 1e-4

@@ -1,5 +1,6 @@
 """The average distance between groups of faces: from their faces, their means, or a table."""
 
+from itertools import chain, islice
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 # So many faces are compared in float64, and so many groups get a table of all with all.
 FEW = 2048
-BATCH = 256  # groups that are searched for at once
+BATCH, _TILE = 256, 2048  # groups that are searched for at once, and among
 _BLOCK_VALUES = 2**24
 _LARGE, _MOST_SUMS = 16, 1024
 Barred = tuple[Array, Array]  # rows and columns of the pairs that must stay apart
@@ -38,10 +39,12 @@ class FromFaces:
         return np.full(len(self.features), -1), np.full(len(self.features), -np.inf)
 
     def regroup(self, into: Array, gone: Array, share: Array, kept: Array) -> None:
-        """Take note that ``gone`` joined ``into``, of which it is this share, and who is left."""
+        """Take note that ``gone`` joined ``into``, of which it is this share, and who is left, in
+        their new order."""
 
-    def nearest(self, rows: Array, barred: Barred) -> tuple[Array, Array]:
-        """Each of these groups' nearest other group, and its distance."""
+    def nearest(self, rows: Array, barred: Barred, floors: Array) -> tuple[Array, Array]:
+        """Each of these groups' nearest other group, and its distance. No group has another
+        within its floor, and the floors ascend."""
         block = np.empty((len(rows), self.members.shape[0]))
         if (small := self._fill_large(rows, block)).any():
             block[small] = self.between(rows[small], np.arange(block.shape[1]))
@@ -50,14 +53,17 @@ class FromFaces:
     def _fill_large(self, rows: Array, block: Array) -> Array:
         """Gives which rows are left. A large group that grows face by face would otherwise be
         compared with all faces each time."""
-        starts, sizes = self.members.indptr, np.diff(self.members.indptr)
+        sizes = np.diff(self.members.indptr)
         small = sizes[rows] < max(_LARGE, len(self.features) // _MOST_SUMS)
-        for at in np.flatnonzero(~small):
-            faces = self.members.indices[starts[rows[at]] : starts[rows[at] + 1]]
-            parts, new = self.summed[faces], faces[self.summed[faces] < 0]
-            sums = sum(self.sums.pop(part) for part in np.unique(parts[parts >= 0]))
-            for some in row_blocks(len(new), len(self.features), _BLOCK_VALUES):
-                sums = sums + self._pairs(new[some], self.features).sum(axis=0)
+        large = self.members[rows[~small]]
+        new = large.indices[self.summed[large.indices] < 0]
+        blocks = row_blocks(len(new), len(self.features), _BLOCK_VALUES)
+        of_new = (row for some in blocks for row in self._pairs(new[some], self.features))
+        for at, faces in zip(np.flatnonzero(~small), np.split(large.indices, large.indptr[1:])):
+            parts, sums = self.summed[faces], np.zeros(len(self.features), self.dtype)
+            old = map(self.sums.pop, np.unique(parts[parts >= 0]))
+            for row in chain(old, islice(of_new, np.sum(parts < 0))):
+                sums += row
             self.sums[faces[0]], self.summed[faces] = sums, faces[0]
             block[at] = self.members @ sums / sizes / len(faces)
         return small
@@ -123,9 +129,18 @@ class FromMeans(FromFaces):
         self.means[into] += share[:, None] * (self.means[gone] - self.means[into])
         self.means = self.means[kept]
 
-    def nearest(self, rows: Array, barred: Barred) -> tuple[Array, Array]:
-        near, squares = _least(_squares(self.means[rows], self.means), barred)
-        return near, self.finished(squares)
+    def nearest(self, rows: Array, barred: Barred, floors: Array) -> tuple[Array, Array]:
+        near, least = np.zeros(len(rows), np.int64), np.full(len(rows), np.inf)
+        for start in range(0, len(floors), _TILE):
+            if not len(unsure := np.flatnonzero(least > floors[start])):
+                break
+            block = _squares(self.means[rows[unsure]], self.means[start : start + _TILE])
+            i, j = barred[0], barred[1] - start
+            here = (least[i] > floors[start]) & (j >= 0) & (j < _TILE)
+            found, squares = _least(block, (np.searchsorted(unsure, i[here]), j[here]))
+            nearer = (distances := self.finished(squares)) < least[unsure]
+            near[unsure[nearer]], least[unsure[nearer]] = start + found[nearer], distances[nearer]
+        return near, least
 
     def between(self, rows: Array, columns: Array) -> Array:
         return self.finished(_squares(self.means[rows], self.means[columns]))
@@ -150,7 +165,7 @@ class FromShortlist(FromMeans):
         super().regroup(into, gone, share, kept)
         self.spread = self.means[:, -2] - np.einsum("ij,ij->i", *[self.means[:, :-2]] * 2)
 
-    def nearest(self, rows: Array, barred: Barred) -> tuple[Array, Array]:
+    def nearest(self, rows: Array, barred: Barred, floors: Array) -> tuple[Array, Array]:
         from bench.ranking.grouping.kernels import nearest_groups
 
         members = self.bare, self.members.indptr.astype(int), self.members.indices.astype(int)
@@ -172,7 +187,7 @@ class FromTable(FromFaces):
     """Once few groups are left: a merged group's distances are the mean of its parts'."""
 
     def __init__(self, source: FromFaces, threads: int) -> None:
-        self.places = np.arange(count := source.members.shape[0])
+        self.members, self.places = source.members, np.arange(count := source.members.shape[0])
         self.table = np.empty((count, count))
 
         def fill(some: slice) -> None:
@@ -190,7 +205,7 @@ class FromTable(FromFaces):
             rows[:, i] = (1 - weight.T) * rows[:, i] + weight.T * rows[:, j]
             self.table[i], self.table[:, i] = rows, rows.T
 
-    def nearest(self, rows: Array, barred: Barred) -> tuple[Array, Array]:
+    def nearest(self, rows: Array, barred: Barred, floors: Array) -> tuple[Array, Array]:
         return _least(self.table[self.places[rows]].take(self.places, axis=1), barred)
 
 

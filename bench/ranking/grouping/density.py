@@ -70,9 +70,14 @@ def reach(space: Space, min_faces: int, up_to: float | None = None) -> Reach:
             looking = (groups != np.bincount(groups).argmax()) & (averages.finished(cost) <= limit)
             if not looking.any():
                 break
-            rows = faces[looking & (groups[near] == groups)]
+            # No link costs less than the face's own core distance, which a denser neighbour's does.
+            free = (core[nearest] <= core[:, None]) & (groups[nearest] != groups[:, None])
+            near = np.where(free.any(axis=1), nearest[faces, free.argmax(axis=1)], near)
+            known, cheapest = groups[near] != groups, np.full(len(faces), np.inf)
+            np.minimum.at(cheapest, groups[known], cost[known])
+            rows = faces[looking & ~known & (cost < cheapest[groups])]
             list(in_parts(find_links, len(rows), BATCH, space.threads))
-            found = faces[looking & (averages.finished(cost) <= limit)]
+            found = faces[looking & (groups[near] != groups) & (averages.finished(cost) <= limit)]
             found = found[np.argsort(cost[found], kind="stable")]
             found = found[np.unique(groups[found], return_index=True)[1]]
             ends = np.hstack([ends, [found, near[found]]])

@@ -72,7 +72,8 @@ def merges(
 
 
 class _Groups:
-    """The groups that may still merge. ``near`` is -1 where only the ``floor`` is known."""
+    """The groups that may still merge, by ascending ``floor``. ``near`` is -1 where only that is
+    known."""
 
     def __init__(self, averages: FromFaces, sets: csr_array, threads: int) -> None:
         self.averages, self.sets, self.threads = averages, sets, threads
@@ -98,31 +99,27 @@ class _Groups:
     def grow(self, up_to: float) -> None:
         by_faces = type(self.averages) is not FromMeans
         tabled = max(FEW, min(self.faces // 4, _LARGEST_TABLE) * by_faces)
-        while len(self.node) > 1:
-            if len(self.node) <= tabled and not isinstance(self.averages, FromTable):
-                members, self.averages = (
-                    self.averages.members,
-                    FromTable(self.averages, self.threads),
-                )
-                self.averages.members = members
-            self._search()
+        while True:
             into, gone = self._pairs(up_to)
             self._merge(into, gone, self.floor[into], up_to)
+            if len(self.node) < 2:
+                return
+            if len(self.node) <= tabled and not isinstance(self.averages, FromTable):
+                self.averages = FromTable(self.averages, self.threads)
+            self._search()
 
     def _search(self) -> None:
         """Find the nearest group of those that lack it and have the lowest floors."""
-        count = len(self.node)
+        floors, count = self.floor.copy(), len(self.node)
         last = min(max(2 * BATCH, int(_SEARCHED_SHARE * count)), count - 1)
-        rows = np.flatnonzero(
-            (self.near < 0) & (self.floor <= np.partition(self.floor, last)[last])
-        )
+        rows = np.flatnonzero((self.near < 0) & (floors <= floors[last]))
 
         def search(some: slice) -> None:
             own = rows[some]
             barred = np.arange(len(own)), own
             if self.sets.nnz:
                 barred = tuple(np.hstack([barred, (self.sets[own] @ self.sets.T).nonzero()]))
-            self.near[own], self.floor[own] = self.averages.nearest(own, barred)
+            self.near[own], self.floor[own] = self.averages.nearest(own, barred, floors)
 
         list(in_parts(search, len(rows), BATCH, self.threads))
 
@@ -143,12 +140,13 @@ class _Groups:
         self.node[into] = self.nodes + np.arange(len(into))
         self.nodes += len(into)
         self.floor[into] = np.minimum(self.floor[into], self.floor[gone])
-        kept = self.floor <= up_to
-        kept[gone] = False
-        place = np.where(kept, np.cumsum(kept) - 1, -1)
+        kept = np.delete(np.arange(len(self.node)), gone)
+        kept = kept[self.floor[kept] <= up_to]
+        kept, place = kept[np.argsort(self.floor[kept], kind="stable")], np.full(len(self.node), -1)
+        place[kept] = np.arange(len(kept))
         unchanged = np.r_[place, -1]
         unchanged[into], place[gone], self.near[into] = -1, place[into], -1
-        gather = _gathering(place, int(kept.sum()))
+        gather = _gathering(place, len(kept))
         self.averages.regroup(into, gone, self.size[gone] / self.size[into], kept)
         self.averages.members, self.sets = gather @ self.averages.members, gather @ self.sets
         self.near, self.floor = unchanged[self.near[kept]], self.floor[kept]
