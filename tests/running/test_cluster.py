@@ -61,7 +61,12 @@ def scheduler(tmp_path_factory):
         address = json.loads(contact.read_text())["address"]
         with distributed.Client(address, set_as_default=False) as client:
             client.wait_for_workers(2, timeout=60)
-        yield address, processes[1:]
+
+        def join():
+            processes.append(start("worker", "--nthreads", "1", "--no-nanny"))
+            return processes[-1]
+
+        yield address, processes[1:], join
     finally:
         for process in processes:
             process.kill()
@@ -69,7 +74,7 @@ def scheduler(tmp_path_factory):
 
 
 def test_a_cell_that_crashes_or_hangs_takes_no_worker_down(scheduler, few_faces, outcomes):
-    address, workers = scheduler
+    address, workers, _ = scheduler
     given = np.random.default_rng(0).normal(size=(72, 5))
     faces = replace(bench.load(few_faces), embeddings={"net": given})
     bench.metric("crash")(lambda queries, gallery: os._exit(3))
@@ -85,7 +90,7 @@ def test_a_cell_that_crashes_or_hangs_takes_no_worker_down(scheduler, few_faces,
 def test_a_cluster_equals_this_machine_even_when_a_worker_is_killed(
     scheduler, few_faces, tmp_path, monkeypatch
 ):
-    address, workers = scheduler
+    address, workers, _ = scheduler
     plugin = tmp_path / "plugin.py"
     plugin.write_text(PLUGIN.format(client=os.getpid(), marker=str(tmp_path / "killed")))
     monkeypatch.setattr(cluster, "BLOCK_PAIRS", 200)
@@ -105,10 +110,49 @@ def test_a_cluster_equals_this_machine_even_when_a_worker_is_killed(
             np.testing.assert_array_equal(arrays[name], expected[name])
 
 
+def test_a_worker_that_joins_late_is_sent_the_data_and_dask_holds_none(
+    scheduler, few_faces, outcomes, monkeypatch
+):
+    (address, workers, join), pack, replaced = scheduler, cluster.pack, []
+    faces, cells = bench.load(few_faces), [("raw", "l1"), ("raw", "l2")]
+
+    def once_every_worker_is_replaced(job):
+        if not replaced:
+            with distributed.Client(address, set_as_default=False) as client:
+                # What Dask holds, its memory manager may drop.
+                deadline = time.monotonic() + 30
+                while any(client.has_what().values()):
+                    assert time.monotonic() < deadline
+            for worker in workers:
+                worker.kill()
+            replaced.append(join())
+        return pack(job)
+
+    monkeypatch.setattr(cluster, "pack", once_every_worker_is_replaced)
+    remote = outcomes(faces, cells, scheduler=address, cache=False)
+    workers[:] = replaced
+    for there, here in zip(remote, outcomes(faces, cells, cache=False), strict=True):
+        np.testing.assert_equal(there.outcome.arrays(), here.outcome.arrays())
+
+
 def test_workers_with_other_code_are_refused(scheduler, few_faces, monkeypatch):
     monkeypatch.setattr(cluster, "own_code", lambda: os.getpid())
     with pytest.raises(bench.InputError, match="another version of facebench"):
         bench.run(data=few_faces, rep="raw", scheduler=scheduler[0])
+
+
+def test_losing_the_last_worker_is_a_clear_error(scheduler, few_faces, monkeypatch):
+    (address, workers, _), pack = scheduler, cluster.pack
+
+    def once_none_is_left(job):
+        for worker in workers:
+            worker.kill()
+        monkeypatch.setattr(cluster, "WORKER_SECONDS", 0.5)
+        return pack(job)
+
+    monkeypatch.setattr(cluster, "pack", once_none_is_left)
+    with pytest.raises(bench.InputError, match="No worker joined"):
+        bench.run(data=few_faces, rep="raw", scheduler=address, cache=False)
 
 
 def test_a_scheduler_that_is_not_there_is_a_clear_error(few_faces, monkeypatch):

@@ -59,7 +59,8 @@ class FromFaces:
         new = large.indices[self.summed[large.indices] < 0]
         blocks = row_blocks(len(new), len(self.features), _BLOCK_VALUES)
         of_new = (row for some in blocks for row in self._pairs(new[some], self.features))
-        for at, faces in zip(np.flatnonzero(~small), np.split(large.indices, large.indptr[1:])):
+        for n, at in enumerate(np.flatnonzero(~small)):
+            faces = large.indices[large.indptr[n] : large.indptr[n + 1]]
             parts, sums = self.summed[faces], np.zeros(len(self.features), self.dtype)
             old = map(self.sums.pop, np.unique(parts[parts >= 0]))
             for row in chain(old, islice(of_new, np.sum(parts < 0))):
