@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from PIL import Image, ImageOps
+from PIL import Image
 
-import bench
+from tests.running.test_photos import scene, searched, write_network  # noqa: F401
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -50,7 +50,7 @@ def test_a_pages_examples_run_in_order_and_print_what_it_shows(page, bench_comma
 
 @pytest.mark.slow
 def test_the_readmes_shell_examples_run(bench_command, tmp_path):
-    """On stand-ins for the user's files. The two set-up commands are CI's own."""
+    """On stand-ins for the user's files and for `sface`. The two set-up commands are CI's own."""
     rng, labels = np.random.default_rng(0), np.arange(1500) // 2
     names = np.array([f"p{label}_{row % 2 + 1:04}.jpg" for row, label in enumerate(labels)])
     good, poor = (
@@ -58,7 +58,7 @@ def test_the_readmes_shell_examples_run(bench_command, tmp_path):
         for noise in (0.4, 0.8)
     )
     np.savez("arcface.npz", embeddings=good, labels=labels, names=names)
-    np.save("query.npy", good[0])
+    np.savez("arcface_v2.npz", embeddings=2 * good[::-1], labels=labels[::-1], names=names[::-1])
     table = pd.DataFrame(poor).add_prefix("e").assign(person=labels, file=names)
     table.to_csv("facenet.csv", index=False)
     first, same = np.arange(0, 1200, 2), np.arange(600) % 2
@@ -68,17 +68,27 @@ def test_the_readmes_shell_examples_run(bench_command, tmp_path):
     for name, vectors in (("ours", good), ("theirs", poor)):
         scores = (vectors[first] * vectors[second]).sum(axis=1)
         pd.DataFrame({"score": scores, "same": same}).to_csv(f"{name}.csv", index=False)
-    orl = bench.load("orl")
-    for row in (person * 10 + photo for person in range(16) for photo in range(3)):
-        (folder := tmp_path / "photos" / orl.labels[row]).mkdir(parents=True, exist_ok=True)
-        face = Image.fromarray(orl.samples[row]).resize((69, 84))
-        ImageOps.expand(face, 16, fill=90).save(folder / f"{row}.png")
+    looks = rng.integers(40, 216, (203, 7, 7))
 
-    lines = (line for _, block in blocks(PAGES[0], "sh") for line in block.splitlines())
+    def face(person):
+        return np.kron(looks[person] + rng.integers(-30, 30, (7, 7)), np.ones((16, 16)))
+
+    for folder, people in (("photos", range(3, 203)), ("staff", range(2)), ("inbox", range(1, 3))):
+        for person in people:
+            Path(folder, f"p{person}").mkdir(parents=True)
+            for photo in range(2):
+                pixels = scene((130, 130), (face(person), 9, 9))
+                Image.fromarray(pixels).save(f"{folder}/p{person}/{photo}.png")
+    party = scene((130, 260), (face(0), 9, 9), (face(2), 140, 9))
+    Image.fromarray(party).save("party.jpg", "PNG")  # JPEG would speckle the black around them
+
+    network = shlex.quote(f"patches_of | {write_network(tmp_path / 'pool.onnx')}")
+    text = "".join(block for _, block in blocks(PAGES[0], "sh"))
+    lines = text.replace("--rep sface", f"--rep {network} --jobs 1").splitlines()
     printed = [run_line(bench_command, line) for line in lines if line.startswith(SHELL)]
     assert len(printed) > 10
-    assert printed[0].count("Use arcface") == 1
-    assert any("Answer: 0" in text for text in printed)
+    assert any("Use arcface" in text for text in printed)
+    assert pd.read_csv("matches.csv").person.fillna("").tolist() == ["p0", "", "p1", "p1", "", ""]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
