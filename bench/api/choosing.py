@@ -1,6 +1,6 @@
 """Inputs to one dataset and one pipeline, for the commands that use a pipeline and compare none."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,7 +11,7 @@ from bench.api.datasets import load_datasets, models_of
 from bench.api.inputs import Inputs
 from bench.api.planning import with_one_list
 from bench.api.twins import Watcher
-from bench.api.winners import Winner, check_models
+from bench.api.winners import Winner, winners_models
 from bench.arrays import Array
 from bench.data.faces import Faces
 from bench.data.messages import listed
@@ -27,7 +27,7 @@ from bench.plugins import load_plugins
 from bench.protocols.parts import labelled_rows, place_within_person
 from bench.registry import Kind, lookup
 from bench.representations.chain import is_pretrained
-from bench.representations.face_crop import may_find_faces, parted
+from bench.representations.face_crop import may_find_faces
 from bench.representations.selection import heads_of
 from bench.running.deploying import Specs, check_deployable, fit_pipeline, validated
 from bench.running.execution import Resources
@@ -56,7 +56,7 @@ class Choice:
 
     @property
     def resources(self) -> Resources:
-        return Resources(self.inputs.jobs, cache=self.inputs.cache)
+        return _resources(self.inputs)
 
     def fit(self, train: Array, rows: Array) -> tuple[Pipeline, Features]:
         seed = self.inputs.seed
@@ -84,7 +84,7 @@ def faces_for(pipeline: Pipeline, inputs: Inputs, watcher: Watcher, every: bool 
     faces = one_dataset(inputs, watcher, photos=pipeline.finder is not None)
     if pipeline.finder and faces.has_images:
         inputs.refuse(["embeddings"], "This pipeline works on the photos")
-        with looking(Resources(inputs.jobs, cache=inputs.cache), watcher) as looker:
+        with _looking(_resources(inputs), watcher, "Finding faces") as looker:
             found = pipeline.find(faces, every, looker)
         watcher.note(found.guesses[len(faces.guesses) :])
         return found
@@ -97,60 +97,62 @@ def faces_for(pipeline: Pipeline, inputs: Inputs, watcher: Watcher, every: bool 
     return side_by_side(faces, models)
 
 
+def _resources(inputs: Inputs) -> Resources:
+    return Resources(inputs.jobs, cache=inputs.cache)
+
+
 @contextmanager
-def looking(resources: Resources, watcher: Watcher) -> Iterator[Looker]:
-    with watcher.working("Finding faces") as progress, resources.looker(progress) as looker:
+def _looking(resources: Resources, watcher: Watcher, doing: str) -> Iterator[Looker]:
+    with watcher.working(doing) as progress, resources.looker(progress) as looker:
         yield looker
 
 
-def with_recipes(
-    faces: Faces, specs: Sequence[Spec], tested: Array, resources: Resources, watcher: Watcher
+def ready(
+    faces: Faces,
+    specs: list[Spec],
+    resources: Resources,
+    watcher: Watcher,
+    tested: Collection[str] | None,
+    every: bool = False,
 ) -> tuple[Faces, list[Spec]]:
-    """With each ``onnx`` step's recipe settled and checked, and the faces' notes saying how."""
-    if not (faces.has_images and any(s.component.name == "onnx" for o in specs for s in o.walk())):
-        return faces, [*specs]
-    with watcher.working("Trying recipes") as progress, resources.looker(progress) as looker:
-        specs, notes = settled(specs, faces, tested, looker)
-    watcher.note(notes)
-    return replace(faces, reading=(*faces.reading, *notes), guesses=(*faces.guesses, *notes)), specs
+    """The specs with each ``onnx`` step's recipe settled, and the faces as they take them.
 
-
-def with_faces_found(
-    faces: Faces, specs: Sequence[Spec], resources: Resources, watcher: Watcher, every: bool = False
-) -> Faces:
-    """Ready for these representations; see ``with_views``."""
+    Recipes are tried on others than the ``tested`` people, if there are any. With None they stand.
+    With ``every``, a pipeline that finds faces takes all of each photo's, and not only one.
+    """
+    has_onnx = any(step.component.name == "onnx" for spec in specs for step in spec.walk())
+    if has_onnx and faces.has_images and tested is not None:
+        rows = np.flatnonzero(np.isin(faces.labels, [*tested]))
+        with _looking(resources, watcher, "Trying recipes") as looker:
+            specs, notes = settled(specs, faces, rows, looker)
+        watcher.note(notes)
+        faces = replace(faces, reading=(*faces.reading, *notes), guesses=(*faces.guesses, *notes))
     if not any(map(may_find_faces, specs)):
-        return with_views(faces, specs, Looker())
-    with looking(resources, watcher) as looker:
+        return with_views(faces, specs, Looker()), specs
+    with _looking(resources, watcher, "Finding faces") as looker:
         found = with_views(faces, specs, looker, every)
     watcher.note(found.guesses[len(faces.guesses) :])
     check_names(found)
-    return found
+    return found, specs
 
 
 def choose(
     inputs: Inputs, winner: Winner | None, watcher: Watcher, pairwise: bool, every: bool = False
 ) -> Choice:
-    """``inputs`` are recalled. ``pairwise``: a distance must not depend on who else is enrolled.
-
-    With ``every``, a pipeline that finds faces takes all of each photo's, and not only one.
-    """
-    choice = _stated(inputs, winner, watcher, pairwise)
-    if not winner:  # a stored run's recipe stands
-        everyone = np.arange(len(choice.faces))
-        faces, [spec] = with_recipes(
-            choice.faces, choice.specs[:1], everyone, choice.resources, watcher
-        )
-        choice = replace(choice, faces=faces, specs=(spec, choice.specs[1]))
-    faces = with_faces_found(choice.faces, choice.specs[:1], choice.resources, watcher, every)
-    shown = faces if faces.views or faces.has_images else decoded(choice.shown)
-    choice = replace(choice, faces=faces, shown=shown)
-    embeds = is_pretrained(choice.specs[0]) or not faces.has_images
-    return (
-        _with_distance(choice)
-        if embeds and not winner and "metric" not in inputs.given()
-        else choice
-    )
+    """``inputs`` are recalled. ``pairwise``: a distance must not depend on who else is enrolled."""
+    if winner:
+        shown = one_dataset(inputs, watcher, may_find_faces(winner.specs(winner.cells[0])[0]))
+        choice = _of_run(inputs, winner.on(shown), shown, pairwise)
+    else:
+        choice = _stated(inputs, watcher, pairwise)
+    faces, (spec, metric) = choice.faces, choice.specs
+    tested = None if winner else faces.people
+    faces, [spec] = ready(faces, [spec], choice.resources, watcher, tested, every)
+    shown = faces if faces.has_images else decoded(choice.shown)
+    choice = replace(choice, faces=faces, shown=shown, specs=(spec, metric))
+    is_open = not winner and "metric" not in inputs.given()
+    embeds = is_pretrained(spec) or not faces.has_images
+    return _with_distance(choice) if is_open and embeds else choice
 
 
 def fitted_each(
@@ -167,15 +169,10 @@ def fitted_each(
         raise InputError("Two models have one name. Name each, as in --rep small=SPEC.")
     for spec in specs.values():
         _check((spec, metric), pairwise=True)
-    finders = [parted(spec)[0] if shown.has_images else None for spec in specs.values()]
-    if len({finder and (str(finder.detector), finder.rule) for finder in finders}) > 1:
-        raise InputError("Models must see the same faces: put one detector first, 'yunet | ...'.")
-    resources, fitted = Resources(inputs.jobs, cache=inputs.cache), {}
-    shown, whole = with_recipes(shown, [*specs.values()], np.arange(0), resources, watcher)
-    specs = dict(zip(specs, whole, strict=True))
-    shown = with_faces_found(shown, [*specs.values()], resources, watcher, every=True)
+    resources, fitted = _resources(inputs), {}
+    shown, whole = ready(shown, [*specs.values()], resources, watcher, tested=(), every=True)
     train, rows = np.flatnonzero(shown.labels != ""), np.arange(len(shown))
-    for name, spec in specs.items():
+    for name, spec in zip(specs, whole, strict=True):
         if learns(spec, metric) and not len(train):
             remedy = "Fit it on labelled faces with `bench calibrate`, and give that as --pipeline."
             raise InputError(f"{spec} × {metric} learns from labels, and here are none. {remedy}")
@@ -184,16 +181,12 @@ def fitted_each(
     return shown, fitted
 
 
-def _stated(inputs: Inputs, winner: Winner | None, watcher: Watcher, pairwise: bool) -> Choice:
+def _stated(inputs: Inputs, watcher: Watcher, pairwise: bool) -> Choice:
     models = list(models_of(inputs))
     representation = one_spec(inputs.rep, "representation", models, default="raw")
     specs = representation, one_spec(inputs.metric, "metric", models, default="l2")
     _check(specs, pairwise)
-    leading = winner.specs(winner.cells[0]) if winner else specs
-    shown = one_dataset(inputs, watcher, photos=may_find_faces(leading[0]))
-    if winner:
-        return _of_run(inputs, winner.on(shown), shown, pairwise)
-    faces = shown
+    faces = shown = one_dataset(inputs, watcher, photos=may_find_faces(representation))
     takes_images = any(step.component.images for step in representation.walk())
     if shown.has_images and (takes_images or may_find_faces(representation)):
         inputs.refuse(["embeddings"], f"{representation} works on the photos")
@@ -274,11 +267,11 @@ def _of_run(inputs: Inputs, winner: Winner, shown: Faces, pairwise: bool) -> Cho
     used, faces = representation.models, shown
     if not used and shown.has_images:
         faces = replace(shown, embeddings={})
-    elif len(used) == 1 and used[0] not in shown.embeddings and len(shown.embeddings) <= 1:
-        [vectors] = shown.embeddings.values() or [shown.samples]
-        faces = replace(shown, embeddings={used[0]: vectors} if vectors.ndim == 2 else {})
-        notes.append(f"{shown.name} must hold the embeddings of {used[0]}.")
-    check_models(representation, faces.embeddings)
+    elif used:
+        given = shown.embeddings or ({} if shown.has_images else {"": shown.samples})
+        faces = replace(shown, embeddings=winners_models(representation, given))
+        if used[0] not in given:
+            notes.append(f"{shown.name} must hold the embeddings of {used[0]}.")
     faces, representation = _as_taken(faces, representation)
     return Choice(inputs, faces, shown, (representation, metric), used, winner.rivals, tuple(notes))
 

@@ -2,19 +2,20 @@
 
 import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from bench.api.datasets import listing, models_of, read_datasets
+from bench.api.datasets import DEFAULT_DATA, listing, models_of, read_datasets
 from bench.api.inputs import RunInputs, ScoredInputs, as_list
 from bench.data.faces import Faces
 from bench.data.formats import paths_meant
 from bench.data.joining import has_labels
-from bench.data.messages import counted
+from bench.data.messages import about, counted
 from bench.errors import InputError
 from bench.pipeline.recipes import chooses_recipe
 from bench.protocols.defaults import default_protocol
@@ -22,10 +23,11 @@ from bench.protocols.pair_folds import PairSplit
 from bench.protocols.pairs import labelled_by_list, pairs
 from bench.registry import lookup
 from bench.representations.chain import is_pretrained
+from bench.representations.face_crop import may_find_faces
 from bench.running.gathering import gathered
 from bench.running.plan import Plan, each_named, protocol_spec
 from bench.running.python_objects import as_specs
-from bench.running.runner import Request
+from bench.running.runner import Request, Runner
 from bench.spec import Spec, Step
 from bench.suites.files import MAX_REPEATS, PublishedFile, Suite, read_suite
 
@@ -83,7 +85,7 @@ def with_one_list(inputs: Any) -> Any:
     return replace(inputs, pairs=lists[0].file if lists else None)
 
 
-def with_their_lists(inputs: RunInputs, photos: bool) -> dict[Faces, list[Listed]]:
+def _with_their_lists(inputs: RunInputs, photos: bool) -> dict[Faces, list[Listed]]:
     """A run's datasets. Where there are several of both, a list goes to those with its faces."""
     lists = lists_of(inputs.pairs)
     listings = {one: listing(inputs, one.file) for one in lists}
@@ -123,60 +125,68 @@ def _homes(listed: dict[str, Any], datasets: list[Faces]) -> list[Faces]:
     return [faces for faces, size in sizes.items() if 2 * size >= max(sizes.values())]
 
 
-def suite_name(inputs: RunInputs, on_vectors: bool) -> str | os.PathLike[str] | None:
-    """None if the inputs themselves say what to run. The default suite is for images."""
-    is_said = on_vectors or inputs.given().keys() & {"rep", "metric", "embeddings", "scores"}
-    return DEFAULT_SUITE if inputs.suite is None and not is_said else inputs.suite
+def planned(inputs: RunInputs) -> tuple[RunInputs, list[Runner]]:
+    """The inputs with their data named, and a runner for each dataset.
+
+    Every spec is checked before any data is read, and every split before any long work.
+    """
+    request = _request(inputs, inputs.suite, on_vectors=False)
+    if not inputs.names_data:
+        inputs = replace(inputs, data=request.plan.suite.data or DEFAULT_DATA)
+    datasets = _with_their_lists(inputs, any(map(may_find_faces, request.plan.representations)))
+    # Two defaults wait for the data: the suite for images, and the metrics for vectors.
+    on_vectors = not any(faces.has_images for faces in datasets)
+    is_open = not inputs.given().keys() & {"suite", "metric", "embeddings"}
+    if is_open and (on_vectors or "rep" not in inputs.given()):
+        request = _request(inputs, None if on_vectors else DEFAULT_SUITE, on_vectors)
+    runners = []
+    for faces, lists in datasets.items():
+        with about(faces.name) if len(datasets) > 1 else nullcontext():
+            runners.append(Runner(_for_data(request, inputs, faces, lists), faces))
+    return inputs, runners
 
 
-def request_of(
-    inputs: RunInputs, on_vectors: bool = False, lists: Sequence[Listed] = ()
-) -> Request:
-    """With every spec checked, which needs no data. ``lists`` are one dataset's, or else all."""
+def _request(inputs: RunInputs, source: str | Path | None, on_vectors: bool) -> Request:
+    """Of the suite at ``source``, or else of the inputs' own methods."""
     if inputs.repeats is not None and not 1 <= inputs.repeats <= MAX_REPEATS:
         raise InputError(f"--repeats must be from 1 to {MAX_REPEATS}.")
     objects: dict[str, Spec] = {}
     representations = as_specs(inputs.rep, "representation", objects)
     metrics, models = as_specs(inputs.metric, "metric", objects), list(models_of(inputs))
     each = (each_named(text, "representation", objects, models) for text in representations)
-    specs, lacking = [spec for own in each for spec, _ in own], ""
-    if (name := suite_name(inputs, on_vectors)) is not None:
-        base, published = read_suite(os.fspath(name))
+    specs, lacking = [spec for own in each for spec, _ in own], list[str]()
+    if source is not None:
+        base, published = read_suite(source)
         if base.gathers:
             (base, lacking), representations = gathered(base, representations, specs), []
     else:
         representations = representations or models or ["raw"]
-        embeds = on_vectors or any(map(is_pretrained, specs))
-        metrics = metrics or (["cosine", "l2"] if embeds or models else ["l2"])
+        embeds = on_vectors or models or any(map(is_pretrained, specs))
+        metrics = metrics or (["cosine", "l2"] if embeds else ["l2"])
         sizes = counted(len(representations), "representation"), counted(len(metrics), "metric")
         base = Suite(title=" × ".join(sizes), representations=representations, metrics=metrics)
         published = PublishedFile()
     methods = {"representations": representations, "metrics": metrics}
     suite = base.overridden(**methods, repeats=inputs.repeats, tasks=as_list(inputs.task))
-    protocols = [*map(protocol_spec, as_list(inputs.protocol))]
-    listed = [(one.protocol(inputs), one.name) for one in lists or lists_of(inputs.pairs)]
-    protocols += [protocol for protocol, _ in listed]
     alone = bool(models) and inputs.data is None
-    plan = Plan(suite, objects, models, only_embeddings=alone, protocols=protocols)
-    ranks, limits = sorted({*inputs.ranks}), (inputs.margin, inputs.threshold)
-    names = {str(protocol): name for protocol, name in listed}
-    return Request(
-        plan,
-        published,
-        inputs.seed,
-        ranks,
-        inputs.thumbnails,
-        *limits,
-        names=names,
-        lacking=lacking,
-    )
+    plan = Plan(suite, objects, models, alone, _protocols(inputs, lists_of(inputs.pairs)))
+    options = inputs.seed, sorted({*inputs.ranks}), inputs.thumbnails, inputs.margin
+    return Request(plan, published, *options, inputs.threshold, Path(source or "").stem, lacking)
 
 
-def for_data(request: Request, faces: Faces) -> Request:
-    """With the protocol that this data calls for, wherever none is stated."""
+def _protocols(inputs: RunInputs, lists: list[Listed]) -> list[Spec]:
+    return [*map(protocol_spec, as_list(inputs.protocol)), *(one.protocol(inputs) for one in lists)]
+
+
+def _for_data(request: Request, inputs: RunInputs, faces: Faces, lists: list[Listed]) -> Request:
+    """With this dataset's lists, or the protocol that it calls for wherever none is stated."""
     suite, plan = request.plan.suite, request.plan
     chooses = faces.has_images and any(map(chooses_recipe, plan.representations))
     learns = plan.learns or suite.select or chooses
+    if protocols := _protocols(inputs, lists):
+        names = {str(one.protocol(inputs)): one.name for one in lists}
+        plan = plan if protocols == plan.protocols else replace(plan, protocols=protocols)
+        return replace(request, plan=plan, names=names, tests_all=not (learns or faces.card))
     default = default_protocol(faces, learns, plan.classifies, suite.default_protocol)
-    tests_all = bool(plan.protocols) and not (learns or faces.card)
-    return replace(request, plan=plan.under(default), tests_all=tests_all)
+    plan = plan if default == plan.default_protocol else replace(plan, default_protocol=default)
+    return replace(request, plan=plan)

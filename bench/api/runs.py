@@ -1,25 +1,21 @@
 """The one way from a run's inputs to its result, for Python and the command line."""
 
 import re
-from collections.abc import Iterator
-from contextlib import nullcontext
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from bench.api.choosing import recalled, with_faces_found, with_recipes
-from bench.api.datasets import DEFAULT_DATA, by_name, several, systems_of
+from bench.api.choosing import ready, recalled
+from bench.api.datasets import by_name, several, systems_of
 from bench.api.inputs import RunInputs
-from bench.api.planning import for_data, lists_of, request_of, suite_name, with_their_lists
+from bench.api.planning import lists_of, planned
 from bench.api.result import Result, save
 from bench.api.twins import SILENT, Watcher, twin
 from bench.api.winners import remembered
-from bench.data.messages import about
 from bench.errors import Caution, MethodCaution, SelectionCaution
-from bench.representations.face_crop import may_find_faces
 from bench.results.folder import prepare_folder
 from bench.results.run import Run
 from bench.results.table import run_measures
@@ -75,67 +71,62 @@ def carry_out(
     if winner and not inputs.scores:
         inputs = winner.with_pipeline(inputs)
 
-    def folder_for(names: list[str], on_vectors: bool = False) -> Path | None:
-        folder = inputs.out
-        if parent and not folder:
-            suite = "winner" if winner else Path(suite_name(inputs, on_vectors) or "run").stem
-            folder = parent / re.sub(r"\W+", "-", "-".join([suite, *names]).lower())[:120]
+    def folder_for(suite: str, names: Iterable[str]) -> Path | None:
+        name = "-".join(["winner" if winner else suite or "run", *names]).lower()
+        folder = inputs.out or (parent and parent / re.sub(r"\W+", "-", name)[:120])
         if folder:
             prepare_folder(folder, inputs.overwrite, [*protected, *inputs.paths()])
         return folder
 
-    lacking: list[str] = []
     with unwinding_on_signals():
         if "scores" in inputs.given():
-            from bench.running.score_files import run_of
-
-            runs = []
-            for key in lists_of(inputs.pairs) or [None]:
-                runs.append(
-                    run_of(systems_of(inputs, key and key.file), inputs.threshold, inputs.jobs)
-                )
-                runs[-1].manifest.margin = inputs.margin
-                if key and (key.name or len(lists_of(inputs.pairs)) > 1):
-                    runs[-1].manifest.data.name = key.name or Path(key.file).stem
-            folder = folder_for(list(by_name("--scores", inputs.scores)))
+            runs, lacking = [*_of_scores(inputs)], []
+            folder = folder_for("", by_name("--scores", inputs.scores))
         else:
-            request = request_of(inputs)
-            if not inputs.names_data:
-                inputs = replace(inputs, data=request.plan.suite.data or DEFAULT_DATA)
-            specs, runners = request.plan.representations, []
-            datasets = with_their_lists(inputs, photos=any(map(may_find_faces, specs)))
-            watcher.note(lacking := [request.lacking] * bool(request.lacking))
-            on_vectors = not any(faces.has_images for faces in datasets)
-            for faces, lists in datasets.items():
-                if on_vectors or lists:
-                    request = request_of(inputs, on_vectors, lists)
-                with about(faces.name) if len(datasets) > 1 else nullcontext():
-                    runners.append(Runner(for_data(request, faces), faces))
-            folder, runs = folder_for([faces.name for faces in datasets], on_vectors), []
-            for runner in runners:
-                watcher.read(runner.faces)
-                own, faces = runner.request, runner.faces
-                if not winner:  # a stored run's recipe stands
-                    splits = [split for each in runner.splits.values() for split in each]
-                    tested = np.concatenate([np.r_[s.query, s.gallery] for s in splits])
-                    specs = own.plan.representations
-                    faces, specs = with_recipes(faces, specs, tested, resources, watcher)
-                    own = replace(own, plan=own.plan.with_representations(specs))
-                faces = with_faces_found(faces, own.plan.representations, resources, watcher)
-                if faces is not runner.faces:  # the first has checked the splits, before this work
-                    runner = Runner(own, faces)
-                with watcher.working("Scoring") as progress:
-                    runs.append(runner.run(resources, progress))
+            inputs, runners = planned(inputs)
+            request = runners[0].request
+            lacking = request.lacking
+            folder = folder_for(request.suite_name, (one.faces.name for one in runners))
+            runs = [_of_faces(one, resources, watcher, winner is None) for one in runners]
         for one in runs:
             one.manifest.command = command
         runs[0].manifest.inputs = remembered(inputs, folder) if folder else {}
         moved = save(runs, folder, inputs.overwrite) if folder else []
-    cautions: list[Caution] = [*map(MethodCaution, _idle_flags(inputs, runs))]
-    cautions += map(MethodCaution, lacking if watcher is SILENT else [])
+    cautions: list[Caution] = [*map(MethodCaution, [*_idle_flags(inputs, runs), *lacking])]
     if winner and winner.rivals > 1 and any(winner.saw(one.faces["people"]) for one in runs):
         text = "The run that chose this pipeline saw some of these people, which flatters it."
         cautions.append(SelectionCaution(f"{text} Give --data with others before you quote it."))
     return Result(runs, folder, moved, cautions)
+
+
+def _of_scores(inputs: RunInputs) -> Iterator[Run]:
+    """A run for each list of pairs that is a key to the scores, or one without."""
+    from bench.running.score_files import run_of
+
+    keys = lists_of(inputs.pairs)
+    for name, file in keys or [("", "")]:
+        run = run_of(systems_of(inputs, file), inputs.threshold, inputs.jobs)
+        run.manifest.margin = inputs.margin
+        if name or len(keys) > 1:
+            run.manifest.data.name = name or Path(file).stem
+        yield run
+
+
+def _of_faces(runner: Runner, resources: Resources, watcher: Watcher, tries_recipes: bool) -> Run:
+    """``runner`` has checked the splits, before the long work of finding the faces."""
+    request, faces = runner.request, runner.faces
+    watcher.read(faces)
+    given, tested = request.plan.representations, runner.tested
+    while True:
+        found, specs = ready(faces, given, resources, watcher, tested if tries_recipes else None)
+        if found is not faces:
+            runner = Runner(replace(request, plan=request.plan.with_representations(specs)), found)
+        # A person with no face at all shifts the split, perhaps onto some who chose a recipe.
+        if specs == given or runner.tested <= tested:
+            break
+        tested |= runner.tested
+    with watcher.working("Scoring") as progress:
+        return runner.run(resources, progress)
 
 
 def _idle_flags(inputs: RunInputs, runs: list[Run]) -> Iterator[str]:

@@ -1,7 +1,6 @@
 """What a stored run hands on to the next command: its winner, and where its data lies."""
 
 import os
-from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -127,15 +126,13 @@ class Winner:
         """The inputs with its specs under their names, and only the embeddings that it uses."""
         cell, models = self.cells[0], models_of(inputs)
         specs = self.specs(cell)
-        if len(used := specs[0].models) == len(models) == 1:
-            models = dict(zip(used, models.values(), strict=True))
-        check_models(specs[0], models)
+        if specs[0].models or inputs.data is not None:
+            models = winners_models(specs[0], models)
         rep, metric = (
             str(spec) if set(name) & set("(|") else f"{name}={spec}"
             for name, spec in zip((cell.representation, cell.metric), specs, strict=True)
         )
-        kept = {name: models[name] for name in used} if used or inputs.data is not None else models
-        return replace(inputs, run=None, rep=rep, metric=metric, embeddings=kept)
+        return replace(inputs, run=None, rep=rep, metric=metric, embeddings=models)
 
     def with_data(self, inputs: Given) -> Given:
         """The inputs, with the run's own data if they name none."""
@@ -190,9 +187,13 @@ def _located(value: Any, start: Path) -> Any:
     return str(path)
 
 
-def check_models(winner: Spec, given: Collection[str]) -> None:
+def winners_models(winner: Spec, given: dict[str, Any]) -> dict[str, Any]:
+    """The embeddings that it uses. A lone one stands for its lone model, whatever its name."""
+    if len(winner.models) == len(given) == 1:
+        return dict(zip(winner.models, given.values(), strict=True))
     if missing := [f"--embeddings {name}=FILE" for name in winner.models if name not in given]:
         raise InputError(f"The winner, {winner}, works on embeddings: give {' '.join(missing)}.")
+    return {name: given[name] for name in winner.models}
 
 
 def _is_linkage(cell: Cell) -> bool:

@@ -70,7 +70,8 @@ def _files(finder: Finder | None, spec: Spec) -> Iterator[tuple[Step, Path]]:
             yield from _files(None, Spec((finder.detector,)))
     for step in spec.walk():
         if has(factory := step.component.factory, ReadsFiles) and step.component.is_available:
-            yield from ((step, Path(file).absolute()) for file in factory.files(step.arguments))
+            for file in map(Path, factory.files(step.arguments)):
+                yield step, file.parent.resolve() / file.name  # the hub's files are links
 
 
 def _found(place: str, sha256: str, saved: Path) -> Path:

@@ -10,23 +10,18 @@ from bench.arrays import Array, digest
 from bench.data.faces import Faces, Failure
 from bench.data.images.view import View
 from bench.data.messages import counted, listed
-from bench.data.undecoded import decoded, size_of
-from bench.detection.cropping import faces_in
-from bench.detection.detections import RULES, Detection
-from bench.detection.finder import Aligned, Finder, face_at
-from bench.detection.layouts import named
-from bench.detection.templates import TEMPLATES
+from bench.data.undecoded import decoded
+from bench.detection.detections import RULES
+from bench.detection.finder import Finder
 from bench.errors import InputError, UndefinedError
-from bench.pipeline.looking import UNREADABLE, Looker, Source, Way
+from bench.pipeline.looking import UNREADABLE, Looker, Way
+from bench.pipeline.sources import doubt_of_unfound, source_of
 from bench.representations.chain import Chain, is_pretrained
 from bench.representations.face_crop import parted
 from bench.representations.selection import heads_of
 from bench.spec import Spec, Tune
 
 NO_FACE, NO_IMAGE = "no face found", "cannot be read as an image"
-_INSIGHTFACE = TEMPLATES["arcface"]
-# So many images are asked whether they are aligned. Detectors disagree by about two pixels.
-_EXAMPLES, _ALIGNED_PIXELS = 24, 4.0
 
 Wanted = list[tuple[Finder, dict[str, Chain]]]
 
@@ -35,33 +30,45 @@ def with_views(
     faces: Faces, representations: Iterable[Spec], looker: Looker, every: bool = False
 ) -> Faces:
     """The faces, ready for these representations: only those that every one of them finds."""
-    wanted: dict[str, tuple[Finder, dict[str, Chain]]] = {}
-    are_whole = False
-    for spec in {str(v): v for one in representations for v, _ in one.variants(Tune)}.values():
-        finder, rest = parted(spec) if faces.has_images else (None, spec)
-        if finder is None:
-            is_run = all(step.component.is_available for step in spec.walk())
-            are_whole |= is_run and not all(head.uses_embeddings for head in heads_of(spec))
-            continue
-        networks = wanted.setdefault(str(finder), (finder, {}))[1]
-        blank = np.zeros((0, finder.template.size, finder.template.size, 3), np.uint8)
-        for head in filter(is_network, heads_of(rest)):
-            if str(head) not in networks:
-                networks[str(head)] = Chain(head, 0).fit(blank, np.arange(0), np.zeros((0, 5, 2)))
-    if faces.aligned and all(finder.always_detects for finder, _ in wanted.values()):
-        idle = "--aligned changed nothing: it is for networks that follow no detector."
-        faces = replace(faces, warnings=(*faces.warnings, idle))
-    if not wanted or are_whole:
-        faces = decoded(faces)
-    if not wanted:
+    if not faces.has_images:
         return faces
-    found = looked_at(faces, [*wanted.values()], looker, every, are_whole)
+    specs = {str(v): v for one in representations for v, _ in one.variants(Tune)}.values()
+    parts = [*map(parted, specs)]
+    finders = {str(finder): finder for finder, _ in parts if finder}
+    if every and len({finder and (str(finder.detector), finder.rule) for finder, _ in parts}) > 1:
+        raise InputError("Models must see the same faces: put one detector first, 'yunet | ...'.")
+    whole = [spec for finder, spec in parts if not finder and _takes_images(spec)]
+    faces = decoded(faces) if whole or not finders else faces
+    warnings = [doubt_of_unfound(faces, spec) for spec in whole]
+    if faces.aligned and all(finder.always_detects for finder in finders.values()):
+        warnings.append("--aligned changed nothing: it is for networks that follow no detector.")
+    if any(warnings):
+        faces = replace(faces, warnings=(*faces.warnings, *filter(None, dict.fromkeys(warnings))))
+    if not finders:
+        return faces
+    wanted = [
+        (finder, _networks(finder, [rest for own, rest in parts if str(own) == name]))
+        for name, finder in finders.items()
+    ]
+    found = looked_at(faces, wanted, looker, every, keep_images=bool(whole))
     if not len(found):
         raise InputError(
             f"No face was found in any of the {len(faces):,} images of {faces.name}. If they are "
             "faces that are cut for the network already, pass --aligned."
         )
     return found
+
+
+def _takes_images(spec: Spec) -> bool:
+    is_run = all(step.component.is_available for step in spec.walk())
+    return is_run and not all(head.uses_embeddings for head in heads_of(spec))
+
+
+def _networks(finder: Finder, specs: list[Spec]) -> dict[str, Chain]:
+    heads = {str(head): head for spec in specs for head in heads_of(spec) if is_network(head)}
+    nobody = np.zeros((0, finder.template.size, finder.template.size, 3), np.uint8)
+    blank = nobody, np.arange(0), np.zeros((0, 5, 2))
+    return {name: Chain(head, 0).fit(*blank) for name, head in heads.items()}
 
 
 def is_network(head: Spec) -> bool:
@@ -104,11 +111,9 @@ def looked_at(
     faces: Faces, wanted: Wanted, looker: Looker, every: bool = False, keep_images: bool = False
 ) -> Faces:
     """The samples become the first finder's crops, unless some pipeline needs the images."""
-    ways, notes, warnings = [], [], []
-    for finder, networks in wanted:
-        source, note, warning = _source(faces, finder, looker)
-        ways.append(Way(finder, source, every, networks))
-        notes, warnings = [*notes, note], [*warnings, warning]
+    sourced = [source_of(faces, finder, looker) for finder, _ in wanted]
+    notes, warnings = [one.note for one in sourced], [one.warning for one in sourced]
+    ways = [Way(f, s.source, every, nets) for (f, nets), s in zip(wanted, sourced, strict=True)]
     views, counts, checksums = looker.look(faces, ways)
     is_kept = (counts > 0).all(axis=0)
     views = [view.take(np.flatnonzero(is_kept[view.facts["photo"]])) for view in views]
@@ -134,81 +139,6 @@ def looked_at(
         guesses=(*faces.guesses, *notes),
         warnings=(*faces.warnings, *warnings),
     )
-
-
-def _source(faces: Faces, finder: Finder, looker: Looker) -> tuple[Source, str, str]:
-    """Where its faces come from, with a note and a warning on that, if they are due."""
-    aligned = Source("aligned", lambda row, photo: [Aligned.filling(photo)])
-    if finder.always_detects:
-        return _detector(faces, finder, looker)
-    if faces.aligned:
-        return aligned, "", ""
-    if faces.landmarks is not None and (known := named(faces.landmarks)):
-        note = (
-            "The faces are aligned by the data's landmarks; a detector in the spec overrules them."
-        )
-        return _landmarks(*known), note, ""
-    if finder.template.name == _INSIGHTFACE.name and (some := _like_insightface(faces)):
-        note = "The 112×112 images are taken to be aligned, as InsightFace's sets are"
-        try:
-            probe = Way(replace(finder, template=_INSIGHTFACE), _detector(some, finder, looker)[0])
-        except InputError as error:
-            return _where_sized(aligned, None), "", f"{note}. No detector checked that: {error}"
-        if _lie_aligned(Looker().look(some, [probe])[0][0]):
-            source = _where_sized(aligned, _detector(faces, finder, looker)[0])
-            return source, f"{note}: their landmarks lie on its template.", ""
-    unused = "The data's landmarks are not a known set of 2, 5 or 68, so the faces are detected."
-    return *_detector(faces, finder, looker)[:2], "" if faces.landmarks is None else unused
-
-
-def _where_sized(aligned: Source, other: Source | None) -> Source:
-    """Only a few images were looked at, and the rest may have other sizes."""
-
-    def faces(row: int, photo: Array) -> list[Detection]:
-        source = aligned if photo.shape[:2] == (_INSIGHTFACE.size,) * 2 else other
-        return source.faces(row, photo) if source else []
-
-    return Source(digest(aligned.key, other and other.key), faces)
-
-
-def _detector(faces: Faces, finder: Finder, looker: Looker) -> tuple[Source, str, str]:
-    step = finder.detector
-    try:
-        detect = step.component.build(step.arguments, seed=0)
-    except UndefinedError as error:
-        raise InputError(f"The detector {error}. Or put another first: 'cascade | ...'.") from None
-    notes = getattr(step.component.factory, "notes", lambda arguments: [])(step.arguments)
-
-    def found(row: int, photo: Array) -> list[Detection]:
-        return faces_in(detect, faces.name_of(row), photo)
-
-    source = Source(looker.identity(Spec((step,))), found, step.component.is_built_in)
-    return source, " ".join(notes), ""
-
-
-def _landmarks(points: Array, names: tuple[str, ...]) -> Source:
-    def faces(row: int, photo: Array) -> list[Detection]:
-        face, size = face_at(points[row], names), photo.shape[1::-1]
-        if np.abs(points[row]).max() <= 1.5 or np.any(points[row].mean(axis=0) > size):
-            raise InputError(
-                "A photo's landmarks are not in its pixels. Give them as (x, y), or --ignore them."
-            )
-        return [face] if np.ptp(points[row], axis=0).any() else []
-
-    return Source(digest("landmarks", names), faces)
-
-
-def _like_insightface(faces: Faces) -> Faces | None:
-    """Some of the faces, if those are all 112×112."""
-    rows = np.unique(np.linspace(0, len(faces) - 1, _EXAMPLES).astype(int))
-    sizes = (size_of(faces.samples[row]) for row in rows)
-    return faces.take(rows) if all(size == (_INSIGHTFACE.size,) * 2 for size in sizes) else None
-
-
-def _lie_aligned(view: View) -> bool:
-    """Whether aligning them would hardly move them."""
-    moves = np.linalg.norm(view.facts["points"] - view.facts["landmarks"], axis=2).mean(axis=1)
-    return bool(len(moves) and np.median(moves) < _ALIGNED_PIXELS)
 
 
 def _failures(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 from bench.detection.model_files import models_folder
@@ -16,41 +17,41 @@ from bench.suites.files import Suite
 # The lengths that face embeddings have, and landmarks, ages and boxes do not.
 _WIDTHS = (128, 256, 512, 1024, 2048)
 _JOINING = (
-    "A model of your own joins with --rep \"arcface(file='PATH')\", or adaface, facenet or onnx; "
-    "or put it in the folder that FACEBENCH_MODELS names."
+    "No network was run. Add your own with --rep \"arcface(file='PATH')\", or adaface, facenet or "
+    "onnx; or put its file in the folder that FACEBENCH_MODELS names."
 )
 
 
-def gathered(suite: Suite, given: list[str], specs: list[Spec]) -> tuple[Suite, str]:
+def gathered(suite: Suite, given: list[str], specs: list[Spec]) -> tuple[Suite, list[str]]:
     """With the ``given`` representations, parsed as ``specs``, in its first experiment.
 
-    Of those that share a name, the first that can run is taken. The text is on what it lacks.
+    Of those that share a name, the first that can run is taken. The notes say what it lacks.
     """
-    experiments, lacking, had = suite.filled_in(), {}, set()
     used = {file for spec in specs for step in spec.walk() for file in files_of(step)}
-    kept: list[list[str]] = [[] for _ in experiments]
-    for experiment, texts in zip(experiments, kept, strict=True):
+    experiments, kept = suite.filled_in(), []
+    reasons: dict[str, str | None] = {}  # None for the names that are had
+    for experiment in experiments:
+        kept.append(texts := list[str]())
         for text in experiment.representations:
             spec, name = named(text, "representation", {})
             try:
-                if (name := name or text) not in had:
+                if reasons.get(name := name or text, "") is not None or text in chain(*kept):
                     used.update(_files(spec))
-                    had.add(name)
+                    reasons[name] = None
                     texts += [text] * (spec not in specs)
             except InputError as error:
-                lacking.setdefault(name, f"{name}: {error}")
+                reasons.setdefault(name, f"{name} is left out. {error}")
     kept[0] += [*given, *_others(used)]
-    reasons = [text for name, text in lacking.items() if name not in had]
-    note = "\n  ".join(["Left out, as not available:", *reasons, _JOINING]) if reasons else ""
-    update = {"representations": [], "description": f"{suite.description} {note}".strip()}
-    update["experiments"] = [
+    notes = [*filter(None, reasons.values())] + [_JOINING] * (not kept[0])
+    experiments = [
         one.model_copy(update={"representations": texts})
         for one, texts in zip(experiments, kept, strict=True)
         if texts
     ]
-    if not update["experiments"]:
-        raise InputError(f"Nothing in this suite can run. {note}")
-    return suite.model_copy(update=update), note
+    if not experiments:
+        raise InputError(" ".join(["Nothing in this suite can run.", *notes]))
+    update = {"experiments": experiments, "description": " ".join([suite.description, *notes])}
+    return suite.model_copy(update=update), notes
 
 
 def _files(spec: Spec) -> list[Path]:

@@ -89,10 +89,6 @@ class Plan:
         self._settle_names("metric", [*itertools.chain(*metrics)])
         self.experiments = list(map(self._experiment, experiments, representations, metrics))
 
-    def under(self, default_protocol: str) -> "Plan":
-        is_same = self.protocols or default_protocol == self.default_protocol
-        return self if is_same else replace(self, default_protocol=default_protocol)
-
     def with_representations(self, specs: Sequence[Spec]) -> "Plan":
         """With these in place of ``representations``, under the same names."""
         new, plan = dict(zip(map(str, self.representations), specs, strict=True)), copy.copy(self)

@@ -2,10 +2,14 @@
 
 import time
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain
 from statistics import fmean
 from typing import Any
+
+import numpy as np
 
 from bench.data.faces import Faces
 from bench.diagnosis.columns import with_columns
@@ -39,7 +43,7 @@ IDLE_THRESHOLD = (
 
 @dataclass(frozen=True)
 class Request:
-    """What to run. ``tests_all``: no people need be kept for training."""
+    """What to run."""
 
     plan: Plan
     published: PublishedFile
@@ -48,9 +52,10 @@ class Request:
     thumbnails: bool = True
     margin: float | None = None
     threshold: float | None = None
-    tests_all: bool = False
+    suite_name: str = ""
+    lacking: Sequence[str] = ()  # what a suite that gathers had to leave out
+    tests_all: bool = False  # no people need be kept for training
     names: dict[str, str] = field(default_factory=dict)  # of protocols, by their specs
-    lacking: str = ""  # what a suite that gathers had to leave out
 
 
 class Runner:
@@ -66,6 +71,13 @@ class Runner:
         counts_errors = any(isinstance(job.task, PairTask) or job.task.strangers for job in jobs)
         if request.threshold is not None and not counts_errors:
             raise InputError(IDLE_THRESHOLD)
+
+    @property
+    def tested(self) -> set[str]:
+        """The people whom any split scores."""
+        splits = chain.from_iterable(self.splits.values())
+        rows = np.concatenate([side for split in splits for side in (split.query, split.gallery)])
+        return {*self.faces.people[np.unique(self.faces.person[rows])].tolist()}
 
     def _splits(self, protocol: Spec) -> list[Split]:
         splits = splits_of(protocol, self.faces, self.request.seed, self.request.tests_all)

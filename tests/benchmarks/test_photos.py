@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
-from bench.api.choosing import with_faces_found
+from bench.api.choosing import ready
 from bench.api.twins import SILENT
 from bench.data.load import load
 from bench.detection.detectors.yunet import YUNET
@@ -26,7 +26,7 @@ EMBED = "import sys, tests.benchmarks.test_photos as it; it.embeddings(sys.argv[
 
 def embeddings(folder):
     specs = [parse(SPEC + rest, "representation") for rest in ("", " | l2norm")]
-    faces = with_faces_found(load(folder, photos=True), specs, Resources(THREADS), SILENT)
+    faces, _ = ready(load(folder, photos=True), specs, Resources(THREADS), SILENT, None)
     return faces.view.features[SPEC]
 
 

@@ -16,12 +16,15 @@ import bench
 from bench.data.load import load
 from bench.detection.detections import FIVE, TEMPLATE
 from bench.detection.layouts import named
+from bench.detection.model_files import ModelFile
 from bench.detection.templates import TEMPLATES
 from bench.errors import InputError
 from bench.pipeline import looking
 from bench.pipeline.views import with_views
 from bench.running.execution import Resources
+from bench.running.gathering import gathered
 from bench.spec import parse, parse_each
+from bench.suites.files import read_suite
 
 onnx = pytest.importorskip("onnx")
 pytestmark = [
@@ -130,9 +133,8 @@ def test_photos_of_mixed_sizes_give_the_embeddings_of_their_faces(
 def test_detectors_and_what_follows_are_crossed_and_each_photo_is_searched_once(
     folder, crops, network, searched
 ):
-    rep = (
-        f"[patches_of, patches_of(with_points=False)] | [{network}, lbp, face_crop(size=24) | pca]"
-    )
+    rest = f"[{network}, face_crop(size=16), face_crop(size=24) | pca]"
+    rep = f"[patches_of, patches_of(with_points=False)] | {rest}"
     table = bench.run(data=folder, rep=rep)
     assert (len(table), set(table.status), set(table.metric)) == (12, {"ok"}, {"cosine", "l2"})
     assert searched == {(0, True): 48, (0, False): 48}
@@ -322,3 +324,92 @@ def test_real_faces_are_aligned_unless_they_are_already(real_data, real_network)
     other = bench.fit((np.array(loose), faces.labels[rows]), rep=real_network, metric="l2")
     assert not any("taken to be aligned" in note for note in other.faces.reading)
     assert np.median(likeness(other.gallery.values, ours[rows])) > 0.9
+
+
+def test_what_is_stated_to_be_aligned_and_is_not_is_warned_of(real_data, real_network):
+    def warned(data, rep=real_network, **reading):
+        found = with_views(
+            bench.load(data, **reading), [parse(rep, "representation")], looking.Looker()
+        )
+        return any("not cut to the arcface template" in text for text in found.warnings)
+
+    photos = bench.load(real_data / "lfw_photos").take(np.arange(0, 50, 7))
+    view = with_views(
+        photos, [parse("face_crop(size=112)", "representation")], looking.Looker()
+    ).view
+    whole, cut, points = (
+        (photos.samples, photos.labels),
+        (view.crops, photos.labels),
+        view.facts["landmarks"],
+    )
+    unaligning = real_network.replace(")", ", align='none')")
+    template = tuple(map(tuple, POINTS.tolist()))
+    assert warned(whole, aligned=True)
+    assert not warned(cut, aligned=True)
+    assert warned(whole, landmarks=points + 17)
+    assert not warned(whole, landmarks=points)
+    assert warned(whole, unaligning)
+    assert not warned(cut, unaligning)
+    assert warned(whole, f"align | {real_network}", landmarks=points)
+    by_hand = f"align(template={template}, size=(112, 112)) | {real_network}"
+    assert not warned(whole, by_hand, landmarks=points)
+
+
+def test_a_suite_gathers_what_can_run(folder, network, tmp_path, monkeypatch):
+    (suite := tmp_path / "mine.toml").write_text(
+        """gathers = true
+        metrics = "l2"
+        representations = [
+            "gone=arcface(file='gone.onnx')",
+            "plain=patches_of | arcface(file='gone.onnx')",
+            "plain=patches_of | face_crop(size=8)",
+            "plain=patches_of | face_crop(size=9)",
+        ]"""
+    )
+    monkeypatch.delenv("FACEBENCH_MODELS", raising=False)
+    table = bench.run(suite, data=folder, rep=f"mine=patches_of | {network}")
+    assert dict(zip(table.representation, table.representation_spec, strict=True)) == {
+        "mine": f"patches_of | {network}",
+        "plain": "patches_of | face_crop(size=8)",
+    }
+    [note] = [text for text in table.attrs["cautions"] if "left out" in text]
+    assert note.startswith("gone is left out. There is no file 'gone.onnx'")
+
+
+def test_the_networks_suite_takes_the_models_at_hand_and_else_needs_none(
+    real_network, tmp_path, monkeypatch
+):
+    def unreachable(self):
+        raise InputError(f"Cannot fetch {self.name}.")
+
+    def gathers():
+        suite, notes = gathered(read_suite("networks")[0], [], [])
+        texts = [text for one in suite.filled_in() for text in one.representations]
+        return [text for text in texts if text != "dlib"], notes
+
+    monkeypatch.setattr(ModelFile, "_fetched", unreachable)
+    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *names: None)
+    texts, _ = gathers()
+    assert "mobilefacenet=onnx(file='mobilefacenet.onnx')" in texts
+    assert not any("yunet" in text or "cascade" in text for text in texts)
+    monkeypatch.setenv("FACEBENCH_MODELS", str(tmp_path))
+    texts, notes = gathers()
+    assert texts == ["root DAISY=cascade | mirror(sqrt | daisy | sqrt)"]
+    assert notes[0].startswith("SFace is left out. Cannot fetch")
+
+
+def test_whoever_chose_a_recipe_stays_untested_when_a_person_has_no_face(
+    folder, network, tmp_path, monkeypatch
+):
+    folder, tested = shutil.copytree(folder, tmp_path / "photos"), []
+    for file in (folder / "s6").iterdir():
+        Image.new("L", (90, 70)).save(file)
+
+    def settled(specs, faces, rows, looker):
+        tested.append({*faces.labels[rows]})
+        return [parse(f"patches_of | {network}", "representation")], []
+
+    monkeypatch.setattr("bench.api.choosing.settled", settled)
+    rep = "patches_of | " + network.replace("arcface", "onnx")
+    bench.run(data=folder, rep=rep, metric="l2", protocol="disjoint(train=0.55)")
+    assert tested[-1] - tested[0] == {"s4"}
