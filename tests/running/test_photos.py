@@ -412,4 +412,4 @@ def test_whoever_chose_a_recipe_stays_untested_when_a_person_has_no_face(
     monkeypatch.setattr("bench.api.choosing.settled", settled)
     rep = "patches_of | " + network.replace("arcface", "onnx")
     bench.run(data=folder, rep=rep, metric="l2", protocol="disjoint(train=0.55)")
-    assert tested[-1] - tested[0] == {"s4"}
+    assert tested[-1] - tested[0] == {"s5"}  # five of eight train, and then four of seven
