@@ -14,9 +14,10 @@ from bench.report.exhibits.catalogue import exhibits_of
 from bench.report.exhibits.exhibit import BY_BENCHMARK, Choices
 from bench.report.export.writing import listing, write_exhibits
 from bench.results.run import read_runs
+from bench.tasks.tally import FALSE_ACCEPT_RATES, MIN_FALSE_ACCEPTS
 
-# As papers write it: TAR@FAR=1e-4.
-_TAR = re.compile(r"tar(?:_at_|@(?:far=)?)(\d*\.?\d+(?:e-\d+)?)$", re.IGNORECASE)
+# As papers write it: TAR@FAR=1e-4, or TAR@0.01%.
+_TAR = re.compile(r"tar(?:_at_|@(?:far=)?)(\d*\.?\d+(?:e-\d+)?) ?(%?)$", re.IGNORECASE)
 
 
 def write_report(*runs: str | Path, out: str | Path | None = None, thumbnails: bool = True) -> Path:
@@ -103,9 +104,11 @@ def _measures(boards: list[Board], asked: list[str]) -> dict[str, list[str]]:
     names = {word.lower(): name for name, label in known.items() for word in (label, name)}
     found: dict[str, list[str]] = {}
     for text in asked:
-        plain = _TAR.sub(lambda rate: f"tar_at_{float(rate[1])}", text)
+        plain = _TAR.sub(lambda m: f"tar_at_{float(m[1]) / (100 if m[2] else 1):g}", text)
         benchmark, _, word = (part.strip().casefold() for part in plain.rpartition("="))
         if word not in names:
-            raise InputError(f"--measure must be one of {', '.join(known)}, not '{text}'.")
+            rate = FALSE_ACCEPT_RATES.get(word)
+            why = f" It takes {MIN_FALSE_ACCEPTS / rate:,.0f} impostor pairs." if rate else ""
+            raise InputError(f"--measure must be one of {', '.join(known)}, not '{text}'.{why}")
         found[benchmark] = [*dict.fromkeys([*found.get(benchmark, ()), names[word]])]
     return found

@@ -214,12 +214,12 @@ def test_the_frontier_holds_each_approximation_and_its_exact_search(builder, sto
     toy.cell("raw", "quantize(bits=1) | l2", 1.5, exact=exact, trial={"bytes_per_face": 16})
     toy.cell("raw", "cosine")
     scores = results_table(toy.run())["map"]
-    table, by_size, _ = bench.export(stored(toy.run()), "frontier", format="csv")["file"]
+    by_size, _, table = bench.export(stored(toy.run()), "frontier", format="csv")["file"]
     rows = pd.read_csv(table)
     assert rows["bytes_per_face"].tolist() == [512, 16]
     assert rows["loss"].tolist() == pytest.approx([0, scores[0] - scores[1]])
     assert 0 < rows["loss_low"][1] < rows["loss"][1] < rows["loss_high"][1]
-    drawn = written(toy.run()).runs[0]["boards"][0]["sections"]["frontier"][0]["exhibits"][1]
+    drawn = written(toy.run()).runs[0]["boards"][0]["sections"]["frontier"][0]["exhibits"][0]
     points = [y for series in drawn["figure"]["series"] for y in series["y"]]
     assert points == pytest.approx(pd.read_csv(by_size).iloc[:, 2].tolist(), abs=1e-6)
 

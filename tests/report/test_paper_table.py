@@ -128,6 +128,14 @@ def test_a_run_that_skipped_hard_faces_shares_the_column_and_does_not_win_by_it(
     assert "failed on up to 3.7 %" in files["md"].read_text(encoding="utf-8")
 
 
+def test_a_model_that_lost_a_whole_person_is_set_against_another_run(runs, tmp_path):
+    blind = np.where(PEOPLE[:, None] == 399, 0, MODELS["close"])
+    run(tmp_path, {"blind": blind, "good": MODELS["good"]}, {"LFW": runs[0] / "even.csv"})
+    files = files_of(tmp_path, runs[0] / "first", "paper-table", measure="TAR@FAR=1%")
+    table = pd.read_csv(files["csv"], index_col="model")["LFW tar_at_0.01_ties_best"]
+    assert table[["blind", "poor"]].tolist() == [True, False]
+
+
 def test_giving_up_on_hard_pairs_is_not_bold(tmp_path):
     rng = np.random.default_rng(0)
     same = np.arange(4000) % 2
@@ -148,6 +156,7 @@ def test_giving_up_on_hard_pairs_is_not_bold(tmp_path):
     [
         (["paper-table"], "CFP=auc", "no benchmark is called 'cfp': LFW"),
         (["paper-table"], "lfw=tar_at_0.001", "LFW has no tar_at_0.001: it has accuracy"),
+        (["paper-table"], "TAR@FAR=1e-4", "It takes 30,000 impostor pairs"),
         (["leaderboard"], "LFW=auc", "BENCHMARK=NAME changes nothing in leaderboard"),
         (["runs/typo", "paper-table"], (), "typo is not a run folder"),
         (["paper-table", "runs/late"], (), "run folders first"),

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bench.arrays import Array
 from bench.errors import InputError
 from bench.report.boards import Board
 from bench.report.exhibits.exhibit import BY_BENCHMARK, BY_ROWS, Choices, Exhibit
@@ -56,6 +57,9 @@ def paper_table(boards: list[Board], choices: Choices) -> Iterator[Exhibit]:
     part = f"the best {len(shown)} of {len(models):,} pipelines"
     part *= len(shown) < len(models) and not (choices.cells or choices.top)
     asked, labels, headings = _measures(benchmarks, choices), {}, []
+    benchmarks = {b: own for b, own in benchmarks.items() if any(b in models[m] for m in shown)}
+    if not benchmarks:
+        return
     columns = [text_column("Model", "model", shown)]
     for benchmark in benchmarks:
         entries = [models[model].get(benchmark) for model in shown]
@@ -74,8 +78,7 @@ def paper_table(boards: list[Board], choices: Choices) -> Iterator[Exhibit]:
     notes += [f"These are {part}."] * bool(part)
     table = PaperTable(title, columns, [*dict.fromkeys(notes)], headings=headings)
     stem, heeds = file_stem(" ".join(benchmarks)) or "runs", ("measure", BY_BENCHMARK, *BY_ROWS)
-    if shown:
-        yield Exhibit(stem, "paper-table", " ".join(labels), table, None, heeds, part=part)
+    yield Exhibit(stem, "paper-table", " ".join(labels), table, None, heeds, part=part)
 
 
 def _benchmarks(boards: list[Board]) -> dict[str, list[Board]]:
@@ -207,19 +210,26 @@ def _marks(entries: list[_Entry], name: str, benchmark: str, notes: list[str]) -
             f"On {benchmark}, models failed on up to {100 * max(shares):.2g} % of the attempts; "
             f"the numbers leave these out, while bold and {TIED} count them as errors."
         )
-    labels = [board.run.faces["people"] for board, _ in entries]
-    if len({board.run for board, _ in entries}) > 1:  # each run numbers its people in its own way
-        everyone = np.unique(np.concatenate(labels))
-        estimates = [
-            e if e.resampled == "faces" else replace(e, units=everyone.searchsorted(own[e.units]))
-            for e, own in zip(estimates, labels, strict=True)
-        ]
+    if len({board.run for board, _ in entries}) > 1:
+        estimates = _by_label(estimates, [board.run.faces["people"] for board, _ in entries])
     rivals = Rivals.of(estimates, estimates[0].names[0], 1 if measure.higher_is_better else -1)
     # Equal as printed, they are equally bold.
     printed = [f"{100 * row[name]:.2f}" for _, row in entries]
     best, holds = printed[rivals.values.argmax()], best_set(rivals).holds
     marks = (BEST if number == best else TIED for number in printed)
     return [mark * bool(held) for mark, held in zip(marks, holds, strict=True)]
+
+
+def _by_label(estimates: list[Estimate], labels: list[Array]) -> list[Estimate]:
+    """Each run numbers its people in its own way, and after them those who have no face."""
+    numbers: dict[object, int] = {}
+
+    def renumbered(one: Estimate, people: Array) -> Estimate:
+        named = (people[unit] if unit < len(people) else unit for unit in one.units.tolist())
+        return replace(one, units=np.array([numbers.setdefault(n, len(numbers)) for n in named]))
+
+    each = zip(estimates, labels, strict=True)
+    return [one if one.resampled == "faces" else renumbered(one, people) for one, people in each]
 
 
 def _estimate(board: Board, row: Row, name: str) -> Estimate:
