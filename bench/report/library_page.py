@@ -1,9 +1,9 @@
 """A grouped library as a page: the questions, then each group's faces, the doubtful ones first."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from bench.arrays import Array
@@ -25,7 +25,9 @@ def library_page(
     grouped = faces.dropna(subset="cluster")
     is_shown = grouped.duplicated("cluster", keep=False) | (grouped["person"] != "")
     farthest_first = grouped[is_shown].sort_values(["doubted", "distance"], ascending=False)
-    groups = [_group(own) for _, own in farthest_first.groupby("cluster", sort=False)]
+    members = defaultdict(list)
+    for face in farthest_first.itertuples():
+        members[face.cluster].append(face)
     left_out = faces[faces["cluster"].isna() & faces["row"].notna()]
     sections = [
         Section(
@@ -39,7 +41,7 @@ def library_page(
             "Groups",
             "The doubtful groups and faces come first. The number under a face is its mean "
             "distance from the rest of its group.",
-            groups,
+            [*map(_group, members.values())],
         ),
         Section("alone", "Alone", "Faces that joined no group.", _in_rows(grouped[~is_shown])),
         Section("poor", "Left out", "Faces that are too poor to judge.", _in_rows(left_out)),
@@ -56,13 +58,13 @@ def _question(line: dict[Any, Any]) -> Case:
     return Case("Are these one person?", faces, choices, unticked=line)
 
 
-def _group(faces: pd.DataFrame) -> Case:
-    number, person, doubted = faces["cluster"].iat[0], faces["person"].iat[0], faces["doubted"]
-    text = f"Group {number}{f', {person}' * bool(person)}: {len(faces):,} face"
-    text += "s" * (len(faces) > 1)
-    text += f", {doubted.sum():,} in doubt" * bool(doubted.any())
-    captions = ("" if np.isnan(distance) else f"{distance:.3g}" for distance in faces["distance"])
-    return Case(text, [*map(Face, faces["row"], captions, doubted)])
+def _group(faces: list[Any]) -> Case:
+    person, doubted = faces[0].person, sum(face.doubted for face in faces)
+    text = f"Group {faces[0].cluster}{f', {person}' * bool(person)}: {len(faces):,} face"
+    text += "s" * (len(faces) > 1) + f", {doubted:,} in doubt" * bool(doubted)
+    return Case(
+        text, [Face(f.row, f"{f.distance:.3g}" * (len(faces) > 1), f.doubted) for f in faces]
+    )
 
 
 def _in_rows(faces: pd.DataFrame) -> list[Case]:
