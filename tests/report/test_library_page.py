@@ -25,5 +25,5 @@ def test_ticks_become_answers_and_doubtful_groups_come_first(shown, tmp_path):
     second = bench.cluster(vectors, answers=tmp_path / "questions.csv", out=out)
     assert [*second.answers["same"]] == [1, 0, "?", 0]
     groups, asked = second.clusters["cluster"].to_numpy(), first.questions.iloc[[0, 1, 3]]
-    assert [*groups[asked["row"]] == groups[asked["other_row"]]] == [True, False, False]
+    assert list(groups[asked["row"]] == groups[asked["other_row"]]) == [True, False, False]
     assert pd.merge(second.questions, second.answers, on=["row", "other_row"]).empty
