@@ -35,7 +35,7 @@ def template(name: str) -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["prose"] = _prose
+    environment.filters |= {"prose": _prose, "command": _command}
     environment.globals["styles"] = lambda: _joined("styles/{}.css", _STYLES)
     environment.globals["scripts"] = lambda *names: _joined("scripts/{}.js", names or _SCRIPTS)
     return environment.get_template(name)
@@ -50,3 +50,9 @@ def _prose(text: str) -> Markup:
     return Markup(
         _CODE.sub(r"<code>\1</code>", str(escape(text.replace(" %", "\N{NO-BREAK SPACE}%"))))
     )
+
+
+def _command(text: str) -> Markup:
+    """Its lines break between its words, and not after the dashes of a flag."""
+    words = Markup(" ").join(map(Markup("<span>{}</span>").format, text.split(" ")))
+    return Markup('<code class="command">{}</code>').format(words)

@@ -88,7 +88,7 @@ def review_page(
     faces, cut = {}, False
     for at, row in enumerate(rows):
         name, pixels = look(row)
-        cut = pixels is not None and at >= MOST_PICTURES
+        cut |= pixels is not None and at >= MOST_PICTURES
         faces[row] = [name, None if pixels is None or cut else data_url(pixels)]
     head = [_csv_line(saving.columns), *map(saved, saving.always)]
     review = {"cases": cases, "faces": faces, "file": saving.file, "head": head}

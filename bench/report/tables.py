@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeVar
 import pandas as pd
 
 from bench.report.shapes import Chart, Matrix, Row
-from bench.statistics.wording import rate_text
+from bench.statistics.wording import rate_text as rate
 from bench.tasks.task import Measure
 
 _Item = TypeVar("_Item")
@@ -106,11 +106,6 @@ def finely(value: float) -> str:
 def signed(value: float, decimals: int = 3) -> str:
     text = f"{value:+.{decimals}f}".replace("-", "−")
     return text if round(value, decimals) else text[1:]
-
-
-def rate(value: float) -> str:
-    """An error rate, which may be far below a thousandth."""
-    return rate_text(value)
 
 
 def count(value: float) -> str:

@@ -82,7 +82,7 @@ def description_of(task: Task[Any], protocol: ProtocolRecord) -> str:
     if not (view_of(task).setting and protocol.splits):
         return protocol.description
     counts = {}
-    for name in ("train", "train_people", "queries", "query_people", "gallery"):
+    for name in ("train", "train_people"):
         own = sorted(getattr(split, name) for split in protocol.splits)
         counts[name] = " to ".join(f"{end:,}" for end in dict.fromkeys((own[0], own[-1])))
     several = f" This is done for each of {len(protocol.splits)} splits."

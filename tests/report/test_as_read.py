@@ -7,12 +7,16 @@ import pandas as pd
 import pytest
 
 import bench
+from bench.report import boards
 from bench.report.boards import boards_of
-from bench.report.exhibits.scores import leaderboard_table
-from bench.report.tables import file_column, number_column, rate
+from bench.report.exhibits import catalogue
+from bench.report.exhibits.exhibit import Exhibit
+from bench.report.shapes import Axis, Chart, Series
+from bench.report.tables import Table, file_column
 from bench.results.manifest import SplitRecord
 from bench.results.run import read_runs
 from bench.results.table import results_table
+from tests.data.score_reading import score_run
 from tests.report.browsing import downloaded, go, pipelines, plotted, ready
 from tests.report.test_export import RELEASED
 
@@ -81,18 +85,48 @@ def test_blank_squares_have_a_key(page):
     assert "not run" in blank.locator(".key").all_inner_texts()
 
 
-def test_no_row_that_is_behind_has_a_gap_of_nothing(models):
-    board = boards_of([models])[0]
-    gaps = [(True, 0, 0), (True, 0, 0.02), (False, 0.00024, 0.02), (False, 0, 0.0004)]
-    names = "ties_best", "gap_low", "gap_high"
-    own = [board.scored[0] | dict(zip(names, gap, strict=True)) for gap in gaps]
-    [column] = (c for c in leaderboard_table(board, ["map"], own).columns if "Gap" in c.label)
-    assert column.texts == ["0", "0–0.020", "0.0002–0.020", "over 0–0.0004"]
+def test_no_row_that_is_behind_has_a_gap_of_nothing(builder, opened, monkeypatch):
+    gaps = {
+        "0": (True, 0, 0),
+        "0–0.020": (True, 0, 0.02),
+        "0.0002–0.020": (False, 0.00024, 0.02),
+        "over 0–0.007": (False, 1e-9, 0.007),
+        "over 0–0.0001": (False, 0, 0.00002),
+    }
+    toy, ordered = builder(), boards.leaderboard
+    for number in range(len(gaps)):
+        toy.cell(f"pca(dim={number})", "l2", 0.5)
+    fields = pd.DataFrame(gaps.values(), columns=["ties_best", "gap_low", "gap_high"]).to_dict(
+        "list"
+    )
+    monkeypatch.setattr(boards, "leaderboard", lambda table: ordered(table).assign(**fields))
+    page = opened(toy.run(comparison="best_set"))
+    assert page.locator("td[data-label='Gap to the best']").all_inner_texts() == [*gaps]
 
 
-def test_a_column_of_rates_is_for_readers_and_its_file_keeps_the_numbers():
-    column = number_column("FMR", "fmr", [{"fmr": 0.0167}, {"fmr": 6.7e-6}], rate)
-    assert (column.texts, column.fields) == (["0.0167", "1 in 150,000"], {"fmr": [0.0167, 6.7e-6]})
+def test_a_rare_rate_is_one_in_so_many_and_its_file_keeps_the_number(opened, tmp_path):
+    same, group = np.arange(12_000) % 6000 < 60, np.repeat(["north", "south"], 6000)
+    score = np.where(same, 2.0, 0.0) + np.random.default_rng(0).random(12_000) / 2
+    score[[100, *range(7000, 7099)]] = 1.5
+    file = tmp_path / "scores.csv"
+    pd.DataFrame({"score": score, "same": same, "group": group}).to_csv(file, index=False)
+    page = opened(score_run({"system": file}, threshold=1))
+    rates = page.locator("#groups td[data-label='False matches (FMR)'] .score")
+    assert rates.all_inner_texts() == ["1 in 5,900", "0.0167"]
+    assert not re.search(r"\de-\d", page.locator("#groups").inner_text())
+    saved = pd.read_csv(downloaded(page, "Save Error rates by group as CSV").path())
+    assert saved["fmr"].tolist() == pytest.approx([1 / 5940, 99 / 5940])
+
+
+def test_an_axis_of_shares_is_in_per_cent_as_its_points_are(builder, opened, monkeypatch):
+    axes = Axis("Dropped", percent=True), Axis("Queries a second", "log")
+    chart = Chart("Shares", *axes, [Series("", [0, 0.4], [2000, 90_000])])
+    exhibit = Exhibit("toy", "effects", "", None, chart)
+    monkeypatch.setattr(catalogue, "OF_BOARD", [lambda board, choices: [exhibit]])
+    (toy := builder()).cell("raw", "l2")
+    plotted(plot := opened(toy.run()).locator("#effects .plot"))
+    assert "20%" in plot.locator(".xtick").all_text_contents()
+    assert "10k" in plot.locator(".ytick").all_text_contents()
 
 
 def test_a_section_link_moves_the_focus(page):
@@ -145,10 +179,6 @@ def test_long_names_do_not_stick_out_on_a_phone(page, address):
 
 
 def test_a_long_table_is_searched_and_shows_whole_names_with_faces(crossed, opened, monkeypatch):
-    from bench.report.exhibits import catalogue
-    from bench.report.exhibits.exhibit import Exhibit
-    from bench.report.tables import Table
-
     names = [f"{UNBROKEN}/photo_{n}.jpg" for n in range(300)]
     table = Table("Photos", [file_column("Photo", "name", names, [n % 60 for n in range(300)])])
     exhibit = Exhibit("toy", "effects", "", table)
@@ -211,6 +241,19 @@ def test_each_kind_of_damage_has_a_winner_and_its_drop(builder, opened):
         for kind, mild, worst in (("blur", 1, 7), ("mask", 9, 15))
     ]
     assert page.locator("#side-by-side .scroll").evaluate("b => b.scrollWidth - b.clientWidth") == 0
+    assert page.locator("nav a:visible").all_inner_texts()[:2] == ["Verdict", "Side by side"]
+
+
+def test_damage_that_nothing_survives_has_no_winner_of_its_own(builder, opened):
+    toy = builder(people=30)
+    for strength, noise in zip(STRENGTHS, (0.3, 0.5, 0.7, 1000), strict=True):
+        for metric in ("l1", "l2"):
+            toy.cell(
+                "raw", metric, noise, protocol=f"disjoint(degrade='mask', strength={strength})"
+            )
+    page = opened(toy.run(comparison="best_set"))
+    [row] = rows(page, "[aria-label='The winner for each kind of damage']")
+    assert (row[0], row[-1]) == ("strength=0…0.5", "With more, no better than chance")
 
 
 @pytest.fixture(scope="module")

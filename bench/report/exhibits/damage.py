@@ -49,6 +49,8 @@ def damage_table(kinds: list[list[Board]], measure: str) -> Table | None:
     ]
     if any(row["ties"] is not None for row in rows):
         columns.append(number_column("Others that tie", "ties", rows, count))
+    if any(remarks := [row["remark"] for row in rows]):
+        columns.append(text_column("Remark", "remark", remarks))
     note = (
         f"The winner has the best {label} under the most damage at which any pipeline can be told "
         "from chance. Its drop from the least damage is paired by person."
@@ -64,9 +66,9 @@ def _winner(boards: list[Board], measure: str) -> Row | None:
     row = max(scored, key=lambda row: last.known[measure].merit(row[measure]))
     damage = folded([{"label": board.label} for board in (first, last)], "label")
     ties = sum(one["ties_best"] for one in scored) - 1 if measure == last.main else None
-    damage += "; no better than chance" * (not last.recommended)
-    damage += "; with more, no better than chance" * (last is not boards[-1])
-    row = row | {"damage": damage, "ties": ties}
+    remark = "With more, no better than chance" * (last is not boards[-1])
+    remark = remark if last.recommended else "No better than chance"
+    row = row | {"damage": damage, "ties": ties, "remark": remark}
     for mild in (one for one in first.having(measure) if one["pipeline"] == row["pipeline"]):
         scores = cell_scores(first.run)
         both = scores[mild["cell"]], scores[row["cell"]]

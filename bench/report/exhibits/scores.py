@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from bench.report.boards import Board
 from bench.report.exhibits.exhibit import BY_ROWS, Choices, Exhibit
 from bench.report.shapes import Axis, Chart, Row, dots
@@ -37,6 +35,7 @@ _TIMES = {
 # More measures, or longer names, need the room that the drawn intervals would take.
 _MOST_BESIDE_TRACKS, _LONGEST_BESIDE_TRACKS = 3, 60
 _MOST_DRAWN = 25
+_LEAST_GAP = 0.0001
 
 
 def leaderboard(board: Board, choices: Choices) -> Iterator[Exhibit]:
@@ -106,12 +105,11 @@ def _gaps(rows: list[Row], main: str) -> Column:
 
 def _gap(row: Row) -> str:
     """No end is rounded to nothing: a row that does not tie is behind by something."""
-    low, high = (
-        score(end) if end >= 0.001 else np.format_float_positional(end, 1, False, False, "-")
-        for end in (row["gap_low"], row["gap_high"])
-    )
-    over = "over " * (low == "0" and not row["ties_best"])
-    return f"{over}{low}–{high}" if row["gap_high"] else "0"
+    ends = row["gap_low"], max(row["gap_high"], _LEAST_GAP)
+    low, high = (score(end) if end >= 0.001 else finely(end) for end in ends)
+    if row["gap_low"] < _LEAST_GAP:
+        low = "0" if row["ties_best"] else "over 0"
+    return f"{low}–{high}" if row["gap_high"] else "0"
 
 
 def marks_note(board: Board) -> str:

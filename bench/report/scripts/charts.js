@@ -33,8 +33,11 @@ function plottedAxis(described, values) {
   const { title, scale, ends, ticks, labels, percent } = described;
   if (labels) return labelledAxis(title, labels, { nticks: 12 });
   const high = Math.max(...values, LEAST_SPAN);
+  // Thousands written in full would print over one another on a phone.
+  const plainFormat = values.every((value) => value >= 1) && scale === "log" ? "~s" : ",~r";
   return axis(title, {
-    ...(scale === "log" && { type: "log", tickformat: percent ? "~p" : ",~r", nticks: 4 }),
+    tickformat: percent ? "~p" : plainFormat,
+    ...(scale === "log" && { type: "log", nticks: 4 }),
     ...(scale === "score" && { autorangeoptions: { include: [high - LEAST_SPAN, high] } }),
     range: ends,
     tickvals: ticks?.map((tick) => positionOn(described, tick)),
