@@ -19,9 +19,13 @@ from bench.ranking.grouping.tree import by_first_face
 DISTANCES = {"cosine": Cosine, "euclidean": L2, "cityblock": L1, "correlation": Correlation}
 
 
-def space_of(features, name="cosine"):
+def space_of(features, name="cosine", threads=1):
     rows = np.arange(len(features))
-    return Space(DISTANCES[name](), features, features, rows, rows)
+    return Space(DISTANCES[name](), features, features, rows, rows, threads)
+
+
+def as_scipy(tree):
+    return np.column_stack([tree.left, tree.right, tree.height, tree.size])
 
 
 def library(faces, seed=0, width=12):
@@ -47,18 +51,17 @@ def rounding(request, monkeypatch):
 def test_the_tree_is_scipys(name, rounding):
     features = library(300)
     found, expected = merges(space_of(features, name)), hierarchy.average(pdist(features, name))
-    np.testing.assert_allclose(found.rows, expected, rtol=rounding)
+    np.testing.assert_allclose(as_scipy(found), expected, rtol=rounding)
     threshold = np.mean(expected[200:202, 2])
     groups = by_first_face(hierarchy.fcluster(expected, threshold, "distance"))
     np.testing.assert_array_equal(found.cut(threshold), groups)
     lower = merges(space_of(features, name), up_to=threshold)
-    np.testing.assert_allclose(lower.rows, expected[:201], rtol=rounding)
-    assert len(found.members(300 + 250)) == expected[250, 3]
+    np.testing.assert_allclose(as_scipy(lower), expected[:201], rtol=rounding)
 
 
 def test_an_offset_and_a_scale_change_nothing(rounding):
     features = library(200)
-    moved = merges(space_of((features + 10_000) * 1e40, "euclidean")).rows / [1, 1, 1e40, 1]
+    moved = as_scipy(merges(space_of((features + 10_000) * 1e40, "euclidean"))) / [1, 1, 1e40, 1]
     np.testing.assert_allclose(moved, hierarchy.average(pdist(features)), rtol=rounding)
 
 
@@ -68,7 +71,7 @@ def test_ties_and_copies_do_not_follow_the_order_or_the_threads(name, rounding):
     features, order = rng.integers(0, 3, (200, 4)), rng.permutation(200)
     tree, other = (
         merges(space_of(features, name)),
-        merges(space_of(features[order], name), threads=2),
+        merges(space_of(features[order], name, threads=2)),
     )
     assert len(tree.height) == 199
     for threshold in (0, *tree.height[-60::10]):

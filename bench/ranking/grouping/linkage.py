@@ -40,7 +40,6 @@ def merges(
     up_to: float | None = None,
     apart: RowSets | None = None,
     together: RowSets | None = None,
-    threads: int | None = None,
 ) -> Tree:
     """The average-linkage tree of the space's gallery, whatever the order of its rows.
 
@@ -51,11 +50,11 @@ def merges(
     """
     if (count := len(space.gallery)) < 2:
         return _tree(np.arange(count), [])
-    (order, features), threads = by_content(space.gallery), threads or space.threads
+    order, features = by_content(space.gallery)
     sets, given = _incidence(apart, count)[order], _incidence(together, count)[order]
     with threadpool_limits(1):
         averages = averages_for(space.distance, features)
-        groups = _Groups(averages, sets, threads)
+        groups = _Groups(averages, sets, space.threads)
         if given.nnz:
             joined = connected_components(_bipartite(given), directed=False)[1]
             groups.join(joined[:count], -np.inf)

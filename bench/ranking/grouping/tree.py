@@ -20,11 +20,6 @@ class Tree:
     height: Array
     size: Array
 
-    @property
-    def rows(self) -> Array:
-        """As ``scipy.cluster.hierarchy.linkage`` gives them."""
-        return np.column_stack([self.left, self.right, self.height, self.size])
-
     def cut(self, threshold: float) -> Array:
         """Each face's group after the merges up to ``threshold``, numbered by first face."""
         made = int(np.searchsorted(self.height, threshold, side="right"))
@@ -33,16 +28,6 @@ class Tree:
         while not np.array_equal(higher := top[top], top):
             top = higher
         return by_first_face(top[: self.faces])
-
-    def members(self, node: int) -> Array:
-        """The faces under a node, ascending."""
-        faces, waiting = [], [int(node)]
-        while waiting:
-            if (merge := waiting.pop() - self.faces) < 0:
-                faces.append(merge + self.faces)
-            else:
-                waiting += int(self.left[merge]), int(self.right[merge])
-        return np.sort(faces)
 
 
 def by_first_face(groups: Array) -> Array:
