@@ -113,7 +113,7 @@ def _in_full(run: Run, condition: Condition, name_data: bool, rows: int, groups:
 
 def _in_short(every: _Conditions, name_data: bool, most: int) -> _Lines:
     lists = {one.chosen.benchmark: (run, one.chosen) for run, one in every if one.chosen.benchmark}
-    rates = _accept_rates("The choice's TAR", lists)
+    rates = _accept_rates("Choice", lists)
     if len(lists) == len(every) <= _LISTS:
         return [_benchmarks([one for _, one in every], most), *rates]
     return [_choices(every, name_data, most), *rates]
@@ -186,13 +186,15 @@ def _accept_rates(title: str, columns: dict[str, tuple[Run, Row]]) -> list[Table
     room = (shutil.get_terminal_size(_PIPED_SIZE).columns - _SIDE_WIDTH) // _RATE_WIDTH
     names = [*columns][: max(room, 1)]
     rows = [results_table(run).iloc[row.cell] for run, row in map(columns.__getitem__, names)]
-    table = _table([f"{title} (95% interval)", "Rests on", *names], [], len(columns) - len(names))
+    table = _table(
+        [f"{title} (95% interval)", "False accepts", *names], [], len(columns) - len(names)
+    )
     for name in FALSE_ACCEPT_RATES:
         counts = [f"{row[errors_column(name)]:,.0f}" for row in rows if pd.notna(row.get(name))]
         if counts:
             errors = " / ".join(counts) if len({*counts}) > 1 else counts[0]
             cells = (_with_interval(row, name, 3) for row in rows)
-            table.add_row(MEASURES[name].label, f"{errors} false accepts", *cells)
+            table.add_row(MEASURES[name].label, errors, *cells)
     return [table] * bool(table.row_count)
 
 

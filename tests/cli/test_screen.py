@@ -41,12 +41,12 @@ def test_groups_keep_their_sentences_where_their_tables_have_no_room(run):
     lines = run("--task verification --group site --group sex", metrics=5)
     assert sum(line.startswith(("By site", "By sex")) for line in lines) == 2
     assert any(line.startswith("→ raw") for line in lines)
-    assert any(line.startswith("TAR at 0.01 % FAR 6 false accepts") for line in lines)
+    assert any(line.startswith("TAR at 0.01 % FAR 6 0.") for line in lines)
 
 
 @pytest.mark.parametrize("lists", ["ab", "abc"])
 def test_lists_stand_side_by_side(run, lists):
     lines = run(" ".join(f"--pairs set{name}={name}.csv" for name in lists), metrics=3)
     assert "Pipeline " + " ".join(f"set{name} EER" for name in lists) in lines
-    [rare] = (line for line in lines if line.startswith("TAR at 0.1 % FAR 5 false accepts"))
+    [rare] = (line for line in lines if line.startswith("TAR at 0.1 % FAR 5 0."))
     assert rare.count("–") == len(lists)

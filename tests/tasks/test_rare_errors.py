@@ -56,7 +56,8 @@ def test_lfw_prints_its_rate_at_a_thousandth(real_data, tmp_path):
     said = " ".join(CliRunner().invoke(app, [*map(str, words)]).output.split())
     outcome = read_run(tmp_path).outcomes(0)[0]
     check_rates(pd.read_csv(tmp_path / "results.csv").iloc[0], outcome.same, -outcome.distance)
-    assert "TAR at 0.1 % FAR 3 false accepts 0.946 (0." in said
+    assert "TAR (95% interval) False accepts raw × l2" in said
+    assert "TAR at 0.1 % FAR 3 0.946 (0." in said
     [table] = bench.export(tmp_path, "tar", format="md")["file"]
     assert "TAR at 0.1 % FAR (3 false accepts)" in table.read_text(encoding="utf-8")
 
