@@ -67,6 +67,10 @@ def _mean_curve(outcomes: Sequence[Grouped], points: int) -> tuple[Array, Array]
     return thresholds, np.mean(curves, axis=0)
 
 
+def _rounded(threshold: float, digits: int) -> float:
+    return float(f"{threshold:.{digits}g}")
+
+
 def _against_threshold(outcomes: Sequence[Grouped], person: Array) -> pd.DataFrame:
     return pd.DataFrame(
         dict(zip(("distance", "bcubed_f"), _mean_curve(outcomes, 200), strict=True))
@@ -142,7 +146,7 @@ class Grouping(Task[Grouped]):
         thresholds, curve = _mean_curve(outcomes, 2000)
         best = np.flatnonzero(curve >= curve.max() - _EQUAL)
         middle = best[len(best) // 2]
-        return float(curve[middle]), float(f"{thresholds[middle]:.4g}")
+        return float(curve[middle]), _rounded(thresholds[middle], 4)
 
     def scores(self, outcome: Grouped, person: Array, ranks: Iterable[int] = ()) -> QueryScores:
         scores = outcome.partition(person).scores(outcome.queries)
@@ -156,11 +160,12 @@ class Grouping(Task[Grouped]):
         counts = np.mean([one.partition(person).totals() for one in outcomes], axis=0)
         people, split, groups, mixed = (f"{count:,.0f}" for count in counts[-4:])
         thresholds, curve = _mean_curve(outcomes, 2000)
-        low, *_, high = np.repeat(thresholds[curve >= curve.max() - _GOOD], 2)
+        low, high = thresholds[curve >= curve.max() - _GOOD][[0, -1]]
+        threshold = float(np.mean([one.threshold for one in outcomes]))
         return [
-            f"At the threshold {np.mean([one.threshold for one in outcomes]):.4g}, {split} of the "
+            f"At the threshold {_rounded(threshold, 4):g}, {split} of the "
             f"{people} people with several faces are split, and {mixed} of the {groups} groups of "
             f"several faces mix people{', in the average trial' * (len(outcomes) > 1)}.",
-            f"On these faces, thresholds from {low:.3g} to {high:.3g}"
+            f"On these faces, thresholds from {_rounded(low, 3):g} to {_rounded(high, 3):g}"
             f"{' or more' * int(high == thresholds[-1])} come within {_GOOD} of the best.",
         ]
