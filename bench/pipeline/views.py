@@ -11,8 +11,10 @@ from bench.data.faces import Faces, Failure
 from bench.data.images.view import View
 from bench.data.messages import counted, listed
 from bench.data.undecoded import decoded
-from bench.detection.detections import RULES
+from bench.detection.cropping import BOX
+from bench.detection.detections import FIVE, RULES
 from bench.detection.finder import Finder
+from bench.detection.layouts import named
 from bench.errors import InputError, UndefinedError
 from bench.pipeline.looking import UNREADABLE, Looker, Way
 from bench.pipeline.sources import doubt_of_unfound, source_of
@@ -113,6 +115,7 @@ def looked_at(
     """The samples become the first finder's crops, unless some pipeline needs the images."""
     sourced = [source_of(faces, finder, looker) for finder, _ in wanted]
     notes, warnings = [one.note for one in sourced], [one.warning for one in sourced]
+    every &= not _is_prepared(faces)  # a neighbour in a crop's margin has a crop of its own
     ways = [Way(f, s.source, every, nets) for (f, nets), s in zip(wanted, sourced, strict=True)]
     views, counts, checksums = looker.look(faces, ways)
     is_kept = (counts > 0).all(axis=0)
@@ -123,6 +126,8 @@ def looked_at(
     failures = [*_failures(faces, ways, counts, ~is_kept & ~is_extra, shared)]
     for way, view, own in zip(ways, views, counts, strict=True):
         notes += _notes(faces, way, own)
+        if _is_prepared(faces):
+            _measure_as_in_photos(view.facts, faces)
         warnings += _warnings(faces, way.finder, view)
     notes, warnings = ([*filter(None, dict.fromkeys(texts))] for texts in (notes, warnings))
     skipped = [(faces.name_of(row), NO_FACE) for row in np.flatnonzero(~is_kept & is_extra)]
@@ -141,6 +146,20 @@ def looked_at(
     )
 
 
+def _is_prepared(faces: Faces) -> bool:
+    return faces.attributes.keys() >= {*BOX}
+
+
+def _measure_as_in_photos(facts: Array, faces: Faces) -> None:
+    """A prepared crop no longer shows how large its face was, and the manifest does."""
+    left, top, right, bottom = (faces.attributes[side][facts["photo"]] for side in BOX)
+    facts["face_size"] = np.sqrt((right - left) * (bottom - top))
+    # Each detector's scores have their own scale, and these five landmarks are YuNet's.
+    known = None if faces.landmarks is None else named(faces.landmarks)
+    if known and {*known[1]} == {*FIVE} and "score" in faces.attributes:
+        facts["detector_score"] = faces.attributes["score"][facts["photo"]]
+
+
 def _failures(
     faces: Faces, ways: list[Way], counts: Array, failed: Array, shared: bool
 ) -> Iterator[Failure]:
@@ -153,6 +172,7 @@ def _failures(
 
 
 def _notes(faces: Faces, way: Way, counts: Array) -> Iterator[str]:
+    yield from (note for network in way.networks.values() for note in network.notes_)
     name, rule = way.finder.detector.component.name, RULES[way.finder.rule]
     for rows, text in (
         (counts == UNREADABLE, "Cannot read {}"),
