@@ -6,6 +6,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -174,26 +175,36 @@ def _batches(faces: Faces) -> Iterator[list[_Item]]:
     yield from [batch] if batch else ()
 
 
+def _decoded(faces: Faces, batch: list[_Item]) -> Iterator[dict[int, Array]]:
+    """The readable photos by their places, several at once: a repeated stage runs faster."""
+    photos: dict[int, Array] = {}
+    for n, (row, content, _) in enumerate(batch):
+        with about(quoted(faces.name_of(row))):
+            photo = read_rgb(content) if isinstance(content, bytes) else as_photo(content)
+        photos |= {} if photo is None else {n: photo}
+        if n == len(batch) - 1 or sum(one.nbytes for one in photos.values()) > _BATCH_BYTES:
+            yield photos
+            photos = {}
+
+
 def _cut(
     faces: Faces, batch: list[_Item], ways: dict[str, Way], known: dict[str, Any]
 ) -> dict[str, Any]:
     """New entries for the cache: each way's cut, and the faces of sources that are not known."""
     fresh = {way.source.key: way.source for way in ways.values() if not known[way.source.key]}
-    found = {key: [] if key in fresh else entry[0] for key, entry in known.items()}
+    found = {key: entry[0] if entry else [None] * len(batch) for key, entry in known.items()}
     seconds = Counter({key: entry[1] for key, entry in known.items() if entry})
     pieces: dict[str, list[tuple[Array, Array]]] = {key: [] for key in ways}
-    for n, (row, content, _) in enumerate(batch):
-        with about(quoted(faces.name_of(row))):
-            photo = read_rgb(content) if isinstance(content, bytes) else as_photo(content)
+    for photos in _decoded(faces, batch):
         for key, source in fresh.items():
             start = time.perf_counter()
-            found[key].append(None if photo is None else source.faces(row, photo))
+            for n, photo in photos.items():
+                found[key][n] = source.faces(batch[n].row, photo)
             seconds[key] += time.perf_counter() - start
-        for key, way in ways.items():
-            if photo is not None:
-                own = found[way.source.key][n]
-                chosen = way.finder.chosen(own, photo, way.every)
-                pieces[key] += [way.finder.cut(photo, face, n, len(own)) for face in chosen]
+        for (key, way), (n, photo) in product(ways.items(), photos.items()):
+            own = found[way.source.key][n]
+            chosen = way.finder.chosen(own, photo, way.every)
+            pieces[key] += [way.finder.cut(photo, face, n, len(own)) for face in chosen]
     entries: dict[str, Any] = {key: (found[key], seconds[key]) for key in fresh}
     for key, way in ways.items():
         side, own = way.finder.template.size, pieces[key]
