@@ -65,9 +65,9 @@ class ModelFile:
             folder = models_folder()
             unset = "" if folder else f", with {FOLDER_VARIABLE}=FOLDER set"
             raise InputError(
-                f"Cannot fetch {self.name} from Hugging Face ({first_line(error)}). Download "
-                f"{self.url} on any machine and save it as {Path(folder or 'FOLDER', self.name)}"
-                f"{unset}, or give its path with file=."
+                f"Cannot fetch {self.name} from Hugging Face. Download {self.url} on any machine "
+                f"and save it as {Path(folder or 'FOLDER', self.name)}{unset}, or give its path "
+                f"with file=. The cause: {first_line(error)}."
             ) from None
 
 

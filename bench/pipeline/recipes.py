@@ -198,4 +198,4 @@ def _sample(faces: Faces, tested: Array, most: int) -> Array:
 
 
 def _lines(trial: RecipeTrial, recipes: Iterable[Recipe]) -> str:
-    return "".join(f"\n  {trial.described(recipe)}" for recipe in recipes)
+    return "".join(f"\n  {trial.described(recipe)}." for recipe in recipes)

@@ -75,7 +75,7 @@ _OTHER_SCALES = [
     ((91.4953, 103.8827, 131.0912), 1.0),
 ]
 _NAMED = {"arcface": ARCFACE, "adaface": ADAFACE, "facenet": FACENET, "sface": SFACE}
-LISTED = "".join(f"\n  {recipe} ({name})" for name, recipe in _NAMED.items())
+LISTED = "".join(f"\n  {recipe} ({name})." for name, recipe in _NAMED.items())
 
 
 def options(alignments: list[str], of_faces: bool) -> list[list[dict[str, Any]]]:
