@@ -34,11 +34,13 @@ def prepare(inputs: PrepareInputs) -> None:
     say(f"Check the crops in {inputs.out / CONTACT_SHEET}")
     if (found := manifest.query("faces_found > 0")).empty:
         raise InputError("No face was found. Try another --detector, or give crops to --data.")
+    data = shell_word(str(inputs.out / MANIFEST))
     if "person" not in found:
+        say(f"To group the faces by person: python -m bench cluster {data}")
         more = " --labels FILE (or --pairs FILE)"
     else:
         more = " --skip-incomplete" * bool((found.person == "").any())
-    say(f"Then: python -m bench run --data {shell_word(str(inputs.out / MANIFEST))}{more}")
+    say(f"Then: python -m bench run --data {data}{more}")
     faces = counted(len(found), "face") if "face" in found else "a face"
     photos = counted(manifest.source.nunique(), "photo")
     say(f"Found {faces} in {found.source.nunique():,} of {photos}.")

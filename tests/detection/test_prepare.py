@@ -328,5 +328,6 @@ def test_photos_need_no_labels_and_none_are_made_up(pick, prepare, tmp_path):
     rows = manifest(tmp_path)
     assert (status, len(rows), "person" in rows) == (0, 18 if pick == "all" else 6, False)
     assert "no labels" in out
+    assert "bench cluster out/manifest.csv" in out
     with pytest.raises(ValueError, match="had no labels"):
         bench.load(tmp_path / "out")
