@@ -51,8 +51,7 @@ def runs(toy, tmp_path_factory):
     file = tmp_path_factory.mktemp("scores") / "system.csv"
     pd.DataFrame({"score": SCORE, "same": SAME, "group": GROUP}).to_csv(file, index=False)
     (released,) = read_runs(RELEASED / "every_task")
-    rows = np.arange(len(released.faces["person"]))
-    released.faces["group"] = np.array(["north", "south"])[rows % 2]
+    released.faces["group"] = np.array(["north", "south"])[released.faces["person"] % 2]
     return [toy, score_run({"system": file}, threshold=1.5), released]
 
 

@@ -60,7 +60,7 @@ def test_it_says_what_holds_on_average(builder, written):
     scores = results_table(toy.run()).groupby("metric")["map"].mean()
     words = written(toy.run()).words
     assert f"The metric lda beats l2 on average: mAP +{scores['lda'] - scores['l2']:.3f} (" in words
-    assert "; 1 is clearly worse." in words
+    assert "Clearly worse than l2: emd." in words
 
 
 def test_several_datasets_get_one_sentence_on_all(builder, written):
