@@ -78,7 +78,7 @@ def _fetched(fetcher: str) -> Any:
     except (OSError, HTTPException) as error:
         raise InputError(
             f"scikit-learn could not download it ({one_line(error)}). Go online once, pass the "
-            "path of your own copy, or use the bundled faces: --data orl."
+            "path of your own copy (./lfw for a folder lfw), or use the bundled faces: --data orl."
         ) from error
 
 

@@ -302,7 +302,7 @@ def _label_by_path(draft: Draft, origin: str | Path, options: ReadOptions, neede
                 draft.labels = np.full(len(draft), homes[0])
                 draft.note("person", f"the one folder, {quoted(homes[0])}", Guess("or --person"))
                 return
-            hint += " If all are of one person, pass --person NAME."
+            hint = f"{hint} If all are of one person, pass --person NAME.".strip()
         if needed or options.label_pattern:
             raise InputError(f"{error} {hint}".strip()) from None
         draft.why_unlabelled = str(error)

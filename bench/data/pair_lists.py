@@ -19,7 +19,7 @@ from bench.data.options import AS_FOUND, PAIR_ROLES, ReadOptions
 from bench.data.roles.pair_rows import PairRoles
 from bench.data.roles.pair_words import flag_meaning, names_score
 from bench.data.roles.truth import find_truth
-from bench.data.tables.column import Column
+from bench.data.tables.column import Column, titles
 from bench.data.tables.lists import (
     both_sides,
     counts_rows,
@@ -111,9 +111,22 @@ def _read(path: Path, options: ReadOptions, is_key: bool, *_version: int) -> Pai
         roles.draft,
         None if is_stated else (roles.offer(role, *sources), roles.ignoring(*sources)),
     )
+    if not is_key:
+        _refuse_people(found, sides)
     del columns, roles, sides, scored, truth, sources, column
     pa.default_memory_pool().release_unused()
     return found
+
+
+def _refuse_people(found: PairList, sides: list[Column]) -> None:
+    """A person's name would match their folder, which is then compared with itself."""
+    is_itself = found.sides[0] == found.sides[1]
+    are_genuine = is_itself.mean() > 0.3 if found.same is None else (is_itself == found.same).all()
+    if is_itself.any() and are_genuine:
+        raise InputError(
+            f"{sides[0].holding(int(is_itself.argmax()))} on both sides, so {titles(sides)} "
+            "name people and not photos. Write a photo's path on each side."
+        )
 
 
 _cached = functools.lru_cache(maxsize=2)(_read)
@@ -130,6 +143,8 @@ def _table(rows: list[tuple[object, ...]]) -> list[Column]:
 
 def _lfw_pair(cells: list[str]) -> tuple[str, str, int] | None:
     """The two photos of ``name 1 4`` or of ``name 1 other 2``, and 1 for one person."""
+    if len(cells) == 5 and cells[4] == str(int(cells[0] == cells[2])):
+        cells = cells[:4]
     if len(cells) == 3:
         cells = [*cells[:2], cells[0], cells[2]]
     if len(cells) != 4 or not (cells[1].isdecimal() and cells[3].isdecimal()):
@@ -149,9 +164,9 @@ def _is_lfw(path: Path, encoding: str | None) -> bool:
     ):
         return len(rows) > 2
     head = [row for row in every[:_HEAD_ROWS] if _lfw_pair(row)]
-    head = [row for row in head if not any(map(str.isdecimal, row[:-1:2]))]
+    head = [row for row in head if not any(map(str.isdecimal, row[:-1:2][:2]))]
     # A plain list can look alike, with its flag and its fold after each name.
-    is_plain = any("0" in row or IMAGE_SUFFIX.search(row[0]) or is_flag(row[0]) for row in head)
+    is_plain = any("0" in row[:4] or IMAGE_SUFFIX.search(row[0]) or is_flag(row[0]) for row in head)
     return 2 * len(head) > len(every[:_HEAD_ROWS]) and not is_plain
 
 

@@ -10,13 +10,14 @@ import pyarrow as pa
 
 from bench.arrays import Array
 from bench.data.array_files import read_npy
+from bench.data.faces import UNUSED
 from bench.data.labels import folded
 from bench.data.messages import about, counted, guesses_in
 from bench.data.options import AS_FOUND, PAIR_ROLES, SCORE_ROLES, ReadOptions, idle_flags
 from bench.data.pair_lists import PairList, read_pairs
 from bench.data.roles.pair_rows import PairRoles
 from bench.data.roles.score_columns import are_distances, check_guessed, find_scores
-from bench.data.roles.truth import Truth, find_truth, people_in_names
+from bench.data.roles.truth import Truth, find_truth, is_named, people_in_names
 from bench.data.score_keys import answers
 from bench.data.tables.column import PART_ROWS, Column
 from bench.data.tables.lists import Coded, both_sides, counts_rows, flags_in, read_list
@@ -110,6 +111,9 @@ def _from_table(
         truth = find_truth(roles, list(scores.values()), of_scores=True)
     else:
         kept, same = answers(roles, key, skip_missing)
+        roles.give(
+            UNUSED, [c for c in roles.flags if c in roles.free and not is_named(c)], "--pairs"
+        )
         own = find_truth(roles, list(scores.values()), of_scores=False)
         if own.same is not None and (odd := (own.same != same) & kept).any():
             sources = [own.flag] if own.flag else own.sides

@@ -37,7 +37,7 @@ _MEANINGS = {
     "encoding encodings normed_embedding face_encoding face_embedding descriptor descriptors "
     "representation",
     "failure": "failure",
-    "same": "same is_same same_person match is_match genuine is_genuine mated",
+    "same": "same is_same same_person match is_match genuine is_genuine mated target_type",
     "score": "score scores similarity sim cosine distance dist distances dists distmat "
     "similarities",
 }
@@ -74,6 +74,15 @@ IMAGE_SUFFIX = re.compile(
 NUMBER = re.compile(r"[-+−]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "\\n", "none", "-", "?", "inf", "-inf"}
 MISSING |= {"#div/0!", "#value!", "#num!", "#ref!", "#name?"}
+# What a cell says of a pair: yes or no, or in a word that it is of one person or of two.
+_YES, _NO = "true t yes y wahr vrai", "false f no n falsch faux"
+_SAME = "same match matched genuine mated mate positive pos target tgt client intra"
+_DIFFERENT = (
+    "different diff mismatch mismatched nonmatch nomatch notsame impostor imposter imp "
+    "nonmated nonmate negative neg nontarget inter"
+)
+ANSWERS = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
+KINDS = dict.fromkeys(_SAME.split(), True) | dict.fromkeys(_DIFFERENT.split(), False)
 _SIDE = re.compile(
     r"(name|im(g|age)|file(name)?|path|photo|face|id|person|template|sample|utt|[pst])[12abxy]"
     r"|left|right|first|second|a|b|probe|reference|query|gallery|enroll?(ment)?(id)?|test(id)?"

@@ -121,9 +121,27 @@ def test_free_features_are_all_listed_and_strangers_stand_out(csv, read, refusal
     assert is_right(read(csv(stamped)), X[:, :8])
 
 
-def test_a_box_before_nameless_features(csv, read, refusal):
-    path = csv(pd.DataFrame(np.c_[300 * RANDOM.random((24, 4)), X], WHO), index=True, header=False)
-    assert is_right(read(path, features=offered(refusal(path), "--features")[0]))
+BESIDE = {
+    "box": 300 * RANDOM.random((24, 4)),
+    "whole box": RANDOM.integers(20, 200, (24, 4)),
+    "pose": RANDOM.normal(0, 20, (24, 3)),
+    "confidence": 0.9 + RANDOM.random((24, 1)) / 10,
+}
+
+
+@pytest.mark.parametrize("extra", BESIDE)
+@pytest.mark.parametrize("step", [1, -1], ids=["before", "after"])
+@pytest.mark.parametrize("values", [X, X.clip(0)], ids=["signed", "rectified"])
+def test_other_numbers_beside_nameless_features(csv, read, refusal, extra, step, values):
+    path = csv(
+        pd.DataFrame(np.hstack([BESIDE[extra], values][::step]), WHO), index=True, header=False
+    )
+    assert is_right(read(path, features=offered(refusal(path), "--features")[0]), values)
+
+
+@pytest.mark.parametrize("values", [X.clip(0), (X / np.arange(1, 41) ** 0.7).round(4)])
+def test_rectified_features_and_principal_components_need_no_flag(csv, read, values):
+    assert is_right(read(csv(pd.DataFrame(values, WHO), index=True, header=False)), values)
 
 
 def test_numbered_columns_beside_many_named_ones(csv, read):

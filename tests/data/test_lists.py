@@ -66,6 +66,15 @@ class TestTheTruth:
             read_scores(table(columns, header=header))
         assert (read_scores(table(PEOPLE | columns, header=header)).same == SAME).all()
 
+    def test_a_nameless_yes_or_no_must_show_in_the_scores(self, table):
+        with pytest.raises(InputError, match="--column same=1"):
+            read_scores(table({"coin": COIN, "score": SCORE}, header=False))
+
+    def test_people_are_no_pair(self, table, saved):
+        people = {"name1": 1001 + WHO[FIRST], "name2": 1001 + WHO[SECOND], "same": SAME}
+        with pytest.raises(InputError, match="name people and not photos"):
+            split_of({}, data=saved(labels=WHO, names=NAMES), pairs=table(people))
+
     def test_a_perfect_system_is_no_decision(self, table):
         perfect = {"same": SAME, "score": SCORE + 1.5 * SAME}
         assert (read_scores(table(perfect)).same == SAME).all()
@@ -166,6 +175,19 @@ class TestScores:
             read_scores(path, key=key)
         found = bench.run(scores=path, pairs=key, skip_missing=True)
         assert found.auc[0] == pytest.approx(roc_auc_score(SAME[20:], SCORE[20:]))
+
+    def test_a_keys_first_trial_is_no_header(self, table):
+        rows = np.r_[0, np.flatnonzero(~SAME), np.flatnonzero(SAME)[1:]]
+        key = pd.DataFrame(PAIR).assign(kind=np.where(SAME, "target", "nontarget")).iloc[rows]
+        key = table(key, "trials", header=False, sep=" ")
+        path = table(PAIR | {"RETCODE": 0, "score": SCORE})
+        assert np.array_equal(read_scores(path, key=key).same, SAME)
+
+    def test_bobs_older_names_for_people(self, table):
+        rows = np.r_[0:8, 9:120:2]  # so few genuine pairs that no person has two
+        sides = {"bio_ref_reference_id": WHO[FIRST], "probe_reference_id": WHO[SECOND]}
+        path = table(pd.DataFrame(sides | {"probe_key": 0, "score": SCORE}).iloc[rows])
+        assert np.array_equal(read_scores(path).same, SAME[rows])
 
     def test_only_scores_that_name_nothing_go_to_a_key_in_order(self, table, tmp_path):
         key = table(PAIR | {"same": SAME}, "key.csv")

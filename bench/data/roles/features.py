@@ -2,13 +2,15 @@
 
 import re
 from collections import defaultdict
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
+from bench.arrays import Array
 from bench.data.faces import UNUSED
 from bench.data.formats import on_disk
-from bench.data.labels import natural_key
+from bench.data.labels import is_whole, natural_key
 from bench.data.messages import Guess, quoted
 from bench.data.roles.ledger import DESCRIBING, Roles, could_hide_vector, is_binary
 from bench.data.tables.column import FIRST_ROWS, Column, flags_for, titles
@@ -23,6 +25,8 @@ _FEWEST_ROWS = 16
 _FEWEST_PIXELS = 64
 _FEWEST_IN_SERIES = 3
 _MOST_STRAY_NUMBERS = 2
+_MOST_APART = 150  # a box and 68 landmarks
+_STEP = 3
 _ABOUT_A_PHOTO = {"score", "confidence", "conf", "prob", "probability", "quality", "blur"}
 _ABOUT_A_PHOTO |= {"blurriness", "sharpness", "time", "timestamp"}
 
@@ -246,27 +250,37 @@ def _freely_named(roles: Roles, numbers: list[Column]) -> None:
     roles.give("features", features, Guess("numbers with no other role"), shown)
 
 
-def _unlike_the_middle(roles: Roles, features: list[Column]) -> list[Column]:
-    """Nameless columns that other columns, or their values, set apart from the longest run."""
-    places = [c.number for c in roles.every if c not in roles.ignored]
-    steps = np.diff(np.searchsorted(places, [column.number for column in features]))
-    run = max(np.split(np.arange(len(features)), np.flatnonzero(steps > 1) + 1), key=len)
-    rows = np.array([column.values(FIRST_ROWS) for column in features])
-    middle = rows[run[len(run) // 3 : len(run) - len(run) // 3]]
+def _apart_at_start(rows: Array, middle: Array) -> int:
+    """How many of the first columns, given as rows, are on another scale than what follows."""
+    size, spread = np.sqrt(np.mean(rows**2, axis=1)), rows.std(axis=1)
     is_signed = np.mean(middle.min(axis=1) < 0) > 0.9 and rows.shape[1] >= _FEWEST_ROWS
-    is_large = (rows.mean(axis=1) > 5 * np.abs(middle).max()) & (middle.min() < 0)
-    # As a box or a confidence is, and unlike a feature that a network has switched off.
-    is_odd = (rows.min(axis=1) >= 0) & (rows.max(axis=1) > 0) & (is_signed | is_large)
-    like = run[~is_odd[run]]
-    return features[: like[0]] + features[like[-1] + 1 :] if len(like) else []
+    are_whole, count = is_whole(middle), 0
+    for at, row in enumerate(rows[: min(len(rows) // 2, _MOST_APART)]):
+        after = slice(at + 1, at + 1 + _FEWEST_NAMELESS_FEATURES)
+        # Principal components shrink gradually, and a feature that is switched off is zero.
+        is_step = size[at] > _STEP * size[after].max() > 0
+        is_step |= _STEP**2 * spread[at] < min(row.mean(), spread[after].min()) and not are_whole
+        is_other_kind = (is_signed and row.min() >= 0) or (is_whole(row) and not are_whole)
+        if is_step or (is_other_kind and np.mean(row == 0) < 0.9 and at <= count + 1):
+            count = at + 1
+    return count
 
 
 def _refuse_odd_ends(roles: Roles, features: list[Column]) -> None:
+    """Only other columns, or their values, can set nameless ones apart from the features."""
     if len(features) >= _FEWEST_TO_RIVAL_IMAGES and features[0].is_nameless:
-        why = "they stand apart, or are never negative, as a box or a confidence"
-        _ask_about(_unlike_the_middle(roles, features), features, why)
+        places = [c.number for c in roles.every if c not in roles.ignored]
+        steps = np.diff(np.searchsorted(places, [column.number for column in features]))
+        cuts = [0, *np.flatnonzero(steps > 1) + 1, len(features)]
+        run = max((features[start:stop] for start, stop in pairwise(cuts)), key=len)
+        rows = np.nan_to_num([column.values(FIRST_ROWS) for column in run], posinf=0, neginf=0)
+        middle = rows[len(run) // 3 : len(run) - len(run) // 3]
+        first, last = (_apart_at_start(side, middle) for side in (rows, rows[::-1]))
+        alike = set(run[first : len(run) - last])
+        why = "they stand apart or on another scale, as a box, an angle or a confidence does"
+        _ask_about([column for column in features if column not in alike], features, why)
+        return
     ends = dict.fromkeys(features[:2] + features[-2:])
-    # Features that a network has switched off are whole too, being zero.
     odd = [c for c in ends if c.is_whole and c.distinct > 1 and np.mean(c.values() == 0) < 0.9]
     if odd and sum(column.is_whole for column in features) <= min(3, len(features) / 4):
         _ask_about(odd, features, "whole numbers among fractions")

@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Literal
 
 from bench.data.tables.column import Column
 from bench.data.vocabulary import meaning_of, squashed, words_of
@@ -30,25 +29,29 @@ _DISTANCE = re.compile(r"dist|dissim|euclid|manhattan|hamming|\bl[12]\b")
 _SIMILARITY = re.compile(r"similar|\b(cos(ine)?)?sim\b|\bllr\b")
 _SCORE = re.compile(rf"score|\bcos(ine)?\b|{_DISTANCE.pattern}|{_SIMILARITY.pattern}")
 _NO_SCORE = re.compile(
-    r"quality|\bdet(ect\w*)?\b|faceness|liveness|blur|sharp|thresh|\btime|\b(age|yaw|pitch|roll)\b|"
+    r"quality|\bdet(ect\w*)?\b|faceness|liveness|blur|sharp|thresh|\btime|\b(eyes?|age|yaw|pitch|roll)\b|"
     r"\b(probe|ref|reference|gallery|query)\b"
 )
 
-Side = Literal["people", "pair", "either", "description"]
+_BOB = {"bio_ref_reference_id", "probe_reference_id"}
 
 
-def sides_by_name(columns: Iterable[Column]) -> dict[Side, list[Column]]:
-    """Two columns whose names differ only in the side, such as probe_subject and ref_subject."""
+def sides_by_name(columns: Iterable[Column]) -> dict[str, list[Column]]:
+    """Two columns whose names differ only in the side, such as probe_subject and ref_subject.
+
+    They name the ``people``, the faces of the ``pair`` or ``either``, or are a ``description``.
+    """
     by_rest = defaultdict(list)
     for column in (column for column in columns if not column.is_nameless):
         words = re.findall(r"\d+|[^\d ]+", " ".join(words_of(column.name)))
         is_claim = any(map(_CLAIMS.fullmatch, words))
         rest = "".join(word for word in words if word not in _SIDES.split())
         by_rest["person" if is_claim else re.sub(r"(ids?|names?)$", "", rest)].append(column)
-    found: dict[Side, list[Column]] = {}
-    for rest, both in sorted(by_rest.items(), key=lambda item: item[0] in ("label", "class")):
+    found: dict[str, list[Column]] = {}
+    for rest, both in sorted(by_rest.items(), key=lambda item: item[0] in ("label", "class", "")):
         kinds = (k for k, pattern in _OF_SIDE.items() if rest and re.fullmatch(pattern, rest))
-        kind: Side = next(kinds, "either" if len(rest) < 2 else "description")  # type: ignore[assignment]
+        kind = next(kinds, "either" if len(rest) < 2 else "description")
+        kind = "people" if {column.name for column in both} == _BOB else kind
         if len(both) == 2 and (kind not in found or kind == "description"):
             found.setdefault(kind, []).extend(both)
     return found

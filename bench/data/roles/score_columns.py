@@ -1,5 +1,7 @@
 """Which columns of a table are systems' scores, which way each runs, and what marks a failure."""
 
+import re
+
 import numpy as np
 
 from bench.arrays import Array
@@ -15,6 +17,7 @@ from bench.errors import InputError
 _MOST_SYSTEMS = 50
 _MOST_CODES = 3
 _SAMPLE = 2**15
+_DIGIT = re.compile(r"\d[.,%]").search
 
 
 def find_scores(roles: PairRoles) -> dict[Column, Array]:
@@ -22,7 +25,9 @@ def find_scores(roles: PairRoles) -> dict[Column, Array]:
     # Where the scores are stated, a direction adds no others.
     kinds = ("score",) if "score" in roles.stated else SCORE_ROLES
     stated = list(dict.fromkeys(c for role in kinds for c in roles.given.get(role, ())))
-    numeric = [c for c in roles.free if c.is_numeric and names_score(c.name) is not False]
+    # What is named as a score and written as 97% is refused, and not passed over.
+    numeric = [c for c in roles.free if c.is_numeric or (names_score(c.name) and c.mostly(_DIGIT))]
+    numeric = [column for column in numeric if names_score(column.name) is not False]
     named = [] if "score" in roles.stated else [c for c in numeric if names_score(c.name)]
     named = [column for column in named if column not in roles.flags or len(named) == 1]
     roles.give("score", named, BY_NAME)
@@ -41,10 +46,9 @@ def _by_look(roles: PairRoles, numeric: list[Column]) -> list[Column]:
     is_bob = len(roles.every) in (4, 5) and roles.every[-1] in whole and not roles.every[0].name
     found = found or (whole[-1:] if is_bob else whole if len(whole) == 1 else numeric)
     if not found or (len(found) > 1 and not found[0].has_fractions):
-        offers = "".join(f" For {c.title}, pass {roles.offer('score', c)}." for c in whole[:5])
-        raise InputError(
-            f"No column is plainly the scores. Write them with decimal points.{offers}"
-        )
+        likely = [c for c in roles.free if c.has_fractions] + whole
+        offers = "".join(f" For {c.title}, pass {roles.offer('score', c)}." for c in likely[:5])
+        raise InputError(f"No column is plainly the scores.{offers or ' Call it score.'}")
     roles.give("score", found, (Guess if roles.every[1:] else str)("numbers with no other role"))
     return found
 
@@ -103,7 +107,7 @@ def _leaning(values: Array, same: Array) -> int:
     genuine, impostors = (np.sort(side[:: len(side) // _SAMPLE + 1]) for side in sides)
     if not (len(genuine) and len(impostors)):
         return 0
-    below = sum(np.searchsorted(impostors, genuine, side).mean() for side in ("left", "right"))  # type: ignore[call-overload]
+    below = np.mean(impostors.searchsorted(genuine) + impostors.searchsorted(genuine, "right"))
     excess = below / (2 * len(impostors)) - 0.5
     noise = np.sqrt(1 / (12 * len(genuine)) + 1 / (12 * len(impostors)))
     return int(np.sign(excess)) * bool(abs(excess) > min(3 * noise, 0.45))

@@ -68,7 +68,7 @@ def find_truth(roles: PairRoles, scores: list[Array], of_scores: bool) -> Truth:
     decisions = [column for column in decisions if column not in confirmed]
     left = [column for column in flags if column not in decisions]
     # Of several, a column that says nothing of itself yields to one that the people bear out.
-    left = [c for c in left if not confirmed or c in confirmed or _is_named(c)]
+    left = [c for c in left if not confirmed or c in confirmed or is_named(c)]
     if not left:
         roles.give(UNUSED, decisions, Guess("a decision: the score cut at a threshold"))
         if not witness and of_scores:
@@ -83,11 +83,13 @@ def find_truth(roles: PairRoles, scores: list[Array], of_scores: bool) -> Truth:
         )
     if witness and flag not in confirmed and not stated:
         raise _disagreement(roles, flag, flags[flag], witness)
-    is_unknown = of_scores and not (stated or confirmed or flag.is_nameless or _is_named(flag))
-    if is_unknown and max(abs(separation(values, flags[flag])) for values in scores) < 1:
+    # A yes or no that nothing names as the truth must at least show in the scores.
+    is_unknown = of_scores and not (stated or confirmed or is_named(flag))
+    least = 0.5 * (len(flag) >= _FEWEST_TO_JUDGE) if flag.is_nameless else 1
+    if is_unknown and max(abs(separation(values, flags[flag])) for values in scores) < least:
         raise _no_truth(roles, [], scores)
     if not stated:
-        roles.give("same", [flag], BY_NAME if _is_named(flag) else Guess("the only yes or no"))
+        roles.give("same", [flag], BY_NAME if is_named(flag) else Guess("the only yes or no"))
     found = witness if witness and confirmed else Truth(flags[flag])
     return _noted(roles, found._replace(flag=flag), bool(told))
 
@@ -101,7 +103,7 @@ def _noted(roles: PairRoles, truth: Truth, is_told: bool) -> Truth:
     return truth
 
 
-def _is_named(flag: Column) -> bool:
+def is_named(flag: Column) -> bool:
     return flag_meaning(flag.name) in ("same", "different", "vague") or names_kinds(flag)
 
 
@@ -109,7 +111,7 @@ def _flags(roles: PairRoles, has_people: bool, of_scores: bool) -> dict[Column, 
     """A name outranks a look: beside a named flag or named people, no other yes or no counts."""
     every = [c for c in roles.flags if c in roles.free and "people" not in roles.stated]
     every = [c for c in every if flag_meaning(c.name) not in ("decision", "description")]
-    named = list(filter(_is_named, every))
+    named = list(filter(is_named, every))
     varied = [column for column in every if column.distinct > 1]
     plain = [c for c in named if c in varied or flag_meaning(c.name) != "vague"]
     found = plain or ([] if has_people else varied or ([] if of_scores else every[:1]))
@@ -292,6 +294,8 @@ def _no_truth(roles: PairRoles, cuts: list[Column], scores: list[Array]) -> Inpu
             told.append(f"If the files' folders or names are the people, pass {offer}.")
         elif _is_shared(sides):
             told.append(f"The names in {titles(sides)} seem to be of samples, not of people.")
+            if _could_be_people(_people(roles, sides, None)[0], scores, is_bob=True):
+                told.append(f"If they are people, pass {roles.offer('people', *sides)}.")
     return InputError(
         f"{' '.join(told)} Add a column 'same' (1 or 0) or 'person1' and 'person2', or give a key "
         "with --pairs FILE, or the other kind of score with --impostors FILE."

@@ -13,7 +13,16 @@ from pathlib import Path
 
 from bench.data.formats import on_disk
 from bench.data.messages import counted
-from bench.data.vocabulary import IMAGE_SUFFIX, MISSING, NUMBER, meaning_of, names_side, stem_of
+from bench.data.vocabulary import (
+    IMAGE_SUFFIX,
+    KINDS,
+    MISSING,
+    NUMBER,
+    meaning_of,
+    names_side,
+    squashed,
+    stem_of,
+)
 from bench.errors import InputError
 
 SEPARATORS = {"\t": "tabs", "|": "bars", ";": "semicolons", ",": "commas", " ": "spaces"}
@@ -88,8 +97,10 @@ def find_start(head: Rows, header: bool | None, is_list: bool) -> tuple[int, lis
 
 
 def _has_heading(row: list[str], below: Rows, is_list: bool) -> bool:
-    """A word that recurs below, as 'same' can, is a value."""
+    """A word that recurs below is a value, and so is 'target' above 'nontarget'."""
     words = set(row) - {cell for other in below for cell in other}
+    above = zip(row, below[0] if below else (), strict=False)
+    words -= {word for word, cell in above if {squashed(word), squashed(cell)} <= KINDS.keys()}
     if row[0].startswith("#") and below and below[0][0].startswith("#"):
         return False
     # Above p7 and p12, p1 and p2 are names too.

@@ -12,17 +12,9 @@ from bench.data.labels import spelled
 from bench.data.options import ReadOptions
 from bench.data.tables.column import Column
 from bench.data.tables.table_files import read_table
-from bench.data.vocabulary import MISSING, squashed
+from bench.data.vocabulary import ANSWERS, KINDS, MISSING, squashed
 from bench.errors import InputError
 
-_YES, _NO = "true t yes y wahr vrai", "false f no n falsch faux"
-_SAME = "same match matched genuine mated mate positive pos target tgt client"
-_DIFFERENT = (
-    "different diff mismatch mismatched nonmatch nomatch notsame impostor imposter imp "
-    "nonmated nonmate negative neg nontarget"
-)
-_ANSWERS = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
-_KINDS = dict.fromkeys(_SAME.split(), True) | dict.fromkeys(_DIFFERENT.split(), False)
 _HEAD_ROWS = 2000
 
 # Distinct texts, and positions among them.
@@ -62,16 +54,16 @@ def numbers_in(column: Column) -> Array:
 def _answer(text: str) -> bool | None:
     if number := re.fullmatch(r"([-+−]?[01])([.,]0*)?([eE]\+?0+)?", text):
         return number[1] in ("1", "+1")
-    return _ANSWERS.get(squashed(text))
+    return ANSWERS.get(squashed(text))
 
 
 def names_kinds(column: Column) -> bool:
     """Whether its cells say in words what a pair is: genuine or impostor, and not yes or no."""
-    return column.mostly(lambda cell: squashed(cell) in _KINDS)
+    return column.mostly(lambda cell: squashed(cell) in KINDS)
 
 
 def is_flag(text: str) -> bool:
-    return _answer(text) is not None or squashed(text) in _KINDS
+    return _answer(text) is not None or squashed(text) in KINDS
 
 
 def holds_flags(column: Column) -> bool:
@@ -90,7 +82,7 @@ def flags_in(column: Column, is_opposite: bool = False, allowed: Collection[str]
     texts, rows = column.coded
     answers = (_answer(text) for text in texts)
     same = [
-        _KINDS.get(squashed(text)) if answer is None else answer != is_opposite
+        KINDS.get(squashed(text)) if answer is None else answer != is_opposite
         for text, answer in zip(texts, answers, strict=True)
     ]
     is_odd = np.array([one is None for one in same]) & ~np.isin(texts, [*allowed])
