@@ -95,8 +95,7 @@ def _read(path: Path, options: ReadOptions, is_key: bool, *_version: int) -> Pai
         c for c in roles.of_kind("number") if c.has_fractions and names_score(c.name) is not False
     ]
     truth = find_truth(roles, [column.values() for column in scored[:20]], of_scores=False)
-    if fold := None if is_key else roles.find_fold():
-        refuse_empty(fold)
+    fold = None if is_key else roles.find_fold()
     roles.close()
     sources = [truth.flag] if truth.flag else list(truth.sides)
     role = "people" if not truth.flag else "same"

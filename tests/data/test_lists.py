@@ -279,6 +279,21 @@ class TestPublishedLists:
         assert (split.same == SAME).all()
 
 
+@pytest.mark.parametrize("slip", ["", "#DIV/0!", "inf"])
+def test_a_slip_among_nameless_folds_or_templates_is_named(table, saved, slip):
+    file = table({"fold": [slip, *FOLD[1:] + 1], **PAIR, "same": SAME}, header=False)
+    with pytest.raises(InputError, match="Line 1, column 1"):
+        split_of({}, data=saved(labels=WHO, paths=SHOTS), pairs=file)
+    path = table(pd.DataFrame(VECTORS).add_prefix("e").assign(person=WHO, tid=[slip, *WHO[1:]]))
+    with pytest.raises(InputError, match="Line 2, 'tid'"):
+        bench.load(path)
+
+
+def test_numbers_as_savetxt_writes_them(saved, tmp_path):
+    np.savetxt(tmp_path / "list.txt", np.c_[FIRST, SECOND, SAME])
+    assert is_listed(split_of({}, data=saved(labels=WHO), pairs=tmp_path / "list.txt")[1])
+
+
 def test_a_missing_photo_is_never_another_persons():
     names = ["ann/s1/1.jpg", "ann/s1/2.jpg", "bo/s1/1.jpg", "bo/s1/3.jpg"]
     wanted = ["db/ann/s1/2.jpg", "db/ann/s1/3.jpg", "db/cy/s1/1.jpg", "db/cy/s1/2.jpg"]

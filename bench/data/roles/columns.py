@@ -199,6 +199,8 @@ def _fill(roles: Roles) -> None:
     for role in PER_FACE:
         if (source := roles.one(role)) is None:
             continue
+        if role in ("template", "media") and source.is_text:
+            source.refuse_slip()
         try:
             is_number = role in NUMERIC_ROLES and source.kind == "number"
             values = source.values() if is_number else roles.levels(source)

@@ -14,7 +14,7 @@ from bench.data.options import PAIR_ROLES, SCORE_ROLES, ReadOptions
 from bench.data.roles import pair_words
 from bench.data.roles.ledger import Ledger
 from bench.data.tables.column import Column, flags_for, titles
-from bench.data.tables.lists import Coded, counts_rows, holds_flags, renamed
+from bench.data.tables.lists import Coded, counts_rows, holds_flags, refuse_empty, renamed
 from bench.data.vocabulary import MISSING, squashed
 from bench.errors import InputError
 
@@ -147,7 +147,9 @@ class PairRoles(Ledger):
             numbered = [c for c in nameless if 1 < c.distinct <= _MOST_FOLDS and _has_no_gap(c)]
             sizes = {column: np.bincount(column.coded[1]) for column in numbered}
             even = [c for c in numbered if np.ptp(sizes[c]) <= 1 and not counts_rows(c, True)]
-            likely = [c for c in numbered if (np.diff(c.values()) >= 0).all() and c.repeats] or even
+            likely = [
+                c for c in numbered if not (np.diff(c.values()) < 0).any() and c.repeats
+            ] or even
             doubtful = [c for c in numbered if c.distinct <= _FEW and c.repeats]
             if len(likely) == 1:
                 self.give("fold", likely, Guess("equal or consecutive runs of pairs"))
@@ -157,7 +159,10 @@ class PairRoles(Ledger):
                     f"The folds may be in {titles(doubtful)}. If so, pass {offers}; if not, "
                     f"{self.ignoring(*doubtful)}."
                 )
-        return self.one("fold")
+        if fold := self.one("fold"):
+            refuse_empty(fold)
+            fold.refuse_slip()
+        return fold
 
     def coded_groups(self) -> Coded | None:
         if not (group := self.one("group")):
@@ -173,5 +178,6 @@ class PairRoles(Ledger):
 
 
 def _has_no_gap(column: Column) -> bool:
-    values = column.values()
-    return bool(values.min() in (0, 1) and np.ptp(values) + 1 == column.distinct)
+    values = np.unique(column.values())
+    values = values[np.isfinite(values)]
+    return bool(values[0] in (0, 1) and np.ptp(values) + 1 == len(values))

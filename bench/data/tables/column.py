@@ -95,9 +95,15 @@ class Column:
         """Unlike ``kind``, true even if a word such as 'failed' recurs among the numbers."""
         return self.mostly(NUMBER.fullmatch)
 
-    @property
+    @cached_property
     def has_fractions(self) -> bool:
-        return self.is_numeric and any(re.search(r"[.,]\d*[1-9]|[eE]-", c) for c in self.examples)
+        numbers = _parsed(pa.chunked_array([self.examples], pa.string())).to_numpy()
+        return self.is_numeric and not is_whole(numbers[np.isfinite(numbers)])
+
+    def refuse_slip(self) -> None:
+        """Among numbered folds or templates, a lone word would count as one more."""
+        if self.is_numeric and len(odd := np.flatnonzero(~np.isfinite(self.values()))) == 1:
+            raise InputError(f"{self.holding(odd[0])}, where the others hold numbers. Mend it.")
 
     @cached_property
     def kind(self) -> Kind:
