@@ -4,10 +4,12 @@ from typing import Any
 
 import pandas as pd
 
+from bench.data.messages import listed
 from bench.protocols.groups import Key
 from bench.statistics.estimates import ALPHA
 from bench.statistics.wording import rate_text
 
+_RARE = 0.001
 _ERRORS = {"fmr": "False matches", "fnmr": "Misses", "fpir": "False alarms", "fnir": "Misses"}
 
 
@@ -21,9 +23,9 @@ def group_sentences(rows: pd.DataFrame, differing: bool = False) -> list[str]:
     found = []
     for column, own in rows.groupby("column", sort=False):
         said = _sentences(own, differing)
-        found += (
-            said if column == "group" else [f"By {column}: {s[0].lower()}{s[1:]}" for s in said]
-        )
+        if said and column != "group":
+            said[0] = f"By {column}, {said[0][0].lower()}{said[0][1:]}"
+        found += said
     return found
 
 
@@ -35,6 +37,11 @@ def shared_threshold(rows: pd.DataFrame) -> str:
     rate = rate_columns(rows)[0]
     together = rate_text((rows[rate] * rows["impostors"]).sum() / attempts)
     return f"{said}, at which their {rate.upper()} together is {together}."
+
+
+def untested(groups: list[str]) -> list[str]:
+    named = listed([group or "(blank)" for group in groups], 10, str)
+    return [f"Not scored, having no test faces to match: {named}."] if groups else []
 
 
 def group_name(row: Any) -> str:
@@ -72,4 +79,4 @@ def _span(rates: pd.Series) -> str:
 
 
 def _percent(rate: float) -> str:
-    return f"{100 * rate:.3g} %"
+    return rate_text(rate) if 0 < rate < _RARE else f"{100 * rate:.3g} %"

@@ -38,7 +38,7 @@ def cutoff_for(crowd: Crowd, measures: Mapping[str, Array], share: float, fmr: f
     photos = Photos(np.arange(len(crowd.person)), Cases.of("fnmr", pairs, crowd.person, **each))
     signals = {name: values for name, values in measures.items() if varies(values)}
     for name, side in photos.ranked(signals, [share]).items():
-        return photos.cutoffs(name, side, signals[name], [share])[0]
+        return photos.dropping(name, side, signals[name], [share])[0][0]
     raise InputError(
         "--discard needs a signal that can be measured of a new face, and these have none. "
         "Give the photos, or the embeddings as they were before being normalised."

@@ -6,7 +6,7 @@ from functools import cache, partial
 import numpy as np
 import pandas as pd
 
-from bench.arrays import Array
+from bench.arrays import Array, digest
 from bench.data.faces import Faces
 from bench.data.score_files import Scores
 from bench.data.vocabulary import boxes_in, meaning_of
@@ -21,7 +21,7 @@ from bench.tasks.scores import Scored
 MOST_COLUMNS = 100
 # Shorter vectors are measurements; and lengths this alike were normalised, and then rounded.
 _SHORTEST_EMBEDDING, _ROUNDING = 16, 0.005
-_OF_THE_PHOTO = ("face_size", "detector_score", "turn", "tilt")
+_OF_THE_PHOTO = ("face_size", "detector_score", "tilt")
 _PREPARED = ("box_left", "box_top", "box_right", "box_bottom")
 
 
@@ -50,7 +50,7 @@ def _described(faces: Faces, rows: Array, is_prepared: bool) -> dict[str, Array]
     found: dict[str, Array] = {}
     if faces.has_images and not faces.views:
         found = _spread(measures.of_crops(faces.samples, rows), rows, len(faces))
-    if faces.landmarks is not None and (is_prepared or not faces.views):
+    if faces.landmarks is not None and not faces.views:
         found |= measures.of_landmarks(faces.landmarks)
     if is_prepared:
         left, top, right, bottom = (own[side] for side in _PREPARED)
@@ -70,7 +70,7 @@ def kept_scores(scores: Scores, tallied: Scored, threshold: float | None) -> dic
     limit = sign * tallied.pair_thresholds["shared"] if threshold is None else threshold
     wrong = (scores.values <= limit if sign > 0 else scores.values >= limit) != same
     genuine, false = np.flatnonzero(same), np.flatnonzero(wrong & ~same)
-    totals = np.count_nonzero(wrong) - len(false), len(false), tallied.pair_totals[1]
+    totals = np.array([np.count_nonzero(wrong) - len(false), len(false), tallied.pair_totals[1]])
     if len(genuine) > MOST_GENUINE:
         genuine = genuine[np.linspace(0, len(genuine) - 1, MOST_GENUINE).astype(int)]
     rows = np.append(genuine, false[nearest(sign * scores.values[false])])
@@ -78,11 +78,7 @@ def kept_scores(scores: Scores, tallied: Scored, threshold: float | None) -> dic
     if scores.people and not tallied.independent:
         people = scores.people[1][:, rows]
     kept = {"rows": rows, "people": units[people], "genuine": same[rows], "wrong": wrong[rows]}
-    kept |= {
-        "distance": scores.values[rows],
-        "threshold": np.array(limit),
-        "totals": np.array(totals),
-    }
+    kept |= {"distance": scores.values[rows], "threshold": np.array(limit), "totals": totals}
     if scores.names:  # only errors are ever named
         used, code = np.unique(scores.names[1][:, rows] * wrong[rows], return_inverse=True)
         kept |= {"names": scores.names[0][used].astype(str), "named": code.reshape(2, -1)}
@@ -97,9 +93,15 @@ def kept_columns(
     columns: Mapping[str, Array], groups: Mapping[str, Array], person: Array | None
 ) -> dict[str, Array]:
     """To be stored: the groups, and the first of the other columns that describe something."""
-    sides = boxes_in({name: name for name in columns})
-    named = (n for n in columns if n not in groups and n not in sides and meaning_of(n) != "box")
-    useful = [name for name in named if _describes(columns[name], person)]
+    left_out = {*groups, *boxes_in({name: name for name in columns})}
+    named = (name for name in columns if name not in left_out and meaning_of(name) != "box")
+    described = {name: columns[name] for name in named if _describes(columns[name], person)}
+    # Of columns that say the same, such as a pose and the folder named after it, the first stays.
+    firsts: dict[str, str] = {}
+    for name, values in {**groups, **described}.items():
+        said = values if values.dtype.kind == "f" else pd.factorize(values)[0]
+        firsts.setdefault(digest(said), name)
+    useful = [name for name in firsts.values() if name not in groups]
     stored = to_store({**groups, **{name: columns[name] for name in useful[:MOST_COLUMNS]}})
     if len(useful) > MOST_COLUMNS:
         stored["columns_left_out"] = np.array(len(useful) - MOST_COLUMNS)

@@ -20,7 +20,7 @@ from bench.tasks.cases import Cases
 
 _RIVALS = 5
 _METHODS = ("nearest", "mean")
-_NAMING = ("cell", "task", "protocol", "representation", "metric")
+_NAMING = ("cell", "dataset", "task", "protocol", "representation", "metric")
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,12 +49,10 @@ class Diagnosis:
     @cached_property
     def photos(self) -> tuple[Array, Array]:
         """The rows that are on trial, and their people."""
-        if self.cases.own:
-            return self.cases.photos[0, self.cases.genuine], self.cases.people[
-                0, self.cases.genuine
-            ]
+        if (cases := self.cases).own:
+            return cases.photos[0, cases.genuine], cases.people[0, cases.genuine]
         tested = np.zeros(len(self.run.faces["person"]), bool)
-        for rows in (self.cases.judged, *(o.queries for o in self.run.outcomes(self.row.cell))):
+        for rows in (cases.judged, *(o.queries for o in self.run.outcomes(self.row.cell))):
             tested[rows] = True
         return np.flatnonzero(tested), self.run.faces["person"][tested]
 
@@ -66,8 +64,6 @@ class Diagnosis:
         signals = {
             n: v for n, v in numbers.items() if not Levels.of(n, v[rows]).is_of_people(person)
         }
-        if not signals:
-            return pd.DataFrame(), None
         return discard(self.cases, signals, rows, person, self.run.manifest.seed)
 
     @cached_property
@@ -91,18 +87,15 @@ class Diagnosis:
     def enrolment(self) -> pd.DataFrame:
         """From the first trial, since a gallery's size decides its false alarms."""
         stored, start = self.run.arrays[self.row.cell, 0], "enrolment."
-        if not (
-            kept := {n.removeprefix(start): v for n, v in stored.items() if n.startswith(start)}
-        ):
+        kept = {n.removeprefix(start): v for n, v in stored.items() if n.startswith(start)}
+        if not kept:
             return pd.DataFrame()
         searches = replace(self.cases, error="fnir", people=kept["person"][None], independent=False)
-        tables = [
-            rates(replace(searches, wrong=wrong), 0 * kept["person"]).assign(
-                photos=k, method=method
-            )
-            for k, both in zip(kept["enrolled"], kept["missed"], strict=True)
-            for method, wrong in zip(_METHODS, both, strict=True)
-        ]
+        tables = []
+        for photos, both in zip(kept["enrolled"], kept["missed"], strict=True):
+            for method, wrong in zip(_METHODS, both, strict=True):
+                table = rates(replace(searches, wrong=wrong), 0 * kept["person"])
+                tables.append(table.assign(photos=photos, method=method))
         table = pd.concat(tables, ignore_index=True).assign(fpir=kept["fpir"])
         return table[["photos", "method", "fpir", *table.columns[:6]]]
 
@@ -116,10 +109,9 @@ class Diagnosis:
 def cases_of(run: Run, cell: int) -> Cases | None:
     """Of the first trial on each split. None for a task, or an earlier format, that keeps none."""
     task, outcomes = run.task(cell), run.outcomes(cell)
-    firsts = np.unique(
-        [trial.split for trial in run.manifest.cells[cell].trials], return_index=True
-    )
-    found = [task.cases(outcomes[at], run.faces, run.manifest.threshold) for at in firsts[1]]
+    splits = [trial.split for trial in run.manifest.cells[cell].trials]
+    firsts = (outcomes[splits.index(split)] for split in sorted({*splits}))
+    found = [task.cases(outcome, run.faces, run.manifest.threshold) for outcome in firsts]
     return Cases.joined(kept) if (kept := [one for one in found if one]) else None
 
 
@@ -140,7 +132,7 @@ def tables_of(runs: Sequence[Run]) -> dict[str, pd.DataFrame]:
     found: dict[str, list[pd.DataFrame]] = {}
     for one in (one for run in runs for one in diagnoses(run).values()):
         for name, table in one.tables.items():
-            naming = ("cell", "dataset") if name == "errors" else (*_NAMING, "dataset")
+            naming = _NAMING[:3] if name == "errors" else _NAMING  # errors may be very many
             if len(table.columns):
                 named = table.assign(**{field: getattr(one.row, field) for field in naming})
                 found.setdefault(f"{name}.csv", []).append(named)

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -29,16 +28,21 @@ class Photos:
     rows: Array
     cases: Cases
 
-    def cutoffs(
+    def dropping(
         self, signal: str, side: Side, values: Array, shares: Sequence[float]
-    ) -> list[Cutoff]:
-        """Each drops at most its share. Photos that lack the signal are the first to go."""
-        sign = 1 if side == "low" else -1
-        known = np.sort(sign * values[self.rows][np.isfinite(values[self.rows])])
-        places = (
-            (np.array(shares) * len(self.rows) + 1e-9).astype(int) + len(known) - len(self.rows)
-        )
-        return [Cutoff(signal, side, float(sign * known[at])) for at in places.clip(0)]
+    ) -> tuple[list[Cutoff], list[Array]]:
+        """Cut-offs that drop at most these shares, and which of all photos each one drops.
+
+        Photos that lack the signal are the first to go.
+        """
+        sign, own = 1 if side == "low" else -1, values[self.rows]
+        known = np.sort(sign * own[np.isfinite(own)])
+        places = (np.array(shares) * len(own) + 1e-9).astype(int) + len(known) - len(own)
+        cutoffs = [Cutoff(signal, side, float(sign * known[at])) for at in places.clip(0)]
+        return cutoffs, [
+            one.too_poor({signal: values}) & (share > 0)
+            for one, share in zip(cutoffs, shares, strict=True)
+        ]
 
     def left(self, dropped: Sequence[Array], weights: Array | None = None) -> tuple[Array, Array]:
         """The attempts and the error rate left after each of some ever larger sets of photos."""
@@ -52,20 +56,15 @@ class Photos:
 
     def curve(self, signal: str, side: Side, values: Array, shares: Sequence[float]) -> Array:
         """To choose by. Nobody counts for more than ten attempts, as in the tests of groups."""
-        person = self.cases.people[0]
-        poor = [
-            one.too_poor({signal: values}) for one in self.cutoffs(signal, side, values, shares)
-        ]
+        person, poor = self.cases.people[0], self.dropping(signal, side, values, shares)[1]
         return np.nan_to_num(self.left(poor, 1 / (9 + np.bincount(person))[person])[1], nan=1)
 
     def ranked(self, signals: Mapping[str, Array], shares: Sequence[float]) -> dict[str, Side]:
         """Each signal's poor side. The signal that leaves the fewest errors comes first."""
         usable = [n for n, v in signals.items() if np.isnan(v[self.rows]).mean() <= _MOST_UNKNOWN]
         found: dict[str, Side] = {}
-        for name, side in sorted(
-            product(usable, _SIDES),
-            key=lambda one: self.curve(*one, signals[one[0]], shares).mean(),
-        ):
+        left = {(n, s): self.curve(n, s, signals[n], shares).mean() for n in usable for s in _SIDES}
+        for name, side in sorted(left, key=left.__getitem__):
             found.setdefault(name, side)
         return found
 
@@ -96,28 +95,26 @@ def discard(
         Photos(rows[half[person]], cases.among(half[cases.people[0]]))
         for half in (chooses, ~chooses)
     )
-    if not (cases.wrong.any() and len(choosing.cases.wrong) and len(others.cases.wrong)):
-        return pd.DataFrame(), None
-    if not (sides := choosing.ranked(signals, _JUDGED)):
+    can_tell = cases.wrong.any() and len(choosing.cases.wrong) and len(others.cases.wrong)
+    if not (can_tell and (sides := choosing.ranked(signals, _JUDGED))):
         return pd.DataFrame(), None
     error, tables = cases.error, []
     for name, side in sides.items():
-        own, chosen = (
-            some.cutoffs(name, side, signals[name], SHARES) for some in (whole, choosing)
-        )
-        poor, held = (
-            [c.too_poor(signals) & bool(n) for n, c in enumerate(cs)] for cs in (own, chosen)
-        )
+        own, poor = whole.dropping(name, side, signals[name], SHARES)
+        chosen, held = choosing.dropping(name, side, signals[name], SHARES)
         attempts, rate = whole.left(poor)
-        columns = {"signal": name, "side": side, "discarded": SHARES}
-        columns |= {
+        columns = {
+            "signal": name,
+            "side": side,
+            "discarded": SHARES,
             "cutoff": [one.value for one in own],
             error: rate,
             "attempts": attempts.astype(int),
+            "dropped": [one[rows].mean() for one in poor],
+            "held_out_cutoff": [one.value for one in chosen],
+            f"held_out_{error}": others.left(held)[1],
         }
-        columns |= {"dropped": [one[rows].mean() for one in poor]}
-        columns |= {"held_out_cutoff": [one.value for one in chosen]}
-        tables.append(pd.DataFrame(columns | {f"held_out_{error}": others.left(held)[1]}))
+        tables.append(pd.DataFrame(columns))
     best = np.fmin.reduce([_best_possible(whole), *(table[error] for table in tables)])
     tables.append(pd.DataFrame({"signal": BEST, "discarded": SHARES, error: best}))
     table = pd.concat(tables, ignore_index=True).astype({"attempts": "Int64"})
@@ -133,8 +130,8 @@ def _advice(
     start, *curve = choosing.curve(name, side, values, (0, *_ADVISED))
     gains = start - np.array(curve)
     share = _ADVISED[np.argmax(gains >= _ENOUGH * gains.max())]
-    [cutoff], cases = choosing.cutoffs(name, side, values, [share]), others.cases
-    dropped = cutoff.too_poor({name: values})[cases.judged].any(axis=0).astype(int)
+    ([cutoff], [poor]), cases = choosing.dropping(name, side, values, [share]), others.cases
+    dropped = poor[cases.judged].any(axis=0).astype(int)
     parts, whole = rates(cases, dropped), rates(cases, 0 * dropped)
     band = [cases.error + end for end in ("", "_low", "_high")]
     before, after = (tuple(table[band].iloc[0]) for table in (whole, parts))
@@ -150,9 +147,8 @@ def _best_possible(photos: Photos) -> Array:
     dropped, judged, wrong = np.zeros(rows.max() + 1, bool), cases.judged, cases.wrong
     for share in np.arange(round(40 * SHARES[-1]) + 1) / 40:
         if wrong.any():
-            excess = np.bincount(
-                judged.ravel(), np.tile(wrong - wrong.mean(), len(judged)), len(dropped)
-            )
+            beyond = np.tile(wrong - wrong.mean(), len(judged))
+            excess = np.bincount(judged.ravel(), beyond, len(dropped))
             excess[dropped] = np.inf
             dropped = dropped.copy()
             dropped[rows[np.argsort(-excess[rows], kind="stable")[: int(share * len(rows))]]] = True

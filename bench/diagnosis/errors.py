@@ -31,6 +31,8 @@ def error_table(cases: Cases, faces: Arrays) -> pd.DataFrame:
         people = np.full(len(kind), -1) if cases.independent else wrong.people[side]
         columns[f"{start}person"] = _named(people, faces["people"])
     columns |= {"score" if cases.own else "distance": wrong.distance, "threshold": wrong.threshold}
+    if cases.split.any():
+        columns["split"] = wrong.split + 1
     if cases.own:
         return pd.DataFrame(columns | {"row": cases.own["rows"][wrong.photos[0]] + 1})
     return pd.DataFrame(columns | {"face": wrong.photos[0], "other_face": wrong.photos[1]})
@@ -42,9 +44,8 @@ def _named(rows: Array, names: Array | None, in_file: Array | None = None) -> pd
     numbers = distinct if in_file is None else in_file[distinct]
     texts = np.char.add("row ", (numbers + 1).astype(str)) if names is None else names[distinct]
     texts = np.where(distinct < 0, "", texts).tolist()
-    code, texts = pd.factorize(
-        np.array([t.encode(errors="replace").decode() for t in texts], object)
-    )
+    valid = [text.encode(errors="replace").decode() for text in texts]
+    code, texts = pd.factorize(np.array(valid, object))
     return pd.Categorical.from_codes(code[at], texts)
 
 

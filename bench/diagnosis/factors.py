@@ -14,7 +14,7 @@ from bench.statistics.group_rates import rates_by_group
 from bench.tasks.cases import Cases
 from bench.tasks.tally import side_counts
 
-_MOST_LEVELS, _MOST_CROSSED = 50, 3
+_MOST_LEVELS, _MOST_CROSSED, _FEWEST_PEOPLE = 50, 3, 10
 _TOGETHER, _MOST_COMPARED, _MOST_PHOTOS = 0.5, 10, 20_000
 
 
@@ -61,8 +61,14 @@ def rates(cases: Cases, code: Array, tests: int = 1) -> pd.DataFrame:
     counted = side_counts("", (np.cumsum(has) - 1)[code], [cases.people[0]], cases.wrong)
     rows, totals = counted.values()
     rate, low, high, p_value, _ = rates_by_group(rows, totals, cases.independent, 1, tests)
-    people = np.bincount(rows[:, 0]) * (not cases.independent)
-    counts = {"people": people, "attempts": totals[:, 0], "errors": totals[:, 1]}
+    people = np.bincount(rows[:, 0])
+    # The pairs of one bad photo all fail together, which a few people's cases cannot show.
+    p_value[np.minimum(people, people.sum() - people) < _FEWEST_PEOPLE] = 1
+    counts = {
+        "people": people * (not cases.independent),
+        "attempts": totals[:, 0],
+        "errors": totals[:, 1],
+    }
     band = {cases.error: rate, f"{cases.error}_low": low, f"{cases.error}_high": high}
     return pd.DataFrame(counts | band | {"p_value": p_value}, index=np.flatnonzero(has))
 
@@ -73,21 +79,18 @@ def factor_table(
     """A row for each level of each factor: those that matter first, and then by ``spread``."""
     cases = every.among(every.genuine)
     factors = [Factor.of(name, values, cases) for name, values in columns.items()]
-    coded = [(one, code) for one in factors if len(code := one.code(cases)) and np.ptp(code)]
+    codes = {one: code for one in factors if len(code := one.code(cases)) and np.ptp(code)}
     # Twice, since the errors also chose which photo of a pair speaks for it.
-    tables = [rates(cases, code, 2 * len(coded)) for _, code in coded]
+    tables = {one: rates(cases, code, 2 * len(codes)) for one, code in codes.items()}
     # Failed photos and blank scores may give two pipelines other cases.
     asked = np.bincount(cases.people[0])
     wrong = {
-        name: theirs.among(theirs.wrong & (theirs.genuine | (not every.own)))
+        name: _comparable_errors(theirs)
         for name, theirs in rivals.items()
         if np.array_equal(np.bincount(theirs.people[0, theirs.genuine]), asked)
     }
-    ours, tests = (
-        every.among(every.wrong & (every.genuine | (not every.own))),
-        sum(map(len, tables)),
-    )
-    for (factor, _), table in zip(coded, tables, strict=True):
+    ours, tests = _comparable_errors(every), sum(map(len, tables.values())) * len(wrong)
+    for factor, table in tables.items():
         share = table["attempts"] / len(cases.wrong)
         table.insert(0, "factor", factor.levels.column)
         table.insert(1, "level", [factor.levels.key(code).name for code in table.index])
@@ -96,22 +99,27 @@ def factor_table(
         table["spread"] = np.sqrt(share @ (table[cases.error] - cases.wrong.mean()) ** 2)
         table["goes_with"], table["rival"], table["rival_rate"] = "", "", np.nan
         for name, theirs in wrong.items():
-            rate = _clearly_lower(factor, table, ours, theirs, tests * len(wrong))
+            rate = _clearly_lower(factor, table, ours, theirs, tests)
             better = rate < table["rival_rate"].fillna(np.inf)
             table.loc[better, "rival"], table.loc[better, "rival_rate"] = name, rate[better]
-    order = sorted(zip(tables, coded, strict=True), key=lambda t: _standing(t[0]), reverse=True)
+    order = sorted(tables, key=lambda one: _standing(tables[one]), reverse=True)
     rows, at = np.unique(cases.judged, return_index=True)
     some = slice(None, None, len(rows) // _MOST_PHOTOS + 1)
     rows, person = rows[some], cases.people[: len(cases.judged)].ravel()[at[some]]
-    seen = [replace(one.levels, code=one.levels.code[rows]) for _, (one, _) in order]
-    for (table, _), one in zip(order[:_MOST_COMPARED], seen, strict=False):
-        along = (o.column for o in seen if o is not one and _go_together(one, o, person))
-        table["goes_with"] = ", ".join(along) if table["matters"].any() else ""
-    return pd.concat([table for table, _ in order], ignore_index=True) if order else pd.DataFrame()
+    seen = {one: replace(one.levels, code=one.levels.code[rows]) for one in order}
+    for one in (one for one in order[:_MOST_COMPARED] if tables[one]["matters"].any()):
+        along = (o for o in order if o is not one and _go_together(seen[one], seen[o], person))
+        tables[one]["goes_with"] = ", ".join(other.levels.column for other in along)
+    return pd.concat([tables[o] for o in order], ignore_index=True) if order else pd.DataFrame()
 
 
 def _standing(table: pd.DataFrame) -> tuple[bool, float]:
     return table["matters"].iloc[0], table["spread"].iloc[0]
+
+
+def _comparable_errors(cases: Cases) -> Cases:
+    """A score file keeps the columns of its own false matches only."""
+    return cases.among(cases.wrong & (cases.genuine | (not cases.own)))
 
 
 def _clearly_lower(

@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+import pandas as pd
 
+from bench.data.messages import listed
 from bench.diagnosis.diagnosis import Diagnosis, diagnoses
 from bench.results.run import Run
 from bench.statistics.wording import band_text, rate_text
@@ -11,11 +13,6 @@ from bench.tasks.cases import Cases
 
 ERRORS = {"fnmr": "misses (FNMR)", "fnir": "misses (FNIR)", "rank1_error": "wrong first answers"}
 _NAMED = 3
-
-
-def _listed(names: list[str]) -> str:
-    names = names[:_NAMED] + [f"{len(names) - _NAMED} more"] * (len(names) > _NAMED)
-    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
 
 
 def counted_at(cases: Cases) -> str:
@@ -29,17 +26,19 @@ def counted_at(cases: Cases) -> str:
     return f"Errors are counted at {where}, where the false {rate} is {share}."
 
 
+def extremes(levels: pd.DataFrame, error: str) -> list[str]:
+    """One factor's best level and its worst. Intervals decide, so two attempts make neither."""
+    ends = levels.loc[[levels[f"{error}_high"].idxmin(), levels[f"{error}_low"].idxmax()]]
+    names = ends["level"].replace({"(empty)": "empty", "(other)": "other"})
+    return [f"{rate_text(rate, 3)} ({name})" for rate, name in zip(ends[error], names, strict=True)]
+
+
 def what_matters(found: Diagnosis) -> str:
     table, error = found.factors, found.cases.error
-    if table.empty:
-        return ""
     if not (names := table["factor"][table["matters"]].unique().tolist()):
-        return f"No factor is shown to matter, of {_listed(table['factor'].unique().tolist())}."
-    own = table[table["factor"] == names[0]]
-    # By their intervals, so that a level with two attempts is neither the best nor the worst.
-    ends = own.loc[[own[f"{error}_high"].idxmin(), own[f"{error}_low"].idxmax()]]
-    best, worst = (f"{rate_text(r[error], 3)} ({r['level']})" for _, r in ends.iterrows())
-    others = f" {_listed(names[1:])} matter{'s' * (len(names) == 2)} too." if names[1:] else ""
+        return f"No factor is shown to matter, of {listed(table['factor'].unique(), _NAMED, str)}."
+    best, worst = extremes(table[table["factor"] == names[0]], error)
+    others = f" Also shown to matter: {listed(names[1:], _NAMED, str)}." if names[1:] else ""
     return f"{names[0]} matters most: {ERRORS[error]} run from {best} to {worst}.{others}"
 
 
@@ -67,6 +66,33 @@ def what_to_drop(found: Diagnosis) -> str:
     )
 
 
+def on_discarding(found: Diagnosis) -> Iterator[str]:
+    """The advice, what it rests on, and how to act on it."""
+    if not (advice := found.discarding[1]):
+        yield "On people who did not choose it, no cut-off is shown to help."
+        return
+    (choosing, others), cases = advice.people, found.cases
+    units = "blocks of pairs" if cases.independent else "people"
+    yield what_to_drop(found)
+    yield f"It was chosen on {choosing:,} {units} and measured on {others:,}; the table is of all."
+    if not cases.own:
+        yield f"`bench calibrate --discard {advice.share:g}` keeps a cut-off in the pipeline."
+
+
+def what_to_enrol(found: Diagnosis) -> str:
+    """The fewest photos whose misses lie within the interval of the lowest."""
+    table = found.enrolment
+    enough = table[table["fnir"] <= table["fnir_high"][table["fnir"].idxmin()]]
+    row = enough.sort_values(["photos", "fnir"], kind="stable").iloc[0]
+    if row["photos"] == 1:
+        return "More photos than one are not shown to help."
+    how = "their mean" if row["method"] == "mean" else "the nearest of them"
+    return (
+        f"Enrol {row['photos']} photos and compare with {how}: misses fall from "
+        f"{rate_text(table['fnir'][0], 3)} with one photo to {rate_text(row['fnir'], 3)}."
+    )
+
+
 def left_out(found: Diagnosis) -> str:
     """What errors.csv lacks, if anything."""
     cases = found.cases
@@ -80,15 +106,13 @@ def summary(runs: Sequence[Run], pick: tuple[int, int] | None, written: bool) ->
     """What matters most for the dataset and cell of the run's answer, and where the rest is."""
     every = [one for run in runs for one in diagnoses(run).values()]
     if found := pick and diagnoses(runs[pick[0]]).get(pick[1]):
-        matters = len(found.factors) and found.factors["matters"].any()
-        if said := f"{what_matters(found) * bool(matters)} {what_to_drop(found)}".strip():
+        matters = what_matters(found) if any(found.factors.get("matters", ())) else ""
+        if said := f"{matters} {what_to_drop(found)}".strip():
             yield f"Why it fails{f', under {found.row.where}' * (len(every) > 1)}: {said}"
     if written and every:
         errors = sum(len(one.errors) for one in every)
         of = sum(int(one.cases.totals[:2].sum()) for one in every)
         part = f"{errors:,} of the {of:,}" if errors < of else f"all {errors:,}" if of else "no"
-        more = {
-            f"{n}.csv" for one in every for n, t in one.tables.items() if len(t) and n != "errors"
-        }
-        files = ", ".join([f"errors.csv ({part} errors)", *sorted(more)])
-        yield f"Beside the report: {files}"
+        more = {name for one in every for name, table in one.tables.items() if len(table)}
+        files = "".join(f", {name}.csv" for name in sorted(more - {"errors"}))
+        yield f"Beside the report: errors.csv ({part} errors){files}"

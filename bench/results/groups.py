@@ -96,10 +96,9 @@ def _pooled(trials: Sequence[Arrays], side: str, names: list[Key]) -> tuple[Arra
     places = {key: at for at, key in enumerate(names)}
     for trial in trials:
         # Attempts of no group go to a last row, which is dropped.
-        each = (
-            [places[k] for k in keys_in(name) if k in places] for name in trial["names"].tolist()
-        )
-        place, own = np.array([[*at, len(names)][0] for at in each], int), trial[f"{side}_totals"]
+        each = (places.keys() & keys_in(name) for name in trial["names"].tolist())
+        place = np.array([places[keys.pop()] if keys else len(names) for keys in each], int)
+        own = trial[f"{side}_totals"]
         np.add.at(totals, place[: len(own)], own)
         parts.append(np.column_stack([place[trial[side][:, 0]], trial[side][:, 1:]]))
     rows = pd.DataFrame(np.vstack(parts)).groupby([0, 1], as_index=False).sum().to_numpy(np.int64)

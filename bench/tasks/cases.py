@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from bench.arrays import Array
 
 # Of a trial with more, every so many genuine pairs are kept, and the nearest false matches.
 MOST_GENUINE, MOST_FALSE = 500_000, 100_000
-_EACH = ("photos", "people", "genuine", "wrong", "distance", "threshold")
+_EACH = ("photos", "people", "genuine", "wrong", "distance", "threshold", "split")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -23,6 +23,7 @@ class Cases:
         people: ``(2, n)`` their people, or -1.
         paired: Both photos are on trial, and not only the first.
         distance, threshold: For each case, in the source's own units; NaN where there is none.
+        split: For each case, which of the protocol's splits it is from.
         totals: How many misses, false matches and impostor attempts there were, kept or not.
         own: For scores, whose ``photos`` are rows of this: ``names`` and columns, as a run's faces.
         independent: Nobody is named, and ``people`` are random blocks of cases.
@@ -35,6 +36,7 @@ class Cases:
     wrong: Array
     distance: Array
     threshold: Array
+    split: Array
     totals: Array
     paired: bool = False
     own: dict[str, Array] = field(default_factory=dict)
@@ -48,18 +50,20 @@ class Cases:
         genuine, wrong, unknown = each["genuine"], each["wrong"], np.array(np.nan)
         if totals is None:
             totals = np.sum([genuine & wrong, ~genuine & wrong, ~genuine], axis=1)
-        each = {"distance": unknown, "threshold": unknown} | each
+        each = {"distance": unknown, "threshold": unknown, "split": np.array(0, np.int32)} | each
         each = {name: np.broadcast_to(v, v.shape or wrong.shape) for name, v in each.items()}
-        kept = {name: values[..., genuine | wrong] for name, values in each.items()}
+        kept: dict[str, Any] = {name: v[..., genuine | wrong] for name, v in each.items()}
         photos = photos[:, genuine | wrong]
         if "people" not in kept:
             kept["people"] = np.where(photos < 0, -1, person[photos])
-        return cls(error=error, photos=photos, totals=totals, paired=error == "fnmr", **kept)  # type: ignore[arg-type]
+        return cls(error=error, photos=photos, totals=totals, paired=error == "fnmr", **kept)
 
     @classmethod
     def joined(cls, trials: Sequence[Self]) -> Self:
-        each = {name: np.concatenate([getattr(t, name) for t in trials], -1) for name in _EACH}
-        return replace(trials[0], **each, totals=np.sum([t.totals for t in trials], axis=0))  # type: ignore[arg-type]
+        """One trial of each split, in their order."""
+        trials = [replace(trial, split=trial.split + n) for n, trial in enumerate(trials)]
+        each: dict[str, Any] = {n: np.hstack([getattr(t, n) for t in trials]) for n in _EACH}
+        return replace(trials[0], **each, totals=np.sum([t.totals for t in trials], axis=0))
 
     def among(self, chosen: Array) -> Self:
         return replace(self, **{name: getattr(self, name)[..., chosen] for name in _EACH})

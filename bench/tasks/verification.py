@@ -148,7 +148,7 @@ class Verification(PairTask[Verified]):
         limit = usual if setup.threshold is None else setup.threshold
         groups = groupings(faces)
         counts = group_counts(search, groups, faces.person, limit) if groups else {}
-        return replace(outcome, groups=counts, cases=kept_cases(search, limit, outcome.pair_totals))
+        return replace(outcome, groups=counts, cases=kept_cases(search, outcome, limit))
 
     def cases(self, outcome: Verified, faces: Arrays, threshold: float | None) -> Cases | None:
         if not (kept := outcome.cases):

@@ -54,11 +54,22 @@ def test_verification_lists_every_wrong_pair(tmp_path, monkeypatch, metric):
     assert errors.distance[0] == errors.distance.max()
 
 
-def test_a_cap_keeps_the_worst_and_is_said(tmp_path, monkeypatch):
+def test_queries_with_a_gallery_of_their_own_list_every_wrong_pair(tmp_path, monkeypatch):
+    monkeypatch.setattr(all_pairs, "_STRIP", 50)
+    errors = run(tmp_path, protocol="closed_set", task="verification", threshold=1.8)
+    outcomes = read_runs(tmp_path / "run")[0].outcomes(0)
+    for outcome, (_, own) in zip(outcomes, errors.groupby("split"), strict=True):
+        asks = np.isin(np.arange(420), outcome.queries)
+        wrong = asks[:, None] & ~asks & ((DISTANCE <= 1.8) != SAME)
+        assert sorted(own[["a", "b"]].to_numpy().tolist()) == np.argwhere(wrong).tolist()
+
+
+@pytest.mark.parametrize("threshold", [2.0, None])
+def test_a_cap_keeps_the_worst_and_is_said(tmp_path, monkeypatch, threshold):
     for module in (cases, all_pairs):
         monkeypatch.setattr(module, "MOST_FALSE", 50)
-    errors = run(tmp_path, task="verification", threshold=2.0, cache=False)
-    false = np.sort(DISTANCE[np.triu(~SAME & (DISTANCE <= 2))])
+    errors = run(tmp_path, task="verification", threshold=threshold, cache=False)
+    false = np.sort(DISTANCE[np.triu(~SAME & (errors.threshold[0] >= DISTANCE))])
     np.testing.assert_allclose(errors.distance[errors.kind == "false match"], false[:50], rtol=1e-6)
     runs = read_runs(tmp_path / "run")
     assert f"nearest 50 of the {len(false):,} false" in left_out(diagnoses(runs[0])[0])

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -9,9 +10,11 @@ import bench
 from bench.data.load import from_arrays
 from bench.detection.detections import Detection
 from bench.detection.measures import measure, of_crops, of_landmarks
+from bench.diagnosis.columns import kept_columns
 from bench.diagnosis.diagnosis import diagnoses
 from bench.diagnosis.discard import BEST
 from bench.diagnosis.factors import factor_table
+from bench.diagnosis.wording import what_to_enrol
 from bench.errors import InputError
 from bench.protocols.groups import Levels
 from bench.results.groups import group_rates
@@ -53,6 +56,18 @@ def test_the_cause_matters_and_ids_are_no_factors(found, missed):
     assert blur[["attempts", "errors"]].iloc[-1].tolist() == [worst.sum(), missed[worst].sum()]
 
 
+def test_one_bad_photo_is_no_finding(found):
+    worst = np.bincount(found.cases.photos[:, found.cases.wrong & found.cases.genuine].ravel())
+    table = factor_table(found.cases, {"x": 1.0 * (np.arange(N) == worst.argmax())}, {})
+    assert table.fnmr.iloc[-1] == 1
+    assert not table.matters.any()
+
+
+def test_a_column_that_repeats_another_is_left_out():
+    columns = {"sex": COLUMNS["sex"], "title": np.array(["Ms", "Mr"])[PERSON % 2], "blur": BLUR}
+    assert kept_columns(columns, {}, PERSON)["columns"].tolist() == ["sex", "blur"]
+
+
 def test_discard_agrees_with_brute_force_and_nothing_beats_the_best(found, missed):
     table, advice = found.discarding
     for row in table[table.signal == "blur"].itertuples():
@@ -91,7 +106,8 @@ def test_enrolment_agrees_with_brute_force():
     rows = np.flatnonzero(np.arange(N) % 8 < 6)
     asks = rows % 8 == 0
     faces = from_arrays(X[rows], PERSON[rows], split=np.where(asks, "query", "gallery"))
-    table = examined(faces)[1].enrolment.set_index(["photos", "method"])
+    found = examined(faces)[1]
+    table = found.enrolment.set_index(["photos", "method"])
     queries, gallery = X[rows[asks]], X[rows[~asks]].reshape(160, 5, -1)
     nearest = cdist(queries, gallery.reshape(800, -1), "cosine").reshape(160, 160, 5).min(axis=2)
     for method, values in ("nearest", nearest), ("mean", cdist(queries, gallery.mean(1), "cosine")):
@@ -99,6 +115,9 @@ def test_enrolment_agrees_with_brute_force():
         named = (values.diagonal() < np.sort(others)[16]) & (values.diagonal() < others)
         assert table.loc[(5, method), ["fpir", "errors"]].tolist() == [0.1, np.sum(~named)]
     assert table.fnir[1, "mean"] == table.fnir[1, "nearest"] > table.fnir[5, "mean"]
+    advised = re.match(r"Enrol (\d) photos and compare with (their mean)?", what_to_enrol(found))
+    rate = table.fnir[int(advised[1]), "mean" if advised[2] else "nearest"]
+    assert rate <= table.fnir_high[table.fnir.idxmin()] < table.fnir[1, "mean"]
 
 
 def test_a_calibration_keeps_its_cut_off_and_promises_only_for_the_rest(tmp_path):

@@ -15,6 +15,7 @@ from bench.report.tables import Column, Table, count, from_zero, grouped, number
 # On the page, for all of a run's leaderboards together; but at least so many for each.
 _MOST_ERRORS, _LEAST_ERRORS = 5000, 100
 _MOST_CURVES = 7
+_SIDES = {"": ("Photo", "Person"), "other_": ("Other photo", "Other person")}
 _METHODS = {"nearest": "The nearest photo", "mean": "Their mean"}
 
 
@@ -23,9 +24,8 @@ def diagnosis(board: Board, choices: Choices) -> Iterator[Exhibit]:
     for found in (examined[row["cell"]] for row in board.rows if row["cell"] in examined):
         for exhibits in (_factors, _discard, _enrolment, _errors):
             for view, detail, table, figure in exhibits(found):
-                table = replace(table, title=f"{table.title}: {found.row.pipeline}")
-                table = replace(table, notes=[*filter(None, table.notes)])
-                yield Exhibit(board.stem, view, detail, table, figure)
+                title, notes = f"{table.title}: {found.row.pipeline}", [*filter(None, table.notes)]
+                yield Exhibit(board.stem, view, detail, Table(title, table.columns, notes), figure)
 
 
 Shown = Iterator[tuple[str, str, Table, Chart | None]]
@@ -50,25 +50,26 @@ def _factors(found: Diagnosis) -> Shown:
     if not (rows := rows_of(found.factors)):
         return
     cases, summary = found.cases, []
-    for own in grouped(rows, lambda row: row["factor"]).values():
-        summary.append(own[0] | {"matters": "yes" if own[0]["matters"] else "not shown"})
-    for row in rows:
-        row["rival"] = row["rival"] and f"{row['rival']}: {tables.rate(row['rival_rate'])}"
+    for _, own in found.factors.groupby("factor", sort=False):
+        [first], (best, worst) = rows_of(own[:1]), wording.extremes(own, cases.error)
+        matters = "yes" if first["matters"] else "not shown"
+        summary.append(first | {"matters": matters, "best": best, "worst": worst})
     spread = "The standard deviation of the error rate across its levels."
-    columns = _texts(summary, factor="Factor", matters="Matters")
-    columns.append(number_column("Size", "spread", summary, hint=spread))
+    columns = [
+        *_texts(summary, factor="Factor", matters="Matters"),
+        number_column("Size", "spread", summary, hint=spread),
+        *_texts(summary, best="Best level", worst="Worst level", goes_with="Goes with"),
+    ]
     more = (cases.own or found.run.faces).get("columns_left_out")
     notes = [
         *(wording.what_matters(found), *wording.on_factors(found)),
-        "The test allows for their number. What goes with errors may not cause them.",
+        "The test allows for the number of factors. What goes with errors may not cause them.",
         f"To bound the time, the last {more} columns were not examined." * bool(more),
     ]
-    yield (
-        "factors",
-        "",
-        Table("Factors", columns + _texts(summary, goes_with="Goes with"), notes),
-        None,
-    )
+    yield "factors", "", Table("Factors", columns, notes), None
+
+    for row in rows:
+        row["rival"] = row["rival"] and f"{row['rival']}: {tables.rate(row['rival_rate'])}"
     columns = [
         *_texts(rows, factor="Factor", level="Level"),
         *[number_column("People", "people", rows, count)] * (not cases.independent),
@@ -76,9 +77,7 @@ def _factors(found: Diagnosis) -> Shown:
         *from_zero(number_column(_label(found), cases.error, rows, tables.rate)),
         *_texts(rows, rival="Clearly better here"),
     ]
-    pair = (
-        "A pair has the levels of both its photos or, of more than three, that of its harder one."
-    )
+    pair = "Where a factor has over three levels, a pair counts at that of its harder photo."
     notes = [wording.counted_at(cases), pair * cases.paired, tables.INTERVALS]
     yield "factors", "levels", Table("Errors at each level", columns, notes), None
 
@@ -92,33 +91,18 @@ def _discard(found: Diagnosis) -> Shown:
     series = [series_of(BEST[1:-1], best[1], "discarded", error, "path", None)]
     for style, (name, own) in enumerate(signals[:_MOST_CURVES]):
         series.append(series_of(name, own, "discarded", error, "line", style))
-    x = Axis(f"{'Pairs' if found.cases.own else 'Photos'} dropped", percent=True)
-    chart = Chart("Error against discard", x, Axis(f"{_label(found)} left", percent=True), series)
+    what, left = "Pairs" if found.cases.own else "Photos", f"{_label(found)} left"
+    axes = Axis(f"{what} dropped", percent=True), Axis(left, percent=True)
+    chart = Chart("Error against discard", *axes, series)
     rows = [own[0] | {str(r["discarded"]): r[error] for r in own} for own in curves.values()]
     columns = _texts(rows, signal="Signal", side="Poor when")
     for share in (0.0, 0.05, 0.1, 0.2, 0.3):
         columns.append(number_column(_percent(share), str(share), rows, tables.rate))
-    notes = ["On people who did not choose it, no cut-off is shown to help."]
-    if advice:
-        units = "blocks of pairs" if found.cases.independent else "people"
-        notes = [
-            wording.what_to_drop(found),
-            "It was chosen on {:,} {units} and measured on {:,}.".format(
-                *advice.people, units=units
-            ),
-        ]
-    notes += [wording.counted_at(found.cases), "The table and the curves are of everyone."]
-    yield (
-        "discard",
-        "",
-        Table(f"{_label(found)} left after dropping a share", columns, notes),
-        chart,
-    )
+    notes = [*wording.on_discarding(found), wording.counted_at(found.cases)]
+    yield "discard", "", Table(f"{left} after dropping a share", columns, notes), chart
     if advice and (rows := rows_of(found.dropped)):
         columns = _texts(rows, column="Column", group="Group")
-        columns.append(
-            number_column("Pairs" if found.cases.own else "Photos", "photos", rows, count)
-        )
+        columns.append(number_column(what, "photos", rows, count))
         columns += from_zero(number_column("Dropped", "dropped", rows, _percent))
         yield "discard", "by group", Table(f"Whom {advice.cutoff} drops", columns), None
 
@@ -138,7 +122,8 @@ def _enrolment(found: Diagnosis) -> Shown:
         f"The same {first['attempts']:,} searches in a gallery of {first['people']:,} people. Each "
         f"figure has its own threshold, at which {_percent(first['fpir'])} of strangers are named."
     )
-    yield "enrolment", "", Table("Misses (FNIR) by photos enrolled", columns, [note]), chart
+    notes = [wording.what_to_enrol(found), note]
+    yield "enrolment", "", Table("Misses (FNIR) by photos enrolled", columns, notes), chart
 
 
 def _errors(found: Diagnosis) -> Shown:
@@ -147,23 +132,17 @@ def _errors(found: Diagnosis) -> Shown:
     if not rows:
         return
     columns = _texts(rows, kind="Kind")
-    for start, photo, person in (
-        ("", "Photo", "Person"),
-        ("other_", "Other photo", "Other person"),
-    ):
+    for start, (photo, person) in _SIDES.items():
         faces = [at if (at := row.get(f"{start}face", -1)) >= 0 else None for row in rows]
-        columns += [
-            replace(one, kind="file", faces=faces)
-            for one in _texts(rows, **{f"{start}name": photo})
-        ]
+        names = _texts(rows, **{f"{start}name": photo})
+        columns += [replace(one, kind="file", faces=faces) for one in names]
         columns += _texts(rows, **{f"{start}person": person})
-    for name, write in (("row", count), ("distance", tables.precise), ("score", tables.precise)):
+    for name in ("split", "row", "distance", "score"):
         if name in table and table[name].notna().any():
+            write = count if name in ("split", "row") else tables.precise
             columns.append(number_column(name.capitalize(), name, rows, write))
     kinds = "; ".join(f"{kind} {n:,}" for kind, n in table["kind"].value_counts().items() if n)
-    part = (
-        f"To keep this file small, it has the worst {len(rows):,}; errors.csv has {len(table):,}."
-    )
+    part = f"To stay small, this has the worst {len(rows):,}; errors.csv has {len(table):,}."
     notes = [f"The worst come first. Of each kind: {kinds}.", wording.counted_at(found.cases)]
     notes += [wording.left_out(found), part * (len(rows) < len(table))]
     yield "errors", "", Table("Errors", columns, notes), None

@@ -4,24 +4,16 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from bench.advice.groups import group_name, group_sentences, rate_columns, shared_threshold
+from bench.advice import groups as advice
+from bench.advice.groups import group_name, rate_columns
+from bench.report import tables
 from bench.report.boards import Board
 from bench.report.exhibits.exhibit import BY_ROWS, Exhibit
 from bench.report.shapes import Axis, Chart, Row, series_of
-from bench.report.tables import (
-    Table,
-    count,
-    from_zero,
-    number_column,
-    precise,
-    rate,
-    rows_of,
-    text_column,
-)
+from bench.report.tables import Table, count, number_column, precise, rate, rows_of, text_column
 from bench.results.groups import group_rates, group_scores
 
-_MOST_DRAWN = 50
-_MOST_NAMED = _MOST_CROSSED = 10
+_MOST_DRAWN, _MOST_CROSSED = 50, 10
 _RATES = {
     "fmr": "False matches (FMR)",
     "fnmr": "Missed matches (FNMR)",
@@ -61,9 +53,8 @@ def _matrix(rows: list[Row], name: str) -> Table:
         own = [{other + end: one.get(name + end) for end in ("", "_low", "_high")} for one in found]
         columns.append(number_column(other, other, own, rate))
     notes = [f"At the threshold {precise(rows[0]['threshold'])}."]
-    notes += [f"The table of error rates has all {len(levels)} columns."] * (
-        len(levels) > _MOST_CROSSED
-    )
+    if len(levels) > _MOST_CROSSED:
+        notes.append(f"The table of error rates has all {len(levels)} columns.")
     return Table(f"{_RATES[name]} by both photos of a pair", columns, notes)
 
 
@@ -79,9 +70,8 @@ def _chart(rates: pd.DataFrame, rows: list[Row], part: str) -> Chart:
         series.append(series_of(_RATES[name], own, name, "y", "points", style, bounded=name))
     title = f"Rate at the shared threshold {precise(rows[0]['threshold'])}, with its 95 % interval"
     x = Axis(title + (part and f": {part}"), percent=True)
-    return Chart(
-        f"Error rates by {rows[0]['column']}", x, Axis("", labels=[*map(group_name, rows)]), series
-    )
+    y = Axis("", labels=[*map(group_name, rows)])
+    return Chart(f"Error rates by {rows[0]['column']}", x, y, series)
 
 
 def _rates_table(rates: pd.DataFrame, rows: list[Row]) -> Table:
@@ -94,16 +84,14 @@ def _rates_table(rates: pd.DataFrame, rows: list[Row]) -> Table:
     columns += [
         number_column("Impostor attempts", "impostors", rows, count),
         number_column("Genuine attempts", "genuine", rows, count),
-        *(c for name in names for c in from_zero(number_column(_RATES[name], name, rows, rate))),
     ]
+    for name in names:
+        columns += tables.from_zero(number_column(_RATES[name], name, rows, rate))
     ways = [{name.upper(): row[f"{name}_against_rest"] for name in names} for row in rows]
     if any(texts := [", ".join(f"{way} {n}" for n, way in own.items() if way) for own in ways]):
         columns.append(text_column("Against the rest", "differs", texts))
-    notes = [
-        shared_threshold(rates),
-        *group_sentences(rates),
-        *_untested([*map(group_name, rows_of(rates[~tested]))]),
-    ]
+    notes = [advice.shared_threshold(rates), *advice.group_sentences(rates)]
+    notes += advice.untested([*map(group_name, rows_of(rates[~tested]))])
     return Table(f"Error rates by {rates['column'].iloc[0]}", columns, notes)
 
 
@@ -119,11 +107,5 @@ def _scores_table(board: Board, column: str, scores: pd.DataFrame) -> Table:
     notes = ["Each group's queries search the whole gallery."]
     if any(board.known[measure].threshold for measure in measures):
         notes.append("Thresholds are those that were set on all queries.")
-    notes += _untested(scores["group"][scores["queries"] == 0].tolist())
+    notes += advice.untested(scores["group"][scores["queries"] == 0].tolist())
     return Table(f"Scores by {column}", columns, notes)
-
-
-def _untested(absent: list[str]) -> list[str]:
-    more = f" and {len(absent) - _MOST_NAMED:,} more" * (len(absent) > _MOST_NAMED)
-    named = ", ".join(group or "(blank)" for group in absent[:_MOST_NAMED]) + more
-    return [f"Not scored, having no test faces to match: {named}."] * bool(absent)
