@@ -170,5 +170,5 @@ def _boards(run: Run, name: str, place: int, alone: bool, shared: set[str]) -> I
         placed = parts if listed and listed not in shared else [name, *parts]
         label = " · ".join(parts if alone else dict.fromkeys(placed)) or protocol
         benchmark = " · ".join(parts if listed else [data, *parts])
-        stems = (file_stem(title, *own) or "run" for own in ([name], placed))
-        yield Board(run, label, benchmark, *stems, protocol, task_named(task), rows)
+        run_stem, stem = (file_stem(title, *own) or "run" for own in ([name], placed))
+        yield Board(run, label, benchmark, run_stem, stem, protocol, task_named(task), rows)

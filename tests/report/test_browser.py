@@ -198,7 +198,7 @@ def test_the_save_buttons_give_the_files_of_the_command(every_figure, suite_page
             assert bytes(content) == (tmp_path / "run/exports" / name).read_bytes(), name
             names.add(name)
     views = {one.view for one in files.itertuples() if one.file.name in names}
-    assert views >= {"leaderboard", "heat-map", "cost", "published", "experiment-1"}
+    assert views >= {"leaderboard", "heat-map", "cost", "published", "size"}
 
 
 def test_the_suites_own_figures(every_figure, suite_page):

@@ -64,10 +64,8 @@ def side_by_side_table(group: list[Board], measure: str, top: int | None) -> Tab
     for specs, first in {specs: row for own in by_specs for specs, row in own.items()}.items():
         each = [own.get(specs, {}) for own in by_specs]
         ranks: list[Any] = [row.get("rank") for row in each]
-        good = "yes" * (winners and all(row.get("ties_best") for row in each))
-        rows.append(
-            first | {"each": each, "mean": fmean(ranks) if all(ranks) else None, "good": good}
-        )
+        mean, ties = fmean(ranks) if all(ranks) else None, all(r.get("ties_best") for r in each)
+        rows.append(first | {"each": each, "mean": mean, "good": "yes" * (winners and ties)})
     rows = sorted(rows, key=lambda row: row["mean"] or float("inf"))[:top]
     columns = [
         pipeline_column(rows),
