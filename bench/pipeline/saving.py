@@ -122,7 +122,7 @@ def _is_whole(stored: Stored) -> bool:
 
 def _plain(pipeline: "Pipeline", faces: Faces, about: Stored) -> Stored | None:
     """Steps that learn nothing, as text, then one linear map; None if that is not the pipeline."""
-    steps, stages = pipeline.chain.spec.steps, pipeline.stages
+    steps, stages = pipeline.chain.settled().steps, pipeline.stages
     fixed = next((n for n, step in enumerate(steps) if learns(Spec((step,)))), len(steps))
     distance = Spec((stages.distance, *stages.reranks))
     features = Spec((pipeline.finder.written if pipeline.finder else ()) + steps[:fixed])

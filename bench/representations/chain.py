@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -220,11 +221,24 @@ class Chain:
     def part(self, start: int, stop: int | None = None) -> "Chain":
         """The fitted steps ``spec.steps[start:stop]``, as a chain that only transforms."""
         part, wanted = copy.copy(self), range(len(self.spec.steps))[start:stop]
-        kept = [n for n, step in enumerate(self.spec.steps) if step.component.factory is not raw]
-        built = zip(kept, self._all_steps(), strict=True)
-        part._steps = [*(step for n, step in built if n in wanted), _GREY]
+        part._steps = [*(step for n, step in self._numbered() if n in wanted), _GREY]
         part._head, part.image_shape_ = None, None
         return part
+
+    def settled(self) -> Spec:
+        """The spec with the scales that each ``fuse`` measured, so that it needs no faces."""
+        steps = [*self.spec.steps]
+        for n, built in self._numbered():
+            if steps[n].parts and built.component.is_built_in:
+                steps[n] = replace(steps[n], parts=tuple(map(Chain.settled, built.method.parts)))
+            if built.component.name == "fuse" and (spreads := built.method.spreads_):
+                steps[n] = replace(steps[n], arguments={"scale": tuple(spreads)})
+        return Spec(tuple(steps))
+
+    def _numbered(self) -> Iterator[tuple[int, _BuiltStep]]:
+        """Each with its place in the spec."""
+        kept = [n for n, step in enumerate(self.spec.steps) if step.component.factory is not raw]
+        return zip(kept, self._all_steps(), strict=True)
 
     def _all_steps(self) -> list[_BuiltStep]:
         return [*(self._head._steps if self._head else []), *self._steps]

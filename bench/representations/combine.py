@@ -4,8 +4,10 @@ import math
 from typing import Literal
 
 import numpy as np
+from pydantic import PositiveFloat
 
 from bench.arrays import Array
+from bench.errors import InputError
 from bench.registry import Estimator, representation
 from bench.representations.chain import Chain
 from bench.representations.pixels import as_floats, l2norm, spread_of
@@ -26,11 +28,11 @@ class Fuse(Estimator):
 
     ``scale="spread"`` gives each part a total variance of one on the training faces.
     ``scale="length"`` gives each part of each face unit length, as happens too when there are
-    no training faces.
+    no training faces. A number for each part, as in ``scale=(1, 2.5)``, divides it.
     """
 
     parts: tuple[Chain, ...] = ()
-    scale: Literal["spread", "length"] = "spread"
+    scale: Literal["spread", "length"] | tuple[PositiveFloat, ...] = "spread"
 
     def _fit(self, X: Array, y: Array, landmarks: Array | None = None) -> None:
         self.parts_ = [part.fit(X, y, landmarks) for part in _or_raw(self.parts)]
@@ -40,7 +42,11 @@ class Fuse(Estimator):
         self.notes_ = list(dict.fromkeys(note for part in self.parts_ for note in part.notes_))
         self.segments_ = tuple(n for part in self.parts_ for n in part.segments_ or [part.size_])
         self.spreads_ = None
-        if self.scale == "spread" and len(X):
+        if isinstance(self.scale, tuple):
+            if len(self.scale) != len(self.parts_):
+                raise InputError(f"fuse has {len(self.parts_)} parts: give scale= as many numbers.")
+            self.spreads_ = [*self.scale]
+        elif self.scale == "spread" and len(X):
             rows = evenly_spaced(len(X), _SPREAD_FACES)
             points = None if landmarks is None else landmarks[rows]
             self.spreads_ = [spread_of(part.transform(X[rows], points)) for part in self.parts_]

@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+import bench
+from bench.errors import InputError
 from bench.representations.landmarks import TEMPLATE
 
 
@@ -37,3 +39,19 @@ def test_fusing_by_length_needs_no_training_faces(fit, features, images):
 def test_fuse_takes_vectors(features):
     X = np.random.default_rng(0).normal(size=(20, 5))
     assert features("fuse(raw, pca(dim=2))", X).shape == (20, 7)
+
+
+@pytest.mark.parametrize("spec", ["raw | fuse(hog, lbp | sqrt)", "mirror(fuse(hog, raw)) | l2norm"])
+def test_a_settled_spec_needs_no_training_faces(spec, fit, images):
+    fitted = fit(spec, images)
+    again = fit(str(fitted.settled()), images[:0])
+    assert_allclose(again.transform(images), fitted.transform(images))
+    with pytest.raises(InputError, match="2 parts"):
+        fit("fuse(hog, raw, scale=(1, 2, 3))", images)
+
+
+def test_fused_features_are_saved_without_a_pickle(few_faces, tmp_path):
+    pipeline, some = bench.fit(few_faces, rep="fuse(hog, lbp | sqrt) | pca"), few_faces[0][:5]
+    pipeline.save(tmp_path / "fused.npz")
+    loaded = bench.load_pipeline(tmp_path / "fused.npz")
+    assert_allclose(loaded.distances(some, some), pipeline.distances(some, some), atol=1e-4)
