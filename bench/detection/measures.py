@@ -1,6 +1,7 @@
 """What can be measured of a face without knowing who it is. NaN stands for not measured."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -25,17 +26,16 @@ def measure(photo: Array, face: Detection | None = None) -> dict[str, float]:
 
     ``face_size`` is in the photo's pixels.
     """
-    found = {}
+    found: dict[str, Any] = {}
     if face:
-        found = _pose({name: np.array([complex(*at)]) for name, at in face.landmarks.items()})
-        found["face_size"] = np.array([face.side])
-        found["detector_score"] = np.array([face.score], float)
-        left, top, right, bottom = np.rint(face.box).astype(int).clip(0)
+        found = _pose({name: np.complex128(*at) for name, at in face.landmarks.items()})
+        found |= {"face_size": face.side, "detector_score": np.float64(face.score)}
+        left, top, right, bottom = (max(0, round(side)) for side in face.box)
         if (photo := photo[top:bottom, left:right]).size:
-            photo = np.asarray(
-                Image.fromarray(photo).resize((_SIDE, _SIDE), Image.Resampling.BILINEAR)
-            )
-    return {name: values.item() for name, values in (found | of_crops(photo[None])).items()}
+            grey = Image.fromarray(photo).convert("L")
+            photo = np.asarray(grey.resize((_SIDE, _SIDE), Image.Resampling.BILINEAR))
+    found |= {name: values[0] for name, values in of_crops(photo[None]).items()}
+    return {name: float(value) for name, value in found.items()}
 
 
 def of_landmarks(landmarks: Array) -> Measures:
@@ -67,15 +67,15 @@ def of_crops(crops: Array, rows: Array | None = None) -> Measures:
     return {"brightness": found[0], "sharpness": found[1]}
 
 
-def _pose(points: Mapping[str, Array]) -> Measures:
+def _pose(points: Mapping[str, Any]) -> Measures:
     """``turn``: the nose's distance from the line between eyes and mouth, over that line's length.
 
     ``tilt``: that line's angle from upright, in degrees. With no mouth, it is square to the eyes.
     """
 
-    def middle(part: str) -> Array:
+    def middle(part: str) -> Any:
         own = [at for name, at in points.items() if name.startswith(part)]
-        return np.mean(own or [[complex(np.nan, np.nan)]], axis=0)
+        return sum(own) / len(own) if own else np.complex128(np.nan, np.nan)
 
     left, right, nose, mouth = map(middle, ("left_eye", "right_eye", "nose", "mouth"))
     eyes = (left + right) / 2

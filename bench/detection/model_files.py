@@ -82,7 +82,7 @@ def models_folder() -> Path | None:
 
 def _in_models_folder(file: str) -> Path | None:
     folder = models_folder()
-    return folder / file if folder and (folder / file).is_file() else None
+    return path if folder and (path := folder / file).is_file() else None
 
 
 def model_path(file: str, repo: str | None = None, revision: str | None = None) -> Path:

@@ -68,8 +68,8 @@ class RecipeTrial:
         if self.separation(best, rows) > _LOST:
             return best
         every = (ChainMap(stated, *values) for values in product(*self.options))
-        rivals = (best, *(replace(start, **values) for values in every))
-        return max(rivals, key=lambda one: self.separation(one, rows))
+        recipes = (best, *(replace(start, **values) for values in every))
+        return max(recipes, key=lambda one: self.separation(one, rows))
 
     def clearly_better(self, ours: Recipe) -> Recipe | None:
         """By Student's test, paired by person, with Bonferroni's allowance for the recipes."""

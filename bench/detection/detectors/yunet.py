@@ -72,16 +72,15 @@ def yunet(
 
 
 def _opened(file: str | None) -> Any:
-    path = YUNET.path(file)
-    opened = session(path, any_size=True)
-    if not {output.name for output in opened.get_outputs()} >= {*_OUTPUTS}:
-        raise InputError(f"{path.name} is not a YuNet of 2023 or later, such as {YUNET.name}.")
-    return opened
+    return session(YUNET.path(file), any_size=True)
 
 
 def _files(arguments: Mapping[str, Any]) -> list[Path]:
-    _opened(arguments.get("file"))
-    return [YUNET.path(arguments.get("file"))]
+    """The model, once it is known to be one. Every command asks for it before any photo."""
+    path = YUNET.path(arguments.get("file"))
+    if not {output.name for output in _opened(str(path)).get_outputs()} >= {*_OUTPUTS}:
+        raise InputError(f"{path.name} is not a YuNet of 2023 or later, such as {YUNET.name}.")
+    return [path]
 
 
 def _notes(arguments: Mapping[str, Any]) -> list[str]:

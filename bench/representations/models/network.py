@@ -70,7 +70,8 @@ class Graph:
     def run(self, images: Array) -> Array:
         """``(n, h, w, channels)`` to a row for each. A short batch is padded if it must be."""
         count = len(images)
-        images = np.pad(images, [(0, (self.batch or count) - count), (0, 0), (0, 0), (0, 0)])
+        if self.batch and count < self.batch:
+            images = np.pad(images, [(0, self.batch - count), (0, 0), (0, 0), (0, 0)])
         images = np.rint(images.clip(0, 255)) if self.dtype == np.uint8 else images
         images = np.moveaxis(images, 3, 1) if self.layout == "nchw" else images
         images = np.ascontiguousarray(images, self.dtype)
@@ -174,18 +175,18 @@ class Network(Estimator):
 
     def _prepared(self, X: Array, graph: Graph) -> Array:
         """``(n, h, w, channels)``, as the model wants its values."""
-        from skimage.transform import resize
-
         if X.min() < 0:
             raise InputError("onnx needs pixels, and these images have negative values.")
         white = self.white_ or _white_above(X.reshape(len(X), -1).max(axis=1))
         X = X.astype(np.float32)
         X = X if X.ndim == 4 and graph.channels == 3 else as_grey(X)[..., None]
-        X *= np.reshape(255 / white, (-1, 1, 1, 1))
+        X *= np.reshape(255 / white, (-1, 1, 1, 1)).astype(np.float32)
         if graph.size and self.align in TEMPLATES and graph.size[1] < X.shape[2] == graph.size[0]:
             # SphereFace's and CosFace's 112×96 crop is the middle of the square one.
             X = X[:, :, (X.shape[2] - graph.size[1]) // 2 :][:, :, : graph.size[1]]
         if graph.size and graph.size != X.shape[1:3]:
+            from skimage.transform import resize
+
             planes = np.moveaxis(X, 3, 1).reshape(-1, *X.shape[1:3])
             # Plain bilinear, as OpenCV prepares most models' images.
             resized = [resize(p, graph.size, 1, "edge", anti_aliasing=False) for p in planes]
