@@ -15,7 +15,7 @@ import numpy as np
 
 from bench.arrays import Array
 from bench.data import limits
-from bench.data.formats import visible_files
+from bench.data.formats import HIDDEN, files_under
 from bench.data.messages import about, parsing, quoted
 from bench.errors import InputError
 
@@ -61,13 +61,13 @@ def _npy(path: Path) -> dict[str, Any]:
 def _npy_files(folder: Path) -> dict[str, Any]:
     """Each file is a variable, under its path."""
 
-    def read(file: Path) -> Array | str:
-        with about(quoted(file.relative_to(folder))), parsing("a .npy file"):
-            return _unless_pickled(lambda: np.load(file))
+    def read(name: str) -> Array | str:
+        with about(quoted(name)), parsing("a .npy file"):
+            return _unless_pickled(lambda: np.load(folder / name))
 
-    files = sorted(file for file in visible_files(folder) if file.suffix.lower() == ".npy")
-    _refuse_large(sum(file.stat().st_size for file in files))
-    return {file.relative_to(folder).with_suffix("").as_posix(): read(file) for file in files}
+    names = [n for n in files_under(folder) if n.lower().endswith(".npy") and not HIDDEN.search(n)]
+    _refuse_large(sum((folder / name).stat().st_size for name in names))
+    return {name[:-4]: read(name) for name in sorted(names)}
 
 
 def _npz(path: Path) -> dict[str, Any]:

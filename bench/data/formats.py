@@ -7,12 +7,14 @@ import tarfile
 import unicodedata
 import zipfile
 from collections.abc import Iterator
+from itertools import filterfalse
 from pathlib import Path
 
 from bench.data.messages import listed, parsing, quoted
 from bench.data.vocabulary import IMAGE_SUFFIX
 from bench.errors import InputError
 
+HIDDEN = re.compile(r"(^|/)(\.|(__macosx|thumbs\.db|desktop\.ini|@eadir)(/|$))", re.IGNORECASE)
 _PICKLE = (
     "Pickles can run code, so they are never loaded. Save the arrays with numpy.savez or "
     "safetensors."
@@ -62,20 +64,29 @@ def stand_in(start: bytes) -> str | None:
     return _recognised(_STAND_INS, start)
 
 
-def visible_files(folder: Path) -> Iterator[Path]:
-    """Those in a folder and all below it, but for hidden ones."""
-    found = glob.iglob("**", root_dir=folder, recursive=True)  # noqa: PTH207
-    return (folder / name for name in found if (folder / name).is_file())
+def files_under(root: Path) -> Iterator[str]:
+    """The path from a folder of each file in or below it."""
+
+    def fail(error: OSError) -> None:
+        raise error
+
+    for folder, subfolders, names in os.walk(root, onerror=fail, followlinks=True):
+        here = Path(folder)
+        # A link to a folder above would be walked without end.
+        above = {place.resolve() for place in (here, *here.parents)}
+        subfolders[:] = [name for name in subfolders if (here / name).resolve() not in above]
+        prefix = "".join(f"{part}/" for part in here.relative_to(root).parts)
+        yield from (prefix + name for name in names)
 
 
 def _holds_arrays(folder: Path, despite_images: bool) -> bool:
-    arrays = others = 0
-    for file in visible_files(folder):
-        is_image, is_array = IMAGE_SUFFIX.search(file.name), file.suffix.lower() == ".npy"
-        if is_image and not despite_images:
+    suffixes = []
+    for name in filterfalse(HIDDEN.search, files_under(folder)):
+        if not IMAGE_SUFFIX.search(name):
+            suffixes.append(name.lower()[-4:])
+        elif not despite_images:
             return False
-        arrays, others = arrays + is_array, others + (not is_image and not is_array)
-    return arrays > max(1, others / 2)
+    return suffixes.count(".npy") > max(1, len(suffixes) / 3)
 
 
 def format_of(path: Path, wants_vectors: bool = False) -> str:

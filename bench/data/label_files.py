@@ -89,7 +89,7 @@ def _attach_some(draft: Draft, annotations: Draft) -> bool:
         if not (key := _shared_key(numbered, annotations)):
             return False
         own, theirs = key
-    times, said = Counter(own), defaultdict(set)
+    times, said = Counter(own), defaultdict[str, set[str]](set)
     for name, label in zip(theirs, annotations.labels.tolist(), strict=True):
         said[name] |= {label} - {""}
     said_of = [*zip(said.items(), paired([*said], [*times]).tolist(), strict=True)]

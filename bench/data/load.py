@@ -30,6 +30,7 @@ from bench.data.standard_form import standardise
 from bench.errors import InputError, nearest
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".parquet")
+_CLUSTER = "To group faces that have no labels, use bench cluster."
 _MANIFEST = "manifest.csv"
 # The flags that a kind of file has a use for, if it is no file of arrays.
 _FLAGS_FOR = {
@@ -331,7 +332,7 @@ def _check_labels(draft: Draft, labelling: Labelling, match_case: bool, person: 
         draft.labels = as_text(np.full(len(draft), person))
     if draft.labels is None:
         if labelling == "here":
-            raise InputError(draft.why_unlabelled)
+            raise InputError(f"{draft.why_unlabelled} {_CLUSTER}")
         draft.labels = np.full(len(draft), "")
         return
     draft.labels, merged = one_spelling(draft.labels, match_case)

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -18,7 +18,7 @@ from bench.data.messages import about, listed, quoted
 from bench.data.options import AS_FOUND, PAIR_ROLES, ReadOptions
 from bench.data.roles.pair_rows import PairRoles
 from bench.data.roles.pair_words import flag_meaning, names_score
-from bench.data.roles.truth import find_truth
+from bench.data.roles.truth import Truth, find_truth
 from bench.data.tables.column import Column, titles
 from bench.data.tables.lists import (
     both_sides,
@@ -76,7 +76,9 @@ def read_pairs(path: Path, options: ReadOptions = AS_FOUND, is_key: bool = False
             )
         # A run asks for its list several times, and the longest take a while to read.
         if path.is_file() and (about_it := path.stat()).st_size > _CACHED_BYTES:
-            return _cached(path.resolve(), options, is_key, about_it.st_size, about_it.st_mtime_ns)
+            found = _cached(path.resolve(), options, is_key, about_it.st_size, about_it.st_mtime_ns)
+            pa.default_memory_pool().release_unused()
+            return found
         return _read(path, options, is_key)
 
 
@@ -97,24 +99,27 @@ def _read(path: Path, options: ReadOptions, is_key: bool, *_version: int) -> Pai
     truth = find_truth(roles, [column.values() for column in scored[:20]], of_scores=False)
     fold = None if is_key else roles.find_fold()
     roles.close()
-    sources = [truth.flag] if truth.flag else list(truth.sides)
-    role = "people" if not truth.flag else "same"
-    role = "different" if truth.flag and flag_meaning(truth.flag.name) == "different" else role
-    is_stated = roles.stated & {"same", "different", "people"} or not sources
     groups = roles.coded_groups()
     found = PairList(
         *both_sides(sides),
-        truth.same,
+        truth.same if truth else None,
         fold.coded[1] if fold and fold.distinct > 1 else None,
         np.take(*groups) if groups else None,
         roles.draft,
-        None if is_stated else (roles.offer(role, *sources), roles.ignoring(*sources)),
+        _ways_out(roles, truth),
     )
     if not is_key:
         _refuse_people(found, sides)
-    del columns, roles, sides, scored, truth, sources, column
-    pa.default_memory_pool().release_unused()
     return found
+
+
+def _ways_out(roles: PairRoles, truth: Truth | None) -> tuple[str, str] | None:
+    if not truth or roles.stated & {"same", "different", "people"}:
+        return None
+    if not truth.flag:
+        return roles.offer("people", *truth.sides), roles.ignoring(*truth.sides)
+    role = "different" if flag_meaning(truth.flag.name) == "different" else "same"
+    return roles.offer(role, truth.flag), roles.ignoring(truth.flag)
 
 
 def _refuse_people(found: PairList, sides: list[Column]) -> None:
@@ -260,19 +265,17 @@ def _photos_meant(column: Column, photos: dict[str, str]) -> list[str]:
 
 def flags_heeded(path: Path, options: ReadOptions, after_table: bool) -> ReadOptions:
     """Those of the flags that are for this list. ``after_table``: bare numbers are another's."""
-    own = {"header": None} if after_table else {}
-    for name in ("ignore", "group", "column"):
-        is_other = re.compile(r"[\d-]+" if after_table else "").fullmatch
-        own[name] = [text for text in getattr(options, name) if not is_other(text)]
-    options = replace(options, **own)
+
+    def only(is_kept: Callable[[str, str], bool]) -> ReadOptions:
+        ignore, group, column = (
+            tuple(text for text in getattr(options, name) if is_kept(name, text))
+            for name in ("ignore", "group", "column")
+        )
+        return replace(options, ignore=ignore, group=group, column=column)
+
+    if after_table:
+        options = replace(only(lambda _, text: not re.fullmatch(r"[\d-]+", text)), header=None)
     if not (options.ignore or options.group or options.column):
         return options
     heeded = read_pairs(path, options).notes.heeded
-    return replace(
-        options,
-        **{
-            n: [t for t in getattr(options, n) if f"--{n} {t}" in heeded]
-            for n in own
-            if n != "header"
-        },
-    )
+    return only(lambda name, text: f"--{name} {text}" in heeded)

@@ -71,7 +71,7 @@ def read_systems(
         raise InputError(
             f"{flag} needs both kinds of pair in one file, so --impostors cannot apply."
         )
-    listing = key and read_pairs(key, replace(options, header=None, group=()), is_key=True)
+    listing = read_pairs(key, replace(options, header=None, group=()), True) if key else None
     heeded = set(listing.notes.heeded) if listing else set()
     for at, (name, path) in enumerate(files.items()):
         if impostors:
@@ -106,30 +106,33 @@ def _from_table(
     roles = _roles(path, options, key is not None)
     if missing := [text for text in options.group if f"--group {text}" not in roles.draft.heeded]:
         roles.called(missing[0], "--group")
-    scores, kept = find_scores(roles), None
+    scores = find_scores(roles)
+    rows: Array | slice = slice(None)
     if key is None:
         truth = find_truth(roles, list(scores.values()), of_scores=True)
+        assert truth
     else:
         kept, same = answers(roles, key, skip_missing)
-        roles.give(
-            UNUSED, [c for c in roles.flags if c in roles.free and not is_named(c)], "--pairs"
-        )
-        own = find_truth(roles, list(scores.values()), of_scores=False)
-        if own.same is not None and (odd := (own.same != same) & kept).any():
-            sources = [own.flag] if own.flag else own.sides
-            raise InputError(
-                f"{sources[0].holding(int(odd.argmax()))}, but --pairs disagrees, on "
-                f"{counted(odd.sum(), 'pair')} in all. To follow it, pass "
-                f"{roles.ignoring(*sources)}."
-            )
+        truth, rows = _keyed(roles, scores, kept, same), rows if kept.all() else kept
         # Rows that are left out must not sway what is found in the others.
         scores = {column: np.where(kept, values, np.nan) for column, values in scores.items()}
-        people = own if own.people else people_in_names(roles, same) if kept.all() else None
-        truth = (people or Truth())._replace(same=same, flag=None)
         roles.draft.reading += [type(line)(f"--pairs: {line}") for line in key.notes.reading]
     heeded |= roles.draft.heeded
-    rows = slice(None) if kept is None or kept.all() else kept
     return _systems(roles, scores, truth, _pairs(roles, truth, rows), rows)
+
+
+def _keyed(roles: PairRoles, scores: dict[Column, Array], kept: Array, same: Array) -> Truth:
+    """The key's answers, checked against the columns that are named as the truth."""
+    roles.give(UNUSED, [c for c in roles.flags if c in roles.free and not is_named(c)], "--pairs")
+    own = find_truth(roles, list(scores.values()), of_scores=False)
+    if own and (odd := (own.same != same) & kept).any():
+        sources = [own.flag] if own.flag else own.sides
+        raise InputError(
+            f"{sources[0].holding(int(odd.argmax()))}, but --pairs disagrees, on "
+            f"{counted(odd.sum(), 'pair')} in all. To follow it, pass {roles.ignoring(*sources)}."
+        )
+    people = own if own and own.people else people_in_names(roles, same) if kept.all() else None
+    return people._replace(same=same, flag=None) if people else Truth(same)
 
 
 def _pairs(roles: PairRoles, truth: Truth, rows: Array | slice) -> Scores:
@@ -138,7 +141,6 @@ def _pairs(roles: PairRoles, truth: Truth, rows: Array | slice) -> Scores:
     def among(coded: Coded | None) -> Coded | None:
         return coded and (coded[0], coded[1][..., rows])
 
-    assert truth.same is not None
     are_files = truth.sides and truth.sides[0].kind == "file"
     sides = list(truth.sides) if are_files else roles.find_pair(False)
     names, people = among(both_sides(sides) if sides else None), among(truth.people)
@@ -160,7 +162,7 @@ def _systems(
     rows: Array | slice = slice(None),
 ) -> dict[str, Scores]:
     """How the file was read is told with its first system."""
-    check_guessed(roles, scores, truth)
+    check_guessed(roles, scores, truth.same)
     distances, notes, found = are_distances(roles, scores, truth), roles.draft, dict[str, Scores]()
     roles.close()
     attributes = {name: values[rows] for name, values in notes.attributes.items()}

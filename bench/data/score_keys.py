@@ -50,7 +50,7 @@ def answers(roles: PairRoles, key: PairList, skip_missing: bool) -> tuple[Array,
         notes.append(Guess("--pairs lists only genuine pairs, so all others are impostors."))
         kept, same, why = (trial >= 0) | (rows[0] != rows[1]), trial >= 0, "of a sample with itself"
     if not kept.all():
-        notes.append(Guess(f"Left out {counted(np.sum(~kept), 'pair')} {why}."))
+        notes.append(Guess(f"Left out {counted(int(np.sum(~kept)), 'pair')} {why}."))
     return kept, same
 
 

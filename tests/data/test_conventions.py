@@ -136,7 +136,7 @@ def test_other_numbers_beside_nameless_features(csv, read, refusal, extra, step,
     path = csv(
         pd.DataFrame(np.hstack([BESIDE[extra], values][::step]), WHO), index=True, header=False
     )
-    assert is_right(read(path, features=offered(refusal(path), "--features")[0]), values)
+    assert is_right(read(path, features=offered(refusal(path), "--features")[0], labels=1), values)
 
 
 @pytest.mark.parametrize("values", [X.clip(0), (X / np.arange(1, 41) ** 0.7).round(4)])

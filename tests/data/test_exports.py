@@ -6,9 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from bench.api.datasets import load_datasets
+from bench.api.inputs import RunInputs
 from bench.data.load import load
 from tests.data.score_reading import read_scores
-from tests.data.test_conventions import FILES, NAMES, PERSON, WHO, X, is_right
+from tests.data.test_conventions import FILES, NAMES, PERSON, WHO, X, is_right, offered
 
 ROWS = X.tolist()
 AREA = {"x": 31, "y": 40, "w": 118, "h": 121, "left_eye": [60, 70], "right_eye": None}
@@ -119,6 +121,22 @@ def test_a_npy_file_for_each_face(tmp_path, read, refusal, name):
         faces = read(tmp_path, skip_incomplete=True)
         assert np.array_equal(faces.samples, np.delete(X, 1, axis=0))
         assert [failure.person for failure in faces.failures] == ["ann"]
+
+
+def test_a_npy_file_for_each_video(tmp_path, read, refusal):
+    for row in range(0, 24, 2):
+        (tmp_path / WHO[row]).mkdir(exist_ok=True)
+        np.save(tmp_path / WHO[row] / str(row % 4), X[row : row + 2])
+    assert is_right(read(tmp_path, label_pattern=offered(refusal(tmp_path), "--label-pattern")[0]))
+
+
+def test_embeddings_beside_their_photos(write_images, few):
+    folder = write_images(few[2])
+    for name, x in zip(few[2], X, strict=False):
+        np.save((folder / name).with_suffix(".npy"), x)
+    [faces] = load_datasets(RunInputs(data=folder, embeddings={"net": folder}))
+    assert faces.has_images
+    assert np.array_equal(faces.embeddings["net"], X[:12])
 
 
 def test_a_npy_file_for_each_person(tmp_path, read):

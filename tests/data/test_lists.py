@@ -279,7 +279,7 @@ class TestPublishedLists:
         assert (split.same == SAME).all()
 
 
-@pytest.mark.parametrize("slip", ["", "#DIV/0!", "inf"])
+@pytest.mark.parametrize("slip", ["", "#DIV/0!", "n/a"])
 def test_a_slip_among_nameless_folds_or_templates_is_named(table, saved, slip):
     file = table({"fold": [slip, *FOLD[1:] + 1], **PAIR, "same": SAME}, header=False)
     with pytest.raises(InputError, match="Line 1, column 1"):

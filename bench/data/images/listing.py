@@ -1,8 +1,6 @@
 """The images of a folder, a zip or a tar. Archives are read in memory and never extracted."""
 
 import io
-import os
-import re
 import tarfile
 import unicodedata
 import zipfile
@@ -17,6 +15,7 @@ import numpy as np
 
 from bench.data import limits
 from bench.data.faces import Draft, Opener
+from bench.data.formats import HIDDEN, files_under
 from bench.data.images.decoding import is_image
 from bench.data.labels import path_key
 from bench.data.leaving_out import drop_excluded
@@ -25,7 +24,6 @@ from bench.data.options import ReadOptions
 from bench.data.vocabulary import IMAGE_SUFFIX
 from bench.errors import InputError
 
-_HIDDEN = re.compile(r"(^|/)(\.|(__macosx|thumbs\.db|desktop\.ini|@eadir)(/|$))", re.IGNORECASE)
 _SET_ASIDE = (".bad", ".bak", ".old", ".orig", ".tmp", "~")
 _UTF8_FLAG = 0x800
 _UNPACK = "Unpack it yourself."
@@ -35,7 +33,7 @@ def list_collection(path: Path, options: ReadOptions, keep_open: ExitStack) -> D
     """The images of a folder or an archive, in natural order and as yet without labels."""
     files = _spelled(_folder(path) if path.is_dir() else _archive(path, keep_open))
     draft = Draft(names=np.array(sorted(files, key=path_key), str))
-    draft.skip(np.array([bool(_HIDDEN.search(n)) for n in draft.paths]), "hidden or system file")
+    draft.skip(np.array([bool(HIDDEN.search(n)) for n in draft.paths]), "hidden or system file")
     is_marked = [name.lower().endswith(_SET_ASIDE) for name in draft.paths]
     draft.skip(np.array(is_marked), "marked as bad or as a backup")
     drop_excluded(draft, options.exclude)
@@ -59,7 +57,7 @@ def photos_in(folder: Path) -> tuple[list[Path], list[Path]]:
     photos: list[Path] = []
     others: list[Path] = []
     for name, opener in sorted(_folder(folder).items(), key=lambda file: path_key(file[0])):
-        if not _HIDDEN.search(name):
+        if not HIDDEN.search(name):
             is_photo = name.lower().endswith(".npy") or _is_image(name, opener)
             (photos if is_photo else others).append(folder / name)
     return photos, others
@@ -92,18 +90,7 @@ def _zip_name(member: zipfile.ZipInfo) -> str:
 
 
 def _folder(root: Path) -> dict[str, Opener]:
-    def fail(error: OSError) -> None:
-        raise error
-
-    files: dict[str, Opener] = {}
-    for folder, subfolders, names in os.walk(root, onerror=fail, followlinks=True):
-        here = Path(folder)
-        # A link to a folder above would be walked without end.
-        above = {place.resolve() for place in (here, *here.parents)}
-        subfolders[:] = [name for name in subfolders if (here / name).resolve() not in above]
-        prefix = "".join(f"{part}/" for part in here.relative_to(root).parts)
-        files.update({prefix + name: partial(_open_file, here / name) for name in names})
-    return files
+    return {name: partial(_open_file, root / name) for name in files_under(root)}
 
 
 def _open_file(path: Path) -> IO[bytes]:

@@ -68,7 +68,7 @@ class Crops:
         with self._path.open("rb") as file:
             for row, crop in zip(rows.ravel().tolist(), crops, strict=True):
                 file.seek(row * size)
-                file.readinto(crop)
+                file.readinto(crop.data)
         return crops.reshape(*rows.shape, *self._each)
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> Array:

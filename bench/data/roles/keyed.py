@@ -28,15 +28,12 @@ def read_by_key(
     draft: Draft, found: dict[str, Array | str], options: ReadOptions, outside: OutsideFacts
 ) -> bool:
     """Fill in the draft, if the variables are such."""
-    if _read_photos(draft, found, options):
-        return True
-    stored = {key: a for key, a in found.items() if not isinstance(a, str) and a.size > 1}
     # A group for each person or photo may hold boxes and the like beside the faces.
-    beside = [k for k in stored if "/" in k and meaning_within(basename(k)) in NOT_FACES]
-    keys = {key: stored[key] for key in sorted(stored.keys() - set(beside), key=path_key)}
-    leaves, is_grouped = set(map(basename, keys)), all("/" in key for key in keys)
-    if is_grouped and len(leaves) == 1:
-        keys = {dirname(key): array for key, array in keys.items()}
+    beside = [k for k in found if "/" in k and meaning_within(basename(k)) in NOT_FACES]
+    every = {key: np.asarray(found[key]) for key in sorted(found.keys() - {*beside}, key=path_key)}
+    stored = {key: array for key, array in every.items() if array.size > 1}
+    leaves, is_grouped = set(map(basename, stored)), all("/" in key for key in stored)
+    keys = {dirname(k): a for k, a in stored.items()} if is_grouped and len(leaves) == 1 else stored
     arrays = [array.squeeze() for array in keys.values()]
     meant = [k for k in keys if "/" not in k and (meaning_within(k) or split_within(k)[0])]
     if len(keys) < max(2, 2 * len(meant) + 1) or any(a.dtype.kind not in "iuf" for a in arrays):
@@ -48,11 +45,25 @@ def read_by_key(
         found = [np.moveaxis(np.atleast_2d(array), axis, 0) for array in keys.values()]
         return found if len({stack.shape[1:] for stack in found}) == 1 else []
 
+    is_numbered = all(re.search(r"\d", leaf) for leaf in leaves) and len(leaves) > 1
+    if is_numbered and (is_grouped or numbered_photos([*keys])) and (odd := _without_face(every)):
+        if not options.skip_incomplete:
+            raise InputError(
+                f"Most hold one face, but not {listed(odd)}. Mend them, or leave such photos out "
+                "with --skip-incomplete."
+            )
+        lacking = np.full_like(next(a for k, a in keys.items() if k not in odd), np.nan, np.float32)
+        keys = every | dict.fromkeys(odd, lacking)
+        arrays = [array.squeeze() for array in keys.values()]
     if _are_photos(list(keys), arrays):
         draft.samples, draft.names = np.stack(arrays), as_text(np.array(list(keys)))
-        draft.note("faces", listed(keys), Guess("each variable is one face, under its name"))
+        draft.note("faces", listed(keys), Guess("each is one face, under its name"))
     elif has_labels or any(key.startswith("arr_") for key in keys):
         return False
+    elif is_grouped and is_numbered and (videos := stacks(0)):
+        names = [f"{k}/{n}" for k, rows in zip(keys, videos, strict=True) for n in range(len(rows))]
+        draft.samples, draft.names = np.concatenate(videos), as_text(np.array(names))
+        draft.note("faces", listed(keys), Guess("each is a folder of faces, as a video is"))
     elif is_grouped and 1 < len(leaves) < len(keys):
         raise InputError(
             f"Each group holds {listed(sorted(leaves))}. Keep only the faces, by passing each "
@@ -76,33 +87,19 @@ def read_by_key(
     return True
 
 
-def _read_photos(draft: Draft, found: dict[str, Array | str], options: ReadOptions) -> bool:
-    """Variables that are named as photos and mostly hold a vector, where some have none or two."""
-    keys = sorted(found, key=path_key)
-    shapes = [np.squeeze(found[key]).shape for key in keys]
-    [(usual, count)] = Counter(shapes).most_common(1) or [((), 0)]
-    is_named = all(re.search(r"\d", basename(key)) or IMAGE_SUFFIX.search(key) for key in keys)
-    if len(usual) != 1 or not len(keys) / 2 < count < len(keys) or not is_named:
-        return False
-    if not (numbered_photos(keys) or all("/" in key or IMAGE_SUFFIX.search(key) for key in keys)):
-        return False
-    odd = {key for key, shape in zip(keys, shapes, strict=True) if shape != usual}
-    if not options.skip_incomplete:
-        raise InputError(
-            f"Most hold one face of {usual[0]:,} values, but not {listed(sorted(odd))}. Mend "
-            "them, or leave such photos out with --skip-incomplete."
-        )
-    lacking = np.full(usual, np.nan, np.float32)
-    draft.samples = np.stack([lacking if key in odd else np.squeeze(found[key]) for key in keys])
-    draft.names = as_text(np.array(keys))
-    return True
+def _without_face(arrays: dict[str, Array]) -> list[str]:
+    """Those that hold no face or several, if most hold one vector."""
+    shapes = {key: array.squeeze().shape for key, array in arrays.items()}
+    [(usual, count)] = Counter(shapes.values()).most_common(1)
+    is_usual = len(usual) == 1 and count > len(shapes) / 2
+    return [key for key, shape in shapes.items() if is_usual and shape != usual]
 
 
 def _are_photos(keys: list[str], arrays: list[Array]) -> bool:
     if len({array.shape for array in arrays}) > 1 or len(arrays) < 3:
         return False
     is_filed = 1 < len(set(map(dirname, keys))) < len(keys) or all(map(IMAGE_SUFFIX.search, keys))
-    if arrays[0].ndim == 2 and not is_filed:
+    if arrays[0].ndim == 2 and (not is_filed or arrays[0].min() < 0):
         return are_images(np.stack(arrays[:50]))
     return is_filed or arrays[0].ndim == 1 or arrays[0].shape[2:] == (3,)
 

@@ -57,7 +57,7 @@ def _without_codes(roles: PairRoles, column: Column) -> Array:
     """Systems write -1 or 9999 where they could not compare: whole, and outside the scores."""
     values = numbers_in(column)
     ends = np.fmin.reduce(values), np.fmax.reduce(values)
-    codes = set()
+    codes = set[float]()
     if ends[0] < 0 and ends[0].is_integer() and (column.has_fractions or _stated(roles, column)):
         negative = np.unique(values[values < 0]).tolist()
         is_coded = len(negative) <= _MOST_CODES and all(map(float.is_integer, negative))
@@ -83,11 +83,10 @@ def _stated(roles: PairRoles, column: Column) -> bool | None:
     return names_distance(column.name)
 
 
-def check_guessed(roles: PairRoles, scores: dict[Column, Array], truth: Truth) -> None:
+def check_guessed(roles: PairRoles, scores: dict[Column, Array], same: Array) -> None:
     """Numbers that nothing names as scores must tell the two kinds of pair apart, and best."""
     if roles.stated & set(SCORE_ROLES) or any(names_score(column.name) for column in scores):
         return
-    same = np.asarray(truth.same)
     others = [c for c in roles.unexplained() if c.is_numeric and names_score(c.name) is None]
     if len(every := scores | {column: column.values() for column in others[:10]}) == 1:
         return
@@ -117,7 +116,6 @@ def are_distances(
     roles: PairRoles, scores: dict[Column, Array], truth: Truth
 ) -> dict[Column, bool]:
     """Distances and reversed flags look alike, so low genuine scores need a name or a flag."""
-    assert truth.same is not None
     told = [c for role in ("distance", "similarity") for c in roles.given.get(role, ())]
     leanings = {column: _leaning(values, truth.same) for column, values in scores.items()}
     said = {column: _stated(roles, column) for column in scores}

@@ -30,28 +30,24 @@ _SAMPLE = 1000
 _FEWEST_TO_JUDGE = 20
 _CROWD = 6
 
-Rule = Callable[[str], re.Match[str] | None] | None
+Rule = Callable[[str], re.Match[str] | None]
 
 
 class Truth(NamedTuple):
     """``flag`` is the column that says which pairs are ``same``, and ``sides`` name the people."""
 
-    same: Array | None = None
+    same: Array
     flag: Column | None = None
     people: Coded | None = None
     sides: tuple[Column, ...] = ()
 
 
-def find_truth(roles: PairRoles, scores: list[Array], of_scores: bool) -> Truth:
-    """A pair list has the data's labels to go by, so its people are never guessed at."""
+def find_truth(roles: PairRoles, scores: list[Array], of_scores: bool) -> Truth | None:
+    """A pair list has the data's labels to go by: it may say nothing, and no people are guessed."""
     named = roles.given.get("people") or roles.sides.get("people")
     if named and not of_scores and roles.given.get("pair") == named:
         named = None
-    told = (
-        _of_people(roles, named, "--column" if "people" in roles.stated else BY_NAME)
-        if named
-        else None
-    )
+    told = _of_people(roles, named) if named else None
     if stated := roles.one("same") or roles.one("different"):
         flags = {stated: flags_in(stated, "different" in roles.stated)}
     else:
@@ -73,7 +69,7 @@ def find_truth(roles: PairRoles, scores: list[Array], of_scores: bool) -> Truth:
         roles.give(UNUSED, decisions, Guess("a decision: the score cut at a threshold"))
         if not witness and of_scores:
             raise _no_truth(roles, decisions, scores)
-        return _noted(roles, witness or Truth(), bool(told))
+        return witness and _noted(roles, witness, bool(told))
     flag, *others = left
     if any(not np.array_equal(flags[flag], flags[other]) for other in others):
         offers = ", or ".join(roles.offer("same", column) for column in left)
@@ -118,7 +114,7 @@ def _flags(roles: PairRoles, has_people: bool, of_scores: bool) -> dict[Column, 
     return {column: flags_in(column, flag_meaning(column.name) == "different") for column in found}
 
 
-def _people(roles: PairRoles, sides: list[Column], rule: Rule) -> tuple[Truth, list[str]]:
+def _people(roles: PairRoles, sides: list[Column], rule: Rule | None) -> tuple[Truth, list[str]]:
     """By the names in two columns, or the part that the rule finds; and warnings on them."""
     coded = both_sides(sides)
     names = coded[0].tolist()
@@ -130,24 +126,23 @@ def _people(roles: PairRoles, sides: list[Column], rule: Rule) -> tuple[Truth, l
     return Truth(people[1][0] == people[1][1], None, people, tuple(sides)), warnings
 
 
-def _taken(roles: PairRoles, sides: list[Column], rule: Rule = None) -> Truth:
+def _taken(roles: PairRoles, sides: list[Column], rule: Rule | None = None) -> Truth:
     truth, warnings = _people(roles, sides, rule)
     roles.draft.warnings += warnings
     return truth
 
 
-def _of_people(roles: PairRoles, sides: list[Column], why: str) -> Truth:
+def _of_people(roles: PairRoles, sides: list[Column]) -> Truth:
     """Files stand for the people of their folders, or else of their names."""
     for column in sides:
         refuse_empty(column)
-    roles.give("people", [] if "people" in roles.stated else sides, why)
+    roles.give("people", [] if "people" in roles.stated else sides, BY_NAME)
     is_file = sides[0].kind == "file" and "people" in roles.stated
     rules = (rule for rule in _IN_NAME if is_file and _rule_fits(rule, sides[0]))
     return _taken(roles, sides, next(rules, None))
 
 
 def _rule_fits(rule: Rule, column: Column) -> bool:
-    assert rule
     found = [rule(IMAGE_SUFFIX.sub("", name).replace("\\", "/")) for name in column.examples]
     return all(found) and len({match[1] for match in found if match}) > 1
 
@@ -165,7 +160,7 @@ def _people_by_look(
     roles: PairRoles, flags: dict[Column, Array], scores: list[Array]
 ) -> Truth | None:
     """Two columns that are equal in some rows, if those are not samples met with themselves."""
-    every, samples = roles.every, roles.given.get("pair") or roles.sides.get("pair", ())
+    every, samples = roles.every, roles.given.get("pair") or roles.sides.get("pair") or []
     choices = [two for two in _candidates(roles) if two[0] not in samples and two[0].kind != "file"]
     bob = [every[n - 1] for n in _BOB.get(len(every), ()) if not every[0].name]
     if bob and every[-1] not in roles.free and not set(bob) & roles.ignored:
@@ -197,7 +192,6 @@ def _is_shared(two: list[Column]) -> bool:
 def _could_be_people(truth: Truth, scores: list[Array], is_bob: bool) -> bool:
     """A sample meets itself once, and with the best possible score. A person does so often."""
     assert truth.people
-    assert truth.same is not None
     own, values = truth.people[1][0, truth.same], scores[0][truth.same]
     is_constant = len(own) > 2 and np.allclose(values, values[0], atol=1e-4)
     recurs = is_bob or 2 * len(np.unique(own)) <= len(own) + 1
@@ -214,7 +208,7 @@ def people_in_names(roles: PairRoles, same: Array, flag: Column | None = None) -
     for sides in _candidates(roles) if some.any() and not some.all() else ():
         few = [column.among(kept) for column in sides]
         for rule in (None, *_IN_NAME) if not sides[0].is_numeric else (None,):
-            agrees = _people(roles, few, rule)[0].same == some
+            agrees = np.equal(_people(roles, few, rule)[0].same, some)
             least, most = sorted(agrees[kind].mean() for kind in (some, ~some))
             if least > 0.8 or most == 0:
                 if np.array_equal((found := _people(roles, sides, rule)[0]).same, same):

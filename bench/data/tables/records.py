@@ -134,8 +134,8 @@ def _flat(table: Table, crowds: Crowds) -> Table:
                 ]
                 firsts[name] = dict(enumerate(first))
         records = [name for name, first in firsts.items() if isinstance(first, dict)]
-        if (name := _list_of_rows(table, firsts)) is not None:
-            table = _a_row_each(table, name, crowds)
+        if (listing := _list_of_rows(table, firsts)) is not None:
+            table = _a_row_each(table, listing, crowds)
         elif not records:
             return table
         elif _is_keyed(records[0], cells := table[records[0]]):
