@@ -267,6 +267,21 @@ class TestPublishedLists:
         assert cosines(faces, split) == pytest.approx(np.sum(sums[FIRST] * sums[SECOND], axis=1))
         assert (split.same == SAME).all()
 
+    def test_ijb_a(self, table, tmp_path):
+        """Two frames of a video are one medium, and weigh as much as the still."""
+        noise = np.random.default_rng(0).normal(size=VECTORS.shape)
+        photos = np.stack([VECTORS + noise, VECTORS, VECTORS - 2 * noise], axis=1)
+        np.save(tmp_path / "net.npy", photos.reshape(240, -1))
+        template, frame = np.divmod(np.arange(240), 3)
+        members = {"TEMPLATE_ID": template + 1, "SUBJECT_ID": WHO[template]}
+        members["FILE"] = [f"frame/{n}.png" for n in range(240)]
+        members |= {"MEDIA_ID": 2 * template + (frame > 0), "SIGHTING_ID": np.arange(240)}
+        members |= {"FRAME": np.where(frame, 30 * frame, np.nan), "INDOOR": frame % 2}
+        file = table({"a": FIRST + 1, "b": SECOND + 1}, "verify_comparisons_1.csv", header=False)
+        faces, split = split_of({"labels": table(members)}, data=tmp_path / "net.npy", pairs=file)
+        assert cosines(faces, split) == pytest.approx(SCORE, abs=1e-5)
+        assert (split.same == SAME).all()
+
     def test_a_number_means_the_first_tables_column(self, table, tmp_path):
         np.save(tmp_path / "net.npy", VECTORS.repeat(2, axis=0))
         members = {"file": [f"{n}.jpg" for n in range(160)], "t": np.arange(160) // 2}
