@@ -124,10 +124,6 @@ def text_column(label: str, name: str, texts: Sequence[str]) -> Column:
     return Column(label, {name: texts}, texts, "text")
 
 
-def file_column(label: str, name: str, texts: Sequence[str], faces: Sequence[int | None]) -> Column:
-    return Column(label, {name: texts}, texts, "file", faces=faces)
-
-
 def pipeline_column(rows: Sequence[Row], *more_fields: str) -> Column:
     names = ("representation", "metric", *more_fields, "representation_spec", "metric_spec")
     return Column(

@@ -12,7 +12,7 @@ from bench.report.boards import boards_of
 from bench.report.exhibits import catalogue
 from bench.report.exhibits.exhibit import Exhibit
 from bench.report.shapes import Axis, Chart, Series
-from bench.report.tables import Table, file_column
+from bench.report.tables import Column, Table, number_column, rate, text_column
 from bench.results.manifest import SplitRecord
 from bench.results.run import read_runs
 from bench.results.table import results_table
@@ -118,13 +118,30 @@ def test_a_rare_rate_is_one_in_so_many_and_its_file_keeps_the_number(opened, tmp
     assert saved["fmr"].tolist() == pytest.approx([1 / 5940, 99 / 5940])
 
 
-def test_an_axis_of_shares_is_in_per_cent_as_its_points_are(builder, opened, monkeypatch):
+@pytest.fixture
+def exhibited(builder, opened, monkeypatch):
+    """A page whose section "effects" shows this table or chart."""
+
+    def show(table, figure=None):
+        exhibit = Exhibit("toy", "effects", "", table, figure)
+        monkeypatch.setattr(catalogue, "OF_BOARD", [lambda board, choices: [exhibit]])
+        (toy := builder()).cell("raw", "l2")
+        return opened(toy.run())
+
+    return show
+
+
+def test_rare_rates_with_their_intervals_fit_a_phone(exhibited):
+    found = [{"fmr": 1.2e-4, "fmr_low": 1.6e-6, "fmr_high": 4.2e-4}]
+    columns = [number_column(pose, "fmr", found, rate) for pose in ("frontal", "profile")]
+    page = go(exhibited(Table("Poses", [text_column("", "", ["frontal"]), *columns])), width=360)
+    assert page.locator("#effects .scroll").evaluate("b => b.scrollWidth - b.clientWidth") == 0
+
+
+def test_an_axis_of_shares_is_in_per_cent_as_its_points_are(exhibited):
     axes = Axis("Dropped", percent=True), Axis("Queries a second", "log")
     chart = Chart("Shares", *axes, [Series("", [0, 0.4], [2000, 90_000])])
-    exhibit = Exhibit("toy", "effects", "", None, chart)
-    monkeypatch.setattr(catalogue, "OF_BOARD", [lambda board, choices: [exhibit]])
-    (toy := builder()).cell("raw", "l2")
-    plotted(plot := opened(toy.run()).locator("#effects .plot"))
+    plotted(plot := exhibited(None, chart).locator("#effects .plot"))
     assert "20%" in plot.locator(".xtick").all_text_contents()
     assert "10k" in plot.locator(".ytick").all_text_contents()
 
@@ -178,12 +195,11 @@ def test_long_names_do_not_stick_out_on_a_phone(page, address):
     assert set(boxes.evaluate_all("all => all.map((b) => b.scrollWidth - b.clientWidth)")) == {0}
 
 
-def test_a_long_table_is_searched_and_shows_whole_names_with_faces(crossed, opened, monkeypatch):
+def test_a_long_table_is_searched_and_shows_whole_names_with_faces(exhibited):
     names = [f"{UNBROKEN}/photo_{n}.jpg" for n in range(300)]
-    table = Table("Photos", [file_column("Photo", "name", names, [n % 60 for n in range(300)])])
-    exhibit = Exhibit("toy", "effects", "", table)
-    monkeypatch.setattr(catalogue, "OF_BOARD", [lambda board, choices: [exhibit]])
-    page = go(opened(crossed.run()), width=360)
+    faces = [n % 60 for n in range(300)]
+    table = Table("Photos", [Column("Photo", {"name": names}, names, "file", faces=faces)])
+    page = go(exhibited(table), width=360)
     while (more := page.locator("#effects").get_by_role("button", name="Show more")).is_visible():
         more.click()
     assert page.locator("#effects td img").count() == 300

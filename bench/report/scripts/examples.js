@@ -82,10 +82,11 @@ function duelBlock({ duel, board }) {
   );
 }
 
-function mistakeBlocks({ mistakes, board: { run } }) {
+function mistakeBlocks({ mistakes, recommended, board: { run } }) {
   const pair = ({ faces, distance }) => card(run, faces, `distance ${distance}`);
   function kind(title, { count, shown }, what) {
-    const worst = count > shown.length ? " These are the worst." : "";
+    const rest = recommended ? "; the section Errors lists the rest" : "";
+    const worst = count > shown.length ? ` These are the worst${rest}.` : "";
     const about = `${counted(count, "pair")} ${what}.${worst}`;
     return block(title, about, el("div.gallery", {}, shown.map(pair)));
   }
