@@ -94,7 +94,7 @@ def faces_for(pipeline: Pipeline, inputs: Inputs, watcher: Watcher, every: bool 
             wanted = " and ".join(pipeline.models) or "one model"
             raise InputError(f"This pipeline takes the --embeddings of {wanted}.")
         models = [*pipeline.models]
-    return side_by_side(faces, models)
+    return _side_by_side(faces, models)
 
 
 def _resources(inputs: Inputs) -> Resources:
@@ -136,9 +136,7 @@ def ready(
     return found, specs
 
 
-def choose(
-    inputs: Inputs, winner: Winner | None, watcher: Watcher, pairwise: bool, every: bool = False
-) -> Choice:
+def choose(inputs: Inputs, winner: Winner | None, watcher: Watcher, pairwise: bool) -> Choice:
     """``inputs`` are recalled. ``pairwise``: a distance must not depend on who else is enrolled."""
     if winner:
         shown = one_dataset(inputs, watcher, may_find_faces(winner.specs(winner.cells[0])[0]))
@@ -147,7 +145,7 @@ def choose(
         choice = _stated(inputs, watcher, pairwise)
     faces, (spec, metric) = choice.faces, choice.specs
     tested = None if winner else faces.people
-    faces, [spec] = ready(faces, [spec], choice.resources, watcher, tested, every)
+    faces, [spec] = ready(faces, [spec], choice.resources, watcher, tested)
     shown = faces if faces.has_images else decoded(choice.shown)
     choice = replace(choice, faces=faces, shown=shown, specs=(spec, metric))
     is_open = not winner and "metric" not in inputs.given()
@@ -239,10 +237,10 @@ def _as_taken(faces: Faces, spec: Spec) -> tuple[Faces, Spec]:
         limits = {"start": ends[at], "stop": ends[at + 1]}
         return Spec((Step(lookup("representation", "columns"), limits), *rest))
 
-    return side_by_side(faces, used or [*faces.embeddings]), sliced(spec) if used else spec
+    return _side_by_side(faces, used or [*faces.embeddings]), sliced(spec) if used else spec
 
 
-def side_by_side(faces: Faces, models: list[str]) -> Faces:
+def _side_by_side(faces: Faces, models: list[str]) -> Faces:
     """The faces with these models' vectors as their samples, if there are any."""
     if not (vectors := [faces.embeddings[name] for name in models]):
         return faces

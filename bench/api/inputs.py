@@ -301,7 +301,9 @@ class RunInputs(ScoredInputs):
     )
     protocol: Any = option("SPEC", "How faces are split. Default: as suits the data.", many=True)
     task: Any = option("NAME", "retrieval, verification or open_set, in any protocol.", many=True)
-    repeats: int | None = option("N", "Seeds over which to repeat random methods.")
+    repeats: int | None = option(
+        "N", "Seeds over which to repeat random methods.", least=1, most=1000
+    )
     ranks: Sequence[int] = option("K", "Also report rank-K.", (), many=True, flag="--rank", least=1)
     margin: float | None = option(
         "LOSS", "What a cheaper winner may lose. Default: a tenth of the best's error."
@@ -311,8 +313,12 @@ class RunInputs(ScoredInputs):
     overwrite: bool = option(None, "Replace an earlier run, without keeping it.", False)
     thumbnails: bool = _thumbnails()
     scheduler: str | None = option("ADDRESS", "Compute on this Dask scheduler.")
-    memory_mb: int = option("MB", "Working memory for ranking, per process.", 256, flag="--memory")
-    cell_timeout: float | None = option("SECONDS", "Fail a pipeline if a split takes longer.")
+    memory_mb: int = option(
+        "MB", "Working memory for ranking, per process.", 256, flag="--memory", least=16
+    )
+    cell_timeout: float | None = option(
+        "SECONDS", "Fail a pipeline if a split takes longer.", least=0.001, most=10**6
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

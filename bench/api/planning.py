@@ -29,7 +29,7 @@ from bench.running.plan import Plan, each_named, protocol_spec
 from bench.running.python_objects import as_specs
 from bench.running.runner import Request, Runner
 from bench.spec import Spec, Step
-from bench.suites.files import MAX_REPEATS, PublishedFile, Suite, read_suite
+from bench.suites.files import PublishedFile, Suite, read_suite
 
 DEFAULT_SUITE = "faces"
 
@@ -148,8 +148,6 @@ def planned(inputs: RunInputs) -> tuple[RunInputs, list[Runner]]:
 
 def _request(inputs: RunInputs, source: str | Path | None, on_vectors: bool) -> Request:
     """Of the suite at ``source``, or else of the inputs' own methods."""
-    if inputs.repeats is not None and not 1 <= inputs.repeats <= MAX_REPEATS:
-        raise InputError(f"--repeats must be from 1 to {MAX_REPEATS}.")
     objects: dict[str, Spec] = {}
     representations = as_specs(inputs.rep, "representation", objects)
     metrics, models = as_specs(inputs.metric, "metric", objects), list(models_of(inputs))

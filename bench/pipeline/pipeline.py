@@ -14,7 +14,7 @@ from bench.data.faces import Faces
 from bench.data.images.view import MEASURES
 from bench.data.messages import listed, quoted
 from bench.data.undecoded import as_photos, decoded
-from bench.detection.detections import FIVE, Box
+from bench.detection.detections import Box
 from bench.detection.finder import Finder
 from bench.detection.measures import of_crops
 from bench.errors import Caution, InputError, UndefinedError
@@ -41,8 +41,6 @@ class Face(NamedTuple):
     """A face in a photo. Without a detector it is the whole image, which has no ``box``."""
 
     box: Box | None
-    score: float | None
-    landmarks: dict[str, tuple[float, float]]
     crop: Array | None
     features: Features  # one row, as the distance takes it
     measures: dict[str, float]
@@ -122,8 +120,7 @@ class Pipeline:
             samples, given = self.intake.prepared(self.intake.read(photo)[None], given)
             crop = samples[0] if len(self.shape) > 1 else None
             alone = Faces(samples, np.array([""]), landmarks=given)
-            own = {name: float(values[0]) for name, values in self.measures(alone).items()}
-            whole = Face(None, None, {}, crop, self._mapped(samples, given), own)
+            whole = Face(None, crop, self._mapped(samples, given), _row(self.measures(alone), 0))
             return [] if _blank(samples)[0] else [whole]
         is_array = isinstance(photo, str | Path) and Path(photo).suffix.lower() == ".npy"
         alone = as_photos([self.intake.read(photo) if is_array else photo])
@@ -131,14 +128,13 @@ class Pipeline:
         if any(failure.reason == NO_IMAGE for failure in faces.failures):
             raise InputError(f"{quoted(photo)} {NO_IMAGE}.")
         assert faces.view is not None
-        measures, found = self.measures(faces), []
-        for row, facts in enumerate(faces.view.facts):
-            own = {name: float(values[row]) for name, values in measures.items()}
-            score = None if np.isnan(own["detector_score"]) else own["detector_score"]
-            points = dict(zip(FIVE, map(tuple, facts["landmarks"].tolist()), strict=True))
-            box, one = tuple(facts["box"].tolist()), features.take(np.array([row]))
-            found.append(Face(box, score, points, faces.samples[row], one, own))
-        return found
+        measures = self.measures(faces)
+        return [
+            Face(
+                tuple(box), faces.samples[row], features.take(np.array([row])), _row(measures, row)
+            )
+            for row, box in enumerate(faces.view.facts["box"].tolist())
+        ]
 
     def find(self, faces: Faces, every: bool = False, looker: Looker | None = None) -> Faces:
         """For facebench's own use: one face of each photo or ``every`` face, and failures."""
@@ -222,18 +218,14 @@ class Pipeline:
             raise InputError(f"This pipeline cannot compare these faces: {error}.") from None
 
     def _given(self, samples: Any, landmarks: Any = None) -> Features:
-        if self.finder:
-            return self._one_from_each(samples, landmarks)[1]
-        return self._features(samples, landmarks)
-
-    def _one_from_each(self, photos: Any, landmarks: Any) -> tuple[Faces, Features]:
+        if not self.finder:
+            return self._features(samples, landmarks)
         points = None if landmarks is None else np.asarray(landmarks, float)
-        faces, features = self.apply(replace(as_photos(photos), landmarks=points))
-        if names := [failure.name for failure in faces.failures]:
-            raise InputError(
-                f"No face could be taken from {listed(names)}: {faces.failures[0].reason}."
-            )
-        return faces, features
+        faces, features = self.apply(replace(as_photos(samples), landmarks=points))
+        if faces.failures:
+            names, reason = listed([one.name for one in faces.failures]), faces.failures[0].reason
+            raise InputError(f"No face could be taken from {names}: {reason}.")
+        return features
 
     def _features(self, samples: Any, landmarks: Any = None) -> Features:
         return self._mapped(*self.intake.prepared(samples, landmarks))
@@ -247,6 +239,10 @@ class Pipeline:
             return self.learned.apply(features)
         except UndefinedError as error:
             raise InputError(f"This pipeline cannot take these samples: {error}.") from None
+
+
+def _row(measures: dict[str, Array], row: int) -> dict[str, float]:
+    return {name: float(values[row]) for name, values in measures.items()}
 
 
 def _blank(samples: Any) -> Array:

@@ -11,7 +11,6 @@ from threadpoolctl import ThreadpoolController
 
 from bench.arrays import digest
 from bench.data.faces import Faces
-from bench.errors import InputError
 from bench.pipeline.looking import Looker
 from bench.plugins import is_plugin
 from bench.running.cache import Cache, cache_folder, cache_limit
@@ -28,8 +27,6 @@ from bench.threads import cpu_count
 # Called with the jobs done, how many of those came from the cache, and the jobs in all.
 Progress = Callable[[int, int, int], None]
 
-MIN_MEMORY_MB = 16
-MAX_TIMEOUT = 10**6
 _UNTIMED = "It cannot be sent to a worker process, so --cell-timeout could not stop it."
 
 
@@ -42,14 +39,6 @@ class Resources:
     cache: bool = True
     memory_mb: int = 256
     cell_timeout: float | None = None
-
-    def __post_init__(self) -> None:
-        if self.jobs is not None and self.jobs < 1:
-            raise InputError("--jobs must be at least 1.")
-        if self.memory_mb < MIN_MEMORY_MB:
-            raise InputError(f"--memory must be at least {MIN_MEMORY_MB} (MB).")
-        if self.cell_timeout is not None and not 0 < self.cell_timeout <= MAX_TIMEOUT:
-            raise InputError(f"--cell-timeout must be above 0 and at most {MAX_TIMEOUT:,} seconds.")
 
     @property
     def cores(self) -> int:

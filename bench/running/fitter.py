@@ -54,10 +54,8 @@ class Fitter:
         ``sides`` are the rows of the queries, then those of the gallery if they are others.
         ``keep`` stores the features however quick they were, so that nobody repeats them.
         """
-        specs, (finder, rest) = (
-            (str(job.representation), str(job.metric)),
-            parted(job.representation),
-        )
+        specs = str(job.representation), str(job.metric)
+        finder, rest = parted(job.representation)
         faces, rows, stages = seen_by(self.faces, finder), job.split.train, Stages.of(job.metric)
         fitter, job = replace(self, faces=faces), replace(job, representation=rest)
         needy = [step.component.name for step in job.metric.steps if step.component.learned]

@@ -23,6 +23,7 @@ from bench.pipeline import looking
 from bench.pipeline.views import with_views
 from bench.running.execution import Resources
 from bench.running.gathering import gathered
+from bench.running.plan import Plan
 from bench.spec import parse, parse_each
 from bench.suites.files import read_suite
 
@@ -138,6 +139,7 @@ def test_detectors_and_what_follows_are_crossed_and_each_photo_is_searched_once(
     table = bench.run(data=folder, rep=rep)
     assert (len(table), set(table.status), set(table.metric)) == (12, {"ok"}, {"cosine", "l2"})
     assert searched == {(0, True): 48, (0, False): 48}
+    assert any("non-commercial" in text for text in table.result.runs[0].manifest.data.reading)
     assert any("placed by its boxes" in text for text in table.attrs["cautions"])
     found = table.set_index(["representation", "metric"])["map"][f"patches_of | {network}", "l2"]
     cut = bench.run(data=crops, rep=[network, "pca"], metric="l2", aligned=True)
@@ -384,6 +386,7 @@ def test_the_networks_suite_takes_the_models_at_hand_and_else_needs_none(
 
     def gathers():
         suite, notes = gathered(read_suite("networks")[0], [], [])
+        assert Plan(suite).cells
         texts = [text for one in suite.filled_in() for text in one.representations]
         return [text for text in texts if text != "dlib"], notes
 
@@ -413,3 +416,10 @@ def test_whoever_chose_a_recipe_stays_untested_when_a_person_has_no_face(
     rep = "patches_of | " + network.replace("arcface", "onnx")
     bench.run(data=folder, rep=rep, metric="l2", protocol="disjoint(train=0.55)")
     assert tested[-1] - tested[0] == {"s5"}  # five of eight train, and then four of seven
+
+
+def test_a_prepared_face_has_the_size_and_score_that_it_had_in_its_photo(folder, network, tmp_path):
+    manifest = bench.prepare(folder, tmp_path / "faces", detector="patches_of", size=40, jobs=1)
+    facts = viewed(tmp_path / "faces", network).view.facts
+    np.testing.assert_allclose(facts["face_size"], manifest.box_right - manifest.box_left)
+    assert (facts["detector_score"] == 1).all()

@@ -15,7 +15,7 @@ def cells(path):
 def test_every_published_figure_has_its_cells(name):
     suite, published = read_suite(name)
     assert suite.description
-    found = Plan(suite).published(published)
+    found = Plan(suite).published(published) if not suite.gathers else []
     assert len(found) == sum(len(row.values) for row in published.figures)
 
 
