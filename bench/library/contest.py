@@ -15,6 +15,8 @@ from bench.library.threshold import estimate
 # So many disputes are asked. Beyond the sharpest, either model wins about as often.
 DISPUTES = 60
 _WRONGLY_NAMED = 0.1
+# Disputes share people, so among equals on LFW a lead spreads this much wider than a coin's.
+_WIDER = 1.15
 _FACES_A_PART, _FACES_A_GROUP = 4, 16
 
 
@@ -33,7 +35,7 @@ class Duel(NamedTuple):
         That is twice the chance of ending with it, so answers may be counted again and again.
         """
         length = max(self.won + self.lost, min(self.disputes, DISPUTES))
-        return self.won - self.lost > -ndtri(chance / 2) * length**0.5
+        return self.won - self.lost > -ndtri(chance / 2) * _WIDER * length**0.5
 
 
 class Contest:

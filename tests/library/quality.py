@@ -66,8 +66,7 @@ def equally_good(vectors, seed):
     return {"one": turned[:, :64], "other": turned[:, 64:]}
 
 
-def main():
-    folder = Path(os.environ["FACEBENCH_TEST_DATA"])
+def thresholds(folder):
     for file, metric in (
         ("lfw_mobilefacenet.npz", "cosine"),
         ("lfw_dlib.npz", "cosine"),
@@ -79,9 +78,12 @@ def main():
             draws = (drawn(people, seed, among=among) for seed in range(5))
             found = np.array([losses(vectors[rows], people[rows], metric) for rows in draws])
             print(file, metric, kind, "mean", found.mean(0).round(3), "most", found.max(0).round(3))
+
+
+def contests(folder):
     models, people = both_networks(folder)
     real, equal = [], []
-    for seed in range(50):
+    for seed in range(1000, 1100):  # the rule was made on lower seeds
         rows = drawn(people, seed)
         real.append(named_better({name: one[rows] for name, one in models.items()}, people[rows]))
         equal.append(named_better(equally_good(models["mobilefacenet"][rows], seed), people[rows]))
@@ -90,4 +92,5 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    thresholds(data := Path(os.environ["FACEBENCH_TEST_DATA"]))
+    contests(data)
