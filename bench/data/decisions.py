@@ -19,6 +19,7 @@ from bench.data.vocabulary import squashed
 from bench.errors import InputError
 
 LEAVE_OUT, MERGE, KEEP = "leave out", "merge", "keep"
+_KNOWN = {squashed(word): word for word in (LEAVE_OUT, MERGE, KEEP)}
 _SAME_DATA = "The list must come from this data, read with the same flags."
 
 
@@ -51,18 +52,21 @@ def read_decisions(source: str | Path, encoding: str | None) -> dict[str, Decisi
                 named.setdefault("name", column)
         if not {"decision", "name", "row"} & named.keys():
             raise InputError("It needs a column 'name' or 'row', as an audit's decisions.csv has.")
+        for column in () if "decision" in named else columns:
+            if (words := set(map(squashed, column.texts)) - {""}) and words <= _KNOWN.keys():
+                raise InputError(f"{quoted(column.name)} holds decisions: name it 'decision'.")
     found = {key: named[squashed(key)].texts for key in Decision._fields if squashed(key) in named}
-    decisions, known = {}, {squashed(word): word for word in (LEAVE_OUT, MERGE, KEEP)}
+    decisions = {}
     for line in range(len(columns[0])):
         cells = {"decision": LEAVE_OUT} | {key: str(texts[line]) for key, texts in found.items()}
         place = f"{path.name}: {named.get('name', columns[0]).place(line)}"
-        if (word := cells.pop("decision")) and squashed(word) not in known:
+        if (word := cells.pop("decision")) and squashed(word) not in _KNOWN:
             raise InputError(
                 f"{path.name}: {named['decision'].place(line)} is {quoted(word)}. A decision is "
                 f"'{LEAVE_OUT}', '{MERGE}', '{KEEP}' or empty."
             )
         if word:
-            decisions[place] = Decision(known[squashed(word)], **cells)
+            decisions[place] = Decision(_KNOWN[squashed(word)], **cells)
     return decisions
 
 

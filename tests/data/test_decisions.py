@@ -48,6 +48,11 @@ def test_a_decision_that_cannot_be_followed_is_refused(write_text, lines, cause)
         bench.load((X, PEOPLE), leave_out=write_text(HEAD + lines))
 
 
+def test_decisions_under_another_heading_do_not_leave_every_photo_out(write_text):
+    with pytest.raises(InputError, match="'action' holds decisions"):
+        bench.load((X, PEOPLE), leave_out=write_text("row,action\n1,keep\n2,\n3,Leave out\n"))
+
+
 @pytest.mark.parametrize("form", ["bare", "labelled", "named", "alone"])
 def test_decisions_hold_for_the_faces_and_each_model(write_text, tmp_path, form):
     np.savez(tmp_path / "data.npz", x=X, labels=PEOPLE, files=NAMES)
