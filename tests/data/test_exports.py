@@ -33,6 +33,7 @@ DOCUMENTS = {
         {"vector": x, "meta": {"person": w}} for w, x in zip(WHO, ROWS, strict=True)
     ],
     "wrapped": {"model": {"name": "net", "size": [112, 112]}, "count": 24, "faces": RECORDS},
+    "a database's answer": {"result": {"points": RECORDS, "next": None}, "status": "ok"},
     "wrapped people": {"model": "net", "people": EACH},
     "parallel lists": {"encodings": ROWS, "names": WHO.tolist()},
     "numbered labels": {"X": ROWS, "y": PERSON.tolist(), "dim": 40},

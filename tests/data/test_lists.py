@@ -141,12 +141,32 @@ class TestScores:
 
     @pytest.mark.parametrize(
         ("name", "values", "code"),
-        [("distance", 1 - SCORE, -1), ("distance", 1 - SCORE, 9999), ("score", SCORE, -999)],
+        [
+            ("distance", 1 - SCORE, -1),
+            ("distance", 1 - SCORE, 9999),
+            ("score", SCORE, -999),
+            ("cosine", SCORE, -2),
+            ("distance", 1 - SCORE, 10),
+            ("distance", 1 - SCORE, -1 - COIN),
+        ],
     )
     def test_a_code_is_a_failure(self, table, name, values, code):
         failed = np.arange(120) % 13 == 0
         found = read_scores(table({name: np.where(failed, code, values), "same": SAME}))
         assert (np.isnan(found.values) == failed).all()
+
+    @pytest.mark.parametrize(
+        "values",
+        [np.where(SAME & (COIN > 0), 100, 40 + 40 * SCORE), (20 * SCORE).round(), SCORE.clip(0, 1)],
+    )
+    def test_whole_numbers_among_the_scores_are_no_codes(self, table, values):
+        assert np.allclose(read_scores(table({"similarity": values, "same": SAME})).values, values)
+
+    def test_a_system_with_no_telling_name_is_not_passed_over(self, table):
+        path = table({"same": SAME, "net_cosine": SCORE, "ours": SCORE + COIN / 9})
+        with pytest.raises(InputError, match="score=net_cosine,ours, or --column score=net_cosine"):
+            read_scores(path)
+        assert len(bench.run(scores=path, column="score=net_cosine,ours")) == 2
 
     def test_each_column_is_a_system_that_calibrate_can_take(self, table, tmp_path):
         systems = {"a_cosine": 1 - SCORE, "b_euclidean": 2 - SCORE + COIN, "det_score": COIN / 3}

@@ -31,9 +31,18 @@ def test_case(folder, words, right, bench_command, monkeypatch, tmp_path):
     status, _, errors = bench_command(*shlex.split(words), "--jobs", 1, "--out", tmp_path / "run")
     if right.startswith("Exit status 2") or (status and "refusal" in right):
         assert status == 2
-        print(errors)
+        assert len(errors.split()) > 8
         return
     assert status == 0, errors
     found = pd.read_csv(tmp_path / "run/results.csv")[right.split("`")[1]].astype(float)
     expected = map(float, re.findall(r"\d[\d.]*", right.split("`")[2]))
     assert sorted(found) == pytest.approx(sorted(expected), abs=1e-4)
+
+
+@pytest.mark.skipif(not CASES.exists(), reason="FACEBENCH_TEST_DATA is not set")
+def test_photos_need_no_labels_to_be_prepared(bench_command, monkeypatch, tmp_path):
+    monkeypatch.chdir(CASES / "lists/prepare_photos_without_labels")
+    words = "prepare photos --plugin middle.py --detector middle --jobs 1 --out"
+    status, _, errors = bench_command(*words.split(), tmp_path / "crops")
+    assert status == 0, errors
+    assert pd.read_csv(tmp_path / "crops/manifest.csv").path.count() == 8

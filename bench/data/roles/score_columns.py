@@ -5,7 +5,8 @@ import re
 import numpy as np
 
 from bench.arrays import Array
-from bench.data.messages import BY_NAME, Guess, counted, listed
+from bench.data.labels import is_whole
+from bench.data.messages import BY_NAME, Guess, counted
 from bench.data.options import SCORE_ROLES
 from bench.data.roles.pair_rows import PairRoles
 from bench.data.roles.pair_words import names_distance, names_score
@@ -53,25 +54,28 @@ def _by_look(roles: PairRoles, numeric: list[Column]) -> list[Column]:
     return found
 
 
+def _is_code(end: float, values: Array) -> bool:
+    """Whether the lowest or highest value is whole, and lies outside the others."""
+    if not end.is_integer() or end in (0, 1):
+        return False
+    others = np.where(is_end := values == end, np.nan, values)
+    low, high = np.fmin.reduce(others), np.fmax.reduce(others)
+    gaps = max(low - end, end - high) / (high - low or np.inf)
+    if end < 0 and np.unique(others[others < 0][:_SAMPLE]).size < _MOST_CODES:
+        return bool(high > 0 and is_whole(others[others < 0]))
+    if is_end.sum() < _MOST_CODES:
+        return bool(gaps > 20 and abs(end) >= 99)
+    return bool(gaps > (0.1 if end < 0 else 1))
+
+
 def _without_codes(roles: PairRoles, column: Column) -> Array:
-    """Systems write -1 or 9999 where they could not compare: whole, and outside the scores."""
+    """Systems write -1 or 9999 where they could not compare."""
     values = numbers_in(column)
-    ends = np.fmin.reduce(values), np.fmax.reduce(values)
-    codes = set[float]()
-    if ends[0] < 0 and ends[0].is_integer() and (column.has_fractions or _stated(roles, column)):
-        negative = np.unique(values[values < 0]).tolist()
-        is_coded = len(negative) <= _MOST_CODES and all(map(float.is_integer, negative))
-        codes = set(negative) if is_coded and ends[1] > 0 else codes
-    for end in ends if column.has_fractions else ():
-        if end.is_integer() and abs(end) >= 99:
-            others = np.fmax.reduce(np.abs(values[values != end]), initial=0)
-            codes |= {end} if abs(end) > 20 * others else set()
-    if codes:
-        values[failed := np.isin(values, list(codes))] = np.nan
-        what = f"{listed(sorted(codes), show='{:g}'.format)} in {column.title}"
-        roles.draft.note(
-            "failures", what, Guess(f"outside the scores, in {counted(failed.sum(), 'row')}")
-        )
+    for end in (np.fmin, np.fmax) if column.has_fractions or _stated(roles, column) else ():
+        while _is_code(code := float(end.reduce(values)), values):
+            values[failed := values == code] = np.nan
+            why = Guess(f"outside the scores, in {counted(failed.sum(), 'row')}")
+            roles.draft.note("failures", f"{code:g} in {column.title}", why)
     return values
 
 
@@ -84,19 +88,26 @@ def _stated(roles: PairRoles, column: Column) -> bool | None:
 
 
 def check_guessed(roles: PairRoles, scores: dict[Column, Array], same: Array) -> None:
-    """Numbers that nothing names as scores must tell the two kinds of pair apart, and best."""
-    if roles.stated & set(SCORE_ROLES) or any(names_score(column.name) for column in scores):
+    """Nameless scores must tell the two kinds of pair apart, and no numbers that do go unused."""
+    is_named = any(names_score(column.name) for column in scores)
+    others = [c for c in roles.free if c.has_fractions and not (c.meaning or c.is_nameless)]
+    others = others if is_named else [c for c in roles.unexplained() if c.is_numeric]
+    others = [column for column in others if names_score(column.name) is None][:_MOST_SYSTEMS]
+    if roles.stated & set(SCORE_ROLES) or not (others or (len(scores) > 1 and not is_named)):
         return
-    others = [c for c in roles.unexplained() if c.is_numeric and names_score(c.name) is None]
-    if len(every := scores | {column: column.values() for column in others[:10]}) == 1:
-        return
+    every = scores | {column: column.values() for column in others}
     apart = {column: abs(separation(values, same)) for column, values in every.items()}
     telling = [column for column in every if apart[column] > max(0.5, 5 / np.sqrt(len(same)))]
-    is_beaten = bool(telling) and max(apart, key=apart.__getitem__) not in scores
-    if is_beaten or (len(scores) > 1 and not set(scores) <= set(telling)):
+    if is_named:
+        is_doubtful = any(column not in scores for column in telling)
+    else:
+        is_beaten = bool(telling) and max(apart, key=apart.__getitem__) not in scores
+        is_doubtful = is_beaten or (len(scores) > 1 and not set(scores) <= set(telling))
+    if is_doubtful:
+        ways = dict.fromkeys(roles.offer("score", *some) for some in (telling, [*scores]) if some)
         raise InputError(
             f"The scores could be in {titles(list(dict.fromkeys([*scores, *telling])))}. "
-            f"Say which, as in {roles.offer('score', *(telling or scores))}."
+            f"Say which, as in {', or '.join(ways)}."
         )
 
 

@@ -28,7 +28,7 @@ _BOB = {4: (1, 2), 5: (1, 3)}
 _SAMPLE = 1000
 # With fewer pairs than this, scores may part the two kinds by luck.
 _FEWEST_TO_JUDGE = 20
-_CROWD = 6
+_CROWD = 3
 
 Rule = Callable[[str], re.Match[str] | None]
 

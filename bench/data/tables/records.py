@@ -36,7 +36,7 @@ def read_json(lines: Iterable[tuple[int, str]], crowds: Crowds) -> list[Column]:
     except json.JSONDecodeError as error:
         line = list(numbered)[error.lineno - 1]
         raise InputError(f"Line {line} is not JSON ({error.msg}). Mend it.") from None
-    except (RecursionError, ValueError) as error:
+    except (RecursionError, TypeError, ValueError) as error:
         raise InputError(f"Cannot be read as JSON ({one_line(error)}).") from None
 
 
@@ -179,8 +179,9 @@ def _is_keyed(name: str | int, cells: list[Any]) -> bool:
         return False
     is_alike = all(isinstance(value, dict) for value in values) or all(map(_width, values))
     is_data = len(keys) > min(map(len, records)) or all(re.search(r"\d$|\.", str(k)) for k in keys)
+    is_whole_file = len(cells) == 1 and 2 * len(values) > len(keys)
     meant = sum(bool(meaning_within(str(key).rpartition("/")[2].replace(".", ""))) for key in keys)
-    return is_alike and (is_data or len(cells) == 1) and 10 * meant < len(keys)
+    return is_alike and (is_data or is_whole_file) and 5 * meant < len(keys)
 
 
 def _with_fields(table: Table, name: str | int) -> Table:
