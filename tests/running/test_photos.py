@@ -102,6 +102,7 @@ def searched():
 
     with pytest.MonkeyPatch.context() as patch:  # the count would be part of its identity
         patch.setattr("bench.running.code_hashes._code_hash", lambda component: component.name)
+        patch.setattr("bench.api.choosing.check_names", lambda faces: None)  # pooling is no ArcFace
         yield calls
 
 
