@@ -128,7 +128,7 @@ def looked_at(
         notes += _notes(faces, way, own)
         if _is_prepared(faces):
             _measure_as_in_photos(view.facts, faces)
-        warnings += _warnings(faces, way.finder, view)
+        warnings += _warnings(faces, way, view)
     notes, warnings = ([*filter(None, dict.fromkeys(texts))] for texts in (notes, warnings))
     skipped = [(faces.name_of(row), NO_FACE) for row in np.flatnonzero(~is_kept & is_extra)]
     if not keep_images:
@@ -183,12 +183,16 @@ def _notes(faces: Faces, way: Way, counts: Array) -> Iterator[str]:
             yield f"{text.format(counted(len(names), 'photo'))}: {listed(names)}."
 
 
-def _warnings(faces: Faces, finder: Finder, view: View) -> Iterator[str]:
-    name, placed_by = finder.detector.component.name, view.facts["placed_by"]
+def _warnings(faces: Faces, way: Way, view: View) -> Iterator[str]:
+    name, placed_by = way.finder.detector.component.name, view.facts["placed_by"]
+    for step in (step for network in way.networks.values() for step in network.spec.walk()):
+        recipe, align = getattr(step.component.factory, "recipe", None), step.arguments.get("align")
+        if recipe and align not in (None, recipe.align):
+            yield f"{step.component.name} was trained on align='{recipe.align}', not on '{align}'."
     if names := [*map(faces.name_of, view.facts["photo"][placed_by == b"nothing"])]:
         images = counted(len(names), "image")
         yield f"{name} saw no face in {images}, and took each to be a tight crop: {listed(names)}."
-    if view.features and not finder.template.by_box and (placed_by == b"box").any():
+    if view.features and not way.finder.template.by_box and (placed_by == b"box").any():
         yield (
             f"{name} gives no landmarks, so the faces are placed by its boxes and not aligned. "
             "Networks score better after yunet."

@@ -217,6 +217,7 @@ def test_networks_with_different_templates_are_fused_each_on_its_own_crop(folder
 def test_alignment_can_be_tuned(folder, network, searched):
     rep = "patches_of | " + network.replace(")", ", align=tune('box', 'arcface', 'dlib'))")
     table = bench.run(data=folder, rep=rep, metric="l2")
+    assert "arcface was trained on align='arcface', not on 'box'." in table.attrs["cautions"]
     assert table.tuned[0].startswith("arcface.align=")
     assert searched.total() == 48
 
