@@ -144,7 +144,8 @@ def choose(inputs: Inputs, winner: Winner | None, watcher: Watcher, pairwise: bo
     else:
         choice = _stated(inputs, watcher, pairwise)
     faces, (spec, metric) = choice.faces, choice.specs
-    tested = None if winner else faces.people
+    # Pairs are measured on everyone, and a gallery tests nobody.
+    tested = None if winner else faces.people if pairwise else ()
     faces, [spec] = ready(faces, [spec], choice.resources, watcher, tested)
     shown = faces if faces.has_images else decoded(choice.shown)
     choice = replace(choice, faces=faces, shown=shown, specs=(spec, metric))

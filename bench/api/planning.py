@@ -17,7 +17,7 @@ from bench.data.formats import paths_meant
 from bench.data.joining import has_labels
 from bench.data.messages import about, counted
 from bench.errors import InputError
-from bench.pipeline.recipes import chooses_recipe
+from bench.pipeline.recipes import wants_people_aside
 from bench.protocols.defaults import default_protocol
 from bench.protocols.pair_folds import PairSplit
 from bench.protocols.pairs import labelled_by_list, pairs
@@ -179,8 +179,7 @@ def _protocols(inputs: RunInputs, lists: list[Listed]) -> list[Spec]:
 def _for_data(request: Request, inputs: RunInputs, faces: Faces, lists: list[Listed]) -> Request:
     """With this dataset's lists, or the protocol that it calls for wherever none is stated."""
     suite, plan = request.plan.suite, request.plan
-    chooses = faces.has_images and any(map(chooses_recipe, plan.representations))
-    learns = plan.learns or suite.select or chooses
+    learns = plan.learns or suite.select or wants_people_aside(plan.representations, faces)
     if protocols := _protocols(inputs, lists):
         names = {str(one.protocol(inputs)): one.name for one in lists}
         plan = plan if protocols == plan.protocols else replace(plan, protocols=protocols)

@@ -23,16 +23,18 @@ from bench.representations.models.network_names import NamedNetwork
 from bench.representations.models.network_recipes import Recipe
 from bench.spec import Spec, Step, Tune, parse
 
-_FEWEST_PEOPLE, _PHOTOS_EACH = 6, 3
+_FEWEST_PEOPLE, _PEOPLE_TO_SPARE, _PHOTOS_EACH = 6, 20, 3
 _FACES_TO_CHOOSE, _FACES_TO_CHECK = 120, 60
 # A face network that is fed rightly separates people by more, and one on a wrong scale by less.
 _WORKS = 2.0
 _HOW = "Write its makers' recipe in onnx(...), or name it as arcface, adaface, facenet or sface."
 
 
-def chooses_recipe(spec: Spec) -> bool:
-    """Whether a setting is yet to be chosen, for which people are better kept out of the test."""
-    return any(len(_stated(model)) < len(known.SETTINGS) for model in _models(spec))
+def wants_people_aside(specs: Iterable[Spec], faces: Faces) -> bool:
+    """Whether a recipe is yet to be chosen, and there are people to spare for that."""
+    models = (model for spec in specs for model in _models(spec) if faces.has_images)
+    is_open = any(len(_stated(model)) < len(known.SETTINGS) for model in models)
+    return is_open and int(np.sum(np.bincount(faces.person) > 1)) >= _PEOPLE_TO_SPARE
 
 
 def settled(

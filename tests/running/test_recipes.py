@@ -140,6 +140,8 @@ def test_where_all_are_tested_each_half_must_choose_the_winner(file):
     flags = {"rep": f"onnx(file={file}, align='none')", "protocol": "leave_one_out"}
     images, labels = people()
     assert "each half of them chose the same" in notes(bench.run(data=(images, labels), **flags))
+    few = bench.run(data=people(10), rep=flags["rep"])  # too few to spare any
+    assert (few["protocol"][0], "each half" in notes(few)) == ("leave_one_out", True)
     odd = np.arange(len(images)) // 3 % 2 == 1
     images[odd] = images[odd][..., ::-1]
     with pytest.raises(InputError, match="no known recipe clearly wins"):
