@@ -76,7 +76,7 @@ class Calibration:
         before = errors.fnmr(self.threshold)
         said = f"With no cut-off, this threshold would miss {band_text(*before)} of the pairs"
         if self.fnmr < before.low:
-            self.notes.append(f"{said}; with it, {rate_text(self.fnmr)}.")
+            self.notes.append(f"{said}; with it, {rate_text(self.fnmr, 3)}.")
         else:
             self.cautions.append(MethodCaution(f"{said}, so --discard is not shown to help."))
 

@@ -139,11 +139,9 @@ def _read_system(
     """One system's name and scores, with notes on how they were read, and cautions."""
     systems = dict(systems_of(inputs, inputs.pairs))
     if len(systems) > 1 and wanted not in systems:
-        first = next(iter(systems))
-        column = shell_word(f"score={first.removeprefix('column ')}")
-        pick = f" Pick one, as in --column {column}." * (
-            len(by_name("--scores", inputs.scores)) < 2
-        )
+        column = shell_word(f"score={next(iter(systems)).removeprefix('column ')}")
+        is_one_file = len(by_name("--scores", inputs.scores)) < 2
+        pick = f" Pick one, as in --column {column}." * is_one_file
         raise InputError(f"This takes one system's scores. `bench run` compares several.{pick}")
     name = wanted if wanted in systems else next(iter(systems))
     scores = systems[name]

@@ -89,7 +89,7 @@ def versions(old: Run, new: Run, only_shared: bool) -> tuple[Version, Version, l
     if more > before:
         said += [f"It has {more:,} more, which make its searches harder."]
     if lost or more:
-        said += ["To score both on the very same faces, give one run both as --embeddings."]
+        said += ["To score both on the very same faces, put both models into one run."]
     return first, second, [DataCaution(" ".join(said))]
 
 
