@@ -13,6 +13,9 @@ from bench.data.vocabulary import boxes_in, meaning_of
 from bench.detection import measures
 from bench.pipeline.cutoff import lengths_of
 from bench.protocols.groups import beside, group_columns, stored_columns, to_store
+from bench.protocols.pair_folds import PairSplit
+from bench.protocols.split import Split
+from bench.protocols.templates import first_photos, is_pooled
 from bench.results.run import Run
 from bench.spec import Spec
 from bench.tasks.cases import MOST_GENUINE, nearest
@@ -25,23 +28,55 @@ _OF_THE_PHOTO = ("face_size", "detector_score", "tilt")
 _PREPARED = ("box_left", "box_top", "box_right", "box_bottom")
 
 
-def with_columns(run: Run, faces: Faces, representations: Sequence[Spec]) -> Run:
-    """Each cell's first trial gets the measures that depend on its pipeline."""
+def with_columns(run: Run, faces: Faces, cells: Sequence[tuple[Spec, Split]]) -> Run:
+    """Each cell's first trial gets what depends on its representation, or on its list of pairs."""
     tested = np.zeros(len(faces), bool)
     for arrays in run.arrays.values():
         tested[arrays["queries"]] = tested[arrays.get("cases.photos", [])] = True
-    if not len(rows := np.flatnonzero(tested)):
+    if not tested.any():
         return run
+    pooled = "template" in faces.columns and all(is_pooled(faces, split) for _, split in cells)
+    template = first_photos(faces, np.arange(len(faces))) if pooled else None
+    rows = np.arange(len(faces)) if pooled else np.flatnonzero(tested)
     lengths = cache(partial(_embedding_length, faces, rows))
     is_prepared, kept = all(side in faces.attributes for side in _PREPARED), {}
     for (cell, trial), arrays in run.arrays.items():
-        found = stored_columns(arrays) or lengths(*representations[cell].models)
-        # A prepared crop no longer shows how its face lay in the photo.
-        found = {n: v for n, v in found.items() if not (is_prepared and n in _OF_THE_PHOTO)}
-        found = {name: values for name, values in found.items() if not trial and varies(values)}
-        others = {name: array for name, array in arrays.items() if not name.startswith("column")}
-        kept[cell, trial] = others | to_store(found)
-    return Run(run.manifest, {**run.faces, **_described(faces, rows, is_prepared)}, kept)
+        kept[cell, trial] = {n: array for n, array in arrays.items() if not n.startswith("column")}
+        if not trial:
+            representation, split = cells[cell]
+            found = stored_columns(arrays) or lengths(*representation.models)
+            # A prepared crop no longer shows how its face lay in the photo.
+            found = {n: v for n, v in found.items() if not (is_prepared and n in _OF_THE_PHOTO)}
+            found = {name: values for name, values in found.items() if varies(values)}
+            kept[cell, trial] |= to_store(_of_templates(found, template)) | _of_list(split)
+    columns = _of_templates(_described(faces, rows, is_prepared), template)
+    stored = {} if faces.source_rows is None else {"rows": faces.source_rows}
+    if template is not None:
+        columns = beside(columns, {"template_size": 1.0 * np.bincount(template)[template]})
+        stored["templates"] = faces.columns["template"].astype(str)
+    stored |= kept_columns(columns, group_columns(faces), faces.person)
+    return Run(run.manifest, {**run.faces, **stored}, kept)
+
+
+def _of_templates(columns: dict[str, Array], template: Array | None) -> dict[str, Array]:
+    """A template has the mean of its photos' numbers, and their text if they agree."""
+
+    def pooled(values: Array) -> Array:
+        photos = pd.Series(values).groupby(template)
+        if values.dtype.kind == "f":
+            return photos.transform("mean").to_numpy()
+        return np.where(photos.transform("nunique") == 1, values, "(mixed)")
+
+    return columns if template is None else {name: pooled(v) for name, v in columns.items()}
+
+
+def _of_list(split: Split) -> dict[str, Array]:
+    """``listed.*``: a list's own columns, with the ``sides`` of its pairs of one person."""
+    if not (isinstance(split, PairSplit) and split.attributes):
+        return {}
+    sides = split.sides[:, split.same]
+    stored = kept_columns(split.attributes, {}, split.identity[sides[0]]) | {"sides": sides}
+    return {f"listed.{name}": array for name, array in stored.items()}
 
 
 def _described(faces: Faces, rows: Array, is_prepared: bool) -> dict[str, Array]:
@@ -57,8 +92,7 @@ def _described(faces: Faces, rows: Array, is_prepared: bool) -> dict[str, Array]
         found["face_size"] = np.sqrt((right - left) * (bottom - top))
         found.pop("tilt", None)
         own = {"detector_score" if name == "score" else name: own[name] for name in own}
-    stored = kept_columns(beside(own, found), group_columns(faces), faces.person)
-    return stored | ({} if faces.source_rows is None else {"rows": faces.source_rows})
+    return beside(own, found)
 
 
 def kept_scores(scores: Scores, tallied: Scored, threshold: float | None) -> dict[str, Array]:

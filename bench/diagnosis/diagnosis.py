@@ -32,6 +32,16 @@ class Diagnosis:
     cases: Cases
     rivals: Sequence[Row]
 
+    def _stored(self, start: str) -> dict[str, Array]:
+        arrays = self.run.arrays[self.row.cell, 0]
+        return {n.removeprefix(start): v for n, v in arrays.items() if n.startswith(start)}
+
+    @property
+    def units(self) -> str:
+        """What a column describes."""
+        of_faces = "templates" if "templates" in self.run.faces else "photos"
+        return "pairs" if self.cases.own else of_faces
+
     @cached_property
     def columns(self) -> dict[str, Array]:
         """What describes each photo: as the data has it, and as this pipeline measured it."""
@@ -42,9 +52,10 @@ class Diagnosis:
     def factors(self) -> pd.DataFrame:
         # A threshold of the user's is in one pipeline's units.
         is_fair = self.run.manifest.threshold is None or np.isnan(self.cases.threshold).all()
-        rivals = self.rivals if is_fair and self.columns else ()
+        listed = self._stored("listed.")
+        rivals = self.rivals if is_fair and (self.columns or listed) else ()
         theirs = {row.pipeline: found for row in rivals if (found := cases_of(self.run, row.cell))}
-        return factor_table(self.cases, self.columns, theirs)
+        return factor_table(self.cases, self.columns, theirs, listed)
 
     @cached_property
     def photos(self) -> tuple[Array, Array]:
@@ -86,9 +97,7 @@ class Diagnosis:
     @cached_property
     def enrolment(self) -> pd.DataFrame:
         """From the first trial, since a gallery's size decides its false alarms."""
-        stored, start = self.run.arrays[self.row.cell, 0], "enrolment."
-        kept = {n.removeprefix(start): v for n, v in stored.items() if n.startswith(start)}
-        if not kept:
+        if not (kept := self._stored("enrolment.")):
             return pd.DataFrame()
         searches = replace(self.cases, error="fnir", people=kept["person"][None], independent=False)
         tables = []

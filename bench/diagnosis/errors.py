@@ -28,6 +28,8 @@ def error_table(cases: Cases, faces: Arrays) -> pd.DataFrame:
         if cases.own:
             rows = source["named"][side, wrong.photos[0]] if "named" in source else 0 * rows - 1
         columns[f"{start}name"] = _named(rows, source.get("names"), source.get("rows"))
+        if "templates" in source:
+            columns[f"{start}template"] = _named(rows, source["templates"])
         people = np.full(len(kind), -1) if cases.independent else wrong.people[side]
         columns[f"{start}person"] = _named(people, faces["people"])
     columns |= {"score" if cases.own else "distance": wrong.distance, "threshold": wrong.threshold}

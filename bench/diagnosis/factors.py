@@ -8,14 +8,15 @@ import pandas as pd
 from scipy.special import ndtr
 
 from bench.arrays import Array
-from bench.protocols.groups import Levels
+from bench.protocols.groups import Levels, stored_columns
 from bench.statistics.estimates import ALPHA
 from bench.statistics.group_rates import rates_by_group
 from bench.tasks.cases import Cases
 from bench.tasks.tally import side_counts
+from bench.tasks.task import Arrays
 
 _MOST_LEVELS, _MOST_CROSSED, _FEWEST_PEOPLE = 50, 3, 10
-_TOGETHER, _MOST_COMPARED, _MOST_PHOTOS = 0.5, 10, 20_000
+_TOGETHER, _MOST_COMPARED, _MOST_CASES = 0.5, 10, 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,25 +25,35 @@ class Factor:
 
     With few levels, a pair has those of both its photos. Otherwise it has that of its harder
     photo: ``hardness`` ranks the levels by the errors of the pairs that their photos are in.
+    A list's own column has a value for each of its ``pairs``, and not for each photo.
     """
 
     levels: Levels
+    pairs: Array | None = None
     hardness: Array | None = None
 
     @classmethod
-    def of(cls, name: str, values: Array, cases: Cases) -> "Factor":
-        levels = _bounded(Levels.of(name, values))
-        if cases.paired and len(levels.names) <= _MOST_CROSSED:
-            return cls(levels)
-        code, size = levels.code[cases.judged], len(levels.names)
+    def of(cls, name: str, values: Array, cases: Cases, pairs: Array | None = None) -> "Factor":
+        factor = cls(levels := _bounded(Levels.of(name, values)), pairs)
+        code, size = factor.sides(cases), len(levels.names)
+        if len(code) == 2 and size <= _MOST_CROSSED:
+            return factor
         errors = np.bincount(code[:, cases.wrong].ravel(), minlength=size)
         rates = errors / np.bincount(code.ravel(), minlength=size).clip(1)
-        return cls(levels, np.argsort(np.argsort(rates, kind="stable")))
+        return replace(factor, hardness=np.argsort(np.argsort(rates, kind="stable")))
+
+    def sides(self, cases: Cases) -> Array:
+        """A row of levels for each photo that is judged, or one for the listed pairs."""
+        if self.pairs is None:
+            return self.levels.code[cases.judged]
+        listed, asked = ([2**32, 1] @ sides for sides in (self.pairs, cases.photos))
+        order = np.argsort(listed)
+        return self.levels.code[order[np.searchsorted(listed[order], asked)]][None]
 
     def code(self, cases: Cases) -> Array:
-        if self.hardness is not None:
-            return np.argsort(self.hardness)[self.hardness[self.levels.code][cases.judged].max(0)]
-        return self.levels.of_pairs(cases.photos, of_people=False)
+        if self.hardness is None:
+            return self.levels.of_pairs(cases.photos, of_people=False)
+        return np.argsort(self.hardness)[self.hardness[self.sides(cases)].max(axis=0)]
 
 
 def _bounded(levels: Levels) -> Levels:
@@ -74,22 +85,25 @@ def rates(cases: Cases, code: Array, tests: int = 1) -> pd.DataFrame:
 
 
 def factor_table(
-    every: Cases, columns: Mapping[str, Array], rivals: Mapping[str, Cases]
+    every: Cases, columns: Arrays, rivals: Mapping[str, Cases], listed: Arrays | None = None
 ) -> pd.DataFrame:
     """A row for each level of each factor: those that matter first, and then by ``spread``."""
     cases = every.among(every.genuine)
     factors = [Factor.of(name, values, cases) for name, values in columns.items()]
+    for name, values in stored_columns(listed := listed or {}).items():
+        name = f"{name} (of the pair)" if name in columns else name
+        factors.append(Factor.of(name, values, cases, listed["sides"]))
     codes = {one: code for one in factors if len(code := one.code(cases)) and np.ptp(code)}
     # Twice, since the errors also chose which photo of a pair speaks for it.
     tables = {one: rates(cases, code, 2 * len(codes)) for one, code in codes.items()}
     # Failed photos and blank scores may give two pipelines other cases.
     asked = np.bincount(cases.people[0])
     wrong = {
-        name: _comparable_errors(theirs)
+        name: theirs.among(theirs.wrong)
         for name, theirs in rivals.items()
         if np.array_equal(np.bincount(theirs.people[0, theirs.genuine]), asked)
     }
-    ours, tests = _comparable_errors(every), sum(map(len, tables.values())) * len(wrong)
+    ours, tests = every.among(every.wrong), sum(map(len, tables.values())) * len(wrong)
     for factor, table in tables.items():
         share = table["attempts"] / len(cases.wrong)
         table.insert(0, "factor", factor.levels.column)
@@ -103,12 +117,12 @@ def factor_table(
             better = rate < table["rival_rate"].fillna(np.inf)
             table.loc[better, "rival"], table.loc[better, "rival_rate"] = name, rate[better]
     order = sorted(tables, key=lambda one: _standing(tables[one]), reverse=True)
-    rows, at = np.unique(cases.judged, return_index=True)
-    some = slice(None, None, len(rows) // _MOST_PHOTOS + 1)
-    rows, person = rows[some], cases.people[: len(cases.judged)].ravel()[at[some]]
-    seen = {one: replace(one.levels, code=one.levels.code[rows]) for one in order}
+    some = slice(None, None, len(cases.wrong) // _MOST_CASES + 1)
+    seen = {one: np.unique(codes[one][some], return_inverse=True)[1] for one in order}
+    person, photos = cases.people[0, some], len(np.unique(cases.judged[:, some]))
     for one in (one for one in order[:_MOST_COMPARED] if tables[one]["matters"].any()):
-        along = (o for o in order if o is not one and _go_together(seen[one], seen[o], person))
+        others = (other for other in order if other is not one)
+        along = (other for other in others if _go_together(seen[one], seen[other], person, photos))
         tables[one]["goes_with"] = ", ".join(other.levels.column for other in along)
     return pd.concat([tables[o] for o in order], ignore_index=True) if order else pd.DataFrame()
 
@@ -117,16 +131,13 @@ def _standing(table: pd.DataFrame) -> tuple[bool, float]:
     return table["matters"].iloc[0], table["spread"].iloc[0]
 
 
-def _comparable_errors(cases: Cases) -> Cases:
-    """A score file keeps the columns of its own false matches only."""
-    return cases.among(cases.wrong & (cases.genuine | (not cases.own)))
-
-
 def _clearly_lower(
     factor: Factor, table: pd.DataFrame, ours: Cases, theirs: Cases, tests: int
 ) -> pd.Series:
     """The rival's rate, where people's gains outweigh their losses by more than chance explains,
     and it is not bought with more false matches."""
+    if ours.own or factor.pairs is not None:  # such columns are not kept of false matches
+        ours, theirs = (cases.among(cases.genuine) for cases in (ours, theirs))
     both = Cases.joined([ours, theirs])
     gain, code = np.repeat([1, -1], [len(ours.wrong), len(theirs.wrong)]), factor.code(both)
     size, people = max(table.index.max(), code.max(initial=0)) + 1, both.people.max(initial=0) + 1
@@ -143,12 +154,12 @@ def _clearly_lower(
     return ((table["errors"] - fewer) / table["attempts"]).where(is_clear)
 
 
-def _go_together(one: Levels, other: Levels, person: Array) -> bool:
-    """By the highest correlation that any numbers given to their levels can have."""
-    shape = len(one.names), len(other.names)
-    counts = np.bincount(one.code * shape[1] + other.code, minlength=np.prod(shape)).reshape(shape)
-    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)).clip(1)
-    correlation = np.linalg.svd(counts / np.sqrt(expected), compute_uv=False)[1]
-    by_people = one.is_of_people(person) or other.is_of_people(person)
-    chance = np.sqrt(shape).sum() / np.sqrt(len(np.unique(person)) if by_people else len(person))
+def _go_together(one: Array, other: Array, person: Array, photos: int) -> bool:
+    """By the highest correlation that any numbers given to their cases' levels can have."""
+    shape = one.max() + 1, other.max() + 1
+    counts = np.bincount(one * shape[1] + other, minlength=np.prod(shape)).reshape(shape)
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0))
+    correlation = np.linalg.svd(counts / np.sqrt(expected), compute_uv=False)[1:].max(initial=0)
+    by_people = any(Levels("", [], code).is_of_people(person) for code in (one, other))
+    chance = np.sqrt(shape).sum() / np.sqrt(len(np.unique(person)) if by_people else photos)
     return bool(correlation > max(_TOGETHER, chance))

@@ -60,7 +60,7 @@ def what_to_drop(found: Diagnosis) -> str:
     if not (advice := found.discarding[1]):
         return ""
     return (
-        f"Dropping the {100 * advice.share:g} % of {'pairs' if found.cases.own else 'photos'} with "
+        f"Dropping the {100 * advice.share:g} % of {found.units} with "
         f"{advice.cutoff} takes {ERRORS[found.cases.error]} from {rate_text(advice.before[0], 3)} "
         f"to {band_text(*advice.after)} on people who did not choose it."
     )
@@ -75,7 +75,7 @@ def on_discarding(found: Diagnosis) -> Iterator[str]:
     units = "blocks of pairs" if cases.independent else "people"
     yield what_to_drop(found)
     yield f"It was chosen on {choosing:,} {units} and measured on {others:,}; the table is of all."
-    if not cases.own:
+    if found.units == "photos":
         yield f"`bench calibrate --discard {advice.share:g}` keeps a cut-off in the pipeline."
 
 

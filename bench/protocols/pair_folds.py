@@ -1,7 +1,7 @@
 """A list of pairs in folds, and which pairs and people may serve to judge each fold."""
 
 import functools
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -27,6 +27,8 @@ class PairSplit(Split):
     scored: tuple[int, ...]  # the folds to score
     templates: bool = False  # the pairs are of templates, not of photos
     group: Array | None = None  # each pair's, or ""
+    # The list's other columns, for its pairs of one person. ``only`` leaves them whole.
+    attributes: dict[str, Array] = field(default_factory=dict)
     remarks: tuple[str, ...] = ()  # sentences on how the list was read
 
     @functools.cached_property

@@ -95,6 +95,7 @@ def pairs(
         scored=tuple(range(fold.max() + 1)),
         templates=templates,
         group=of_pairs(faces, sides, {name: column[present] for name, column in own.items()}),
+        attributes={n: v[present][same] for n, v in {**found.notes.attributes, **own}.items()},
         remarks=(summary, *remarks),
     )
     return [split]

@@ -150,7 +150,8 @@ class Runner:
         for protocol in manifest.protocols:
             protocol.name = request.names.get(protocol.spec, "")
         run = Run(manifest, records.face_arrays(faces, self.splits, request.thumbnails), arrays)
-        return with_columns(run, faces, [cell.representation for cell in plan.cells])
+        firsts = [jobs[0][1] for jobs in self.jobs]
+        return with_columns(run, faces, [(job.representation, job.split) for job in firsts])
 
 
 def _fold_jobs(job: Job) -> list[Job]:

@@ -224,5 +224,8 @@ def task_of(split: Split, role: str | None = None) -> Task[Any]:
         raise InputError(f"A protocol must return a list of Split, not of {type(split).__name__}.")
     asked = task_named(split.task)
     if asked.role:
-        raise InputError(f"A split cannot ask for {asked.name}: end the metric in a {asked.role}.")
+        raise InputError(
+            f"Neither --task nor a split can ask for {asked.name}: end the metric in a "
+            f"{asked.role}, of which `bench list` shows the choices."
+        )
     return next((task() for task in _tasks.values() if role and task.role == role), asked)

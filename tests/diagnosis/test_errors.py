@@ -119,6 +119,18 @@ def test_a_lists_errors_are_those_of_its_accuracy_and_its_groups_are_crossed(tmp
     assert ages.fnmr.iloc[0] == pytest.approx(missed[same & (AGE[first] < limit)].mean())
 
 
+def test_a_lists_own_columns_are_factors(tmp_path):
+    first, second = np.argwhere(np.triu(SAME | np.roll(SAME, 7, axis=1), 1))[::-1].T
+    same, gap = SAME[first, second], DISTANCE[first, second].round(1) + 0.05
+    listed = {"first": NAMES[first], "second": NAMES[second], "same": same * 1, "years": gap}
+    pd.DataFrame(listed | {"fold": first // 84}).to_csv(tmp_path / "list.csv", index=False)
+    run(tmp_path, pairs=tmp_path / "list.csv", metric=["l2", "l1"])
+    factors = pd.read_csv(tmp_path / "run/factors.csv")
+    assert factors.factor[factors.matters].unique().tolist() == ["years"]
+    last = factors[factors.factor == "years"].iloc[-1]
+    assert last.attempts == np.sum(same & (gap >= float(last.level.split()[0])))
+
+
 def test_scores_are_listed_by_row_and_name_and_explained_by_their_columns():
     same, blur = np.arange(4000) % 2 == 0, RNG.random(4000)
     values = np.where(same, 3 - 3 * blur, 0) + 0.5 * RNG.normal(size=4000)

@@ -68,6 +68,15 @@ def test_a_column_that_repeats_another_is_left_out():
     assert kept_columns(columns, {}, PERSON)["columns"].tolist() == ["sex", "blur"]
 
 
+def test_a_template_is_described_by_all_its_photos():
+    faces = from_arrays(X, PERSON, template=(np.arange(N) // 2).astype(str))
+    light = np.array(["day", "day", "day", "night"])[np.arange(N) % 4]
+    found = examined(replace(faces, attributes={"blur": BLUR, "light": light}))[1]
+    np.testing.assert_allclose(found.columns["blur"][::2], BLUR.reshape(-1, 2).mean(axis=1))
+    assert found.columns["light"][:4:2].tolist() == ["day", "(mixed)"]
+    assert found.errors.template.astype(int).tolist() == (found.errors.face // 2).tolist() != []
+
+
 def test_discard_agrees_with_brute_force_and_nothing_beats_the_best(found, missed):
     table, advice = found.discarding
     for row in table[table.signal == "blur"].itertuples():

@@ -91,7 +91,7 @@ def _discard(found: Diagnosis) -> Shown:
     series = [series_of(BEST[1:-1], best[1], "discarded", error, "path", None)]
     for style, (name, own) in enumerate(signals[:_MOST_CURVES]):
         series.append(series_of(name, own, "discarded", error, "line", style))
-    what, left = "Pairs" if found.cases.own else "Photos", f"{_label(found)} left"
+    what, left = found.units.capitalize(), f"{_label(found)} left"
     axes = Axis(f"{what} dropped", percent=True), Axis(left, percent=True)
     chart = Chart("Error against discard", *axes, series)
     rows = [own[0] | {str(r["discarded"]): r[error] for r in own} for own in curves.values()]
@@ -136,7 +136,7 @@ def _errors(found: Diagnosis) -> Shown:
         faces = [at if (at := row.get(f"{start}face", -1)) >= 0 else None for row in rows]
         names = _texts(rows, **{f"{start}name": photo})
         columns += [replace(one, kind="file", faces=faces) for one in names]
-        columns += _texts(rows, **{f"{start}person": person})
+        columns += _texts(rows, **{f"{start}template": "Its template", f"{start}person": person})
     for name in ("split", "row", "distance", "score"):
         if name in table and table[name].notna().any():
             write = count if name in ("split", "row") else tables.precise
