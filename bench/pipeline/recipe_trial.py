@@ -79,18 +79,23 @@ class RecipeTrial:
         own, other = (separations(self._vectors(one), self.faces.person) for one in (ours, rival))
         gain, count = other - own, len(own)
         luck = stdtrit(count - 1, 1 - _ALPHA / len(self.tried)) * gain.std(ddof=1) / count**0.5
-        return rival if gain.mean() > max(luck, _GAIN, (_TIMES - 1) * own.mean()) else None
+        is_ahead = gain.mean() > max(luck, _GAIN, (_TIMES - 1) * own.mean())
+        return rival if is_ahead and self.mean_ap(rival) >= self.mean_ap(ours) else None
 
     def separation(self, recipe: Recipe, rows: Any = np.s_[:]) -> float:
         return float(separations(self._vectors(recipe)[rows], self.faces.person[rows]).mean())
 
-    def described(self, recipe: Recipe) -> str:
+    def mean_ap(self, recipe: Recipe) -> float:
         cosines, same = _compared(self._vectors(recipe), self.faces.person)
         np.fill_diagonal(cosines, -np.inf)
         hits = np.take_along_axis(same, np.lexsort((same, -cosines)), axis=1)[:, :-1]
         precision = hits.cumsum(axis=1) / np.arange(1, len(same))
-        score = np.mean((precision * hits).sum(axis=1) / hits.sum(axis=1))
-        return f"{recipe} (mAP {score:.3f}, separation {self.separation(recipe):.1f})"
+        return float(np.mean((precision * hits).sum(axis=1) / hits.sum(axis=1)))
+
+    def described(self, recipe: Recipe) -> str:
+        return (
+            f"{recipe} (mAP {self.mean_ap(recipe):.3f}, separation {self.separation(recipe):.1f})"
+        )
 
     def ranked(self) -> list[Recipe]:
         """Those that were tried and could be run, the best first."""
