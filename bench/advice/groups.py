@@ -9,7 +9,6 @@ from bench.protocols.groups import Key
 from bench.statistics.estimates import ALPHA
 from bench.statistics.wording import rate_text
 
-_RARE = 0.001
 _ERRORS = {"fmr": "False matches", "fnmr": "Misses", "fpir": "False alarms", "fnir": "Misses"}
 
 
@@ -71,12 +70,9 @@ def _sentences(rows: pd.DataFrame, differing: bool) -> list[str]:
 def _named(rows: pd.DataFrame, rate: str, most: int = 5) -> str:
     if len(rows) > most:
         return f"{len(rows):,} {'other ' * (most == 1)}groups ({_span(rows[rate])})"
-    return " and ".join(f"{group_name(row)} ({_percent(row[rate])})" for _, row in rows.iterrows())
+    named = (f"{group_name(row)} ({rate_text(row[rate], 3)})" for _, row in rows.iterrows())
+    return " and ".join(named)
 
 
 def _span(rates: pd.Series) -> str:
-    return " to ".join(dict.fromkeys(map(_percent, (rates.min(), rates.max()))))
-
-
-def _percent(rate: float) -> str:
-    return rate_text(rate) if 0 < rate < _RARE else f"{100 * rate:.3g} %"
+    return " to ".join(dict.fromkeys(rate_text(end, 3) for end in (rates.min(), rates.max())))

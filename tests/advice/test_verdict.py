@@ -209,5 +209,7 @@ def test_the_terminal_says_which_group_fares_worse(bench_command, tmp_path):
     (tmp_path / "s.csv").write_text("\n".join(map(",".join, [("score", "same", "group"), *rows])))
     status, out, _ = bench_command("run", "--scores", "s.csv", "--threshold", "0.5")
     assert status == 0
-    assert "(FMR) are more common for b (40 %) than for a (10 %): more than chance explains" in out
+    assert (
+        "(FMR) are more common for b (0.400) than for a (0.100): more than chance explains" in out
+    )
     assert bench_command("run", "--scores", "s.csv", "--rep", "lbp")[0] == 2

@@ -119,19 +119,19 @@ def said_of(**misses):
 
 def test_the_sentence_names_every_group_that_is_worse_and_no_other():
     assert said_of(a=(50, 500), b=(50, 500), c=(1, 500), d=(2, 500)) == [
-        "Misses (FNMR) are more common for a (10 %) and b (10 %) than for 2 other groups "
-        "(0.2 % to 0.4 %): more than chance explains."
+        "Misses (FNMR) are more common for a (0.100) and b (0.100) than for 2 other groups "
+        "(0.0020 to 0.0040): more than chance explains."
     ]
     # b is below the rest until a is set aside; e is the highest, on one error.
     [hidden] = said_of(a=(200, 500), b=(40, 500), c=(5, 500), d=(5, 500), e=(1, 2))
-    assert "for a (40 %) and b (8 %) than for 3 other groups (1 % to 50 %)" in hidden
+    assert "for a (0.400) and b (0.080) than for 3 other groups (0.010 to 0.500)" in hidden
     [better] = said_of(**dict.fromkeys("abcdefgh", (50, 500)), i=(5, 500))
-    assert "less common for i (1 %) than for 8 other groups (10 %)" in better
+    assert "less common for i (0.010) than for 8 other groups (0.100)" in better
 
 
 def test_two_errors_name_no_group_and_give_no_ratio():
     assert said_of(a=(2, 500), b=(0, 500)) == [
-        "Misses (FNMR) run from 0 % to 0.4 %, which chance can explain."
+        "Misses (FNMR) run from 0 to 0.0040, which chance can explain."
     ]
 
 
