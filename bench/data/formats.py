@@ -1,6 +1,7 @@
 """What kind of file a path is, and where a path that no shell has expanded leads."""
 
 import glob
+import io
 import os
 import re
 import tarfile
@@ -9,6 +10,7 @@ import zipfile
 from collections.abc import Iterator
 from itertools import filterfalse
 from pathlib import Path
+from typing import IO
 
 from bench.data.messages import listed, parsing, quoted
 from bench.data.vocabulary import IMAGE_SUFFIX
@@ -77,6 +79,11 @@ def files_under(root: Path) -> Iterator[str]:
         subfolders[:] = [name for name in subfolders if (here / name).resolve() not in above]
         prefix = "".join(f"{part}/" for part in here.relative_to(root).parts)
         yield from (prefix + name for name in names)
+
+
+def open_file(path: Path) -> IO[bytes]:
+    """Anything but a plain file, such as a pipe or a broken link, reads as empty."""
+    return path.open("rb") if path.is_file() else io.BytesIO()
 
 
 def _holds_arrays(folder: Path, despite_images: bool) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from difflib import get_close_matches
+from glob import escape
 from pathlib import Path
 
 import numpy as np
@@ -203,8 +204,8 @@ def _labelled(
     elif draft.labels is None and "faces_found" in draft.parts and not options.label_pattern:
         # Its crops are named after their photos, and the faces of one photo are not one person.
         draft.why_unlabelled = "Its photos had no labels. Pass --labels FILE or --label-pattern."
-    elif options.label_pattern or (draft.labels is None and draft.names is not None):
-        _label_by_path(draft, origin, options, labelling == "here" and not options.person)
+    elif options.label_pattern or (draft.labels is None and draft.paths and not options.person):
+        _label_by_path(draft, origin, options, labelling == "here")
     camera_by_name(draft)
     _group_by_role(draft, options)
     return draft
@@ -285,8 +286,6 @@ def _group_by_role(draft: Draft, options: ReadOptions) -> None:
 
 
 def _label_by_path(draft: Draft, origin: str | Path, options: ReadOptions, needed: bool) -> None:
-    if options.person:
-        return
     tables = [name for name, why in draft.skipped if why == "not an image"]
     tables, hint = [name for name in tables if name.lower().endswith(_TABLE_SUFFIXES)], ""
     if tables:
@@ -297,8 +296,7 @@ def _label_by_path(draft: Draft, origin: str | Path, options: ReadOptions, neede
         label_by_path(draft, options.label_pattern)
     except InputError as error:
         if options.person is not None and not options.label_pattern:
-            folders = Path(origin).iterdir() if Path(origin).is_dir() else ()
-            homes = [folder.name for folder in folders if (folder / draft.paths[0]).is_file()]
+            homes = [file.parent.name for file in Path(origin).glob(f"*/{escape(draft.paths[0])}*")]
             if homes and not any("/" in name for name in draft.paths):
                 draft.labels = np.full(len(draft), homes[0])
                 draft.note("person", f"the one folder, {quoted(homes[0])}", Guess("or --person"))

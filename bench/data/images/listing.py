@@ -15,7 +15,7 @@ import numpy as np
 
 from bench.data import limits
 from bench.data.faces import Draft, Opener
-from bench.data.formats import HIDDEN, files_under
+from bench.data.formats import HIDDEN, files_under, open_file
 from bench.data.images.decoding import is_image
 from bench.data.labels import path_key
 from bench.data.leaving_out import drop_excluded
@@ -90,12 +90,7 @@ def _zip_name(member: zipfile.ZipInfo) -> str:
 
 
 def _folder(root: Path) -> dict[str, Opener]:
-    return {name: partial(_open_file, root / name) for name in files_under(root)}
-
-
-def _open_file(path: Path) -> IO[bytes]:
-    """Anything but a plain file, such as a pipe or a broken link, reads as empty."""
-    return path.open("rb") if path.is_file() else io.BytesIO()
+    return {name: partial(open_file, root / name) for name in files_under(root)}
 
 
 @parsing("an archive")

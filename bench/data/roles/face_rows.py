@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from bench.data.faces import UNUSED, Draft, Opener, OutsideFacts
-from bench.data.formats import format_of, on_disk
+from bench.data.formats import format_of, on_disk, open_file
 from bench.data.leaving_out import drop_excluded, exclusion_for
 from bench.data.messages import counted, listed
 from bench.data.options import ReadOptions
@@ -93,7 +93,7 @@ def _listed_images(folder: Path, names: list[str], roles: Roles) -> dict[str, Op
     paths = {name: on_disk(folder, name) for name in names}
     missing = [name for name, path in paths.items() if path is None]
     if not missing:
-        return {name: partial(_opened_file, path) for name, path in paths.items() if path}
+        return {name: partial(open_file, path) for name, path in paths.items() if path}
     way_out = f"Mend the table, or pass {exclusion_for(missing, names)}."
     if len(missing) == len(paths):
         way_out = "For images elsewhere, pass their folder as the data and the table as --labels."
@@ -104,10 +104,6 @@ def _listed_images(folder: Path, names: list[str], roles: Roles) -> dict[str, Op
         f"Cannot find {counted(len(missing), 'listed file')}: {listed(missing)}. Paths start at "
         f"the table's folder. {way_out}"
     )
-
-
-def _opened_file(path: Path) -> io.BufferedReader:
-    return path.open("rb")
 
 
 def _stored_images(column: Column, draft: Draft) -> dict[str, Opener]:

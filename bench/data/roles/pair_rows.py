@@ -141,18 +141,14 @@ class PairRoles(Ledger):
         return []
 
     def find_fold(self) -> Column | None:
-        """Nameless folds are numbered without a gap, and come in order or are equally large."""
+        """Nameless folds are numbered without a gap, and come in order."""
         if "fold" not in self.given:
             nameless = [c for c in self.unexplained() if c.is_nameless and c.is_numeric]
             numbered = [c for c in nameless if 1 < c.distinct <= _MOST_FOLDS and _has_no_gap(c)]
-            sizes = {column: np.bincount(column.coded[1]) for column in numbered}
-            even = [c for c in numbered if np.ptp(sizes[c]) <= 1 and not counts_rows(c, True)]
-            likely = [
-                c for c in numbered if not (np.diff(c.values()) < 0).any() and c.repeats
-            ] or even
+            likely = [c for c in numbered if c.repeats and not (np.diff(c.values()) < 0).any()]
             doubtful = [c for c in numbered if c.distinct <= _FEW and c.repeats]
             if len(likely) == 1:
-                self.give("fold", likely, Guess("equal or consecutive runs of pairs"))
+                self.give("fold", likely, Guess("consecutive runs of pairs"))
             elif doubtful := likely or doubtful:
                 offers = ", or ".join(self.offer("fold", column) for column in doubtful)
                 raise InputError(
