@@ -6,5 +6,6 @@ stops with the flags that settle it.
 
 Tables (``face_rows``) and files of arrays (``variables``) go the same way: ``ledger`` follows the
 flags and the names, ``features`` finds a table's faces, and ``columns`` hands out what is left.
-``paths`` reads file names.
+``paths`` reads file names. Pair lists and scores share the ledger: ``pair_rows`` finds the two
+sides, ``truth`` which pairs are of one person, and ``score_columns`` the systems.
 """
