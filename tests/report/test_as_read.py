@@ -195,6 +195,15 @@ def test_long_names_do_not_stick_out_on_a_phone(page, address):
     assert set(boxes.evaluate_all("all => all.map((b) => b.scrollWidth - b.clientWidth)")) == {0}
 
 
+def test_a_heat_map_as_wide_as_the_default_suites_fits_a_phone(builder, opened):
+    toy = builder(people=4)
+    for representation, metric in np.ndindex(6, 11):
+        toy.cell(f"r{representation}", f"m{metric}")
+    page = go(opened(toy.run()), width=360)
+    boxes = page.locator("html, #heat-map .scroll")
+    assert boxes.evaluate_all("all => all.map((b) => b.scrollWidth - b.clientWidth)") == [0, 0]
+
+
 def test_a_long_table_is_searched_and_shows_whole_names_with_faces(exhibited):
     names = [f"{UNBROKEN}/photo_{n}.jpg" for n in range(300)]
     faces = [n % 60 for n in range(300)]
