@@ -16,7 +16,7 @@ BEST = "(best possible)"
 SHARES = (0, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5)
 _JUDGED, _ADVISED = SHARES[1:7], SHARES[1:5]
 # The advice drops the fewest photos that give this much of what dropping a fifth gives.
-_ENOUGH = 0.9
+ENOUGH = 0.9
 _MOST_UNKNOWN = 0.05
 _SIDES: tuple[Side, Side] = ("low", "high")
 
@@ -129,7 +129,7 @@ def _advice(
 ) -> Advice | None:
     start, *curve = choosing.curve(name, side, values, (0, *_ADVISED))
     gains = start - np.array(curve)
-    share = _ADVISED[np.argmax(gains >= _ENOUGH * gains.max())]
+    share = _ADVISED[np.argmax(gains >= ENOUGH * gains.max())]
     ([cutoff], [poor]), cases = choosing.dropping(name, side, values, [share]), others.cases
     dropped = poor[cases.judged].any(axis=0).astype(int)
     parts, whole = rates(cases, dropped), rates(cases, 0 * dropped)

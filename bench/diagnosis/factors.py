@@ -15,6 +15,7 @@ from bench.tasks.cases import Cases
 from bench.tasks.tally import side_counts
 from bench.tasks.task import Arrays
 
+EMPTY, OTHER = "(empty)", "(other)"
 _MOST_LEVELS, _MOST_CROSSED, _FEWEST_PEOPLE = 50, 3, 10
 _TOGETHER, _MOST_COMPARED, _MOST_CASES = 0.5, 10, 20_000
 
@@ -24,8 +25,8 @@ class Factor:
     """A column's levels, and the level of a case.
 
     With few levels, a pair has those of both its photos. Otherwise it has that of its harder
-    photo: ``hardness`` ranks the levels by the errors of the pairs that their photos are in.
-    A list's own column has a value for each of its ``pairs``, and not for each photo.
+    photo, by the levels' ranks in ``hardness``. A list's own column has a value for each of its
+    ``pairs``, and not for each photo.
     """
 
     levels: Levels
@@ -38,9 +39,15 @@ class Factor:
         code, size = factor.sides(cases), len(levels.names)
         if len(code) == 2 and size <= _MOST_CROSSED:
             return factor
+        attempts = np.bincount(code.ravel(), minlength=size)
         errors = np.bincount(code[:, cases.wrong].ravel(), minlength=size)
-        rates = errors / np.bincount(code.ravel(), minlength=size).clip(1)
-        return replace(factor, hardness=np.argsort(np.argsort(rates, kind="stable")))
+        hardness = errors / attempts.clip(1)
+        if values.dtype.kind == "f":  # low numbers are the hard ones, or high ones are
+            known = np.array(levels.names) != EMPTY
+            excess = errors - attempts * errors[known].sum() / max(attempts[known].sum(), 1)
+            place = np.arange(size) * known
+            hardness = np.where(known, place if excess @ place > 0 else -place, size)
+        return replace(factor, hardness=np.argsort(np.argsort(hardness, kind="stable")))
 
     def sides(self, cases: Cases) -> Array:
         """A row of levels for each photo that is judged, or one for the listed pairs."""
@@ -60,10 +67,10 @@ def _bounded(levels: Levels) -> Levels:
     """The rarest levels as one, and empty cells as a level too."""
     counts = np.bincount(levels.code + 1, minlength=len(levels.names) + 1)
     kept = np.sort(np.argsort(-counts[1:], kind="stable")[:_MOST_LEVELS])
-    names = [levels.names[at] for at in kept] + ["(other)"] * (len(levels.names) > len(kept))
+    names = [levels.names[at] for at in kept] + [OTHER] * (len(levels.names) > len(kept))
     code = np.append(np.full(len(levels.names), len(kept)), len(names))
     code[kept] = np.arange(len(kept))
-    return replace(levels, names=names + ["(empty)"] * bool(counts[0]), code=code[levels.code])
+    return replace(levels, names=names + [EMPTY] * bool(counts[0]), code=code[levels.code])
 
 
 def rates(cases: Cases, code: Array, tests: int = 1) -> pd.DataFrame:
@@ -75,11 +82,9 @@ def rates(cases: Cases, code: Array, tests: int = 1) -> pd.DataFrame:
     people = np.bincount(rows[:, 0])
     # The pairs of one bad photo all fail together, which a few people's cases cannot show.
     p_value[np.minimum(people, people.sum() - people) < _FEWEST_PEOPLE] = 1
-    counts = {
-        "people": people * (not cases.independent),
-        "attempts": totals[:, 0],
-        "errors": totals[:, 1],
-    }
+    low[low * totals[:, 0] < 0.01] = 0  # a hundredth of an error is none
+    people *= not cases.independent
+    counts = {"people": people, "attempts": totals[:, 0], "errors": totals[:, 1]}
     band = {cases.error: rate, f"{cases.error}_low": low, f"{cases.error}_high": high}
     return pd.DataFrame(counts | band | {"p_value": p_value}, index=np.flatnonzero(has))
 

@@ -7,6 +7,8 @@ import pandas as pd
 
 from bench.data.messages import listed
 from bench.diagnosis.diagnosis import Diagnosis, diagnoses
+from bench.diagnosis.discard import ENOUGH
+from bench.diagnosis.factors import EMPTY, OTHER
 from bench.results.run import Run
 from bench.statistics.wording import band_text, rate_text
 from bench.tasks.cases import Cases
@@ -29,7 +31,7 @@ def counted_at(cases: Cases) -> str:
 def extremes(levels: pd.DataFrame, error: str) -> list[str]:
     """One factor's best level and its worst. Intervals decide, so two attempts make neither."""
     ends = levels.loc[[levels[f"{error}_high"].idxmin(), levels[f"{error}_low"].idxmax()]]
-    names = ends["level"].replace({"(empty)": "empty", "(other)": "other"})
+    names = ends["level"].replace({EMPTY: "empty", OTHER: "other"})
     return [f"{rate_text(rate, 3)} ({name})" for rate, name in zip(ends[error], names, strict=True)]
 
 
@@ -80,12 +82,12 @@ def on_discarding(found: Diagnosis) -> Iterator[str]:
 
 
 def what_to_enrol(found: Diagnosis) -> str:
-    """The fewest photos whose misses lie within the interval of the lowest."""
+    """The fewest photos that give nearly all that any number gives."""
     table = found.enrolment
-    enough = table[table["fnir"] <= table["fnir_high"][table["fnir"].idxmin()]]
-    row = enough.sort_values(["photos", "fnir"], kind="stable").iloc[0]
-    if row["photos"] == 1:
+    gains = table["fnir"][0] - table["fnir"]
+    if table["fnir"][0] <= table["fnir_high"][gains.idxmax()]:
         return "More photos than one are not shown to help."
+    row = table[gains >= ENOUGH * gains.max()].sort_values(["photos", "fnir"]).iloc[0]
     how = "their mean" if row["method"] == "mean" else "the nearest of them"
     return (
         f"Enrol {row['photos']} photos and compare with {how}: misses fall from "

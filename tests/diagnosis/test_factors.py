@@ -56,6 +56,12 @@ def test_the_cause_matters_and_ids_are_no_factors(found, missed):
     assert blur[["attempts", "errors"]].iloc[-1].tolist() == [worst.sum(), missed[worst].sum()]
 
 
+def test_a_pair_counts_at_the_lower_or_the_higher_of_its_numbers(found):
+    for name, own in found.factors.query("factor != 'sex'").groupby("factor"):
+        code = Levels.of(name, found.columns[name]).code[np.array([FIRST, SECOND])]
+        assert own.attempts.tolist() in [np.bincount(c).tolist() for c in np.sort(code, axis=0)]
+
+
 def test_one_bad_photo_is_no_finding(found):
     worst = np.bincount(found.cases.photos[:, found.cases.wrong & found.cases.genuine].ravel())
     table = factor_table(found.cases, {"x": 1.0 * (np.arange(N) == worst.argmax())}, {})
@@ -126,7 +132,8 @@ def test_enrolment_agrees_with_brute_force():
     assert table.fnir[1, "mean"] == table.fnir[1, "nearest"] > table.fnir[5, "mean"]
     advised = re.match(r"Enrol (\d) photos and compare with (their mean)?", what_to_enrol(found))
     rate = table.fnir[int(advised[1]), "mean" if advised[2] else "nearest"]
-    assert rate <= table.fnir_high[table.fnir.idxmin()] < table.fnir[1, "mean"]
+    enough = table.fnir.min() + (table.fnir[1, "mean"] - table.fnir.min()) / 10
+    assert rate <= enough < table.fnir[table.index.get_level_values(0) < int(advised[1])].min()
 
 
 def test_a_calibration_keeps_its_cut_off_and_promises_only_for_the_rest(tmp_path):
