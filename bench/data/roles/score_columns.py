@@ -97,7 +97,8 @@ def check_guessed(roles: PairRoles, scores: dict[Column, Array], same: Array) ->
         return
     every = scores | {column: column.values() for column in others}
     apart = {column: abs(separation(values, same)) for column, values in every.items()}
-    telling = [column for column in every if apart[column] > max(0.5, 5 / np.sqrt(len(same)))]
+    noise = np.sqrt(1 / max(1, same.sum()) + 1 / max(1, np.sum(~same)))
+    telling = [column for column in every if apart[column] > max(0.5, 4 * noise)]
     if is_named:
         is_doubtful = any(column not in scores for column in telling)
     else:
