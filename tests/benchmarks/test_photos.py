@@ -54,17 +54,16 @@ def test_photos_to_embeddings(photos, sized, timed, time_peer, target):
     assert found.shape == (count, 128)
     with threadpool_limits(1):  # a batch for each core is quicker than both cores on each
         opened = session(YUNET.path(), any_size=True), session(NETWORK)
-    inputs = []
-    for one, shape in zip(opened, [(1, 3, 256, 256), (1, 3, 112, 112)], strict=True):
-        inputs.append(
-            {one.get_inputs()[0].name: np.random.default_rng(0).random(shape, np.float32)}
-        )
 
-    def infer(_):
-        return [one.run(None, given) and None for one, given in zip(opened, inputs, strict=True)]
+    def infer(pool):
+        """One network after the other, which is quicker than in turns."""
+        for one, side in zip(opened, (256, 112), strict=True):
+            pixels = np.random.default_rng(0).random((1, 3, side, side), np.float32)
+            given = {one.get_inputs()[0].name: pixels}
+            assert all(pool.map(lambda feed, run=one.run: run(None, feed), [given] * count))
 
     with ThreadPoolExecutor(THREADS) as pool:
-        own = time_peer(lambda: [*pool.map(infer, range(count))])
+        own = time_peer(lambda: infer(pool))
     target(seconds / own, "× YuNet's and MobileFaceNet's own inference", at_most=1.3)
 
 
