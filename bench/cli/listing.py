@@ -21,7 +21,7 @@ HEADINGS = {
     "clusterer": "Metrics: clusterers (these are told the number of people)",
     "searcher": "Metrics: searchers (these replace exact ranking)",
     "protocol": "Protocols",
-    "detector": "Face detectors (for prepare)",
+    "detector": "Face detectors (for prepare, or to start a representation)",
 }
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from bench.arrays import Array, digest
 from bench.data.faces import Faces, Failure
 from bench.data.images.view import View
-from bench.data.messages import counted, listed
+from bench.data.messages import about, counted, listed
 from bench.data.undecoded import decoded
 from bench.detection.cropping import BOX
 from bench.detection.detections import FIVE, RULES
@@ -40,7 +40,11 @@ def with_views(
     if every and len({finder and (str(finder.detector), finder.rule) for finder, _ in parts}) > 1:
         raise InputError("Models must see the same faces: put one detector first, 'yunet | ...'.")
     whole = [spec for finder, spec in parts if not finder and _takes_images(spec)]
-    faces = decoded(faces) if whole or not finders else faces
+    if whole and finders:
+        with about(f"{whole[0]} takes whole images, unless 'yunet | ' comes first"):
+            faces = decoded(faces)
+    elif not finders:
+        faces = decoded(faces)
     warnings = [doubt_of_unfound(faces, spec) for spec in whole]
     if faces.aligned and all(finder.always_detects for finder in finders.values()):
         warnings.append("--aligned changed nothing: it is for networks that follow no detector.")

@@ -2,6 +2,7 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -35,12 +36,12 @@ def photos(real_data, tmp_path):
     """``photos(n)``: a folder of LFW's 250×250 JPEG files, each with other bytes at its end."""
     if not (NETWORK.is_file() and YUNET.is_at_hand()):
         pytest.skip("FACEBENCH_MODELS lacks YuNet or mobilefacenet.onnx")
-    files = [file.read_bytes() for file in sorted((real_data / "lfw_photos").glob("*/*.jpg"))]
+    files = sorted((real_data / "lfw_photos").glob("*/*.jpg"))
 
     def write(count):
-        for n in range(count):
-            (folder := tmp_path / str(count) / f"p{n // 10}").mkdir(parents=True, exist_ok=True)
-            (folder / f"{n}.jpg").write_bytes(files[n % len(files)] + f"{count} {n}".encode())
+        for n, file in zip(range(count), cycle(files)):
+            (folder := tmp_path / str(count) / file.parent.name).mkdir(parents=True, exist_ok=True)
+            (folder / f"{n}.jpg").write_bytes(file.read_bytes() + f"{count} {n}".encode())
         return tmp_path / str(count)
 
     return write

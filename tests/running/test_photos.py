@@ -147,6 +147,11 @@ def test_detectors_and_what_follows_are_crossed_and_each_photo_is_searched_once(
     assert found == pytest.approx(cut.set_index("representation")["map"][network], abs=0.002)
 
 
+def test_photos_of_mixed_sizes_name_the_pipeline_that_cannot_take_them(folder, network):
+    with pytest.raises(InputError, match=r"^hog takes whole images, .* differ in size"):
+        bench.run(data=folder, rep=[f"patches_of | {network}", "hog"])
+
+
 def test_giving_up_on_photos_never_wins(folder, network, tmp_path):
     folder = shutil.copytree(folder, tmp_path / "photos")
     Image.new("L", (90, 70)).save(folder / "s1" / "wall.png")
