@@ -70,6 +70,10 @@ class TestTheTruth:
         with pytest.raises(InputError, match="--column same=1"):
             read_scores(table({"coin": COIN, "score": SCORE}, header=False))
 
+    def test_row_numbers_are_no_people(self, table):
+        path = table({"row": range(120), **PEOPLE, "score": SCORE}, header=False)
+        assert (read_scores(path).same == SAME).all()
+
     def test_people_are_no_pair(self, table, saved):
         people = {"name1": 1001 + WHO[FIRST], "name2": 1001 + WHO[SECOND], "same": SAME}
         with pytest.raises(InputError, match="name people and not photos"):

@@ -105,7 +105,8 @@ def check_guessed(roles: PairRoles, scores: dict[Column, Array], same: Array) ->
         is_beaten = bool(telling) and max(apart, key=apart.__getitem__) not in scores
         is_doubtful = is_beaten or (len(scores) > 1 and not set(scores) <= set(telling))
     if is_doubtful:
-        ways = dict.fromkeys(roles.offer("score", *some) for some in (telling, [*scores]) if some)
+        choices = [telling, [*scores]] if is_named else [telling or [*scores]]
+        ways = (roles.offer("score", *some) for some in choices)
         raise InputError(
             f"The scores could be in {titles(list(dict.fromkeys([*scores, *telling])))}. "
             f"Say which, as in {', or '.join(ways)}."

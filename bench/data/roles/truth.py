@@ -14,7 +14,15 @@ from bench.data.messages import BY_NAME, Guess, counted
 from bench.data.roles.pair_rows import PairRoles
 from bench.data.roles.pair_words import flag_meaning
 from bench.data.tables.column import Column, titles
-from bench.data.tables.lists import Coded, both_sides, flags_in, names_kinds, refuse_empty, renamed
+from bench.data.tables.lists import (
+    Coded,
+    both_sides,
+    counts_rows,
+    flags_in,
+    names_kinds,
+    refuse_empty,
+    renamed,
+)
 from bench.data.vocabulary import IMAGE_SUFFIX
 from bench.errors import InputError
 
@@ -153,6 +161,7 @@ def _candidates(roles: PairRoles) -> Iterator[list[Column]]:
     named = [two for two in roles.sides.values() if two[0] in left]
     yield from named
     others = [column for column in left if not any(column in two for two in named)]
+    others = [column for column in others if not counts_rows(column)]
     yield from map(list, combinations(others[:8], 2))
 
 
