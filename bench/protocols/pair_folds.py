@@ -29,6 +29,8 @@ class PairSplit(Split):
     group: Array | None = None  # each pair's, or ""
     # The list's other columns, for its pairs of one person. ``only`` leaves them whole.
     attributes: dict[str, Array] = field(default_factory=dict)
+    # (2, m) for the pairs skipped because a photo gave no face: its number among those, or -1.
+    lost: Array = field(default_factory=lambda: np.empty((2, 0), int))
     remarks: tuple[str, ...] = ()  # sentences on how the list was read
 
     @functools.cached_property

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 from posixpath import dirname
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field
@@ -47,7 +47,12 @@ def pairs(
     ``folds`` makes that many, in place of the file's own or the usual ten. The arguments from
     ``encoding`` on are the reading flags, for the list.
     """
-    flags = {"column": column, "ignore": ignore, "group": group, "match_case": match_case}
+    flags: dict[str, Any] = {
+        "column": column,
+        "ignore": ignore,
+        "group": group,
+        "match_case": match_case,
+    }
     path, found = list_at(file, encoding=encoding, header=header, **flags)
     with about(path):
         idle_flags(flags, found.notes.heeded)
@@ -55,7 +60,8 @@ def pairs(
         sides = looked_up(rows, found.sides)
         present = sides.min(axis=0) >= 0
         remarks = [*guesses_in(found.notes.reading), *found.notes.warnings]
-        remarks += _absent(found, rows, present, missing, faces)
+        failed = _failed_photos(faces, found, rows)
+        remarks += _absent(found, rows, failed, present, missing, faces)
         sides = sides if present.all() else sides[:, present]
         labelled = np.equal(*looked_up(faces.person, sides))
         same = labelled if found.same is None else found.same[present]
@@ -82,6 +88,7 @@ def pairs(
     )
     own = {name: found.notes.attributes[name] for name in found.notes.grouped_by}
     own = own or ({} if found.group is None else {"group": found.group})
+    skipped = found.sides[:, ~present]
     split = PairSplit(
         np.arange(0),
         used,
@@ -96,6 +103,7 @@ def pairs(
         templates=templates,
         group=of_pairs(faces, sides, {name: column[present] for name, column in own.items()}),
         attributes={n: v[present][same] for n, v in {**found.notes.attributes, **own}.items()},
+        lost=failed[skipped[:, (np.maximum(rows, failed)[skipped] >= 0).all(axis=0)]],
         remarks=(summary, *remarks),
     )
     return [split]
@@ -190,7 +198,18 @@ def _rows(faces: Faces, found: PairList) -> tuple[Array, bool]:
     )
 
 
-def _absent(found: PairList, rows: Array, present: Array, missing: str, faces: Faces) -> list[str]:
+def _failed_photos(faces: Faces, found: PairList, rows: Array) -> Array:
+    """For each name in the list, its number among the photos that gave no face, or -1."""
+    if not faces.failures or faces.names is None or rows.min() >= 0:
+        return np.full(len(rows), -1)
+    failed = list(dict.fromkeys(failure.name for failure in faces.failures))
+    among = found_among([*failed, *faces.names.tolist()], found.names.tolist(), strict=False)
+    return np.where((rows < 0) & (among >= 0) & (among < len(failed)), among, -1)
+
+
+def _absent(
+    found: PairList, rows: Array, failed: Array, present: Array, missing: str, faces: Faces
+) -> list[str]:
     """A photo that gave no face is already counted as a failure. Any other must be there."""
     if present.all():
         return []
@@ -200,11 +219,7 @@ def _absent(found: PairList, rows: Array, present: Array, missing: str, faces: F
             f"None of its pairs is in the data. It names {listed(names, 2)}; "
             f"the data's faces are called like {listed([faces.name_of(0)])}."
         )
-    is_unknown = rows < 0
-    if faces.failures and faces.names is not None:
-        failed = list(dict.fromkeys(failure.name for failure in faces.failures))
-        among = found_among([*failed, *faces.names.tolist()], found.names.tolist(), strict=False)
-        is_unknown &= (among < 0) | (among >= len(failed))
+    is_unknown = (rows < 0) & (failed < 0)
     if is_unknown.any() and missing == "error":
         unknown, count = found.names[is_unknown], is_unknown[found.sides].any(axis=0).sum()
         raise InputError(

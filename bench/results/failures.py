@@ -40,6 +40,10 @@ def failures_of(run: Run, cell: int) -> Failures:
     outcome = run.task(cell).outcome
     if outcome is Scored:
         return _of_scores(*run.outcomes(cell))
+    specs = [one.spec for one in run.manifest.protocols]
+    lost = run.faces.get(f"lost_pairs.{specs.index(run.manifest.cells[cell].protocol)}")
+    if lost is not None:
+        return _of_list(run, cell, lost)
     photos = _of_photos(run, cell)
     if not issubclass(outcome, Tally):
         return photos
@@ -61,20 +65,37 @@ def _of_scores(outcome: Scored) -> Failures:
     return Failures(share, influence)
 
 
+def _of_list(run: Run, cell: int, lost: Array) -> Failures:
+    """Of the pairs that were skipped for all, those with a photo that this cell failed on."""
+    outcome = run.outcomes(cell)[0]
+    pairs = outcome.pair_totals.sum() + lost.shape[1]
+    if not lost.size or "failed_model" not in run.faces:
+        return Failures(lost.shape[1] / pairs)
+    every, own = run.faces["failed_photos"], _own_photos(run, cell)
+    person = np.full(every[:, 0].max() + 2, -1)  # the last is for a side that did not fail
+    person[own[:, 0]] = own[:, 1]
+    blamed = person[lost].max(axis=0)
+    size = max(len(run.faces["people"]), every[:, 1].max() + 1)
+    failed = np.bincount(blamed[blamed >= 0], minlength=size)
+    tried = failed + np.bincount(run.faces["person"][outcome.sides[0]], minlength=size)
+    return Failures(failed.sum() / pairs, (failed - failed.sum() * tried / tried.sum()) / pairs)
+
+
 def _of_photos(run: Run, cell: int) -> Failures:
-    """Those that gave no face at all, or none to a model or a detector that the cell uses."""
-    data, models = run.manifest.data, run.faces.get("failed_model")
-    if models is None:
+    data = run.manifest.data
+    if "failed_model" not in run.faces:
         return Failures(data.failures / max(1, data.faces + data.failures))
-    spec = run.manifest.cells[cell].representation_spec
-    names = "|".join(map(re.escape, sorted(data.embeddings, key=len, reverse=True)))
-    own = np.isin(models, re.findall(rf"(?<!\w)({names})(?![\w=(])", spec))
-    own |= np.isin(models, run.manifest.cells[cell].finders)
-    photos = np.unique(run.faces["failed_photos"][own | (models == "")], axis=0)
     # Photos that only others failed on are left out of its scores, but it answered them.
-    tried = np.bincount(
-        np.append(np.unique(run.faces["failed_photos"], axis=0)[:, 1], run.faces["person"])
-    )
-    failed = np.bincount(photos[:, 1], minlength=len(tried))
-    share = len(photos) / tried.sum()
+    every, own = np.unique(run.faces["failed_photos"], axis=0), _own_photos(run, cell)
+    tried = np.bincount(np.append(every[:, 1], run.faces["person"]))
+    failed, share = np.bincount(own[:, 1], minlength=len(tried)), len(own) / tried.sum()
     return Failures(share, (failed - share * tried) / tried.sum())
+
+
+def _own_photos(run: Run, cell: int) -> Array:
+    """Photo and person, of those that gave no face at all, or none to a model that it uses."""
+    record, models = run.manifest.cells[cell], run.faces["failed_model"]
+    names = "|".join(map(re.escape, sorted(run.manifest.data.embeddings, key=len, reverse=True)))
+    used = re.findall(rf"(?<!\w)({names})(?![\w=(])", record.representation_spec)
+    is_own = np.isin(models, [*used, *record.finders, ""])
+    return np.unique(run.faces["failed_photos"][is_own], axis=0)

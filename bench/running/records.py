@@ -14,6 +14,7 @@ from bench.arrays import Array
 from bench.data.faces import Faces, duplicate_groups
 from bench.data.images.photos import thumbnails
 from bench.protocols.describe import unused_columns
+from bench.protocols.pair_folds import PairSplit
 from bench.protocols.split import Split
 from bench.protocols.templates import pooling_remark
 from bench.results.manifest import DataRecord, ProtocolRecord, SplitRecord
@@ -100,6 +101,9 @@ def face_arrays(faces: Faces, splits: Splits, with_thumbnails: bool) -> dict[str
         arrays["group"] = np.asarray(faces.columns["group"], dtype=str)
     if any(failure.model for failure in faces.failures):
         arrays |= _failure_arrays(faces)
+    if faces.failures and faces.names is not None:
+        lists = ((n, s) for n, (s, *_) in enumerate(splits.values()) if isinstance(s, PairSplit))
+        arrays |= {f"lost_pairs.{n}": split.lost for n, split in lists if not split.templates}
     if with_thumbnails and faces.has_images:
         every = [*chain(*splits.values())]
         asked = np.unique(np.concatenate([split.query for split in every]))

@@ -105,8 +105,8 @@ def estimate(
     units, unit = np.unique(faces, return_inverse=True)
     shares = np.bincount(unit, weights)
 
-    swayed = resampled == "people" and trials[0].sway is not None
-    query_values = np.hstack([trial.sway if swayed else trial.values for trial in trials])
+    sways = [trial.sway for trial in trials if trial.sway is not None and resampled == "people"]
+    query_values = np.hstack(sways or [trial.values for trial in trials])
     influence = _deviations(query_values * weights, unit, shares)
     rivals = [trial.rivals for trial in trials if trial.rivals is not None]
     if resampled == "faces":

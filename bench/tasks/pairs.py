@@ -64,7 +64,7 @@ class Paired(Tally):
             return self
         genuine, impostors = self.pair_totals
         reach = _reach(self.distance, genuine + int(_NEAREST_SHARE * impostors) + 1)
-        reach = max(reach, self.groups.get("threshold", reach))
+        reach = max(reach, float(self.groups.get("threshold", reach)))
         kept = np.flatnonzero(self.same | (self.distance <= reach) | (self.distance <= self.limit))
         pairs: dict[str, Any] = {name: own[..., kept] for name, own in self.per_pair().items()}
         return replace(self, **pairs, fold_sizes=np.bincount(self.fold))
@@ -132,7 +132,7 @@ def best_threshold(distances: Array, same: Array) -> float:
 def _fold_limits(split: PairSplit, distance: Array) -> Array:
     """By scored fold, its threshold. Only the nearest pairs need sorting: once the impostors
     among them outnumber all genuine pairs, any farther threshold does worse than accepting none."""
-    genuine, limits = np.count_nonzero(split.same), np.full(max(split.scored) + 1, np.nan)
+    genuine, limits = int(split.same.sum()), np.full(max(split.scored) + 1, np.nan)
     count, left = _NEAR_PAIRS * max(genuine, 1), [*split.scored]
     while left:
         is_all = count >= len(distance)
@@ -153,6 +153,7 @@ class Pairs(PairTask[Paired]):
     measured = {"accuracy": _ACCURACY} | PairTask.measured
     main = "accuracy"
     leading = ("auc", "eer", "tar_at_0.01")
+    with_failures = ("accuracy",)
 
     def ranked_by(self, outcomes: Sequence[Paired]) -> str:
         return task_for_list(outcomes[0].same).main

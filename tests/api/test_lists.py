@@ -43,6 +43,25 @@ def _here(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+def test_a_model_is_charged_for_the_pairs_that_name_a_photo_it_failed_on(tmp_path):
+    rng, person = np.random.default_rng(0), np.arange(120) // 3
+    names = np.array([f"{who}/{row}.jpg" for row, who in enumerate(person)])
+    whole = rng.normal(size=(40, 8))[person] + 0.4 * rng.normal(size=(120, 8))
+    blind = np.where(np.isin(np.arange(120), [0, 119])[:, None], 0, whole)
+    spared = [(row, row + step) for row in range(3, 114, 3) for step in (1, 3)]
+    lists = {"spared": spared, "hit": [*spared, *((0, other) for other in (1, 2, 4, 7, 119))]}
+    for name, rows in lists.items():
+        (tmp_path / f"{name}.csv").write_text("".join(f"{names[a]},{names[b]}\n" for a, b in rows))
+    data, pairs = bench.load((whole, person), names=names), [*tmp_path.glob("*.csv")]
+    given = {"embeddings": {"whole": whole, "blind": blind}, "metric": "l2", "jobs": 1}
+    table = bench.run(data=data, pairs=pairs, **given).set_index(["benchmark", "representation"])
+    answered = (table.accuracy_with_failures / table.accuracy).to_dict()
+    assert answered.pop(("hit", "blind")) == pytest.approx(len(spared) / len(lists["hit"]))
+    assert [*answered.values()] == pytest.approx([1, 1, 1])
+    assert set(table.loc["spared"].ranked_by) == {"accuracy"}
+    assert set(table.loc["hit"].ranked_by) == {"accuracy_with_failures"}
+
+
 def test_each_list_is_scored_on_the_data_that_has_its_faces():
     a, b = dataset("a", 0), dataset("b", 1)
     expected = {
