@@ -20,14 +20,14 @@ FEW = 2048
 BATCH, _TILE = 256, 2048  # groups that are searched for at once, and among
 _BLOCK_VALUES = 2**24
 _LARGE, _MOST_SUMS = 16, 1024
-Barred = tuple[Array, Array]  # rows and columns of the pairs that must stay apart
+Barred = tuple[Array, ...]  # rows and columns of the pairs that must stay apart
 
 
 class FromFaces:
     """For any distance: every face of one group is compared with every face of the other."""
 
     members: "csr_array"  # groups × faces
-    dtype: type = np.float64
+    dtype: type[np.floating] = np.float64
 
     def __init__(self, distance: Distance, features: Array) -> None:
         self.distance, self.features = distance, features

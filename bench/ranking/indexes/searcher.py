@@ -21,7 +21,10 @@ from bench.representations.sizes import check_memory
 # Squares of such numbers stay well inside float32's range.
 _SMALLEST, _LARGEST = 1e-12, 1e12
 _VALUES_AT_ONCE = 2**22
-_VECTORS = {Cosine: "scaled to unit length", Correlation: "less their own mean, then unit length"}
+_VECTORS: dict[type, str] = {
+    Cosine: "scaled to unit length",
+    Correlation: "less their own mean, then unit length",
+}
 
 
 @dataclass(frozen=True)
@@ -105,7 +108,8 @@ class IndexSearcher:
             # With more threads, some versions of faiss build another graph each time.
             faiss.omp_set_num_threads(1)
             index, size, seconds = built_once(search.folder, key, build)
-            faiss.ParameterSpace().set_index_parameters(index, self.parameters())
+            settings: Any = faiss.ParameterSpace()  # its stubs lack the form that takes text
+            settings.set_index_parameters(index, self.parameters())
             faiss.omp_set_num_threads(search.threads)
             ranking = ranking_from(ask, search, self.depth)
         finally:
