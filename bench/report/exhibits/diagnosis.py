@@ -12,8 +12,9 @@ from bench.report.exhibits.exhibit import Choices, Exhibit
 from bench.report.shapes import Axis, Chart, Row, series_of
 from bench.report.tables import Column, Table, count, from_zero, grouped, number_column, rows_of
 
-# On the page, for all of a run's leaderboards together; but at least so many for each.
-_MOST_ERRORS, _LEAST_ERRORS = 5000, 100
+# On the page, for all of a run's leaderboards together; but at least so many for each. Where the
+# rest need errors.csv anyway, a fifth of them is enough.
+_MOST_ERRORS, _LEAST_ERRORS = 5000, 500
 _MOST_CURVES = 7
 _SIDES = {"": ("Photo", "Person"), "other_": ("Other photo", "Other person")}
 _METHODS = {"nearest": "The nearest photo", "mean": "Their mean"}
@@ -127,9 +128,8 @@ def _enrolment(found: Diagnosis) -> Shown:
 
 
 def _errors(found: Diagnosis) -> Shown:
-    table = found.errors
-    rows = rows_of(table[: max(_MOST_ERRORS // len(diagnoses(found.run)), _LEAST_ERRORS)])
-    if not rows:
+    table, room = found.errors, max(_MOST_ERRORS // len(diagnoses(found.run)), _LEAST_ERRORS)
+    if not (rows := rows_of(table if len(table) <= room else table[: room // 5])):
         return
     columns = _texts(rows, kind="Kind")
     for start, (photo, person) in _SIDES.items():
