@@ -130,14 +130,18 @@ def planned(inputs: RunInputs) -> tuple[RunInputs, list[Runner]]:
 
     Every spec is checked before any data is read, and every split before any long work.
     """
-    request = _request(inputs, inputs.suite, on_vectors=False)
+    request = _request(inputs, inputs.suite)
     if not inputs.names_data:
         inputs = replace(inputs, data=request.plan.suite.data or DEFAULT_DATA)
-    datasets = _with_their_lists(inputs, any(map(may_find_faces, request.plan.representations)))
-    # Two defaults wait for the data: the suite for images, and the metrics for vectors.
+    gathers = request.plan.suite.gathers
+    finds = gathers or any(map(may_find_faces, request.plan.representations))
+    datasets = _with_their_lists(inputs, finds)
+    # These wait for the data: the suite and the networks for images, and the metrics for vectors.
     on_vectors = not any(faces.has_images for faces in datasets)
     is_open = not inputs.given().keys() & {"suite", "metric", "embeddings"}
-    if is_open and (on_vectors or "rep" not in inputs.given()):
+    if gathers:
+        request = _request(inputs, inputs.suite, on_vectors)
+    elif is_open and (on_vectors or "rep" not in inputs.given()):
         request = _request(inputs, None if on_vectors else DEFAULT_SUITE, on_vectors)
     runners = []
     for faces, lists in datasets.items():
@@ -146,8 +150,11 @@ def planned(inputs: RunInputs) -> tuple[RunInputs, list[Runner]]:
     return inputs, runners
 
 
-def _request(inputs: RunInputs, source: str | Path | None, on_vectors: bool) -> Request:
-    """Of the suite at ``source``, or else of the inputs' own methods."""
+def _request(
+    inputs: RunInputs, source: str | Path | None, on_vectors: bool | None = None
+) -> Request:
+    """Of the suite at ``source``, or else of the inputs' own methods. ``on_vectors`` is None until
+    the data has been read."""
     objects: dict[str, Spec] = {}
     representations = as_specs(inputs.rep, "representation", objects)
     metrics, models = as_specs(inputs.metric, "metric", objects), list(models_of(inputs))
@@ -155,8 +162,11 @@ def _request(inputs: RunInputs, source: str | Path | None, on_vectors: bool) -> 
     specs, lacking = [spec for own in each for spec, _ in own], list[str]()
     if source is not None:
         base, published = read_suite(source)
-        if base.gathers:
+        if base.gathers and on_vectors is False:
             (base, lacking), representations = gathered(base, representations, specs), []
+        elif base.gathers:  # the user's own take the networks' place
+            base = base.model_copy(update={"experiments": base.experiments[:1]})
+            representations = representations or ["raw"]
     else:
         representations = representations or models or ["raw"]
         embeds = on_vectors or models or any(map(is_pretrained, specs))

@@ -119,6 +119,12 @@ def test_the_library_suite_charges_a_model_for_the_faces_that_it_failed(library,
     assert read_off == pytest.approx(best["bcubed_f"], abs=0.02)
 
 
+def test_on_vectors_the_library_suite_looks_for_no_network(library, monkeypatch):
+    monkeypatch.delattr("bench.api.planning.gathered")
+    table = run(library, suite="library")
+    assert [*table.representation] == ["raw"] * 4
+
+
 def test_a_clusterer_that_is_told_the_number_of_people_is_never_the_advice(library):
     told = ["kmeans", "agglomerative"]
     assert "--suite library" in run(library, metric=told).attrs["answer"]
