@@ -114,7 +114,8 @@ def _homes(listed: dict[str, Any], datasets: list[Faces]) -> list[Faces]:
     for faces in datasets:
         try:
             labelled = labelled_by_list(faces, listed)
-            [split] = pairs(labelled, **listed | {"missing": "skip"})
+            lenient: dict[str, Any] = listed | {"missing": "skip"}
+            [split] = pairs(labelled, **lenient)
             assert isinstance(split, PairSplit)
             first, second = labelled.person[split.sides[:, split.same]]
             sizes[faces] = int(np.sum(first == second))

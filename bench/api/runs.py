@@ -11,7 +11,7 @@ import pandas as pd
 from bench.api.choosing import ready, recalled
 from bench.api.datasets import by_name, several, systems_of
 from bench.api.inputs import RunInputs
-from bench.api.planning import lists_of, planned
+from bench.api.planning import Listed, lists_of, planned
 from bench.api.result import Result, save
 from bench.api.twins import SILENT, Watcher, twin
 from bench.api.winners import remembered
@@ -80,13 +80,12 @@ def carry_out(
 
     with unwinding_on_signals():
         if "scores" in inputs.given():
-            runs, lacking = [*_of_scores(inputs)], []
+            runs, lacking = [*_of_scores(inputs)], list[str]()
             folder = folder_for("", by_name("--scores", inputs.scores))
         else:
             inputs, runners = planned(inputs)
-            request = runners[0].request
-            lacking = request.lacking
-            folder = folder_for(request.suite_name, (one.faces.name for one in runners))
+            suite, lacking = runners[0].request.suite_name, runners[0].request.lacking
+            folder = folder_for(suite, (one.faces.name for one in runners))
             runs = [_of_faces(one, resources, watcher, winner is None) for one in runners]
         for one in runs:
             one.manifest.command = command
@@ -104,7 +103,7 @@ def _of_scores(inputs: RunInputs) -> Iterator[Run]:
     from bench.running.score_files import run_of
 
     keys = lists_of(inputs.pairs)
-    for name, file in keys or [("", "")]:
+    for name, file in keys or [Listed("", "")]:
         run = run_of(systems_of(inputs, file), inputs.threshold, inputs.jobs)
         run.manifest.margin = inputs.margin
         if name or len(keys) > 1:

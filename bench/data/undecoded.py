@@ -51,7 +51,7 @@ def as_photos(given: Iterable[str | Path | Array]) -> Faces:
         elif not (path := path_meant(one)) or not path.is_file():
             raise InputError(f"There is no photo {quoted(one)}.")
         else:
-            samples.append(Photo(partial(path.open, "rb"), place))
+            samples.append(Photo(partial(io.FileIO, path), place))
         names.append(str(one) if isinstance(one, str | Path) else f"image {place + 1}")
     if not samples:
         raise InputError("There must be at least one photo.")
@@ -93,5 +93,5 @@ def decoded(faces: Faces) -> Faces:
         draft.files = {name: photo.open for name, photo in in_order}
         decode_files(draft, AS_FOUND)
         standardise(draft, AS_FOUND)
-    images = {"samples": draft.samples, "landmarks": draft.landmarks, "framing": draft.framing}
-    return replace(faces, **images, warnings=(*faces.warnings, *draft.warnings))
+    faces = replace(faces, samples=draft.samples, landmarks=draft.landmarks, framing=draft.framing)
+    return replace(faces, warnings=(*faces.warnings, *draft.warnings))

@@ -2,7 +2,7 @@
 
 import time
 import warnings
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -192,8 +192,10 @@ def _cut(
 ) -> dict[str, Any]:
     """New entries for the cache: each way's cut, and the faces of sources that are not known."""
     fresh = {way.source.key: way.source for way in ways.values() if not known[way.source.key]}
-    found = {key: entry[0] if entry else [None] * len(batch) for key, entry in known.items()}
-    seconds = Counter({key: entry[1] for key, entry in known.items() if entry})
+    found: dict[str, list[Any]] = {key: [None] * len(batch) for key in fresh}
+    seconds = dict.fromkeys(fresh, 0.0)
+    for key in known.keys() - fresh.keys():
+        found[key], seconds[key] = known[key]
     pieces: dict[str, list[tuple[Array, Array]]] = {key: [] for key in ways}
     for photos in _decoded(faces, batch):
         for key, source in fresh.items():

@@ -30,9 +30,9 @@ def followed(spec: Spec, stored: Stored, saved: Path) -> Spec:
     def moved(step: Step) -> Step:
         arguments = dict(step.arguments)
         names = _PLACES.keys() & arguments.keys() if step.component.is_built_in else set()
-        pin = next((pin for pin in _pins(stored) if pin[0] == str(step)), None)
-        for name in names if pin and not arguments.get("repo") else ():
-            file = _found(*pin[1:], saved)
+        pins = [pin[1:] for pin in _pins(stored) if pin[0] == str(step)]
+        for name in names if pins and not arguments.get("repo") else ():
+            file = _found(pins[0][0], pins[0][1], saved)
             arguments[name] = str(file.parent if _PLACES[name] else file)
         parts = tuple(followed(part, stored, saved) for part in step.parts)
         return replace(step, arguments=arguments, parts=parts)

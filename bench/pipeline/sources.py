@@ -128,13 +128,13 @@ def _detector(faces: Faces, finder: Finder, looker: Looker) -> Sourced:
         detect = step.component.build(step.arguments, seed=0)
     except UndefinedError as error:
         raise InputError(f"The detector {error}. Or put another first: 'cascade | ...'.") from None
-    notes = getattr(step.component.factory, "notes", lambda arguments: [])(step.arguments)
+    notes = getattr(step.component.factory, "notes", None)
 
     def found(row: int, photo: Array) -> list[Detection]:
         return faces_in(detect, faces.name_of(row), photo)
 
     source = Source(looker.identity(Spec((step,))), found, step.component.is_built_in)
-    return Sourced(source, " ".join(notes))
+    return Sourced(source, " ".join(notes(step.arguments)) if notes else "")
 
 
 def _landmarks(points: Array, names: tuple[str, ...]) -> Source:

@@ -122,19 +122,19 @@ def looked_at(
     every &= not _is_prepared(faces)  # a neighbour in a crop's margin has a crop of its own
     ways = [Way(f, s.source, every, nets) for (f, nets), s in zip(wanted, sourced, strict=True)]
     views, counts, checksums = looker.look(faces, ways)
-    is_kept = (counts > 0).all(axis=0)
-    views = [view.take(np.flatnonzero(is_kept[view.facts["photo"]])) for view in views]
+    is_lost = counts.min(axis=0) <= 0
+    views = [view.take(np.flatnonzero(~is_lost[view.facts["photo"]])) for view in views]
     rows = views[0].facts["photo"]
     is_extra = faces.columns.get("split", np.full(len(faces), "")) == "distractor"
     shared = keep_images or bool(faces.embeddings)
-    failures = [*_failures(faces, ways, counts, ~is_kept & ~is_extra, shared)]
+    failures = [*_failures(faces, ways, counts, is_lost & ~is_extra, shared)]
     for way, view, own in zip(ways, views, counts, strict=True):
         notes += _notes(faces, way, own)
         if _is_prepared(faces):
             _measure_as_in_photos(view.facts, faces)
         warnings += _warnings(faces, way, view)
     notes, warnings = ([*filter(None, dict.fromkeys(texts))] for texts in (notes, warnings))
-    skipped = [(faces.name_of(row), NO_FACE) for row in np.flatnonzero(~is_kept & is_extra)]
+    skipped = [(faces.name_of(row), NO_FACE) for row in np.flatnonzero(is_lost & is_extra).tolist()]
     if not keep_images:
         faces = replace(faces, samples=np.empty((len(faces), 0)), landmarks=None)
     faces = faces if np.array_equal(rows, np.arange(len(faces))) else faces.take(rows)
@@ -183,7 +183,7 @@ def _notes(faces: Faces, way: Way, counts: Array) -> Iterator[str]:
         (counts == 0, f"{name} found no face in {{}}"),
         ((counts > 1) & (not way.every), f"{name} found several faces in {{}}, and took {rule}"),
     ):
-        if names := [*map(faces.name_of, np.flatnonzero(rows))]:
+        if names := [*map(faces.name_of, np.flatnonzero(rows).tolist())]:
             yield f"{text.format(counted(len(names), 'photo'))}: {listed(names)}."
 
 

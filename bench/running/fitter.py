@@ -75,8 +75,8 @@ class Fitter:
             key = digest(encoder.key, rows, job.key_of(stages.learning), job.seed)
             fit = partial(learn, stages.learning, train, faces.person[rows], job.seed)
             learned, cost = self.cache.remember("metrics", key, lambda: timed(fit))
-        fitted = Intake.of(faces), encoder.chain, learned, stages
-        pipeline = Pipeline(*specs, *fitted, job.seed, finder=finder, source=(faces, rows))
+        fitted = Intake.of(faces), encoder.chain, learned, stages, job.seed
+        pipeline = Pipeline(specs[0], specs[1], *fitted, finder=finder, source=(faces, rows))
         return pipeline, features, encoder.cost, cost
 
 

@@ -2,7 +2,6 @@
 
 import time
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
@@ -53,7 +52,7 @@ class Request:
     margin: float | None = None
     threshold: float | None = None
     suite_name: str = ""
-    lacking: Sequence[str] = ()  # what a suite that gathers had to leave out
+    lacking: list[str] = field(default_factory=list)  # what a suite that gathers had to leave out
     tests_all: bool = False  # no people need be kept for training
     names: dict[str, str] = field(default_factory=dict)  # of protocols, by their specs
 

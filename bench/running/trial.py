@@ -84,7 +84,7 @@ def _validate(fitter: Fitter, jobs: list[Job]) -> tuple[int, float, Any]:
     fits = any(learns(job.representation, Stages.of(job.metric).learning) for job in jobs)
     folds = task.tuning_splits(fitter.faces, first.split, first.run_seed, fits)
     scores = np.full((len(folds), len(jobs)), np.nan)
-    reason, outcomes = "no validation face has a true match", defaultdict(list)
+    reason, outcomes = "no validation face has a true match", defaultdict[int, list[Any]](list)
     # Fold by fold, so that consecutive candidates find their features and PCA still in memory.
     for (f, fold), (j, job) in itertools.product(enumerate(folds), enumerate(jobs)):
         try:
