@@ -225,4 +225,5 @@ def _view(way: Way, crops: Any, batches: list[Any]) -> View:
         values, costs = zip(*(own[name] for _, _, own in batches if own), strict=True)
         features[name], seconds[name] = np.concatenate(values), sum(costs) / len(facts)
     order = np.argsort(facts["photo"], kind="stable")
-    return View(way.key, crops, facts, features, seconds).take(order)
+    key = digest(way.key, facts["landmarks"][order])  # the data's own may have been corrected
+    return View(key, crops, facts, features, seconds).take(order)

@@ -237,6 +237,18 @@ def test_the_datas_landmarks_stand_in_for_a_detector(order, crops, network, monk
     np.testing.assert_allclose(pipeline.gallery.values, pooled(crops[0]), atol=0.01)
 
 
+def test_corrected_landmarks_are_not_answered_from_the_cache(folder, tmp_path, monkeypatch):
+    monkeypatch.delenv("FACEBENCH_MODELS", raising=False)
+    faces = viewed(folder, "patches_of")
+    right, scores = faces.view.facts["landmarks"].astype(float), []
+    table = pd.DataFrame({"path": [folder / name for name in faces.names], "person": faces.labels})
+    for points in right + np.random.default_rng(0).uniform(-20, 20, (48, 1, 2)), right:
+        table[[f"{name}_{axis}" for name in FIVE for axis in "xy"]] = points.reshape(48, 10)
+        table.to_csv(tmp_path / "photos.csv", index=False)
+        scores.append(bench.run(data=tmp_path / "photos.csv", rep="face_crop(size=16)")["map"][0])
+    assert scores[1] > scores[0] + 0.1
+
+
 def test_landmarks_are_named_by_how_they_lie():
     dlibs = ("right_eye_outer", "right_eye_inner", "left_eye_outer", "left_eye_inner", "nose_base")
     for names in (dlibs, FIVE[::-1], FIVE[1::-1]):
