@@ -5,12 +5,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from bench.data.messages import listed
 from bench.diagnosis.diagnosis import Diagnosis, diagnoses
 from bench.diagnosis.discard import ENOUGH
 from bench.diagnosis.factors import EMPTY, OTHER
 from bench.results.run import Run
-from bench.statistics.wording import band_text, rate_text
+from bench.statistics.wording import band_text, first_of, rate_text
 from bench.tasks.cases import Cases
 
 ERRORS = {"fnmr": "misses (FNMR)", "fnir": "misses (FNIR)", "rank1_error": "wrong first answers"}
@@ -38,9 +37,9 @@ def extremes(levels: pd.DataFrame, error: str) -> list[str]:
 def what_matters(found: Diagnosis) -> str:
     table, error = found.factors, found.cases.error
     if not (names := table["factor"][table["matters"]].unique().tolist()):
-        return f"No factor is shown to matter, of {listed(table['factor'].unique(), _NAMED, str)}."
+        return f"No factor is shown to matter, of {first_of([*table['factor'].unique()], _NAMED)}."
     best, worst = extremes(table[table["factor"] == names[0]], error)
-    others = f" Also shown to matter: {listed(names[1:], _NAMED, str)}." if names[1:] else ""
+    others = f" Also shown to matter: {first_of(names[1:], _NAMED)}." if names[1:] else ""
     return f"{names[0]} matters most: {ERRORS[error]} run from {best} to {worst}.{others}"
 
 
