@@ -28,7 +28,7 @@ def measure(photo: Array, face: Detection | None = None) -> dict[str, float]:
     """
     found: dict[str, Any] = {}
     if face:
-        found = _pose({name: np.complex128(*at) for name, at in face.landmarks.items()})
+        found |= _pose({name: np.complex128(*at) for name, at in face.landmarks.items()})
         found |= {"face_size": face.side, "detector_score": np.float64(face.score)}
         left, top, right, bottom = (max(0, round(side)) for side in face.box)
         if (photo := photo[top:bottom, left:right]).size:
