@@ -80,7 +80,7 @@ def _of_list(split: Split) -> dict[str, Array]:
 
 
 def _described(faces: Faces, rows: Array, is_prepared: bool) -> dict[str, Array]:
-    own = {name: faces.columns[name] for name in ("camera", "quality") if name in faces.columns}
+    own = {str(n): faces.columns[n] for n in ("camera", "quality") if n in faces.columns}
     own |= faces.attributes
     found: dict[str, Array] = {}
     if faces.has_images and not faces.views:

@@ -153,6 +153,6 @@ def _best_possible(photos: Photos) -> Array:
             dropped = dropped.copy()
             dropped[rows[np.argsort(-excess[rows], kind="stable")[: int(share * len(rows))]]] = True
             kept = ~dropped[judged].any(axis=0)
-            judged, wrong = judged[:, kept], wrong[kept]
+            judged, wrong = judged.compress(kept, axis=1), wrong[kept]
         sets += [dropped] * (share in SHARES)
     return np.nan_to_num(photos.left(sets)[1])

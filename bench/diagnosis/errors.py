@@ -58,7 +58,8 @@ def write_errors(table: pd.DataFrame, path: Path) -> None:
 
     def safe(column: pd.Series) -> pa.Array:
         code, distinct = pd.factorize(column)
-        return pa.array([*map(as_text, distinct)], pa.string()).take(pa.array(code, mask=code < 0))
+        texts = [*map(as_text, distinct.tolist())]
+        return pa.array(texts, pa.string()).take(pa.array(code, mask=code < 0))
 
     numbers = table.select_dtypes("number")
     columns = {

@@ -88,8 +88,8 @@ class Levels:
     def key(self, code: int) -> Key:
         """Of a face's code or a pair's."""
         low, high = divmod(int(code), len(self.names))
-        names = self.names[low - 1 : low] if low else []
-        return Key(self.column, int(code), *names, self.names[high])
+        names = (self.names[low - 1], self.names[high]) if low else (self.names[high], "")
+        return Key(self.column, int(code), *names)
 
 
 def _edges(values: Array, least: float, second: float) -> Array:

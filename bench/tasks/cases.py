@@ -51,12 +51,14 @@ class Cases:
         if totals is None:
             totals = np.sum([genuine & wrong, ~genuine & wrong, ~genuine], axis=1)
         each = {"distance": unknown, "threshold": unknown, "split": np.array(0, np.int32)} | each
-        each = {name: np.broadcast_to(v, v.shape or wrong.shape) for name, v in each.items()}
-        kept: dict[str, Any] = {name: v[..., genuine | wrong] for name, v in each.items()}
-        photos = photos[:, genuine | wrong]
+        at = np.flatnonzero(genuine | wrong)
+        kept: dict[str, Any] = {
+            name: values.take(at, axis=-1) if values.ndim else np.full(len(at), values)
+            for name, values in (each | {"photos": photos}).items()
+        }
         if "people" not in kept:
-            kept["people"] = np.where(photos < 0, -1, person[photos])
-        return cls(error=error, photos=photos, totals=totals, paired=error == "fnmr", **kept)
+            kept["people"] = np.where(kept["photos"] < 0, -1, person[kept["photos"]])
+        return cls(error=error, totals=totals, paired=error == "fnmr", **kept)
 
     @classmethod
     def joined(cls, trials: Sequence[Self]) -> Self:
@@ -66,7 +68,9 @@ class Cases:
         return replace(trials[0], **each, totals=np.sum([t.totals for t in trials], axis=0))
 
     def among(self, chosen: Array) -> Self:
-        return replace(self, **{name: getattr(self, name)[..., chosen] for name in _EACH})
+        """By a mask, or by positions."""
+        at = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
+        return replace(self, **{name: getattr(self, name).take(at, axis=-1) for name in _EACH})
 
     @property
     def judged(self) -> Array:
