@@ -14,6 +14,7 @@ from bench.api.result import Result
 from bench.cli.terminal import grid, number, print_cautions, say
 from bench.diagnosis.wording import summary
 from bench.report.views import description_of
+from bench.results.benchmarks import data_name
 from bench.results.conditions import Condition, conditions
 from bench.results.groups import group_rates
 from bench.results.published import published_summary
@@ -98,7 +99,8 @@ def _in_full(run: Run, condition: Condition, name_data: bool, rows: int, groups:
     """With at most so many ``rows`` of pipelines, and of ``groups``."""
     chosen, task = condition.chosen, run.task(condition.chosen.cell)
     title = task.name.replace("_", " ").capitalize()
-    title = chosen.benchmark if task.name == "pairs" else title
+    if task.name == "pairs" and chosen.benchmark != data_name(run.manifest):
+        title = chosen.benchmark
     title += f" on {chosen.dataset}" * name_data
     description = description_of(task, run.manifest.protocol(chosen.protocol))
     lines: _Lines = [f"{title}. {description}", _board(run, condition.rows, rows)]

@@ -198,7 +198,8 @@ def made_up_run(builder, name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("suite", built_in_suites())
+# One that gathers the models at hand has no fixed cells.
+@pytest.mark.parametrize("suite", [s for s in built_in_suites() if not read_suite(s)[0].gathers])
 def test_no_two_figures_of_a_suite_have_one_name(builder, suite):
     exhibits = [*exhibits_of(boards_of([made_up_run(builder, suite)]), Choices())]
     assert [name for name, n in Counter(one.name for one in exhibits).items() if n > 1] == []
