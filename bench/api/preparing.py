@@ -16,10 +16,10 @@ from bench.data.messages import counted, guesses_in, listed, quoted
 from bench.detection import collection
 from bench.detection.collection import CONTACT_SHEET, MANIFEST, content_of, crop_all
 from bench.detection.contact_sheet import contact_sheet
-from bench.detection.cropping import ALL, Cropper
+from bench.detection.cropping import ALL, Cropper, built
 from bench.detection.detections import MARGIN, RULES
 from bench.detection.output import Output
-from bench.errors import Caution, DataCaution, InputError, UndefinedError
+from bench.errors import Caution, DataCaution, InputError
 from bench.plugins import load_plugins
 from bench.publishing import locked
 from bench.results.table import csv_text
@@ -88,14 +88,10 @@ def _cropper(inputs: PrepareInputs) -> tuple[Cropper, list[str]]:
     if len(spec.steps) > 1 or spec.choices():
         raise InputError("--detector takes one detector, with one value for each argument.")
     [step] = spec.steps
-    try:
-        detect = step.component.build(step.arguments, seed=0)
-    except UndefinedError as error:
-        raise InputError(f"The detector {error}. The default, cascade, needs none.") from None
+    detect, notes = built(step)
     identity = digest(str(spec), CodeHashes().of(spec))
     own = vars(step.component.factory) if step.component.is_built_in else {}
     margin = own.get("margin", MARGIN) if inputs.margin is None else inputs.margin
-    notes = own["notes"](step.arguments) if "notes" in own else []
     return Cropper(detect, identity, rule, inputs.size, margin), notes
 
 

@@ -12,7 +12,6 @@ import pandas as pd
 from bench.api.choosing import choose, faces_for, recalled
 from bench.api.inputs import FitInputs, SearchInputs
 from bench.api.twins import SILENT, Watcher, twin
-from bench.data.faces import Faces
 from bench.data.formats import paths_meant
 from bench.data.messages import counted, listed
 from bench.errors import Caution, DataCaution, InputError
@@ -202,8 +201,7 @@ def _draw(found: Searched, out: Path, inputs: SearchInputs) -> None:
     packed = [face.picture, *gallery.pictures_of(face.rows)] * inputs.thumbnails
     pictures = [pixels for pixels in map(pixels_of, packed) if pixels is not None]
     if not others and 1 < len(pictures) == len(packed):
-        shown = Faces(np.stack(pictures[1:]), gallery.labels[face.rows])
-        drawn = lineup(pictures[0], shown, np.arange(len(shown)), face.distances)
+        drawn = lineup(pictures, gallery.labels[face.rows], face.distances)
         save_picture(drawn, out, inputs.out is None)
         found.files.append(out)
     elif inputs.out:

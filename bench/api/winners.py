@@ -17,6 +17,7 @@ from bench.data.faces import Faces
 from bench.data.formats import path_meant, paths_meant
 from bench.data.known_datasets import NAMED
 from bench.errors import InputError
+from bench.pipeline import pins
 from bench.results.benchmarks import list_file
 from bench.results.conditions import conditions
 from bench.results.manifest import Cell
@@ -120,7 +121,18 @@ class Winner:
             raise InputError(f"{self.folder} compared score files, so it has no pipeline to apply.")
         if any(text.startswith("<") for text in texts):
             raise InputError(f"{cell.pipeline} was a Python object: pass that as rep= or metric=.")
-        return parse(texts[0], "representation", data.embeddings), parse(texts[1], "metric")
+        representation = parse(texts[0], "representation", data.embeddings)
+        return self._with_its_models(representation), parse(texts[1], "metric")
+
+    def _with_its_models(self, spec: Spec) -> Spec:
+        """As it was typed, if that still names the files that were scored."""
+        pinned, saved = self.run.manifest.pinned, self.folder / "run.json"
+        with suppress(InputError):
+            if not pinned or {*pins.of(spec)} <= {*pinned}:
+                return spec
+        spec = pins.followed(spec, pinned, saved)
+        pins.check(pins.of(spec), pinned, saved)
+        return spec
 
     def with_pipeline(self, inputs: Given) -> Given:
         """The inputs with its specs under their names, and only the embeddings that it uses."""

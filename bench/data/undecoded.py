@@ -60,13 +60,16 @@ def as_photos(given: Iterable[str | Path | Array]) -> Faces:
 
 
 def _checked(image: Array) -> Array:
+    """On the scale that a dataset of such images is brought to."""
+    from bench.data.images.conversions import standard_scale
+
     is_image = image.size and (image.ndim == 2 or image.shape[2:] == (3,))
     if not is_image or image.dtype.kind not in "buif" or not np.isfinite(image).all():
         raise InputError(
             "A photo is an image file, or finite numbers of shape (h, w) or (h, w, 3), not "
             f"{image.dtype} of shape {image.shape}."
         )
-    return image
+    return standard_scale(image[None])[0][0]
 
 
 def size_of(image: Photo | Array) -> tuple[int, ...]:

@@ -14,12 +14,14 @@ from bench.data.images.decoding import DamagedImageError, NotAnImageError, decod
 from bench.data.messages import about, one_line, quoted
 from bench.detection.detections import Detection, Frame, pick
 from bench.detection.output import checksum
-from bench.errors import InputError
+from bench.errors import InputError, UndefinedError
 from bench.plugins import describe
+from bench.spec import Step
 
 BOX = ("box_left", "box_top", "box_right", "box_bottom")
 # The rule that picks no face, and keeps each.
 ALL = "all"
+NO_FACE, NO_IMAGE = "no face found", "cannot be read as an image"
 
 Cells = dict[str, Any]
 
@@ -51,11 +53,9 @@ class Cropper:
         with about(quoted(name)):
             photo = read_rgb(content)
         if photo is None:
-            return [({"failure": "cannot be read as an image", "faces_found": 0}, None)]
+            return [({"failure": NO_IMAGE, "faces_found": 0}, None)]
         if not (faces := faces_in(self.detect, name, photo)):
-            return [({"failure": "no face found", "faces_found": 0}, None)]
-        if self.rule == "surest" and any(face.score is None for face in faces):
-            raise InputError("--pick surest needs scores, and this detector gives none.")
+            return [({"failure": NO_FACE, "faces_found": 0}, None)]
         if self.rule == ALL:
             kept = enumerate(sorted(faces, key=lambda face: face.box), start=1)
             return [self._cut(photo, f, {"face": n, "faces_found": len(faces)}) for n, f in kept]
@@ -71,6 +71,16 @@ class Cropper:
         png = io.BytesIO()
         Image.fromarray(frame.cut(photo)).save(png, "PNG", compress_level=3)
         return cells, png.getvalue()
+
+
+def built(step: Step) -> tuple[Callable[[Array], Any], list[str]]:
+    """The detector, and its notes."""
+    try:
+        detect = step.component.build(step.arguments, seed=0)
+    except UndefinedError as error:
+        raise InputError(f"The detector {error}. Or take cascade, which needs none.") from None
+    notes = getattr(step.component.factory, "notes", None)
+    return detect, notes(step.arguments) if notes and step.component.is_built_in else []
 
 
 def faces_in(detect: Callable[[Array], Any], name: str, photo: Array) -> list[Detection]:

@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image
 
 from bench.arrays import Array
+from bench.errors import InputError
 
 Box = tuple[float, float, float, float]
 
@@ -78,6 +79,8 @@ def pick(faces: Iterable[Detection], rule: str, shape: tuple[int, ...]) -> Detec
     middle = complex(shape[1] - 1, shape[0] - 1) / 2
 
     def merit(face: Detection) -> tuple[Any, ...]:
+        if rule == "surest" and face.score is None:
+            raise InputError("Picking the surest face needs scores, and this detector gives none.")
         off_centre = abs(face.centre - middle)
         merits = {"largest": face.side, "central": -off_centre, "surest": face.score or 0}
         return merits[rule], *merits.values(), face.box

@@ -11,7 +11,6 @@ from bench.data.images.view import FACTS, MEASURES
 from bench.detection.detections import TEMPLATE, Detection, Frame, pick
 from bench.detection.measures import measure
 from bench.detection.templates import Template, five_of
-from bench.errors import InputError
 from bench.spec import Step
 
 
@@ -49,8 +48,6 @@ class Finder:
         """The face that the rule picks; with ``every``, then the others from left to right."""
         if not faces:
             return []
-        if self.rule == "surest" and len(faces) > 1 and faces[0].score is None:
-            raise InputError(f"pick='surest' needs scores, and {self.detector} gives none.")
         first = pick(faces, self.rule, photo.shape)
         others = (face for face in faces if every and face is not first)
         return [first, *sorted(others, key=lambda face: face.box)]

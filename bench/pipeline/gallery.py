@@ -16,11 +16,10 @@ from bench.arrays import Array
 from bench.contract import Invariant, has
 from bench.data.faces import Faces
 from bench.data.messages import counted
-from bench.detection.cropping import BOX
+from bench.detection.cropping import BOX, NO_FACE
 from bench.errors import Caution, InputError, SampleCaution
 from bench.metrics.features import Features
 from bench.pipeline.threshold import Threshold
-from bench.pipeline.views import NO_FACE
 from bench.ranking.searcher import ExactSearcher, Search
 from bench.threads import in_threads
 

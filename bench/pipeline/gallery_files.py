@@ -30,8 +30,8 @@ def identity(saved: bytes) -> str:
     """Equal for two saved pipelines that differ at most in thresholds, and in where models lie."""
     with np.load(io.BytesIO(saved)) as file:
         names = sorted({*file} - _BESIDE)
-        steps = re.sub(r"(file|weights)='[^']*'", "", str(file.get("features")))
-        models = sorted(str(sha256) for *_, sha256 in file.get("pinned", ()))
+        steps = re.sub(r"""(file|weights)=('[^']*'|"[^"]*")""", "", str(file.get("features")))
+        models = [str(sha256) for *_, sha256 in file.get("pinned", ())]
         return digest(steps, models, *names, *(file[name] for name in names))
 
 

@@ -1,7 +1,6 @@
-"""A saved pipeline's models, each pinned by its SHA-256, and finding them again on loading."""
+"""The models of a saved pipeline or a run, each pinned by its SHA-256, and finding them again."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -10,68 +9,66 @@ from bench.contract import ReadsFiles, has
 from bench.detection.finder import Finder
 from bench.detection.model_files import FOLDER_VARIABLE, models_folder, sha256_of
 from bench.errors import InputError
-from bench.spec import Spec, Step
+from bench.spec import Choice, Spec, Step
 
-Stored = Mapping[str, Any]
-# The arguments that name a model, and whether by its folder.
-_PLACES = {"file": False, "weights": True}
-
-
-def of(finder: Finder | None, spec: Spec) -> dict[str, Any]:
-    """A row for each file: the step that reads it, its place and its hash."""
-    found = _files(finder, spec)
-    rows = [(str(step), str(file), sha256_of(file)) for step, file in found]
-    return {"pinned": rows} if rows else {}
+# For each file: what the spec calls it (or else the step that reads it), its place and its hash.
+Pins = Sequence[Sequence[str]]
 
 
-def followed(spec: Spec, stored: Stored, saved: Path) -> Spec:
+def of(spec: Spec, finder: Finder | None = None) -> list[tuple[str, str, str]]:
+    # YuNet's published file checks itself, and aligned faces never need it.
+    detects = finder and (finder.always_detects or finder.detector.component.name != "yunet")
+    steps = [finder.detector] if finder and detects else []
+    files = (one for step in (*steps, *spec.walk()) for one in _files(step))
+    return [(name, str(file), sha256_of(file)) for name, file in files]
+
+
+def followed(spec: Spec, pins: Pins, saved: Path) -> Spec:
     """With each model that it names by a path taken from wherever the pinned file is now."""
 
+    def place(named: Any, is_folder: bool) -> Any:
+        if isinstance(named, Choice):
+            return replace(named, values=tuple(place(one, is_folder) for one in named.values))
+        files = (_found(at, sha256, saved) for name, at, sha256 in pins if name == named)
+        return next((str(file.parent if is_folder else file) for file in files), named)
+
     def moved(step: Step) -> Step:
-        arguments = dict(step.arguments)
-        names = _PLACES.keys() & arguments.keys() if step.component.is_built_in else set()
-        pins = [pin[1:] for pin in _pins(stored) if pin[0] == str(step)]
-        for name in names if pins and not arguments.get("repo") else ():
-            file = _found(pins[0][0], pins[0][1], saved)
-            arguments[name] = str(file.parent if _PLACES[name] else file)
-        parts = tuple(followed(part, stored, saved) for part in step.parts)
+        paths = _paths(step, step.arguments).items()
+        arguments = step.arguments | {key: place(one, key == "weights") for key, one in paths}
+        parts = tuple(followed(part, pins, saved) for part in step.parts)
         return replace(step, arguments=arguments, parts=parts)
 
     return Spec(tuple(map(moved, spec.steps)))
 
 
-def check(finder: Finder | None, spec: Spec, stored: Stored, saved: Path) -> None:
-    """Every file that the steps now read must be one that was pinned."""
-    pinned = {sha256 for *_, sha256 in _pins(stored)}
-    for step, file in _files(finder, spec) if pinned else ():
-        # YuNet's published file checks itself, and is not pinned if it was never needed.
-        if sha256_of(file) not in pinned and str(step) != "yunet":
-            raise _replaced(file, saved)
+def check(found: Pins, pins: Pins, saved: Path) -> None:
+    """Every file that is now ``found`` must be one that was pinned."""
+    for _, place, sha256 in found if pins else ():
+        if sha256 not in (pinned for *_, pinned in pins):
+            raise _replaced(Path(place), saved)
 
 
-def check_in_place(stored: Stored, saved: Path) -> None:
+def check_in_place(pins: Pins, saved: Path) -> None:
     """A pickle reads its models from where they were."""
-    for _, place, sha256 in _pins(stored):
+    for _, place, sha256 in pins:
         if not Path(place).is_file():
             raise InputError(f"{saved} holds a pickle, which needs its model at {place}.")
         if sha256_of(Path(place)) != sha256:
             raise _replaced(Path(place), saved)
 
 
-def _pins(stored: Stored) -> list[list[str]]:
-    return stored["pinned"].tolist() if "pinned" in stored else []
+def _paths(step: Step, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """The argument that names a model's file or folder on this machine, if there is one."""
+    is_local = step.component.is_built_in and not arguments.get("repo")
+    return {key: arguments[key] for key in ("file", "weights") if is_local and arguments.get(key)}
 
 
-def _files(finder: Finder | None, spec: Spec) -> Iterator[tuple[Step, Path]]:
-    if finder and finder.always_detects:
-        spec = Spec((finder.detector, *spec.steps))
-    elif finder:
-        with suppress(InputError, ImportError):  # aligned faces need no detector
-            yield from _files(None, Spec((finder.detector,)))
-    for step in spec.walk():
-        if has(factory := step.component.factory, ReadsFiles) and step.component.is_available:
-            for file in map(Path, factory.files(step.arguments)):
-                yield step, file.parent.resolve() / file.name  # the hub's files are links
+def _files(step: Step) -> Iterator[tuple[str, Path]]:
+    if has(factory := step.component.factory, ReadsFiles) and step.component.is_available:
+        for arguments in step.possible_arguments():
+            name = next(iter(_paths(step, arguments).values()), step.component.name)
+            for file in map(Path, factory.files(arguments)):
+                yield name, file.parent.resolve() / file.name  # the hub's files are links
 
 
 def _found(place: str, sha256: str, saved: Path) -> Path:
@@ -84,13 +81,12 @@ def _found(place: str, sha256: str, saved: Path) -> Path:
         raise _replaced(present[0], saved)
     raise InputError(
         f"{saved} needs the model {name} (SHA-256 {sha256[:12]}…), which was at {place}. Put it "
-        f"beside the pipeline, or in the folder that {FOLDER_VARIABLE} names."
+        f"beside that file, or in the folder that {FOLDER_VARIABLE} names."
     )
 
 
 def _replaced(file: Path, saved: Path) -> InputError:
     return InputError(
-        f"{file} is not the model that {saved} was made with: its SHA-256 differs, so the "
-        "threshold and any gallery would not hold. Put the old file back, or calibrate and enrol "
-        "again."
+        f"{file} is not the model that {saved} was made with: its SHA-256 differs, so no score, "
+        "threshold or gallery would hold. Put the old file back, or start afresh with --rep."
     )

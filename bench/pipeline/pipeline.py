@@ -14,6 +14,7 @@ from bench.data.faces import Faces
 from bench.data.images.view import MEASURES
 from bench.data.messages import listed, quoted
 from bench.data.undecoded import as_photos, decoded
+from bench.detection.cropping import NO_IMAGE
 from bench.detection.detections import Box
 from bench.detection.finder import Finder
 from bench.detection.measures import of_crops
@@ -28,7 +29,7 @@ from bench.pipeline.gallery import Found, Gallery, Query
 from bench.pipeline.intake import UNKNOWN_LEVEL, Intake
 from bench.pipeline.looking import Looker
 from bench.pipeline.threshold import Threshold
-from bench.pipeline.views import NO_IMAGE, is_network, looked_at, seen_by
+from bench.pipeline.views import is_network, looked_at, seen_by
 from bench.publishing import write_file
 from bench.representations.chain import Chain, is_pretrained
 from bench.representations.selection import head_of

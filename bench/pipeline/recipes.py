@@ -21,6 +21,7 @@ from bench.representations.models import network_recipes as known
 from bench.representations.models.network import Network
 from bench.representations.models.network_names import NamedNetwork
 from bench.representations.models.network_recipes import Recipe
+from bench.representations.selection import with_earlier_steps
 from bench.spec import Spec, Step, Tune, parse
 
 _FEWEST_PEOPLE, _PEOPLE_TO_SPARE, _PHOTOS_EACH = 6, 20, 3
@@ -94,13 +95,11 @@ def check_names(faces: Faces) -> None:
                 )
 
 
-def _models(spec: Spec, before: tuple[Step, ...] = ()) -> Iterator[Spec]:
+def _models(spec: Spec) -> Iterator[Spec]:
     """Each ``onnx`` step, after the steps that lead to it."""
-    for n, step in enumerate(spec.steps):
+    for before, step in with_earlier_steps(spec):
         if step.component.factory is Network and step.component.is_available:
-            yield Spec((*before, *spec.steps[: n + 1]))
-        for part in step.parts:
-            yield from _models(part, before + spec.steps[:n])
+            yield Spec((*before, step))
 
 
 def _network(model: Spec) -> Network:

@@ -73,7 +73,8 @@ def contents(pipeline: "Pipeline") -> Stored:
         **(pipeline.cutoff.stored() if pipeline.cutoff else {}),
     }
     stored = _plain(pipeline, faces, about) or about | {"pickle": _pickled(pipeline, faces, train)}
-    stored = {**stored, **pins.of(pipeline.finder, pipeline.chain.spec)}
+    if pinned := pins.of(pipeline.chain.spec, pipeline.finder):
+        stored = {**stored, "pinned": pinned}
     # A damaged archive can lose entries unnoticed.
     return {"entries": sorted(stored), **stored}
 
@@ -105,7 +106,7 @@ def read(path: Path, allow_pickle: bool) -> Fields:
         fitted = Unpickler(io.BytesIO(stored["pickle"].tobytes())).load()
     except (pickle.UnpicklingError, ImportError, AttributeError, EOFError) as error:
         raise InputError(f"{path} needs the library versions that saved it: {error}.") from None
-    pins.check_in_place(stored, path)
+    pins.check_in_place([*stored.get("pinned", ())], path)
     finder = fitted.finder if hasattr(fitted, "finder") else parted(fitted.chain.spec)[0]
     return _assembled(stored, fitted.chain, fitted.learned, fitted.stages) | {"finder": finder}
 
@@ -167,9 +168,9 @@ def _assembled(stored: Stored, chain: Chain, learned: Learned, stages: Stages) -
 
 
 def _rebuilt(stored: Stored, path: Path = Path()) -> Fields:
-    spec = pins.followed(parse(str(stored["features"]), "representation"), stored, path)
-    finder, rest = parted(spec)
-    pins.check(finder, rest, stored, path)
+    spec, pinned = parse(str(stored["features"]), "representation"), [*stored.get("pinned", ())]
+    finder, rest = parted(pins.followed(spec, pinned, path))
+    pins.check(pins.of(rest, finder), pinned, path)
     chain, shape, dtype = Chain(rest, int(stored["seed"])), stored["shape"], str(stored["dtype"])
     if finder:  # dlib's earlier files have the shape of the images in which it found the faces
         shape, dtype = (finder.template.size, finder.template.size, 3), "uint8"

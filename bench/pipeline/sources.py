@@ -9,7 +9,7 @@ import numpy as np
 from bench.arrays import Array, digest
 from bench.data.faces import Faces
 from bench.data.undecoded import size_of
-from bench.detection.cropping import faces_in
+from bench.detection.cropping import built, faces_in
 from bench.detection.detections import Detection
 from bench.detection.detectors.yunet import YUNET
 from bench.detection.finder import Aligned, Finder, face_at
@@ -19,11 +19,15 @@ from bench.errors import InputError, UndefinedError
 from bench.pipeline.looking import Looker, Source, Way
 from bench.registry import lookup
 from bench.representations.chain import Chain
+from bench.representations.selection import with_earlier_steps
 from bench.spec import Spec, Step
 
 _INSIGHTFACE = TEMPLATES["arcface"]
 _AS_THEY_ARE = Source("aligned", lambda row, photo: [Aligned.filling(photo)])
-# So many images are asked whether they are aligned, and a warning takes at least so many.
+_BY_LANDMARKS = (
+    "The faces are aligned by the data's landmarks; a detector in the spec overrules them."
+)
+# So many images are asked whether they are aligned. With fewer, landmarks and specs are believed.
 _EXAMPLES, _FEWEST = 24, 5
 # In pixels of 112. Detectors disagree by about two.
 _ALIGNED_PIXELS, _MISALIGNED_PIXELS = 4.0, 8.0
@@ -40,15 +44,20 @@ def source_of(faces: Faces, finder: Finder, looker: Looker) -> Sourced:
         return _detector(faces, finder, looker)
     rows = _examples(faces)
     some = faces.take(rows)
+    doubt = ""
     if faces.aligned:
-        return Sourced(_AS_THEY_ARE, "", _doubt(some, finder, _AS_THEY_ARE, "--aligned"))
-    if faces.landmarks is not None and (known := named(faces.landmarks)):
+        doubt, is_wrong = _doubt(some, finder, _AS_THEY_ARE, "--aligned")
+        if not is_wrong:
+            return Sourced(_AS_THEY_ARE, "", doubt)
+    elif faces.landmarks is not None and (known := named(faces.landmarks)):
         points, names = known
-        return Sourced(
-            _landmarks(points, names),
-            "The faces are aligned by the data's landmarks; a detector in the spec overrules them.",
-            _doubt(some, finder, _landmarks(points[rows], names), "the data's landmarks"),
-        )
+        own, is_wrong = _landmarks(points[rows], names), False
+        if len(rows) >= _FEWEST:
+            doubt, is_wrong = _doubt(some, finder, own, "the data's landmarks")
+        if not is_wrong:
+            return Sourced(_landmarks(points, names), _BY_LANDMARKS, doubt)
+    if doubt:
+        return _detector(faces, finder, looker)._replace(warning=f"{doubt} So they are detected.")
     is_sized = all(size_of(image) == (_INSIGHTFACE.size,) * 2 for image in some.samples)
     if is_sized and finder.template.name == _INSIGHTFACE.name:
         note = "The 112×112 images are taken to be aligned, as InsightFace's sets are"
@@ -63,39 +72,40 @@ def source_of(faces: Faces, finder: Finder, looker: Looker) -> Sourced:
     return _detector(faces, finder, looker)._replace(warning=unused * (faces.landmarks is not None))
 
 
-def doubt_of_unfound(faces: Faces, spec: Spec) -> str:
-    """A warning, if a named network that finds no faces itself is handed misaligned ones."""
-    for n, step in enumerate(spec.steps):
-        if recipe := getattr(step.component.factory, "recipe", None):
-            some, before = faces.take(_examples(faces)), Chain(Spec(spec.steps[:n]), 0)
+def doubt_of_steps(faces: Faces, spec: Spec, are_cut: bool) -> tuple[str, bool]:
+    """As ``_doubt``, for what the spec hands a named network. ``are_cut``: by a finder."""
+    for before, step in with_earlier_steps(spec) if len(faces) >= _FEWEST else ():
+        if (recipe := getattr(step.component.factory, "recipe", None)) and (before or not are_cut):
+            some, chain = faces.take(_examples(faces)), Chain(Spec(before), 0)
             finder = Finder(Step(lookup("detector", "yunet")), TEMPLATES[recipe.align])
+            cause = f"'{chain.spec}' before {step.component.name}" if before else "align='none'"
             with suppress(InputError, UndefinedError):  # the run says what is wrong with a step
-                if n:
-                    before.fit(some.samples, some.person, some.landmarks)
-                    some = replace(some, samples=before.result(some.samples, some.landmarks))
-                return _doubt(some, finder, _AS_THEY_ARE, "align" if n else "align='none'")
-    return ""
+                images, points = np.asarray(some.samples), some.landmarks
+                if before:
+                    images = chain.fit(images, some.person, points).result(images, points)
+                if images.ndim > 2:
+                    return _doubt(Faces(images, some.labels), finder, _AS_THEY_ARE, cause)
+    return "", False
 
 
 def _examples(faces: Faces) -> Array:
     return np.unique(np.linspace(0, len(faces) - 1, _EXAMPLES).astype(int))
 
 
-def _doubt(some: Faces, finder: Finder, source: Source, cause: str) -> str:
-    """A warning, if a detector that is at hand finds these crops to be misaligned."""
-    name = finder.detector.component.name
-    if len(some) < _FEWEST or not finder.detector.component.is_available:
-        return ""
-    if name == "yunet" and not YUNET.is_at_hand():
-        return ""
+def _doubt(some: Faces, finder: Finder, source: Source, cause: str) -> tuple[str, bool]:
+    """What a detector that is at hand has against these crops, and whether that settles it."""
+    name, looker = finder.detector.component.name, Looker()
+    if not finder.detector.component.is_available or (name == "yunet" and not YUNET.is_at_hand()):
+        return "", False
     if (offset := _offset(some, finder, source)) < _MISALIGNED_PIXELS:
-        return ""
-    found = f"finds their landmarks {offset:.0f} pixels in 112 from where they belong"
-    return (
-        f"With {cause}, the faces are not cut to the {finder.template.name} template, which lowers "
-        f"the scores: {name} {found if offset < np.inf else 'sees no face in most'}. To have them "
-        f"aligned, start the spec with '{name} | ' and give no alignment of your own."
-    )
+        return "", False
+    wrong = f"With {cause}, the faces are not cut to the {finder.template.name} template: {name}"
+    if offset < np.inf:
+        return f"{wrong} finds their landmarks {offset:.0f} pixels in 112 from their places.", True
+    [seen], *_ = looker.look(some, [Way(finder, _detector(some, finder, looker).source)])
+    if 2 * len(seen.facts) > len(some):
+        return f"{wrong} sees faces in the images, and none in most crops.", True
+    return f"With {cause}, the alignment is unchecked: {name} sees no face in most images.", False
 
 
 def _offset(some: Faces, finder: Finder, source: Source) -> float:
@@ -124,26 +134,24 @@ def _where_sized(other: Source | None) -> Source:
 
 def _detector(faces: Faces, finder: Finder, looker: Looker) -> Sourced:
     step = finder.detector
-    try:
-        detect = step.component.build(step.arguments, seed=0)
-    except UndefinedError as error:
-        raise InputError(f"The detector {error}. Or put another first: 'cascade | ...'.") from None
-    notes = getattr(step.component.factory, "notes", None)
+    detect, notes = built(step)
 
     def found(row: int, photo: Array) -> list[Detection]:
         return faces_in(detect, faces.name_of(row), photo)
 
     source = Source(looker.identity(Spec((step,))), found, step.component.is_built_in)
-    return Sourced(source, " ".join(notes(step.arguments)) if notes else "")
+    return Sourced(source, " ".join(notes))
 
 
 def _landmarks(points: Array, names: tuple[str, ...]) -> Source:
     def faces(row: int, photo: Array) -> list[Detection]:
-        face, size = face_at(points[row], names), photo.shape[1::-1]
+        if not np.ptp(points[row], axis=0).any():  # as tools write where they find no face
+            return []
+        size = photo.shape[1::-1]
         if np.abs(points[row]).max() <= 1.5 or np.any(points[row].mean(axis=0) > size):
             raise InputError(
                 "A photo's landmarks are not in its pixels. Give them as (x, y), or --ignore them."
             )
-        return [face] if np.ptp(points[row], axis=0).any() else []
+        return [face_at(points[row], names)]
 
     return Source(digest("landmarks", names), faces)

@@ -11,19 +11,23 @@ from bench.data.faces import Faces, Failure
 from bench.data.images.view import View
 from bench.data.messages import about, counted, listed
 from bench.data.undecoded import decoded
-from bench.detection.cropping import BOX
+from bench.detection.cropping import BOX, NO_FACE, NO_IMAGE
 from bench.detection.detections import FIVE, RULES
 from bench.detection.finder import Finder
 from bench.detection.layouts import named
 from bench.errors import InputError, UndefinedError
 from bench.pipeline.looking import UNREADABLE, Looker, Way
-from bench.pipeline.sources import doubt_of_unfound, source_of
+from bench.pipeline.sources import doubt_of_steps, source_of
 from bench.representations.chain import Chain, is_pretrained
 from bench.representations.face_crop import parted
 from bench.representations.selection import heads_of
 from bench.spec import Spec, Tune
 
-NO_FACE, NO_IMAGE = "no face found", "cannot be read as an image"
+_IDLE = "--aligned changed nothing: it is for networks that follow no detector."
+_TO_ALIGN = (
+    "Leave that out, and the network aligns them itself. To score them as they are, write its "
+    "recipe in onnx(..., align='none', check=False)."
+)
 
 Wanted = list[tuple[Finder, dict[str, Chain]]]
 
@@ -45,24 +49,26 @@ def with_views(
             faces = decoded(faces)
     elif not finders:
         faces = decoded(faces)
-    warnings = [doubt_of_unfound(faces, spec) for spec in whole]
+    doubts = [doubt_of_steps(faces, spec, are_cut=False) for spec in whole]
+    for doubt, is_wrong in doubts:
+        if is_wrong and not finders:  # beside aligned ones, they are meant to be compared
+            raise InputError(f"{doubt} {_TO_ALIGN}")
     if faces.aligned and all(finder.always_detects for finder in finders.values()):
-        warnings.append("--aligned changed nothing: it is for networks that follow no detector.")
-    if any(warnings):
-        faces = replace(faces, warnings=(*faces.warnings, *filter(None, dict.fromkeys(warnings))))
-    if not finders:
-        return faces
-    wanted = [
-        (finder, _networks(finder, [rest for own, rest in parts if str(own) == name]))
-        for name, finder in finders.items()
-    ]
-    found = looked_at(faces, wanted, looker, every, keep_images=bool(whole))
-    if not len(found):
-        raise InputError(
-            f"No face was found in any of the {len(faces):,} images of {faces.name}. If they are "
-            "faces that are cut for the network already, pass --aligned."
-        )
-    return found
+        doubts.append((_IDLE, False))
+    if finders:
+        wanted = [
+            (finder, _networks(finder, [rest for own, rest in parts if str(own) == name]))
+            for name, finder in finders.items()
+        ]
+        given, faces = faces, looked_at(faces, wanted, looker, every, keep_images=bool(whole))
+        if not len(faces):
+            raise InputError(
+                f"No face was found in any of the {len(given):,} images of {faces.name}. If they "
+                "are faces that are cut for the network already, pass --aligned."
+            )
+        doubts += [doubt_of_steps(seen_by(faces, f), rest, are_cut=True) for f, rest in parts if f]
+    warnings = dict.fromkeys(doubt for doubt, _ in doubts if doubt)
+    return replace(faces, warnings=(*faces.warnings, *warnings)) if warnings else faces
 
 
 def _takes_images(spec: Spec) -> bool:

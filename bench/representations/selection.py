@@ -1,6 +1,6 @@
 """What a representation starts from: the samples, given embeddings, or shared features."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
@@ -34,6 +34,16 @@ def heads_of(spec: Spec) -> list[Spec]:
     if first.forks:
         return [head for part in first.parts for head in heads_of(part)]
     return [head_of(spec)]
+
+
+def with_earlier_steps(
+    spec: Spec, before: tuple[Step, ...] = ()
+) -> Iterator[tuple[tuple[Step, ...], Step]]:
+    """Every step, nested ones included, after the steps that lead to it."""
+    for n, step in enumerate(spec.steps):
+        yield before + spec.steps[:n], step
+        for part in step.parts:
+            yield from with_earlier_steps(part, before + spec.steps[:n])
 
 
 @dataclass(frozen=True, eq=False)

@@ -170,6 +170,8 @@ class Manifest(BaseModel):
     experiments: list[Experiment]
     # What each step of the cells' specs does, in a sentence.
     methods: dict[str, str] = {}
+    # Each model file that they read: what a spec calls it, its place and its SHA-256.
+    pinned: list[tuple[str, str, str]] = []
     published: list[Published] = []
     published_weights: Weights | None = None
     # Further rank-k columns that the user asked for.

@@ -1,7 +1,6 @@
 """What a cached result depends on besides the data: arguments, code, files and libraries."""
 
 import functools
-import hashlib
 import inspect
 import os
 import sys
@@ -17,7 +16,7 @@ import cloudpickle
 import xxhash
 
 from bench.arrays import digest
-from bench.contract import ReadsFiles, has
+from bench.pipeline import pins
 from bench.plugins import is_plugin, neighbours
 from bench.registry import Component
 from bench.representations.sizes import memory_limit
@@ -59,7 +58,6 @@ class CodeHashes:
         # The limit decides which cells are skipped, and those are cached too.
         self._base = digest(own_code(), memory_limit(), *map(installed_version, LIBRARIES))
         self._code: dict[int, str] = {}
-        self._file = functools.cache(_file_hash)
 
     def of(self, *specs: Spec) -> dict[str, str]:
         """A hash for each step by its name, and under "" one for facebench and its libraries."""
@@ -74,21 +72,7 @@ class CodeHashes:
         if id(component.factory) not in self._code:
             self._code[id(component.factory)] = _code_hash(component)
         # With their places, because a cached step goes on reading from where it was fitted.
-        files = [(path.absolute(), self._file(path)) for path in files_of(step)]
-        return digest(self._code[id(component.factory)], files)
-
-
-def files_of(step: Step) -> list[Path]:
-    """The files that a step reads, such as a model. Asking also checks that they are there."""
-    factory = step.component.factory
-    if not has(factory, ReadsFiles) or not step.component.is_available:
-        return []
-    return [Path(path) for given in step.possible_arguments() for path in factory.files(given)]
-
-
-def _file_hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+        return digest(self._code[id(component.factory)], pins.of(Spec((step,))))
 
 
 def _code_hash(component: Component) -> str:
@@ -135,7 +119,7 @@ def is_users(module: object) -> TypeGuard[ModuleType]:
 def _module_hash(module: ModuleType) -> str:
     file = Path(getattr(module, "__file__", None) or "")
     if is_users(module) and file.is_file():
-        return _file_hash(file)
+        return xxhash.xxh3_128_hexdigest(file.read_bytes())
     return str(getattr(sys.modules.get(module.__name__.partition(".")[0]), "__version__", ""))
 
 

@@ -1,15 +1,15 @@
 """A suite that gathers whatever networks are at hand, and says how to get the others."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
-from pathlib import Path
 
-from bench.detection.model_files import models_folder
+from bench.detection.model_files import models_folder, sha256_of
 from bench.errors import InputError
+from bench.pipeline import pins
 from bench.registry import lookup
 from bench.representations.face_crop import parted
-from bench.running.code_hashes import files_of
 from bench.running.plan import named
 from bench.spec import Spec
 from bench.suites.files import Suite
@@ -27,7 +27,7 @@ def gathered(suite: Suite, given: list[str], specs: list[Spec]) -> tuple[Suite, 
 
     Of those that share a name, the first that can run is taken. The notes say what it lacks.
     """
-    used = {file for spec in specs for step in spec.walk() for file in files_of(step)}
+    used = {sha256 for spec in specs for *_, sha256 in pins.of(spec)}
     experiments, kept = suite.filled_in(), []
     reasons: dict[str, str | None] = {}  # None for the names that are had
     for experiment in experiments:
@@ -36,7 +36,7 @@ def gathered(suite: Suite, given: list[str], specs: list[Spec]) -> tuple[Suite, 
             spec, name = named(text, "representation", {})
             try:
                 if reasons.get(name := name or text, "") is not None or text in chain(*kept):
-                    used.update(_files(spec))
+                    used.update(_models(spec))
                     reasons[name] = None
                     texts += [text] * (spec not in specs)
             except InputError as error:
@@ -54,23 +54,25 @@ def gathered(suite: Suite, given: list[str], specs: list[Spec]) -> tuple[Suite, 
     return suite.model_copy(update=update), notes
 
 
-def _files(spec: Spec) -> list[Path]:
-    """Its models, which are fetched if they can be. Its detector must be there too."""
+def _models(spec: Spec) -> list[str]:
+    """Its models' hashes. They are fetched if they can be. Its detector must be there too."""
     for step in spec.walk():
         if (extra := step.component.extra) and not step.component.is_available:
             raise InputError(f"Install it with: pip install 'facebench[{extra[0]}]'.")
-    files = [file for step in spec.walk() for file in files_of(step)]
+    hashes = [sha256 for *_, sha256 in pins.of(spec)]
     if (finder := parted(spec)[0]) and not finder.always_detects:
-        _files(Spec((finder.detector,)))
-    return files
+        _models(Spec((finder.detector,)))
+    return hashes
 
 
-def _others(used: set[Path]) -> Iterator[str]:
+def _others(used: set[str]) -> Iterator[str]:
     """The other face networks in the folder of models, whose recipes are then found by trial."""
     from bench.representations.models.network import Network
 
     folder = models_folder() if lookup("representation", "onnx").is_available else None
-    for file in sorted({*folder.glob("*.onnx")} - used) if folder else ():
+    for file in sorted(folder.glob("*.onnx")) if folder else ():
         with suppress(InputError):
-            if Network(str(file)).graph().session.get_outputs()[0].shape[-1] in _WIDTHS:
-                yield f"{file.stem}=onnx(file={file.name!r})"
+            shape = Network(str(file)).graph().session.get_outputs()[0].shape
+            if shape and shape[-1] in _WIDTHS and sha256_of(file) not in used:
+                name = re.sub(r"[(<=|)]", "", file.stem)  # which no name may hold
+                yield f"{name}=onnx(file={file.name!r})"

@@ -14,6 +14,7 @@ from bench.data.faces import Faces
 from bench.diagnosis.columns import with_columns
 from bench.errors import InputError
 from bench.metrics.stages import Stages
+from bench.pipeline import pins
 from bench.pipeline.views import finders_of
 from bench.protocols.defaults import splits_of
 from bench.protocols.pair_folds import PairSplit
@@ -107,6 +108,7 @@ class Runner:
     def run(self, resources: Resources, progress: Progress) -> Run:
         start = time.perf_counter()
         request, plan, faces = self.request, self.request.plan, self.faces
+        pinned = dict.fromkeys(chain.from_iterable(map(pins.of, plan.representations)))
         parts = [_fold_jobs(job) for jobs in self.jobs for _, job in jobs]
         done = iter(execute(faces, [part for own in parts for part in own], resources, progress))
         whole = (_join([next(done) for _ in own], faces, request.threshold) for own in parts)
@@ -138,6 +140,7 @@ class Runner:
             cells=cells,
             experiments=plan.experiments,
             methods=plan.glossary(),
+            pinned=[*pinned],
             published=plan.published(request.published) if applies else [],
             published_weights=request.published.weights if applies else None,
             ranks=request.ranks,

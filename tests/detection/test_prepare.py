@@ -220,7 +220,7 @@ def test_a_script_hears_of_failures_and_of_what_it_cannot_ask_for(photos, tmp_pa
     with pytest.warns(DataCaution) as heard:
         bench.prepare(photos, tmp_path / "out", detector=box)
     assert "'Zoë/cut.jpg'" in str(heard[-1].message)
-    with pytest.raises(bench.InputError, match="--pick surest needs scores"):
+    with pytest.raises(bench.InputError, match="surest face needs scores"):
         bench.prepare(photos, tmp_path / "out", detector=box, pick="surest")
     with pytest.raises(bench.InputError, match="--grey cannot apply"):
         bench.prepare(photos, tmp_path / "out", grey=True)

@@ -133,8 +133,9 @@ def test_photos_of_mixed_sizes_give_the_embeddings_of_their_faces(
 
 
 def test_detectors_and_what_follows_are_crossed_and_each_photo_is_searched_once(
-    folder, crops, network, searched
+    folder, crops, network, searched, monkeypatch
 ):
+    monkeypatch.delenv("FACEBENCH_MODELS", raising=False)  # YuNet would align the crops afresh
     rest = f"[{network}, face_crop(size=16), face_crop(size=24) | pca]"
     rep = f"[patches_of, patches_of(with_points=False)] | {rest}"
     table = bench.run(data=folder, rep=rep)
@@ -199,6 +200,8 @@ def test_every_face_of_a_photo_is_found_the_central_one_first(folder, crops, net
     length = np.linalg.norm(pooled(crops[0][20]))
     assert faces[0].measures["embedding_length"] == pytest.approx(length, rel=0.02)
     assert pipeline.faces_in(np.zeros((50, 50))) == []
+    for same in photo / 255, photo.astype(np.uint16) * 257:
+        assert np.array_equal(pipeline.faces_in(same)[0].crop, faces[0].crop)
     with pytest.raises(InputError, match="No face could be taken from 'image 2'"):
         pipeline.transform([photo, np.zeros((50, 50))])
     with pytest.raises(InputError, match="cannot be read as an image"):
@@ -235,6 +238,9 @@ def test_the_datas_landmarks_stand_in_for_a_detector(order, crops, network, monk
     points = POINTS[order] + corners[:, None]
     pipeline = bench.fit((photos, crops[1]), landmarks=points, rep=network, metric="l2")
     np.testing.assert_allclose(pipeline.gallery.values, pooled(crops[0]), atol=0.01)
+    points[7] = 0
+    faces = bench.fit((photos, crops[1]), landmarks=points, rep=network, metric="l2").faces
+    assert (len(faces), len(faces.failures)) == (47, 1)
 
 
 def test_corrected_landmarks_are_not_answered_from_the_cache(folder, tmp_path, monkeypatch):
@@ -277,6 +283,25 @@ def test_a_saved_pipeline_follows_its_model_by_hash(folder, tmp_path, monkeypatc
         bench.load_pipeline(saved)
     monkeypatch.setenv("FACEBENCH_MODELS", str(tmp_path / "models"))
     np.testing.assert_allclose(bench.load_pipeline(saved).transform(photos), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("file", ["'net.onnx'", "tune('net.onnx', 'other.onnx')"])
+def test_a_stored_run_follows_its_model_by_hash(file, folder, tmp_path, monkeypatch):
+    for name, cell in ("elsewhere", 16), ("here", 8):
+        (tmp_path / name).mkdir()
+        monkeypatch.chdir(tmp_path / name)
+        write_network("net.onnx", cell)
+    write_network("other.onnx")
+    rep = f"patches_of | arcface(file={file})"
+    scored = bench.run(data=folder, rep=rep, metric="l2", out=tmp_path / "run")
+    assert bench.run(run="../run").representation.tolist() == [rep]
+    monkeypatch.chdir(tmp_path / "elsewhere")
+    assert bench.run(run="../run")["map"].tolist() == scored["map"].tolist()
+    assert bench.enrol(run="../run", out="gallery").features.values.shape[1] == 3 * 14 * 14
+    shutil.copy("net.onnx", "../here/net.onnx")
+    for command in bench.run, bench.calibrate, bench.fit, bench.cluster:
+        with pytest.raises(InputError, match=r"here.net\.onnx is not the model that .*run\.json"):
+            command(run="../run")
 
 
 @pytest.mark.parametrize(
@@ -347,33 +372,33 @@ def test_real_faces_are_aligned_unless_they_are_already(real_data, real_network)
     assert np.median(likeness(other.gallery.values, ours[rows])) > 0.9
 
 
-def test_what_is_stated_to_be_aligned_and_is_not_is_warned_of(real_data, real_network):
-    def warned(data, rep=real_network, **reading):
-        found = with_views(
-            bench.load(data, **reading), [parse(rep, "representation")], looking.Looker()
-        )
-        return any("not cut to the arcface template" in text for text in found.warnings)
+def test_what_is_wrongly_stated_to_be_aligned_is_never_scored_so(real_data, real_network):
+    def seen(data, rep=real_network, **reading):
+        faces = bench.load(data, **reading)
+        return with_views(faces, [parse(rep, "representation")], looking.Looker())
 
     photos = bench.load(real_data / "lfw_photos").take(np.arange(0, 50, 7))
-    view = with_views(
-        photos, [parse("face_crop(size=112)", "representation")], looking.Looker()
-    ).view
-    whole, cut, points = (
-        (photos.samples, photos.labels),
-        (view.crops, photos.labels),
-        view.facts["landmarks"],
-    )
+    view = seen(whole := (photos.samples, photos.labels)).view
+    cut, points = (view.crops, photos.labels), view.facts["landmarks"]
+    for stated in {"aligned": True}, {"landmarks": points + 17}:
+        found = seen(whole, **stated)
+        assert np.array_equal(found.samples, view.crops)
+        assert "not cut to the arcface template" in found.warnings[0]
     unaligning = real_network.replace(")", ", align='none')")
-    template = tuple(map(tuple, POINTS.tolist()))
-    assert warned(whole, aligned=True)
-    assert not warned(cut, aligned=True)
-    assert warned(whole, landmarks=points + 17)
-    assert not warned(whole, landmarks=points)
-    assert warned(whole, unaligning)
-    assert not warned(cut, unaligning)
-    assert warned(whole, f"align | {real_network}", landmarks=points)
-    by_hand = f"align(template={template}, size=(112, 112)) | {real_network}"
-    assert not warned(whole, by_hand, landmarks=points)
+    for rep in unaligning, f"mirror({unaligning})", f"align | {real_network}":
+        with pytest.raises(InputError, match="not cut to the arcface template"):
+            seen(whole, rep, landmarks=points)
+    by_hand, shifted = (
+        f"align(template={tuple(map(tuple, at.tolist()))}, size=(112, 112)) | {real_network}"
+        for at in (POINTS, POINTS - 12)
+    )
+    assert "not cut to the" in seen(whole, f"yunet | {shifted}").warnings[0]
+    right = seen(cut, aligned=True), seen(cut, unaligning), seen(whole, landmarks=points)
+    assert not any(one.warnings for one in (*right, seen(whole, by_hand, landmarks=points)))
+    pipeline = bench.fit(cut, aligned=True, rep=real_network, metric="l2")
+    for query in photos.samples[0], np.pad(photos.samples[0], [(400, 400), (400, 400), (0, 0)]):
+        [stated], [found] = (pipeline.faces_in(query, aligned=flag) for flag in (True, False))
+        assert stated.box == found.box
 
 
 def test_a_suite_gathers_what_can_run(folder, network, tmp_path, monkeypatch):

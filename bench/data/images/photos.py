@@ -72,14 +72,12 @@ def _spread(chosen: Array) -> Array:
     return rows[np.linspace(0, len(rows) - 1, min(len(rows), _SHEET_PHOTOS)).round().astype(int)]
 
 
-def lineup(photo: Array, faces: Faces, rows: Array, distances: Array) -> Image.Image:
-    """A photo beside the faces that were found for it."""
+def lineup(pictures: list[Array], people: Array, distances: Array) -> Image.Image:
+    """A photo's picture beside those of the faces that were found for it."""
     side, gap, caption, per_line = 128, 12, 54, 6
-    pictures = [thumbnails(Faces(photo[None], faces.labels[:1]), np.arange(1), side)[0]]
-    pictures += list(thumbnails(faces, rows, side))
     captions = ["The photo"]
-    for rank, (row, distance) in enumerate(zip(rows, distances, strict=True), start=1):
-        person = textwrap.fill(f"{rank}. {faces.labels[row]}", 19, max_lines=2)
+    for rank, (name, distance) in enumerate(zip(people, distances, strict=True), start=1):
+        person = textwrap.fill(f"{rank}. {name}", 19, max_lines=2)
         captions.append(f"{person}\n{distance:.4g}")
     width, height = side + gap, side + caption + gap
     columns, lines = min(per_line, len(pictures)), math.ceil(len(pictures) / per_line)
