@@ -25,6 +25,7 @@ from bench.pipeline.intake import Intake
 from bench.pipeline.pipeline import Pipeline
 from bench.pipeline.threshold import Threshold
 from bench.plugins import load_plugins
+from bench.protocols.parts import labelled_rows
 from bench.publishing import EARLIER, publishing
 from bench.results.table import write_csv
 
@@ -134,7 +135,7 @@ def _applied(inputs: EnrolInputs, watcher: Watcher) -> tuple[Pipeline, bytes]:
 
 def _however_few(inputs: EnrolInputs) -> EnrolInputs:
     """So that the data may be of one person, or one photo."""
-    person, data = inputs.reading.get("person", ""), inputs.data
+    person, data = str(inputs.reading.get("person", "")).strip(), inputs.data
     path = path_meant(data) if isinstance(data, str | Path) else None
     if path and IMAGE_SUFFIX.search(path.name) and path.is_file():
         if not person:
@@ -173,18 +174,21 @@ def _stored(inputs: EnrolInputs, saved: bytes, mapped: bool = True) -> Gallery |
 def _usable(pipeline: Pipeline, faces: Faces, thumbnails: bool, doubts: Doubts) -> Gallery:
     doubts += [(one.name, one.person, f"left out ({one.reason})") for one in faces.failures]
     new = Gallery.of(pipeline)
+    # A distractor's label is only a number, which must never be given as someone's name.
+    has_name = np.isin(np.arange(len(faces)), labelled_rows(faces))
+    doubts += [(name, "", "left out (a distractor)") for name in new.names[~has_name].tolist()]
     poor = np.zeros(len(faces), bool)
     if pipeline.cutoff:
         poor |= pipeline.cutoff.too_poor(pipeline.measures(faces))
-    if poor.all():
+    if poor[has_name].all():
         raise InputError(f"All of {faces.name} is too poor to judge, with {pipeline.cutoff}.")
-    doubts += _noted(new, poor, f"left out (too poor to judge: {pipeline.cutoff})")
+    doubts += _noted(new, poor & has_name, f"left out (too poor to judge: {pipeline.cutoff})")
     if faces.view is not None:
-        several = (faces.view.facts["faces_found"] > 1) & ~poor
+        several = (faces.view.facts["faces_found"] > 1) & has_name & ~poor
         doubts += _noted(new, several, "with several faces, of which one is enrolled")
     if thumbnails:
         new = replace(new, pictures=np.array(packed(faces, np.arange(len(faces))), bytes))
-    return new.only(~poor)
+    return new.only(has_name & ~poor)
 
 
 def _noted(gallery: Gallery, chosen: Array, note: str) -> Doubts:

@@ -1,5 +1,6 @@
 """Bringing a query, or a new gallery, to the form of the faces that a pipeline was fitted on."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,18 @@ _SIXTEEN_BITS = 257
 _DIMMEST, _BRIGHTEST = 16, 512
 # For a scale that was not recorded: images are taken as they are.
 UNKNOWN_LEVEL = (0.0, 0.0)
+
+
+def given_landmarks(landmarks: Any, faces: int) -> Array | None:
+    """A caller's landmarks for so many faces, checked."""
+    if landmarks is None:
+        return None
+    with suppress(TypeError, ValueError):
+        points = np.asarray(landmarks, float)
+        are_pairs = points.ndim == 3 and points.size and points.shape[::2] == (faces, 2)
+        if are_pairs and np.isfinite(points).all():
+            return points
+    raise InputError("Landmarks are finite numbers: for each face, a list of (x, y).")
 
 
 @dataclass(frozen=True)
@@ -61,7 +74,7 @@ class Intake:
             raise InputError(f"Each sample must have shape {self.shape}, not {samples.shape[1:]}.")
         if not np.isfinite(samples).all():
             raise InputError("The samples hold NaN or infinite values.")
-        points = None if landmarks is None else np.asarray(landmarks, dtype=float)
+        points = given_landmarks(landmarks, len(samples))
         if not are_images:
             return samples, points
         from bench.data.images.conversions import moved_landmarks

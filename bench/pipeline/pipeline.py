@@ -26,7 +26,7 @@ from bench.metrics.stages import Stages
 from bench.pipeline import saving
 from bench.pipeline.cutoff import Cutoff, embedding_lengths, lengths_of
 from bench.pipeline.gallery import Found, Gallery, Query
-from bench.pipeline.intake import UNKNOWN_LEVEL, Intake
+from bench.pipeline.intake import UNKNOWN_LEVEL, Intake, given_landmarks
 from bench.pipeline.looking import Looker
 from bench.pipeline.threshold import Threshold
 from bench.pipeline.views import is_network, looked_at, seen_by
@@ -116,7 +116,7 @@ class Pipeline:
         self, photo: str | Path | Array, landmarks: Any = None, aligned: bool = False
     ) -> list[Face]:
         """Every face in an image file or an array, the central one first; none if there is none."""
-        given = None if landmarks is None else np.asarray([landmarks], float)
+        given = None if landmarks is None else given_landmarks([landmarks], 1)
         if self.finder is None:
             samples, given = self.intake.prepared(self.intake.read(photo)[None], given)
             crop = samples[0] if len(self.shape) > 1 else None
@@ -181,7 +181,7 @@ class Pipeline:
         """The same pipeline, ready to search these faces. Queries are then framed as they were."""
         faces, gallery = self.apply(faces)
         if not len(faces):
-            raise InputError(f"No face was found in any image of {faces.name}.")
+            raise InputError(f"No face was found in any image of {faces.name} that can be read.")
         intake, own = self.intake, Intake.of(faces)
         if own.shape == self.shape and (any(own.framing[:2]) or intake.level == UNKNOWN_LEVEL):
             intake = own
@@ -221,8 +221,9 @@ class Pipeline:
     def _given(self, samples: Any, landmarks: Any = None) -> Features:
         if not self.finder:
             return self._features(samples, landmarks)
-        points = None if landmarks is None else np.asarray(landmarks, float)
-        faces, features = self.apply(replace(as_photos(samples), landmarks=points))
+        faces = as_photos([samples] if isinstance(samples, str | Path) else samples)
+        points = given_landmarks(landmarks, len(faces))
+        faces, features = self.apply(replace(faces, landmarks=points))
         if faces.failures:
             names, reason = listed([one.name for one in faces.failures]), faces.failures[0].reason
             raise InputError(f"No face could be taken from {names}: {reason}.")

@@ -266,6 +266,23 @@ class TestPhotos:
         assert bench.search(["bo.png", "people"], gallery="g").person.tolist() == ["Bo", "Ada"]
         assert np.load("g/pictures.npy").tolist() == [b"", b""]
 
+    def test_a_name_is_text_and_a_distractor_has_none(self, flags, bench_command):
+        shutil.move("people/=<b>Bo", "crowd")
+        assert (
+            bench_command("enrol", "people", "--distractors", "crowd", *flags, "--out", "g")[0] == 0
+        )
+        assert bench.search("crowd", gallery="g").note.tolist() == ["nobody in the gallery"]
+        with pytest.raises(bench.InputError, match="Say who is in"):
+            bench.enrol("crowd/1.png", person=" ", out="g")
+        assert bench.enrol("crowd/1.png", person=7, out="g").labels.tolist() == ["Ada", "7"]
+
+    def test_two_models_that_change_places_are_another_pipeline(self, flags):
+        nets = write_network("a.onnx"), write_network("b.onnx", cell=16)
+        reps = [f"patches_of | fuse({a}, {b}, scale='length')" for a, b in (nets, nets[::-1])]
+        bench.enrol("people", rep=reps[0], metric="l2", out="g")
+        with pytest.raises(bench.InputError, match="this is another pipeline"):
+            bench.enrol("people", rep=reps[1], metric="l2", out="g")
+
     def test_removal_takes_the_picture_too(self, flags, bench_command):
         bench_command("enrol", "people", *flags, "--out", "g")
         pictures = dict(zip(np.load("g/labels.npy"), np.load("g/pictures.npy"), strict=True))

@@ -204,6 +204,9 @@ def test_every_face_of_a_photo_is_found_the_central_one_first(folder, crops, net
         assert np.array_equal(pipeline.faces_in(same)[0].crop, faces[0].crop)
     with pytest.raises(InputError, match="No face could be taken from 'image 2'"):
         pipeline.transform([photo, np.zeros((50, 50))])
+    for landmarks in POINTS.ravel(), POINTS * np.nan, np.ones((5, 3)), "eyes":
+        with pytest.raises(InputError, match="Landmarks are finite numbers"):
+            pipeline.search(photo, landmarks=landmarks)
     with pytest.raises(InputError, match="cannot be read as an image"):
         pipeline.faces_in(__file__)
 
