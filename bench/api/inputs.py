@@ -271,7 +271,7 @@ class ScoredInputs(Inputs):
             raise InputError("--skip-missing goes with --pairs.")
         if "scores" in named:
             read_options(self.reading)
-            reading = [name for name in self.reading if name not in LIST_FLAGS]
+            reading = [name for name in self.reading if name not in (*LIST_FLAGS, "label_pattern")]
             self.refuse([*_OF_FACES, *reading], "--scores are already computed")
 
 

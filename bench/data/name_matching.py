@@ -8,7 +8,7 @@ from bench.arrays import Array
 from bench.data.faces import Faces
 from bench.data.labels import folded
 from bench.data.messages import listed, quoted
-from bench.data.vocabulary import IMAGE_SUFFIX
+from bench.data.vocabulary import bare_path
 from bench.errors import InputError
 
 
@@ -63,8 +63,7 @@ def told_apart(names: Array, people: Array) -> list[str]:
 
 def _endings(name: str) -> list[str]:
     """a/b/c.jpg gives a/b/c, b/c and c: two lists may start from different folders."""
-    plain = folded(name).replace("\\", "/")
-    parts = IMAGE_SUFFIX.sub("", plain).removesuffix(".npy").split("/")
+    parts = bare_path(folded(name)).split("/")
     return ["/".join(parts[start:]) for start in range(len(parts))]
 
 

@@ -18,9 +18,10 @@ from bench.data.messages import about, listed, quoted
 from bench.data.options import AS_FOUND, PAIR_ROLES, ReadOptions
 from bench.data.roles.pair_rows import PairRoles
 from bench.data.roles.pair_words import flag_meaning, names_score
-from bench.data.roles.truth import Truth, find_truth
+from bench.data.roles.truth import Truth, find_truth, people_in_names
 from bench.data.tables.column import Column, titles
 from bench.data.tables.lists import (
+    Coded,
     both_sides,
     counts_rows,
     is_flag,
@@ -49,19 +50,19 @@ class PairList:
         sides: ``(2, n)`` positions in ``names``.
         same: Whether each pair is of one person; None if the list does not say.
         fold: Each pair's fold, from 0; None if the list has no folds.
-        group: Each pair's group, as text; None if the list has none.
         notes: How it was read, and which flags meant something to it.
         ways_out: The flags to follow ``same`` whatever else says, and to do without it. None once
             the user has given the first.
+        people: Of a key, those whom its names give.
     """
 
     names: Array
     sides: Array
     same: Array | None
     fold: Array | None
-    group: Array | None
     notes: Draft
     ways_out: tuple[str, str] | None
+    people: Coded | None
 
 
 def read_pairs(path: Path, options: ReadOptions = AS_FOUND, is_key: bool = False) -> PairList:
@@ -97,16 +98,16 @@ def _read(path: Path, options: ReadOptions, is_key: bool, *_version: int) -> Pai
         c for c in roles.of_kind("number") if c.has_fractions and names_score(c.name) is not False
     ]
     truth = find_truth(roles, [column.values() for column in scored[:20]], of_scores=False)
+    people = people_in_names(roles, truth.same) if is_key and truth else None
     fold = None if is_key else roles.find_fold()
     roles.close()
-    groups = roles.coded_groups()
     found = PairList(
         *both_sides(sides),
         truth.same if truth else None,
         fold.coded[1] if fold and fold.distinct > 1 else None,
-        np.take(*groups) if groups else None,
         roles.draft,
         _ways_out(roles, truth),
+        people and people.people,
     )
     if not is_key:
         _refuse_people(found, sides)

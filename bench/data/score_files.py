@@ -66,8 +66,8 @@ def read_systems(
     """
     if impostors and len(impostors) != len(files):
         raise InputError("Give one --impostors file for each --scores file, in the same order.")
-    if impostors and (options.group or key):
-        flag = "--pairs" if key else "--group"
+    if impostors and (options.group or key or options.label_pattern):
+        flag = "--pairs" if key else "--group" if options.group else "--label-pattern"
         raise InputError(
             f"{flag} needs both kinds of pair in one file, so --impostors cannot apply."
         )
@@ -118,7 +118,11 @@ def _from_table(
         scores = {column: np.where(kept, values, np.nan) for column, values in scores.items()}
         roles.draft.reading += [type(line)(f"--pairs: {line}") for line in key.notes.reading]
     heeded |= roles.draft.heeded
-    return _systems(roles, scores, truth, _pairs(roles, truth, rows), rows)
+    pairs = _pairs(roles, truth, rows)
+    if key and not pairs.names:  # they go by order, so the key says who is in each
+        names = (key.names, key.sides)
+        pairs = replace(pairs, names=names, people=pairs.people or key.people, keys=_keys(names))
+    return _systems(roles, scores, truth, pairs, rows)
 
 
 def _keyed(roles: PairRoles, scores: dict[Column, Array], kept: Array, same: Array) -> Truth:
@@ -132,6 +136,8 @@ def _keyed(roles: PairRoles, scores: dict[Column, Array], kept: Array, same: Arr
             f"{counted(odd.sum(), 'pair')} in all. To follow it, pass {roles.ignoring(*sources)}."
         )
     people = own if own and own.people else people_in_names(roles, same) if kept.all() else None
+    if people and people is not own:
+        roles.draft.warnings += people.warnings
     return people._replace(same=same, flag=None) if people else Truth(same)
 
 

@@ -41,6 +41,11 @@ def answers(roles: PairRoles, key: PairList, skip_missing: bool) -> tuple[Array,
         )
     if is_unscored.any():
         roles.draft.warnings.append(f"Skipped {counted(is_unscored.sum(), 'pair')} with no score.")
+    if key.same is None and (trial >= 0).all():
+        raise InputError(
+            "--pairs lists every pair, and does not say which are of one person. Add a column of "
+            "flags (1 or 0) to it, or list only the genuine pairs."
+        )
     if is_full:
         assert key.same is not None
         if (key.same[_positions(trials, trials, len(names))] != key.same).any():

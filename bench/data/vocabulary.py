@@ -71,6 +71,7 @@ _BOXES = (
 IMAGE_SUFFIX = re.compile(
     r"\.(jpe?g|jfif|jp2|png|gif|bmp|tiff?|webp|avif|hei[cf]|p[bgpn]m|pcx|tga|ras)$", re.IGNORECASE
 )
+_OTHER_SUFFIX = re.compile(r"\.(np[yz]|mp4|avi|mov|mkv|wav|flac|m4a)$", re.IGNORECASE)
 NUMBER = re.compile(r"[-+−]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "\\n", "none", "-", "?", "inf", "-inf"}
 MISSING |= {"#div/0!", "#value!", "#num!", "#ref!", "#name?"}
@@ -100,6 +101,11 @@ SPLITS = tuple(_SPLITS)
 def squashed(name: str) -> str:
     """A name without its letter case, spaces and punctuation."""
     return re.sub(r"[\W_]+", "", name).casefold()
+
+
+def bare_path(name: str) -> str:
+    """With forward slashes, and without the extension of a photo, a recording or its vector."""
+    return IMAGE_SUFFIX.sub("", _OTHER_SUFFIX.sub("", name)).replace("\\", "/")
 
 
 def words_of(name: str) -> list[str]:

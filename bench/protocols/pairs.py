@@ -87,7 +87,6 @@ def pairs(
         f"{same.sum():,} of them of one person, in {fold.max() + 1} {whose} folds."
     )
     own = {name: found.notes.attributes[name] for name in found.notes.grouped_by}
-    own = own or ({} if found.group is None else {"group": found.group})
     skipped = found.sides[:, ~present]
     split = PairSplit(
         np.arange(0),

@@ -1,5 +1,6 @@
 """Pair lists, score files, keys and template lists, as they are published and as they go wrong."""
 
+import shlex
 import unicodedata
 
 import numpy as np
@@ -360,3 +361,52 @@ def test_column_states_any_role_of_a_face(table):
     assert np.array_equal(found, np.array([*columns.values()], str))
     with pytest.raises(InputError, match="Two flags give 'b' different roles"):
         bench.load(path, column=["person=b", "camera=b"])
+
+
+class TestPeopleInPaths:
+    @pytest.mark.parametrize("suffix", ["jpg", "wav"])
+    def test_nested_folders_are_asked_about(self, table, suffix):
+        paths = np.array([f"all/id{p}/{n % 2}/{n}.{suffix}" for n, p in enumerate(WHO)])
+        path = table({"a": paths[FIRST], "b": paths[SECOND], "score": SCORE})
+        with pytest.raises(InputError, match="--column people=a,b"):
+            read_scores(path)
+        with pytest.raises(InputError, match="either level") as refusal:
+            read_scores(path, column="people=a,b")
+        pattern = shlex.split(str(refusal.value).partition("--label-pattern")[2])[0]
+        assert (read_scores(path, label_pattern=pattern).same == SAME).all()
+        auc = bench.run(scores=path, column="people=a,b", label_pattern=pattern).auc.iloc[0]
+        assert auc == pytest.approx(roc_auc_score(SAME, SCORE))
+
+    def test_a_view_is_no_person(self, table):
+        views = ["frontal", "profile"]
+        paths = np.array([f"{p}/{views[n % 2]}/{n}.jpg" for n, p in enumerate(WHO)])
+        path = table({"a": paths[FIRST], "b": paths[SECOND], "score": SCORE})
+        assert (read_scores(path, column="people=a,b").same == SAME).all()
+
+    def test_scores_in_order_take_them_from_the_key(self, table):
+        key = table({"same": 1 * SAME, "a": NAMES[FIRST], "b": NAMES[SECOND]}, "key.csv")
+        found = read_scores(table({"score": SCORE}), key=key)
+        assert (np.take(*found.people) == (1001 + WHO[[FIRST, SECOND]]).astype(str)).all()
+        assert (np.take(*found.names) == NAMES[[FIRST, SECOND]]).all()
+
+
+def test_a_key_of_every_pair_needs_flags(table):
+    with pytest.raises(InputError, match="does not say which are of one person"):
+        read_scores(table(PAIR | {"score": SCORE}), key=table(PAIR, "key.csv"))
+
+
+def test_recordings_are_matched_whatever_their_extension():
+    found = found_among(["ann/v/1", "bo/v/1.npy"], ["bo/v/1.wav", "ann/v/1.mp4"])
+    assert found.tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("heading", ["", "person,embedding\n"])
+def test_a_few_large_features_do_not_cut_an_embedding(table, heading):
+    vectors = np.random.default_rng(0).normal(size=(80, 200))
+    vectors[:, [60, 150]] *= 20
+    path = table(pd.DataFrame(vectors).assign(who=SHOTS[WHO])[["who", *range(200)]], header=False)
+    path.write_text(heading + path.read_text())
+    faces = bench.load(path)
+    assert np.allclose(faces.samples, vectors)
+    assert (faces.labels == SHOTS[WHO]).all()
+    assert ("under the header" in faces.reading[0]) == bool(heading)

@@ -17,9 +17,10 @@ from bench.data.messages import counted, listed
 from bench.data.options import ReadOptions
 from bench.data.roles.columns import give_the_rest, lacking
 from bench.data.roles.features import find_faces
-from bench.data.roles.ledger import Roles, is_binary
+from bench.data.roles.ledger import Roles
 from bench.data.tables.cells import matrix
 from bench.data.tables.column import Column, flags_for, stacked, titles
+from bench.data.tables.lists import holds_flags
 from bench.data.tables.table_files import read_table
 from bench.data.vocabulary import names_side, words_of
 from bench.errors import InputError
@@ -124,7 +125,7 @@ def _refuse_pairs_and_scores(columns: list[Column], folder: Path) -> None:
     has_faces = any(c.kind in ("vector", "image") or c.meaning == "features" for c in columns)
     if has_faces or len(columns) > _MOST_COLUMNS:
         return
-    flags = [column for column in columns if column.meaning == "same" or _is_flag(column)]
+    flags = [c for c in columns if c.meaning == "same" or (holds_flags(c) and c.distinct == 2)]
     others = [column for column in columns if column not in flags]
     files, numbers = ([c for c in others if c.kind == kind] for kind in ("file", "number"))
     fractions = [column for column in numbers if not column.is_whole]
@@ -148,7 +149,3 @@ def _refuse_pairs_and_scores(columns: list[Column], folder: Path) -> None:
     is_uncut = columns[0].mostly(re.compile(r"\S+ \S+ -?[01]").fullmatch) and len(columns) == 1
     if is_narrow or is_uncut or (has_sides and not has_person and len(fractions) < 2):
         raise InputError(_SCORES if scores or fractions or len(numbers) == 1 else _PAIRS)
-
-
-def _is_flag(column: Column) -> bool:
-    return (is_binary(column) or set(column.examples) == {"1", "-1"}) and column.distinct == 2

@@ -260,6 +260,8 @@ def _apart_at_start(rows: Array, middle: Array) -> int:
         # Principal components shrink gradually, and a feature that is switched off is zero.
         is_step = size[at] > _STEP * size[after].max() > 0
         is_step |= _STEP**2 * spread[at] < min(row.mean(), spread[after].min()) and not are_whole
+        # One large feature among many, as networks have, sets apart none of those before it.
+        is_step &= at <= count + _STEP or np.median(size[count:at]) > _STEP * np.median(size[after])
         is_other_kind = (is_signed and row.min() >= 0) or (is_whole(row) and not are_whole)
         if is_step or (is_other_kind and np.mean(row == 0) < 0.9 and at <= count + 1):
             count = at + 1

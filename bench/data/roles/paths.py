@@ -13,7 +13,7 @@ from bench.data.faces import PER_FACE, UNUSED, Draft
 from bench.data.labels import as_column, as_text, natural_key, same_grouping
 from bench.data.leaving_out import exclusion_for
 from bench.data.messages import BY_NAME, Guess, counted, listed, quoted, shell_word
-from bench.data.vocabulary import IMAGE_SUFFIX, folder_meaning, meaning_of, splits_of_folders
+from bench.data.vocabulary import bare_path, folder_meaning, meaning_of, splits_of_folders
 from bench.errors import InputError
 
 _REIDENTIFICATION = r"^(-?\d+)_[cC]\d+(?:s\d+)?_"
@@ -50,6 +50,12 @@ _OFFERS = (
     r"^(\D*\d+)",  # 001A02
     rf"([^\W\d_]+(?:{_GAP}[^\W\d_]+)*){_GAP}\d",  # 14_Ann_Lee_0001
 )
+_NEAREST_FOLDER = "([^/]+)/[^/]+$"
+# For where something else can tell which is right, as the flags of pairs do.
+PLACES = (
+    *(_NEAREST_FOLDER, "([^/]+)/[^/]+/[^/]+$", "^([^/]+)/"),
+    *(_BEFORE_NUMBER, _FIRST_WORD, _SECOND_WORD),
+)
 
 
 def label_by_path(draft: Draft, pattern: str | None, may_lack: bool = False) -> None:
@@ -61,7 +67,7 @@ def label_by_path(draft: Draft, pattern: str | None, may_lack: bool = False) -> 
     if pattern:
         _by_pattern(draft, names, unicodedata.normalize("NFC", pattern), may_lack)
         return
-    labels, why = _matched(_REIDENTIFICATION, names), "as re-identification sets name them"
+    labels, why = people_by(_REIDENTIFICATION, names), "as re-identification sets name them"
     if levels and (None in labels or _are_in_folders(labels, names, levels[0])):
         draft.labels = as_text(np.array(_person_folders(draft, levels)))
         return
@@ -178,7 +184,7 @@ def _person_folders(draft: Draft, levels: list[int]) -> list[str]:
     outer = [path[0] for path in paths]
     rules = ["^" + "[^/]+/" * levels[0] + "([^/]+)/"]
     if not same_grouping(np.array(outer), np.array(["/".join(path) for path in paths])):
-        way_out = _way_out(names, [*rules, "([^/]+)/[^/]+$"])
+        way_out = _way_out(names, [*rules, _NEAREST_FOLDER])
         raise InputError(f"Folders are nested, so either level could be the person. {way_out}")
     if (in_names := numbered_photos(names)) and _rivals_folders(in_names[1], outer):
         way_out = _way_out(names, [*rules, in_names[0]])
@@ -196,26 +202,26 @@ def _rivals_folders(people: list[str], folders: list[str]) -> bool:
     return bool(is_likely) and rivals <= len(people) / 2
 
 
-def _matched(rule: str, names: Sequence[str]) -> list[Any]:
+def people_by(rule: str, names: Sequence[str]) -> list[Any]:
     """Each file's person by this rule, or None. A rule with a slash is for the whole path."""
-    stems = names if "/" in rule else (IMAGE_SUFFIX.sub("", basename(name)) for name in names)
+    stems = names if "/" in rule else (bare_path(basename(name)) for name in names)
     return [match[1] if match else None for match in map(re.compile(rule).search, stems)]
 
 
 def numbered_photos(names: Sequence[str]) -> tuple[str, list[str]] | None:
     """A pattern and the people by it, if all names are a person and then a count or an occasion."""
     for rule in (_LEADING_ID, _BEFORE_NUMBER, _BEFORE_DIGITS):
-        if _could_be_people(labels := _matched(rule, names)):
+        if could_be_people(labels := people_by(rule, names)):
             return rule, labels
     return None
 
 
 def _people_in_names(names: list[str]) -> list[str]:
     # What follows a date tells when, and so never who.
-    dated = [rule for rule in (_BEFORE_DATE, _FERET) if None not in _matched(rule, names)]
+    dated = [rule for rule in (_BEFORE_DATE, _FERET) if None not in people_by(rule, names)]
     misfits = names
     for rule in dated or _RULES:
-        found = _matched(rule, names)
+        found = people_by(rule, names)
         labels = [label for label in found if label]
         if len(set(labels)) > (1 if rule in (_BEFORE_NUMBER, *dated) else 0.75) * len(labels):
             continue
@@ -239,18 +245,18 @@ def _people_in_names(names: list[str]) -> list[str]:
     )
 
 
-def _could_be_people(labels: list[Any]) -> bool:
+def could_be_people(labels: list[Any]) -> bool:
     return None not in labels and 1 < len(set(labels)) < len(labels)
 
 
 def _has_rival(labels: list[str], names: list[str]) -> bool:
     """Whether the first or the second word of the names could as well be the person."""
-    firsts, seconds = _matched(_FIRST_WORD, names), _matched(_SECOND_WORD, names)
+    firsts, seconds = people_by(_FIRST_WORD, names), people_by(_SECOND_WORD, names)
     count = len(set(labels))
-    if _could_be_people(firsts) and len(set(firsts)) < count:
+    if could_be_people(firsts) and len(set(firsts)) < count:
         is_sex = {first.lower() for first in firsts} <= {"m", "f", "w"}
-        return not is_sex and (None not in _matched(_LEADING_ID, names) or _has_occasions(labels))
-    if firsts != labels or not _could_be_people(seconds):
+        return not is_sex and (None not in people_by(_LEADING_ID, names) or _has_occasions(labels))
+    if firsts != labels or not could_be_people(seconds):
         return False
     if _NUMBERED_PHOTO.fullmatch(labels[0]):
         return True
@@ -259,7 +265,7 @@ def _has_rival(labels: list[str], names: list[str]) -> bool:
     # 1_ann; or Rafd090_01_sad, where the second word is not the photo's number.
     if labels[0].isdecimal():
         return all(re.fullmatch(r"[^\W\d_]{2,}\d*", second) for second in seconds)
-    return None not in _matched(rf"^([^\W\d_]+\d+){_GAP}\d+{_GAP}\D", names)
+    return None not in people_by(rf"^([^\W\d_]+\d+){_GAP}\d+{_GAP}\D", names)
 
 
 def _has_occasions(labels: list[str]) -> bool:
@@ -276,7 +282,7 @@ def _way_out(names: list[str], rules: Sequence[str]) -> str:
     """A pattern for each way in which these rules group the files."""
     offers: dict[tuple[int, ...], str] = {}
     for rule in rules:
-        if _could_be_people(labels := _matched(rule, names)) or rule not in _OFFERS:
+        if could_be_people(labels := people_by(rule, names)) or rule not in _OFFERS:
             code = {label: number for number, label in enumerate(dict.fromkeys(labels))}
             offer = f"{shell_word(rule)} for {quoted(labels[0])} ({len(code):,} people)"
             offers.setdefault(tuple(map(code.__getitem__, labels)), f"--label-pattern {offer}")

@@ -1,18 +1,19 @@
 """Which pairs of a table are of one person. What it says in two ways must agree."""
 
-import re
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
 from bench.arrays import Array
-from bench.data.faces import UNUSED
+from bench.data.faces import UNUSED, Draft
 from bench.data.labels import doubts, spelled_alike
 from bench.data.messages import BY_NAME, Guess, counted
 from bench.data.roles.pair_rows import PairRoles
 from bench.data.roles.pair_words import flag_meaning
+from bench.data.roles.paths import PLACES, could_be_people, label_by_path, people_by
 from bench.data.tables.column import Column, titles
 from bench.data.tables.lists import (
     Coded,
@@ -23,14 +24,9 @@ from bench.data.tables.lists import (
     refuse_empty,
     renamed,
 )
-from bench.data.vocabulary import IMAGE_SUFFIX
+from bench.data.vocabulary import bare_path
 from bench.errors import InputError
 
-# Where a sample's name has its person: the nearest folder, the first, or the start of the file's.
-_IN_NAME = [
-    re.compile(pattern).search
-    for pattern in (r"([^/]+)/[^/]+$", r"^([^/]+)/", r"([^/]+)[_-]\d+$", r"([^/_-]+)[_-][^/]*$")
-]
 # By their number of columns, where Bob's files have the claimed and the real identity.
 _BOB = {4: (1, 2), 5: (1, 3)}
 _SAMPLE = 1000
@@ -38,7 +34,8 @@ _SAMPLE = 1000
 _FEWEST_TO_JUDGE = 20
 _CROWD = 3
 
-Rule = Callable[[str], re.Match[str] | None]
+Reader = Callable[[list[str]], list[str]]
+_READERS = [partial(people_by, rule) for rule in PLACES]
 
 
 class Truth(NamedTuple):
@@ -48,6 +45,7 @@ class Truth(NamedTuple):
     flag: Column | None = None
     people: Coded | None = None
     sides: tuple[Column, ...] = ()
+    warnings: tuple[str, ...] = ()
 
 
 def find_truth(roles: PairRoles, scores: list[Array], of_scores: bool) -> Truth | None:
@@ -55,6 +53,8 @@ def find_truth(roles: PairRoles, scores: list[Array], of_scores: bool) -> Truth 
     named = roles.given.get("people") or roles.sides.get("people")
     if named and not of_scores and roles.given.get("pair") == named:
         named = None
+    if roles.options.label_pattern and not roles.table:
+        named = roles.given.get("people") or roles.find_pair(is_needed=True)
     told = _of_people(roles, named) if named else None
     if stated := roles.one("same") or roles.one("different"):
         flags = {stated: flags_in(stated, "different" in roles.stated)}
@@ -103,7 +103,7 @@ def _noted(roles: PairRoles, truth: Truth, is_told: bool) -> Truth:
         why = "they agree with every flag" if truth.flag else Guess("equal in some rows")
         roles.give("people", list(truth.sides), why)
     if truth.people:
-        roles.draft.warnings += doubts(truth.people[0].tolist())
+        roles.draft.warnings += [*truth.warnings, *doubts(truth.people[0].tolist())]
     return truth
 
 
@@ -122,37 +122,37 @@ def _flags(roles: PairRoles, has_people: bool, of_scores: bool) -> dict[Column, 
     return {column: flags_in(column, flag_meaning(column.name) == "different") for column in found}
 
 
-def _people(roles: PairRoles, sides: list[Column], rule: Rule | None) -> tuple[Truth, list[str]]:
-    """By the names in two columns, or the part that the rule finds; and warnings on them."""
+def _people(roles: PairRoles, sides: list[Column], read: Reader | None = None) -> Truth:
+    """By the names in two columns, or what is read in them."""
     coded = both_sides(sides)
     names = coded[0].tolist()
-    if rule:
-        plain = [IMAGE_SUFFIX.sub("", name).replace("\\", "/") for name in names]
-        names = [match[1] if (match := rule(name)) else name for name in plain]
+    if read:
+        found = read([name.replace("\\", "/") for name in names])
+        names = [person or name for person, name in zip(found, names, strict=True)]
     names, warnings = spelled_alike(names, roles.options.match_case)
     people = renamed(coded, names)
-    return Truth(people[1][0] == people[1][1], None, people, tuple(sides)), warnings
+    return Truth(people[1][0] == people[1][1], None, people, tuple(sides), tuple(warnings))
 
 
-def _taken(roles: PairRoles, sides: list[Column], rule: Rule | None = None) -> Truth:
-    truth, warnings = _people(roles, sides, rule)
-    roles.draft.warnings += warnings
-    return truth
+def _are_files(column: Column) -> bool:
+    return column.mostly(lambda name: bare_path(name) != name)
 
 
 def _of_people(roles: PairRoles, sides: list[Column]) -> Truth:
     """Files stand for the people of their folders, or else of their names."""
     for column in sides:
         refuse_empty(column)
-    roles.give("people", [] if "people" in roles.stated else sides, BY_NAME)
-    is_file = sides[0].kind == "file" and "people" in roles.stated
-    rules = (rule for rule in _IN_NAME if is_file and _rule_fits(rule, sides[0]))
-    return _taken(roles, sides, next(rules, None))
+    pattern = None if roles.table else roles.options.label_pattern
+    is_stated = "people" in roles.stated
+    roles.give("people", [] if is_stated else sides, "--label-pattern" if pattern else BY_NAME)
 
+    def as_photos(paths: list[str]) -> list[str]:
+        label_by_path(draft := Draft(names=np.array(paths)), pattern)
+        assert draft.labels is not None
+        return list(draft.labels.tolist())
 
-def _rule_fits(rule: Rule, column: Column) -> bool:
-    found = [rule(IMAGE_SUFFIX.sub("", name).replace("\\", "/")) for name in column.examples]
-    return all(found) and len({match[1] for match in found if match}) > 1
+    are_paths = pattern or (is_stated and _are_files(sides[0]))
+    return _people(roles, sides, as_photos if are_paths else None)
 
 
 def _candidates(roles: PairRoles) -> Iterator[list[Column]]:
@@ -177,8 +177,8 @@ def _people_by_look(
         is_own = len(set(zip(probe.coded[1], real.coded[1], strict=True))) == probe.distinct
         is_pair = probe not in flags and not (claimed in flags and real.distinct > 4)
         choices = [bob] if is_own and is_pair and _is_shared(bob) else choices
-    found = [_people(roles, two, None)[0] for two in choices if _is_shared(two)]
-    found = [one for one in found if _could_be_people(one, scores, list(one.sides) == bob)]
+    found = [_people(roles, two) for two in choices if _is_shared(two)]
+    found = [one for one in found if _meet_often(one, scores, list(one.sides) == bob)]
     if not found:
         return None
     confirmed = [one for one in found if any(np.array_equal(one.same, f) for f in flags.values())]
@@ -189,7 +189,7 @@ def _people_by_look(
         raise InputError(
             f"Several columns could name the people of each pair. Say which: {offers}."
         )
-    return _taken(roles, list((confirmed or found)[0].sides))
+    return (confirmed or found)[0]
 
 
 def _is_shared(two: list[Column]) -> bool:
@@ -198,7 +198,7 @@ def _is_shared(two: list[Column]) -> bool:
     return "" not in first | second and 2 * len(first & second) > min(len(first), len(second)) > 1
 
 
-def _could_be_people(truth: Truth, scores: list[Array], is_bob: bool) -> bool:
+def _meet_often(truth: Truth, scores: list[Array], is_bob: bool) -> bool:
     """A sample meets itself once, and with the best possible score. A person does so often."""
     assert truth.people
     own, values = truth.people[1][0, truth.same], scores[0][truth.same]
@@ -216,12 +216,12 @@ def people_in_names(roles: PairRoles, same: Array, flag: Column | None = None) -
     near = None
     for sides in _candidates(roles) if some.any() and not some.all() else ():
         few = [column.among(kept) for column in sides]
-        for rule in (None, *_IN_NAME) if not sides[0].is_numeric else (None,):
-            agrees = np.equal(_people(roles, few, rule)[0].same, some)
+        for read in (None, *_READERS) if not sides[0].is_numeric else (None,):
+            agrees = np.equal(_people(roles, few, read).same, some)
             least, most = sorted(agrees[kind].mean() for kind in (some, ~some))
             if least > 0.8 or most == 0:
-                if np.array_equal((found := _people(roles, sides, rule)[0]).same, same):
-                    return _taken(roles, sides, rule)
+                if np.array_equal((found := _people(roles, sides, read)).same, same):
+                    return found
                 near = near or found
     if near and flag:
         raise _disagreement(roles, flag, same, near)
@@ -292,12 +292,13 @@ def _no_truth(roles: PairRoles, cuts: list[Column], scores: list[Array]) -> Inpu
     for column in dict.fromkeys(doubted + [c for c in unknown if c.distinct > 1 and c not in cuts]):
         told.append(f"If {column.title} is the truth, pass {roles.offer('same', column)}.")
     for sides in _candidates(roles):
-        if sides[0].kind == "file" and any(_rule_fits(rule, sides[0]) for rule in _IN_NAME):
+        paths = [name.replace("\\", "/") for name in sides[0].coded[0][:_SAMPLE]]
+        if _are_files(sides[0]) and any(could_be_people(read(paths)) for read in _READERS):
             offer = roles.offer("people", *sides)
             told.append(f"If the files' folders or names are the people, pass {offer}.")
         elif _is_shared(sides):
             told.append(f"The names in {titles(sides)} seem to be of samples, not of people.")
-            if _could_be_people(_people(roles, sides, None)[0], scores, is_bob=True):
+            if _meet_often(_people(roles, sides), scores, is_bob=True):
                 told.append(f"If they are people, pass {roles.offer('people', *sides)}.")
     return InputError(
         f"{' '.join(told)} Add a column 'same' (1 or 0) or 'person1' and 'person2', or give a key "

@@ -150,17 +150,15 @@ class Column:
     def coded(self) -> tuple[Array, Array]:
         """The distinct cells as they are written, and each row's position among them."""
         whole = self.cells.cast(pa.string()).fill_null("").dictionary_encode().combine_chunks()
+        plain = pc.replace_substring_regex(whole.dictionary, _GUARDED, r"\1")
         pa.default_memory_pool().release_unused()
-        return whole.dictionary.to_numpy(zero_copy_only=False), whole.indices.to_numpy()
+        return plain.to_numpy(zero_copy_only=False), whole.indices.to_numpy()
 
     @cached_property
     def texts(self) -> Array:
         """The cells as labels."""
         if self.is_text:
-            coded = self.cells.fill_null("").combine_chunks().dictionary_encode()
-            plain = pc.replace_substring_regex(coded.dictionary, _GUARDED, r"\1").to_pylist()
-            pa.default_memory_pool().release_unused()
-            return spelled(plain)[coded.indices.to_numpy()]
+            return spelled(self.coded[0].tolist())[self.coded[1]]
         if self.kind == "number" and not self.cells.null_count:
             return as_labels(self.cells.to_numpy())
         cells = self.cells.to_pylist()

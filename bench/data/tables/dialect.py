@@ -83,6 +83,7 @@ def find_start(head: Rows, header: bool | None, is_list: bool) -> tuple[int, lis
         if _has_image(row) or _numbers_in(row) > width / 2:
             break
         is_wide = sum(map(bool, row)) >= width - (row[0][:1] != "#")  # R omits a name
+        is_wide |= len(row) > 1 and all(map(meaning_of, row)) and meaning_of(row[-1]) == "features"
         if is_wide and not _numbers_in(row) and _has_heading(row, head[position + 1 :], is_list):
             return position, _fitted(*head[position:][:2])
     start = next((n for n, row in enumerate(first) if not _is_title(row, width, is_list)), 0)
@@ -151,6 +152,9 @@ def _fitted(header: list[str], row: list[str] | None = None) -> list[str]:
         names.pop()
     if not any(row[len(names) :]):
         return names + [""] * (len(row) - len(names))
+    # A program may write one name over all the values of an embedding.
+    if meaning_of(names[-1]) == "features" and len(row) > len(names) + 1:
+        return names[:-1] + [f"{names[-1]}{n}" for n in range(len(row) - len(names) + 1)]
     # R leaves out the name of its column of row names.
     if len(names) == len(row) - 1 and names[0]:
         return ["", *names]
