@@ -31,6 +31,8 @@ _BY_LANDMARKS = (
 _EXAMPLES, _FEWEST = 24, 5
 # In pixels of 112. Detectors disagree by about two.
 _ALIGNED_PIXELS, _MISALIGNED_PIXELS = 4.0, 8.0
+# YuNet places aligned faces well at 16 pixels a side, and no longer at 10.
+_SMALLEST_SIDE = 24
 
 
 class Sourced(NamedTuple):
@@ -99,13 +101,16 @@ def _doubt(some: Faces, finder: Finder, source: Source, cause: str) -> tuple[str
         return "", False
     if (offset := _offset(some, finder, source)) < _MISALIGNED_PIXELS:
         return "", False
+    unchecked = f"With {cause}, the alignment is unchecked: {name}"
+    if all(max(size_of(image), default=0) < _SMALLEST_SIDE for image in some.samples):
+        return f"{unchecked} cannot judge such small images.", False
     wrong = f"With {cause}, the faces are not cut to the {finder.template.name} template: {name}"
     if offset < np.inf:
         return f"{wrong} finds their landmarks {offset:.0f} pixels in 112 from their places.", True
     [seen], *_ = looker.look(some, [Way(finder, _detector(some, finder, looker).source)])
     if 2 * len(seen.facts) > len(some):
         return f"{wrong} sees faces in the images, and none in most crops.", True
-    return f"With {cause}, the alignment is unchecked: {name} sees no face in most images.", False
+    return f"{unchecked} sees no face in most images.", False
 
 
 def _offset(some: Faces, finder: Finder, source: Source) -> float:

@@ -398,6 +398,9 @@ def test_what_is_wrongly_stated_to_be_aligned_is_never_scored_so(real_data, real
     assert "not cut to the" in seen(whole, f"yunet | {shifted}").warnings[0]
     right = seen(cut, aligned=True), seen(cut, unaligning), seen(whole, landmarks=points)
     assert not any(one.warnings for one in (*right, seen(whole, by_hand, landmarks=points)))
+    tiny = np.array([Image.fromarray(crop).resize((8, 8)) for crop in view.crops]), photos.labels
+    for found in seen(tiny, aligned=True), seen(tiny, unaligning):
+        assert "the alignment is unchecked" in found.warnings[0]
     pipeline = bench.fit(cut, aligned=True, rep=real_network, metric="l2")
     for query in photos.samples[0], np.pad(photos.samples[0], [(400, 400), (400, 400), (0, 0)]):
         [stated], [found] = (pipeline.faces_in(query, aligned=flag) for flag in (True, False))
