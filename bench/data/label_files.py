@@ -119,10 +119,21 @@ def _one_face_for_each_row(draft: Draft, members: Draft) -> None:
             f"{listed(shared)} show several people each, so a file's name does not say which face "
             "is meant. Give a face for each row of the labels file, in its order."
         )
-    row_of = dict(zip(owners, paired(list(owners), draft.paths).tolist(), strict=True))
+    first: dict[str, int] = {}
+    alike = [first.setdefault(name, row) for row, name in enumerate(draft.paths)]
+    for row in np.flatnonzero(np.not_equal(alike, range(len(alike)))).tolist():
+        if len(draft.samples) and not np.allclose(
+            *draft.samples[[row, alike[row]]], atol=1e-4, equal_nan=True
+        ):
+            raise InputError(
+                f"Several faces are called {quoted(draft.name_of(row))}. Keep one for each file, "
+                "or give a face for each row of the labels file, in its order."
+            )
+    found = np.array([*first.values(), -1])[paired([*owners], [*first])]
+    row_of = dict(zip(owners, found.tolist(), strict=True))
     rows = np.array([row_of[name] for name in members.paths])
     if (rows >= 0).any():
-        unlisted = np.setdiff1d(np.arange(len(draft)), rows).tolist()
+        unlisted = np.setdiff1d(alike, rows).tolist()
         draft.skipped += [(draft.name_of(row), "in no template") for row in unlisted]
         if missing := [name for name, row in row_of.items() if row < 0]:
             draft.warnings.append(

@@ -410,3 +410,16 @@ def test_a_few_large_features_do_not_cut_an_embedding(table, heading):
     assert np.allclose(faces.samples, vectors)
     assert (faces.labels == SHOTS[WHO]).all()
     assert ("under the header" in faces.reading[0]) == bool(heading)
+
+
+def test_a_photo_saved_once_for_each_template_is_found_in_any_order(table, saved):
+    photo = np.append(range(80), range(0, 80, 4))
+    template = np.append(np.arange(80) // 2, np.arange(1, 40, 2))
+    members = table({"file": NAMES[photo], "template": template, "subject": WHO[photo]})
+    vectors = VECTORS[photo[::-1]]
+    faces = bench.load(saved(vectors, names=NAMES[photo[::-1]]), labels=members)
+    assert np.allclose(faces.samples, VECTORS[photo])
+    assert (faces.columns["template"] == template.astype(str)).all()
+    vectors[0] += 1
+    with pytest.raises(InputError, match="Several faces are called"):
+        bench.load(saved(vectors, names=NAMES[photo[::-1]]), labels=members)
