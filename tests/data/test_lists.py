@@ -423,3 +423,9 @@ def test_a_photo_saved_once_for_each_template_is_found_in_any_order(table, saved
     vectors[0] += 1
     with pytest.raises(InputError, match="Several faces are called"):
         bench.load(saved(vectors, names=NAMES[photo[::-1]]), labels=members)
+
+
+def test_a_roles_own_name_outranks_another_word_for_it(table, saved):
+    columns = {"SIGHTING_ID": range(80), "MEDIA_ID": WHO, "TEMPLATE_ID": WHO, "SUBJECT_ID": WHO}
+    faces = bench.load(saved(), labels=table(columns))
+    assert (faces.columns["media"] == WHO.astype(str)).all()

@@ -238,6 +238,8 @@ class Roles(Ledger):
                 self.give("split", [column], Guess("by its values"))
         for role in PER_FACE:
             named = self.named_as(role) or (self.named_as("track") if role == "camera" else [])
+            # IJB-A has MEDIA_ID beside SIGHTING_ID, which stands for it only in later releases.
+            named = [column for column in named if role in column.name.lower()] or named
             if role not in self.given and (role in PER_FACE[:-2] or "template" in self.given):
                 self.give(role, named[:1], BY_NAME)
         if "names" in self.given and "failure" not in self.given:
