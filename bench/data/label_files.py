@@ -121,9 +121,9 @@ def _one_face_for_each_row(draft: Draft, members: Draft) -> None:
         )
     first: dict[str, int] = {}
     alike = [first.setdefault(name, row) for row, name in enumerate(draft.paths)]
-    for row in np.flatnonzero(np.not_equal(alike, range(len(alike)))).tolist():
-        if len(draft.samples) and not np.allclose(
-            *draft.samples[[row, alike[row]]], atol=1e-4, equal_nan=True
+    for row, other in enumerate(alike) if len(draft.samples) else ():
+        if row != other and not np.allclose(
+            draft.samples[row], draft.samples[other], atol=1e-4, equal_nan=True
         ):
             raise InputError(
                 f"Several faces are called {quoted(draft.name_of(row))}. Keep one for each file, "
