@@ -8,8 +8,8 @@ import pandas as pd
 
 from bench.arrays import Array
 from bench.data.faces import Faces
-from bench.data.messages import counted
 from bench.errors import Caution, MethodCaution
+from bench.messages import counted
 from bench.ranking.people import People
 
 MAX_FACES = 100_000

@@ -4,9 +4,10 @@ from typing import Any
 
 import pandas as pd
 
+from bench.messages import listed
 from bench.protocols.groups import Key
 from bench.statistics.estimates import ALPHA
-from bench.statistics.wording import first_of, rate_text
+from bench.statistics.wording import rate_text
 
 _ERRORS = {"fmr": "False matches", "fnmr": "Misses", "fpir": "False alarms", "fnir": "Misses"}
 
@@ -38,7 +39,7 @@ def shared_threshold(rows: pd.DataFrame) -> str:
 
 
 def untested(groups: list[str]) -> list[str]:
-    named = first_of([group or "(blank)" for group in groups], 10)
+    named = listed([group or "(blank)" for group in groups], 10, str)
     return [f"Not scored, having no test faces to match: {named}."] if groups else []
 
 

@@ -10,8 +10,8 @@ from bench.arrays import Array
 from bench.comparisons.from_faces import Crowd
 from bench.comparisons.listed import Comparisons, pair_distances
 from bench.data.faces import Faces
-from bench.data.messages import counted
 from bench.errors import InputError
+from bench.messages import counted
 from bench.metrics.features import Features
 from bench.pipeline.pipeline import Pipeline
 from bench.protocols import groups

@@ -25,8 +25,8 @@ from bench.comparisons.from_faces import Crowd
 from bench.comparisons.from_scores import from_scores
 from bench.comparisons.listed import Comparisons
 from bench.data.faces import Faces
-from bench.data.messages import counted, shell_word
 from bench.errors import Caution, DataCaution, InputError
+from bench.messages import counted, shell_word
 from bench.pipeline import saving
 from bench.protocols import groups
 from bench.protocols.pair_folds import PairSplit

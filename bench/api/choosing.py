@@ -14,9 +14,9 @@ from bench.api.twins import Watcher
 from bench.api.winners import Winner, winners_models
 from bench.arrays import Array
 from bench.data.faces import Faces
-from bench.data.messages import listed
 from bench.data.undecoded import decoded
 from bench.errors import InputError
+from bench.messages import listed
 from bench.metrics.features import Features
 from bench.metrics.stages import Stages
 from bench.pipeline.looking import Looker

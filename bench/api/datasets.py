@@ -18,10 +18,10 @@ from bench.data.formats import TABLES, format_of, path_meant, paths_meant
 from bench.data.joining import has_labels, with_embeddings
 from bench.data.load import from_arrays
 from bench.data.load import load as read
-from bench.data.messages import about
 from bench.data.options import AS_FOUND, LIST_FLAGS, idle_flags
 from bench.data.pair_lists import flags_heeded
 from bench.errors import InputError
+from bench.messages import about
 from bench.protocols.pairs import labelled_by_list, list_at
 
 if TYPE_CHECKING:

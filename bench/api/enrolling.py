@@ -15,10 +15,10 @@ from bench.contract import Invariant, has
 from bench.data.faces import Faces
 from bench.data.formats import path_meant
 from bench.data.labels import spelled_alike
-from bench.data.messages import counted, listed, quoted, shell_word
 from bench.data.undecoded import as_photos
 from bench.data.vocabulary import IMAGE_SUFFIX
 from bench.errors import Caution, DataCaution, InputError, nearest
+from bench.messages import counted, listed, quoted, shell_word
 from bench.pipeline import gallery_files, saving
 from bench.pipeline.gallery import Gallery, packed
 from bench.pipeline.intake import Intake

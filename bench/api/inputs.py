@@ -3,12 +3,14 @@
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import MISSING, Field, dataclass, field, fields
+from itertools import product
 from numbers import Real
 from pathlib import Path
 from typing import Any, ClassVar, Literal, get_args
 
 from bench.data.options import LIST_FLAGS, ReadOptions
 from bench.errors import InputError, nearest
+from bench.messages import shell_word
 
 _IN_MEMORY = "Or the result of `load`, or `(samples, labels)`."
 _OWN_STEP = "Or a scikit-learn transformer, or a function."
@@ -91,8 +93,6 @@ class DataInputs:
 
     def typed(self, names: Collection[str]) -> str:
         """The flags that give these inputs again. What was given as arrays stands as FILE."""
-        from bench.data.messages import shell_word
-
         words = []
         for name, given in ((k, v) for k, v in self.given().items() if k in names):
             flag = self.flag(name)
@@ -101,11 +101,9 @@ class DataInputs:
                 continue
             if name in ("image_size", "resize", "crop") and not isinstance(given, str):
                 given = ",".join(map(str, given))
-            each = (
-                given.items() if isinstance(given, Mapping) else (("", v) for v in as_list(given))
-            )
             if name in SOURCES and not isinstance(given, str | Path | Mapping | list):
-                each = [("", None)]
+                given = [None]
+            each = given.items() if isinstance(given, Mapping) else product([""], as_list(given))
             for key, one in each:
                 text = one if isinstance(one, str | Path | Real) else "FILE"
                 words.append(f"{flag} {shell_word(f'{key}=' * bool(key) + str(text))}")
@@ -412,7 +410,8 @@ class SearchInputs(FitInputs):
         super().__post_init__()
         if self.gallery is not None:
             enrolling = (*SOURCES, "run", "rep", "metric", "pipeline", "seed")
-            reading = read_options(self.reading) and {*self.reading} - {"aligned"}
+            read_options(self.reading)
+            reading = {*self.reading} - {"aligned"}
             self.refuse([*enrolling, *reading], "--gallery holds its faces and its pipeline")
 
 

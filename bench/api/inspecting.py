@@ -11,7 +11,7 @@ from bench.api.datasets import DEFAULT_DATA, Data, load
 from bench.api.inputs import InspectInputs
 from bench.arrays import Array
 from bench.data.faces import Faces, duplicate_groups
-from bench.data.messages import counted, listed, quoted, sized
+from bench.messages import counted, listed, quoted, sized
 
 _MOST_SHOWN = 10
 

@@ -15,8 +15,8 @@ from bench.api.inputs import RunInputs, ScoredInputs, as_list
 from bench.data.faces import Faces
 from bench.data.formats import paths_meant
 from bench.data.joining import has_labels
-from bench.data.messages import about, counted
 from bench.errors import InputError
+from bench.messages import about, counted
 from bench.pipeline.recipes import wants_people_aside
 from bench.protocols.defaults import default_protocol
 from bench.protocols.pair_folds import PairSplit

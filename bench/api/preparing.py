@@ -12,7 +12,6 @@ from bench.arrays import digest
 from bench.data.faces import Draft
 from bench.data.formats import path_meant
 from bench.data.load import list_photos
-from bench.data.messages import counted, guesses_in, listed, quoted
 from bench.detection import collection
 from bench.detection.collection import CONTACT_SHEET, MANIFEST, content_of, crop_all
 from bench.detection.contact_sheet import contact_sheet
@@ -20,6 +19,7 @@ from bench.detection.cropping import ALL, Cropper, built
 from bench.detection.detections import MARGIN, RULES
 from bench.detection.output import Output
 from bench.errors import Caution, DataCaution, InputError
+from bench.messages import counted, guesses_in, listed, quoted
 from bench.plugins import load_plugins
 from bench.publishing import locked
 from bench.results.table import csv_text

@@ -13,8 +13,8 @@ from bench.api.choosing import choose, faces_for, recalled
 from bench.api.inputs import FitInputs, SearchInputs
 from bench.api.twins import SILENT, Watcher, twin
 from bench.data.formats import paths_meant
-from bench.data.messages import counted, listed
 from bench.errors import Caution, DataCaution, InputError
+from bench.messages import counted, listed
 from bench.pipeline import gallery_files, saving
 from bench.pipeline.gallery import COLUMNS, Found, Gallery, Query
 from bench.pipeline.pipeline import Pipeline

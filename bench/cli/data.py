@@ -5,8 +5,8 @@ from pathlib import Path
 from bench.api.inputs import InspectInputs, PrepareInputs
 from bench.cli.options import with_inputs
 from bench.cli.terminal import Terminal, print_cautions, say
-from bench.data.messages import counted, shell_word
 from bench.errors import InputError
+from bench.messages import counted, shell_word
 
 
 @with_inputs(InspectInputs)

@@ -1,6 +1,5 @@
 """A run's result on one screen, with the answer last. The report has the rest."""
 
-import shutil
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
@@ -11,7 +10,7 @@ from rich.text import Text
 
 from bench.advice.groups import group_name, group_sentences, rate_columns
 from bench.api.result import Result
-from bench.cli.terminal import grid, number, print_cautions, say
+from bench.cli.terminal import console, grid, number, print_cautions, say
 from bench.diagnosis.wording import summary
 from bench.report.views import description_of
 from bench.results.benchmarks import data_name
@@ -31,7 +30,7 @@ _REASONS = 2
 # So many conditions are each shown as a table if they fit whole; so many lists share one.
 _TABLES, _LISTS = 2, 5
 # In characters: the headings down the side of the true accept rates, and each column of them.
-_SIDE_WIDTH, _RATE_WIDTH, _PIPED_SIZE = 38, 21, (160, _SCREEN_LINES)
+_SIDE_WIDTH, _RATE_WIDTH = 38, 21
 _Lines = list[Table | Text | str]
 _Conditions = list[tuple[Run, Condition]]
 
@@ -185,7 +184,7 @@ def _choices(every: _Conditions, name_data: bool, most: int) -> Table:
 
 def _accept_rates(title: str, columns: dict[str, tuple[Run, Row]]) -> list[Table]:
     """Their table, if the pairs support any, with as many columns as the screen has room for."""
-    room = (shutil.get_terminal_size(_PIPED_SIZE).columns - _SIDE_WIDTH) // _RATE_WIDTH
+    room = (console().width - _SIDE_WIDTH) // _RATE_WIDTH
     names = [*columns][: max(room, 1)]
     rows = [results_table(run).iloc[row.cell] for run, row in map(columns.__getitem__, names)]
     table = _table(

@@ -23,18 +23,18 @@ _MOST_CAUTIONS = 3
 _PIPED_WIDTH = 160
 
 
-def _console(stderr: bool) -> Console:
+def console(stderr: bool = False) -> Console:
     """One that prints users' text as it is."""
-    console = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
-    if not console.is_terminal:
-        console.width = _PIPED_WIDTH
-    return console
+    plain = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+    if not plain.is_terminal:
+        plain.width = _PIPED_WIDTH
+    return plain
 
 
 def say(*lines: RenderableType, style: str | None = None, stderr: bool = False) -> None:
     """Text is left for the terminal to wrap, so that a path can be copied whole."""
     for line in lines:
-        _console(stderr).print(line, style=style, soft_wrap=isinstance(line, str | Text))
+        console(stderr).print(line, style=style, soft_wrap=isinstance(line, str | Text))
 
 
 def number(heading: str) -> Column:
@@ -82,7 +82,7 @@ class Terminal(Watcher):
 
         counts = progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeElapsedColumn()
         name = progress.SpinnerColumn(), progress.TextColumn("{task.description}")
-        bar = progress.Progress(*name, *counts, console=_console(stderr=True))
+        bar = progress.Progress(*name, *counts, console=console(stderr=True))
         task = bar.add_task(doing, total=None)
 
         def update(done: int, cached: int, total: int) -> None:

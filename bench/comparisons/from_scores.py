@@ -7,9 +7,9 @@ import numpy as np
 
 from bench.arrays import Array, digest
 from bench.comparisons.listed import Comparisons, Side
-from bench.data.messages import counted
 from bench.data.score_files import Scores
 from bench.errors import InputError
+from bench.messages import counted
 from bench.protocols.groups import Levels, joined_keys
 from bench.statistics.estimates import MIN_PEOPLE
 from bench.threads import in_parts

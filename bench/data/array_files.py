@@ -16,8 +16,8 @@ import numpy as np
 from bench.arrays import Array
 from bench.data import limits
 from bench.data.formats import HIDDEN, files_under
-from bench.data.messages import about, parsing, quoted
 from bench.errors import InputError
+from bench.messages import about, parsing, quoted
 
 _PICKLED = "holds pickled objects, which are never loaded; save it as numbers or with astype(str)"
 _MATLAB_OBJECT = "is a MATLAB object; save it as numbers or with cellstr"

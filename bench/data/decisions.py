@@ -12,11 +12,11 @@ from bench.arrays import Array, take_rows
 from bench.data.faces import Faces
 from bench.data.formats import path_meant
 from bench.data.labels import doubts
-from bench.data.messages import about, counted, quoted
 from bench.data.name_matching import paired
 from bench.data.options import ReadOptions
 from bench.data.vocabulary import squashed
 from bench.errors import InputError
+from bench.messages import about, counted, quoted
 
 LEAVE_OUT, MERGE, KEEP = "leave out", "merge", "keep"
 _KNOWN = {squashed(word): word for word in (LEAVE_OUT, MERGE, KEEP)}

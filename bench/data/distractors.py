@@ -8,10 +8,10 @@ import numpy as np
 from bench.data.faces import Draft
 from bench.data.images.conversions import to_colour, to_grey
 from bench.data.leaving_out import drop_excluded, drop_incomplete, drop_zeros
-from bench.data.messages import counted, sized
 from bench.data.options import ReadOptions
 from bench.data.standard_form import standardise
 from bench.errors import InputError
+from bench.messages import counted, sized
 
 
 def add_distractors(draft: Draft, extra: Draft, source: str, options: ReadOptions) -> None:

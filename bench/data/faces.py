@@ -12,8 +12,8 @@ import xxhash
 
 from bench.arrays import Array, digest
 from bench.data.labels import natural_key
-from bench.data.messages import guesses_in
 from bench.data.vocabulary import meaning_of
+from bench.messages import guesses_in
 
 if TYPE_CHECKING:
     from bench.data.images.view import View

@@ -12,9 +12,9 @@ from itertools import filterfalse
 from pathlib import Path
 from typing import IO
 
-from bench.data.messages import listed, parsing, quoted
 from bench.data.vocabulary import IMAGE_SUFFIX
 from bench.errors import InputError
+from bench.messages import listed, parsing, quoted
 
 HIDDEN = re.compile(r"(^|/)(\.|(__macosx|thumbs\.db|desktop\.ini|@eadir)(/|$))", re.IGNORECASE)
 _PICKLE = (

@@ -9,9 +9,9 @@ import numpy as np
 from bench.arrays import Array, take_rows
 from bench.data.faces import Draft, Faces, Failure
 from bench.data.leaving_out import drop_incomplete, drop_zeros
-from bench.data.messages import about, counted, listed, quoted
 from bench.data.name_matching import paired, told_apart
 from bench.errors import InputError
+from bench.messages import about, counted, listed, quoted
 
 _ABSENT = "not among the embeddings"
 

@@ -12,8 +12,8 @@ import numpy as np
 
 from bench.data.faces import Draft
 from bench.data.labels import as_text
-from bench.data.messages import one_line
 from bench.errors import InputError
+from bench.messages import one_line
 
 BUNDLE = "facebench_data"
 

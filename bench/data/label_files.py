@@ -14,11 +14,11 @@ from bench.data.faces import Draft, OutsideFacts, is_row_number
 from bench.data.formats import TABLES, format_of
 from bench.data.labels import as_labels, natural_key
 from bench.data.leaving_out import exclusion_for
-from bench.data.messages import Guess, about, counted, listed, quoted
 from bench.data.name_matching import paired
 from bench.data.options import ReadOptions
 from bench.data.vocabulary import IMAGE_SUFFIX
 from bench.errors import InputError
+from bench.messages import Guess, about, counted, listed, quoted
 
 
 def read_labels(paths: list[Path], options: ReadOptions, outside: OutsideFacts) -> Draft:

@@ -11,9 +11,9 @@ import numpy as np
 
 from bench.arrays import Array
 from bench.data import limits
-from bench.data.messages import listed, quoted
 from bench.data.vocabulary import SPLITS, split_named
 from bench.errors import InputError
+from bench.messages import listed, quoted
 
 NUMERIC_ROLES = ("frame", "quality")
 _WRITTEN_AS_FLOAT = re.compile(r"-?\d+[.,]0+|-?\d\.\d+e[+-]\d\d|-?\d([.,]\d+)?[eE]\+0\d")

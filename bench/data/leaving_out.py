@@ -10,8 +10,8 @@ import numpy as np
 from bench.arrays import Array
 from bench.data.faces import Draft, blocks, every_few
 from bench.data.labels import is_whole
-from bench.data.messages import Guess, counted, shell_word
 from bench.errors import InputError
+from bench.messages import Guess, counted, shell_word
 
 # Among shorter or sparser rows than these, the origin is a point like any other.
 _FEWEST_FRACTIONS = 4

@@ -24,11 +24,11 @@ from bench.data.leaving_out import (
     drop_junk,
     drop_zeros,
 )
-from bench.data.messages import Guess, about, counted, listed, one_line, quoted, shell_word
 from bench.data.options import AS_FOUND, ReadOptions, idle_flags
 from bench.data.roles.paths import camera_by_name, folder_roles, label_by_path
 from bench.data.standard_form import standardise
 from bench.errors import InputError, nearest
+from bench.messages import Guess, about, counted, listed, one_line, quoted, shell_word
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".parquet")
 _CLUSTER = "To group faces that have no labels, use bench cluster."

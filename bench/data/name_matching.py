@@ -7,9 +7,9 @@ import numpy as np
 from bench.arrays import Array
 from bench.data.faces import Faces
 from bench.data.labels import folded
-from bench.data.messages import listed, quoted
 from bench.data.vocabulary import bare_path
 from bench.errors import InputError
+from bench.messages import listed, quoted
 
 
 def rows_named(faces: Faces, wanted: Array) -> Array:

@@ -14,7 +14,6 @@ from bench.arrays import Array
 from bench.data.faces import Draft
 from bench.data.formats import format_of
 from bench.data.labels import natural_key
-from bench.data.messages import about, listed, quoted
 from bench.data.options import AS_FOUND, PAIR_ROLES, ReadOptions
 from bench.data.roles.pair_rows import PairRoles
 from bench.data.roles.pair_words import flag_meaning, names_score
@@ -32,6 +31,7 @@ from bench.data.tables.lists import (
 from bench.data.tables.table_files import text_lines
 from bench.data.vocabulary import IMAGE_SUFFIX
 from bench.errors import InputError
+from bench.messages import about, listed, quoted
 
 _WORD = re.compile(r"[^\s,;|\"]+")
 _HEAD_ROWS, _RAGGED_ROWS = 20, 20_000

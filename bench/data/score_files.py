@@ -12,7 +12,6 @@ from bench.arrays import Array
 from bench.data.array_files import read_npy
 from bench.data.faces import UNUSED
 from bench.data.labels import folded
-from bench.data.messages import about, counted, guesses_in
 from bench.data.options import AS_FOUND, PAIR_ROLES, SCORE_ROLES, ReadOptions, idle_flags
 from bench.data.pair_lists import PairList, read_pairs
 from bench.data.roles.pair_rows import PairRoles
@@ -22,6 +21,7 @@ from bench.data.score_keys import answers
 from bench.data.tables.column import PART_ROWS, Column
 from bench.data.tables.lists import Coded, both_sides, counts_rows, flags_in, read_list
 from bench.errors import InputError
+from bench.messages import about, counted, guesses_in
 
 _OF_KEY = ("same", "different", "fold")
 

@@ -4,12 +4,12 @@ import numpy as np
 
 from bench.arrays import Array
 from bench.data.labels import spelled_alike
-from bench.data.messages import Guess, counted, listed
 from bench.data.name_matching import found_among
 from bench.data.pair_lists import PairList
 from bench.data.roles.pair_rows import PairRoles
 from bench.data.tables.lists import both_sides, renamed
 from bench.errors import InputError
+from bench.messages import Guess, counted, listed
 
 
 def answers(roles: PairRoles, key: PairList, skip_missing: bool) -> tuple[Array, Array]:

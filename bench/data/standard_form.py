@@ -13,9 +13,9 @@ from bench.data.images.conversions import (
     standard_scale,
     to_grey,
 )
-from bench.data.messages import Guess, quoted, sized
 from bench.data.options import ReadOptions
 from bench.errors import InputError
+from bench.messages import Guess, quoted, sized
 
 _CHANNELS = (1, 3, 4)
 _SMALLEST_SIDE = 8

@@ -15,10 +15,10 @@ import numpy as np
 from bench.arrays import Array
 from bench.data.faces import Draft, Faces, Opener
 from bench.data.formats import path_meant
-from bench.data.messages import about, quoted
 from bench.data.options import AS_FOUND
 from bench.data.standard_form import standardise
 from bench.errors import InputError
+from bench.messages import about, quoted
 
 
 @dataclass(frozen=True, eq=False)

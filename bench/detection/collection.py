@@ -12,11 +12,11 @@ import pandas as pd
 from joblib import Parallel, delayed
 
 from bench.data.faces import Draft
-from bench.data.messages import about, listed, quoted
 from bench.data.vocabulary import IMAGE_SUFFIX
 from bench.detection.cropping import BOX, Cells, Cropper
 from bench.detection.output import JOURNAL, Output, journal_in
 from bench.errors import InputError
+from bench.messages import about, listed, quoted
 from bench.publishing import refuse_inputs, writing
 
 MANIFEST = "manifest.csv"

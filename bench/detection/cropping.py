@@ -11,10 +11,10 @@ from PIL import Image
 from bench.arrays import Array, digest
 from bench.data.images.conversions import standard_scale
 from bench.data.images.decoding import DamagedImageError, NotAnImageError, decode
-from bench.data.messages import about, one_line, quoted
 from bench.detection.detections import Detection, Frame, pick
 from bench.detection.output import checksum
 from bench.errors import InputError, UndefinedError
+from bench.messages import about, one_line, quoted
 from bench.plugins import describe
 from bench.spec import Step
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import xxhash
 
-from bench.data.messages import listed
 from bench.errors import InputError
+from bench.messages import listed
 from bench.publishing import place
 
 JOURNAL = ".prepared.jsonl"

@@ -8,8 +8,9 @@ import pandas as pd
 from bench.diagnosis.diagnosis import Diagnosis, diagnoses
 from bench.diagnosis.discard import ENOUGH
 from bench.diagnosis.factors import EMPTY, OTHER
+from bench.messages import counted, listed
 from bench.results.run import Run
-from bench.statistics.wording import band_text, first_of, rate_text
+from bench.statistics.wording import band_text, rate_text
 from bench.tasks.cases import Cases
 
 ERRORS = {"fnmr": "misses (FNMR)", "fnir": "misses (FNIR)", "rank1_error": "wrong first answers"}
@@ -37,9 +38,9 @@ def extremes(levels: pd.DataFrame, error: str) -> list[str]:
 def what_matters(found: Diagnosis) -> str:
     table, error = found.factors, found.cases.error
     if not (names := table["factor"][table["matters"]].unique().tolist()):
-        return f"No factor is shown to matter, of {first_of([*table['factor'].unique()], _NAMED)}."
+        return f"No factor is shown to matter, of {listed(table['factor'].unique(), _NAMED, str)}."
     best, worst = extremes(table[table["factor"] == names[0]], error)
-    others = f" Also shown to matter: {first_of(names[1:], _NAMED)}." if names[1:] else ""
+    others = f" Also shown to matter: {listed(names[1:], _NAMED, str)}." if names[1:] else ""
     return f"{names[0]} matters most: {ERRORS[error]} run from {best} to {worst}.{others}"
 
 
@@ -53,7 +54,7 @@ def on_factors(found: Diagnosis) -> Iterator[str]:
         row = own.loc[(own[error] - own["rival_rate"]).idxmax()]
         ours, theirs = rate_text(row[error], 3), rate_text(row["rival_rate"], 3)
         where = f"{row['factor']} is {row['level']}: {theirs} against {ours}"
-        more = f" So it does at {len(own) - 1} more level{'s' * (len(own) > 2)}." * (len(own) > 1)
+        more = f" So it does at {counted(len(own) - 1, 'more level')}." * (len(own) > 1)
         yield f"{rival} does clearly better where {where}.{more}"
 
 

@@ -12,7 +12,6 @@ import pyarrow as pa
 from bench.arrays import Array
 from bench.data.decisions import as_saved
 from bench.data.formats import path_meant
-from bench.data.messages import about, counted, quoted
 from bench.data.options import ReadOptions
 from bench.data.tables.column import Column
 from bench.data.tables.lists import flags_in
@@ -21,6 +20,7 @@ from bench.data.vocabulary import squashed
 from bench.detection.cropping import BOX
 from bench.errors import Caution, DataCaution, InputError
 from bench.library.known import Answers, Pair, pair_of
+from bench.messages import about, counted, quoted
 
 CANNOT_TELL = "?"
 _SIDES = ("", "other_")

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from bench.data.messages import counted
 from bench.errors import Caution
 from bench.library.contest import Contest
 from bench.library.grouping import Grouped
+from bench.messages import counted
 
 
 @dataclass(frozen=True, eq=False, repr=False)

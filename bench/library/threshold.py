@@ -90,7 +90,7 @@ class Belief:
 
     def height_at(self, wrong: Array | float) -> Array:
         """Where merges have this chance of being wrong."""
-        return np.interp(wrong, self._wrong, self._heights)
+        return np.asarray(np.interp(wrong, self._wrong, self._heights))
 
     @property
     def interval(self) -> tuple[float, float]:

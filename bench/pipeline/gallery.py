@@ -15,9 +15,9 @@ import pandas as pd
 from bench.arrays import Array
 from bench.contract import Invariant, has
 from bench.data.faces import Faces
-from bench.data.messages import counted
 from bench.detection.cropping import BOX, NO_FACE
 from bench.errors import Caution, InputError, SampleCaution
+from bench.messages import counted
 from bench.metrics.features import Features
 from bench.pipeline.threshold import Threshold
 from bench.ranking.searcher import ExactSearcher, Search

@@ -10,9 +10,9 @@ import numpy as np
 from bench.arrays import Array
 from bench.data.faces import Faces, Framing
 from bench.data.formats import path_meant
-from bench.data.messages import about, quoted
 from bench.data.options import ReadOptions
 from bench.errors import InputError
+from bench.messages import about, quoted
 
 _SIXTEEN_BITS = 257
 # Resampling overshoots 0-255 a little; standardised pixels and 16 bits lie much further out.

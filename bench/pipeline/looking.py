@@ -16,11 +16,11 @@ import xxhash
 from bench.arrays import Array, digest
 from bench.data.faces import Faces
 from bench.data.images.view import FACTS, Crops, View
-from bench.data.messages import about, quoted
 from bench.data.undecoded import Photo
 from bench.detection.cropping import read_rgb
 from bench.detection.detections import Detection
 from bench.detection.finder import Finder
+from bench.messages import about, quoted
 from bench.representations.chain import Chain, as_photo
 from bench.spec import Spec
 

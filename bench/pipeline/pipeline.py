@@ -12,13 +12,13 @@ import pandas as pd
 from bench.arrays import Array
 from bench.data.faces import Faces
 from bench.data.images.view import MEASURES
-from bench.data.messages import listed, quoted
 from bench.data.undecoded import as_photos, decoded
 from bench.detection.cropping import NO_IMAGE
 from bench.detection.detections import Box
 from bench.detection.finder import Finder
 from bench.detection.measures import of_crops
 from bench.errors import Caution, InputError, UndefinedError
+from bench.messages import listed, quoted
 from bench.metrics.features import Features
 from bench.metrics.fitting import Learned, space
 from bench.metrics.space import Space

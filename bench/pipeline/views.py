@@ -9,13 +9,13 @@ import numpy as np
 from bench.arrays import Array, digest
 from bench.data.faces import Faces, Failure
 from bench.data.images.view import View
-from bench.data.messages import about, counted, listed
 from bench.data.undecoded import decoded
 from bench.detection.cropping import BOX, NO_FACE, NO_IMAGE
 from bench.detection.detections import FIVE, RULES
 from bench.detection.finder import Finder
 from bench.detection.layouts import named
 from bench.errors import InputError, UndefinedError
+from bench.messages import about, counted, listed
 from bench.pipeline.looking import UNREADABLE, Looker, Way
 from bench.pipeline.sources import doubt_of_steps, source_of
 from bench.representations.chain import Chain, is_pretrained

@@ -12,11 +12,11 @@ from bench.arrays import Array, looked_up, marked, numbered
 from bench.data.faces import Faces
 from bench.data.formats import path_meant
 from bench.data.joining import has_labels
-from bench.data.messages import about, counted, guesses_in, listed
 from bench.data.name_matching import found_among, rows_named, templates_named
 from bench.data.options import ReadOptions, idle_flags
 from bench.data.pair_lists import PairList, read_pairs
 from bench.errors import InputError
+from bench.messages import about, counted, guesses_in, listed
 from bench.protocols.groups import of_pairs
 from bench.protocols.pair_folds import PairSplit, linked, made_folds
 from bench.protocols.parts import subject_rows

@@ -8,6 +8,7 @@ import pandas as pd
 
 from bench.arrays import Array
 from bench.library.library import Library
+from bench.messages import counted
 from bench.report.review import Case, Face, Saving, Section, review_page
 
 _ANSWERS = {"Same person": 1, "Different people": 0, "Cannot tell": "?"}
@@ -60,8 +61,8 @@ def _question(line: dict[Any, Any]) -> Case:
 
 def _group(faces: list[Any]) -> Case:
     person, doubted = faces[0].person, sum(face.doubted for face in faces)
-    text = f"Group {faces[0].cluster}{f', {person}' * bool(person)}: {len(faces):,} face"
-    text += "s" * (len(faces) > 1) + f", {doubted:,} in doubt" * bool(doubted)
+    text = f"Group {faces[0].cluster}{f', {person}' * bool(person)}: {counted(len(faces), 'face')}"
+    text += f", {doubted:,} in doubt" * bool(doubted)
     return Case(
         text, [Face(f.row, f"{f.distance:.3g}" * (len(faces) > 1), f.doubted) for f in faces]
     )

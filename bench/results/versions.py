@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from bench.arrays import Array
-from bench.data.messages import counted, listed
 from bench.data.name_matching import paired, told_apart
 from bench.errors import Caution, DataCaution, InputError
+from bench.messages import counted, listed
 from bench.results.failures import Failures, failures_of
 from bench.results.run import Run
 from bench.statistics.estimates import Estimate

@@ -9,10 +9,10 @@ import numpy as np
 
 from bench.arrays import Array, digest
 from bench.comparisons.from_scores import from_scores, pairs_fingerprint
-from bench.data.messages import counted, listed
 from bench.data.score_files import Scores
 from bench.diagnosis.columns import kept_scores
 from bench.errors import InputError
+from bench.messages import counted, listed
 from bench.results import manifest
 from bench.results.run import Run
 from bench.running import records

@@ -1,7 +1,6 @@
 """Error rates as people read them, on every page and in the terminal. Files keep the numbers."""
 
 import math
-from collections.abc import Sequence
 
 _RARE = 0.001
 
@@ -24,8 +23,3 @@ def band_text(rate: float, low: float, high: float, decimals: int = 3) -> str:
     """A rate with its interval, or nothing if it is not known."""
     texts = (rate_text(value, decimals) for value in (rate, low, high))
     return "" if math.isnan(rate) else "{} ({} to {})".format(*texts)
-
-
-def first_of(names: Sequence[str], most: int) -> str:
-    """So many of the names, and the number of the rest."""
-    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)

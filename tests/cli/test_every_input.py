@@ -110,7 +110,8 @@ def test_faces(kind, carried, command, tmp_path):
     command("calibrate", f"{words} --fmr 0.3 --gallery-size 40 --fpir 0.5", "calibration")
     command("audit", words, "audit")
     assert (tmp_path / "audit" / "suspects.csv").exists()
-    assert command("cluster", words, "library").splitlines()[-1].startswith("Of ")
+    no_network = " --rep raw" * (query.endswith(".png") and not carried)
+    assert command("cluster", words + no_network, "library").splitlines()[-1].startswith("Of ")
     picture = "found.png" if query.endswith(".png") else None
     assert "Nearest: s3." in command("search", f"{query} {words}", picture).splitlines()[-1]
     saved = f"{query} {FACES[kind][0].removesuffix(' --rep net')} --pipeline {tmp_path}/calibration"

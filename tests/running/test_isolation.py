@@ -101,9 +101,9 @@ def test_a_timeout_stops_even_native_code_and_only_that_cell(few_faces, outcomes
 
 
 @pytest.mark.parametrize("seconds", [0, -1, np.nan, np.inf])
-def test_a_timeout_must_be_a_time(few_faces, outcomes, seconds):
+def test_a_timeout_must_be_a_time(few_faces, seconds):
     with pytest.raises(bench.InputError, match="--cell-timeout"):
-        outcomes(bench.load(few_faces), [], cell_timeout=seconds)
+        bench.run(data=few_faces, rep="raw", cell_timeout=seconds)
 
 
 @pytest.mark.parametrize(

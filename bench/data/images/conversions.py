@@ -4,9 +4,9 @@ import numpy as np
 
 from bench.arrays import Array
 from bench.data.faces import blocks
-from bench.data.messages import Guess, sized
 from bench.data.options import ReadOptions
 from bench.errors import InputError
+from bench.messages import Guess, sized
 
 _LUMA = np.array([0.299, 0.587, 0.114], dtype=np.float32)
 # Wide enough for 8-bit values that were divided by 255 and written with four decimals.

@@ -12,8 +12,8 @@ from PIL import ExifTags, Image
 from bench.arrays import Array
 from bench.data import limits
 from bench.data.formats import stand_in
-from bench.data.messages import one_line
 from bench.errors import InputError
+from bench.messages import one_line
 
 # Pillow recognises these but cannot decode them itself; for EPS it would start Ghostscript.
 _NOT_DECODED = {"BUFR", "EPS", "GRIB", "HDF5", "MPEG", "WMF"}

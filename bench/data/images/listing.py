@@ -19,10 +19,10 @@ from bench.data.formats import HIDDEN, files_under, open_file
 from bench.data.images.decoding import is_image
 from bench.data.labels import path_key
 from bench.data.leaving_out import drop_excluded
-from bench.data.messages import about, counted, listed, parsing, quoted
 from bench.data.options import ReadOptions
 from bench.data.vocabulary import IMAGE_SUFFIX
 from bench.errors import InputError
+from bench.messages import about, counted, listed, parsing, quoted
 
 _SET_ASIDE = (".bad", ".bak", ".old", ".orig", ".tmp", "~")
 _UTF8_FLAG = 0x800

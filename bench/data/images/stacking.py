@@ -11,9 +11,9 @@ from bench.data.images.conversions import cropped_and_resized, standard_scale, t
 from bench.data.images.decoding import DamagedImageError, decode_with_scale
 from bench.data.labels import path_key
 from bench.data.leaving_out import exclusion_for
-from bench.data.messages import about, counted, listed, quoted, sized
 from bench.data.options import ReadOptions
 from bench.errors import InputError
+from bench.messages import about, counted, listed, quoted, sized
 
 # A cropped face seldom has a shorter side of this many pixels; a whole photo does.
 _SCENE_SIDE = 400

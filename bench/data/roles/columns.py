@@ -9,13 +9,13 @@ from bench.arrays import Array
 from bench.data import limits
 from bench.data.faces import PER_FACE, UNUSED
 from bench.data.labels import NUMERIC_ROLES, as_column, as_labels, same_grouping
-from bench.data.messages import BY_NAME, Guess
 from bench.data.roles.ledger import Roles
 from bench.data.roles.paths import numbered_photos
 from bench.data.tables.cells import matrix, vectors
 from bench.data.tables.column import Column, flags_for, titles
 from bench.data.vocabulary import squashed
 from bench.errors import InputError
+from bench.messages import BY_NAME, Guess
 
 _MOST_GROUPS = 20
 # These also name a yes or no, such as real or fake.

@@ -13,7 +13,6 @@ import pyarrow as pa
 from bench.data.faces import UNUSED, Draft, Opener, OutsideFacts
 from bench.data.formats import format_of, on_disk, open_file
 from bench.data.leaving_out import drop_excluded, exclusion_for
-from bench.data.messages import counted, listed
 from bench.data.options import ReadOptions
 from bench.data.roles.columns import give_the_rest, lacking
 from bench.data.roles.features import find_faces
@@ -24,6 +23,7 @@ from bench.data.tables.lists import holds_flags
 from bench.data.tables.table_files import read_table
 from bench.data.vocabulary import names_side, words_of
 from bench.errors import InputError
+from bench.messages import counted, listed
 
 _PAIRS = (
     "It looks like a list of pairs, not faces. Pass it as --pairs FILE, with the photos or "

@@ -11,11 +11,11 @@ from bench.arrays import Array
 from bench.data.faces import UNUSED
 from bench.data.formats import on_disk
 from bench.data.labels import is_whole, natural_key
-from bench.data.messages import Guess, quoted
 from bench.data.roles.ledger import DESCRIBING, Roles, could_hide_vector, is_binary
 from bench.data.tables.column import FIRST_ROWS, Column, flags_for, titles
 from bench.data.vocabulary import stem_of, words_of
 from bench.errors import InputError
+from bench.messages import Guess, quoted
 
 # With fewer columns than these, numbers beside file names are facts about the files.
 _FEWEST_FEATURES = 4

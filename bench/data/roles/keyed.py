@@ -11,12 +11,12 @@ import numpy as np
 from bench.arrays import Array
 from bench.data.faces import UNUSED, Draft, OutsideFacts
 from bench.data.labels import as_text, label_count, path_key
-from bench.data.messages import BY_NAME, Guess, described, listed, shell_word
 from bench.data.options import ReadOptions
 from bench.data.roles.paths import numbered_photos
 from bench.data.standard_form import are_images
 from bench.data.vocabulary import IMAGE_SUFFIX, meaning_within, split_within
 from bench.errors import InputError
+from bench.messages import BY_NAME, Guess, described, listed, shell_word
 
 NOT_FACES = ("landmarks", "box", "description", "score")
 _AXES = {"rows": [0], "columns": [-1], None: [0, -1]}

@@ -12,11 +12,11 @@ import pyarrow as pa
 from bench.arrays import Array
 from bench.data.faces import PER_FACE, UNUSED, Draft, OutsideFacts
 from bench.data.labels import is_one_hot, one_spelling
-from bench.data.messages import BY_NAME, Guess, quoted, shell_word
 from bench.data.options import FACE_ROLES, ReadOptions
 from bench.data.tables.column import FIRST_ROWS, Column, Kind, titles
 from bench.data.vocabulary import boxes_in, points_in, split_named, stem_of, words_of
 from bench.errors import InputError, nearest
+from bench.messages import BY_NAME, Guess, quoted, shell_word
 
 DESCRIBING = ("box", "description", "score", "same", "quality", "media", "landmarks", "track")
 _TRUE = ["true", "True", "TRUE"]

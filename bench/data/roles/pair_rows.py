@@ -9,7 +9,6 @@ import numpy as np
 from bench.arrays import Array
 from bench.data.faces import UNUSED, Draft
 from bench.data.labels import spelled, spelled_alike
-from bench.data.messages import BY_NAME, Guess, counted
 from bench.data.options import PAIR_ROLES, SCORE_ROLES, ReadOptions
 from bench.data.roles import pair_words
 from bench.data.roles.ledger import Ledger
@@ -17,6 +16,7 @@ from bench.data.tables.column import Column, flags_for, titles
 from bench.data.tables.lists import Coded, counts_rows, holds_flags, refuse_empty, renamed
 from bench.data.vocabulary import MISSING, squashed
 from bench.errors import InputError
+from bench.messages import BY_NAME, Guess, counted
 
 _ATTACK = re.compile(r"(attack|spoof)s?([/_].*)?", re.IGNORECASE)
 _INSTRUMENT = re.compile(r"(print|replay|paper|screen|photo|mask|morph)\w*", re.IGNORECASE)

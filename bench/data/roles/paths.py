@@ -12,9 +12,9 @@ from bench.arrays import Array
 from bench.data.faces import PER_FACE, UNUSED, Draft
 from bench.data.labels import as_column, as_text, natural_key, same_grouping
 from bench.data.leaving_out import exclusion_for
-from bench.data.messages import BY_NAME, Guess, counted, listed, quoted, shell_word
 from bench.data.vocabulary import bare_path, folder_meaning, meaning_of, splits_of_folders
 from bench.errors import InputError
+from bench.messages import BY_NAME, Guess, counted, listed, quoted, shell_word
 
 _REIDENTIFICATION = r"^(-?\d+)_[cC]\d+(?:s\d+)?_"
 _CAMERA = re.compile(

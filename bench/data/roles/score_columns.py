@@ -6,7 +6,6 @@ import numpy as np
 
 from bench.arrays import Array
 from bench.data.labels import is_whole
-from bench.data.messages import BY_NAME, Guess, counted
 from bench.data.options import SCORE_ROLES
 from bench.data.roles.pair_rows import PairRoles
 from bench.data.roles.pair_words import names_distance, names_score
@@ -14,6 +13,7 @@ from bench.data.roles.truth import Truth, separation
 from bench.data.tables.column import Column, titles
 from bench.data.tables.lists import counts_rows, numbers_in
 from bench.errors import InputError
+from bench.messages import BY_NAME, Guess, counted
 
 _MOST_SYSTEMS = 50
 _MOST_CODES = 3

@@ -10,7 +10,6 @@ import numpy as np
 from bench.arrays import Array
 from bench.data.faces import UNUSED, Draft
 from bench.data.labels import doubts, spelled_alike
-from bench.data.messages import BY_NAME, Guess, counted
 from bench.data.roles.pair_rows import PairRoles
 from bench.data.roles.pair_words import flag_meaning
 from bench.data.roles.paths import PLACES, could_be_people, label_by_path, people_by
@@ -26,6 +25,7 @@ from bench.data.tables.lists import (
 )
 from bench.data.vocabulary import bare_path
 from bench.errors import InputError
+from bench.messages import BY_NAME, Guess, counted
 
 # By their number of columns, where Bob's files have the claimed and the real identity.
 _BOB = {4: (1, 2), 5: (1, 3)}
@@ -276,7 +276,9 @@ def _is_decision(roles: PairRoles, flag: Column, same: Array, scores: list[Array
     if len(same) < _FEWEST_TO_JUDGE:
         return False
     says_truth = flag_meaning(flag.name) in ("same", "different") or names_kinds(flag)
-    if any(_crowd_at_cut(values, same) >= _CROWD * says_truth for values in scores):
+    # Where the tails of a flawless system just touch, they hold fewer pairs than this.
+    crowd = max(_CROWD, 0.4 * len(same) ** 0.5) * says_truth
+    if any(_crowd_at_cut(values, same) >= crowd for values in scores):
         return True
     return not says_truth and _follows_threshold(roles, same, scores)
 

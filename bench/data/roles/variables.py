@@ -13,7 +13,6 @@ from bench.arrays import Array
 from bench.data.array_files import MATLAB, read_arrays
 from bench.data.faces import PER_FACE, UNUSED, Draft, OutsideFacts
 from bench.data.labels import as_labels, is_whole, label_count
-from bench.data.messages import Guess, described, listed, quoted, shell_word
 from bench.data.options import ReadOptions
 from bench.data.roles.columns import give_the_rest
 from bench.data.roles.keyed import NOT_FACES, face_axis, read_by_key
@@ -21,6 +20,7 @@ from bench.data.roles.ledger import Roles
 from bench.data.tables.column import Column
 from bench.data.vocabulary import SPLITS, meaning_within, split_within, squashed
 from bench.errors import InputError, nearest
+from bench.messages import Guess, described, listed, quoted, shell_word
 
 Arrays = dict[str, Array]
 

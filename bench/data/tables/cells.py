@@ -9,10 +9,10 @@ import pyarrow.compute as pc
 
 from bench.arrays import Array
 from bench.data.labels import is_whole
-from bench.data.messages import Guess
 from bench.data.tables.column import GROUPED, WRAPPING, Column
 from bench.data.vocabulary import MISSING
 from bench.errors import InputError
+from bench.messages import Guess
 
 _BLOCK_BYTES = 2**22
 _WITH_DECIMAL_COMMAS = re.compile(r"(-?\d+(,\d+)?([eE][-+]?\d+)?([;|] ?| |$))+")

@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 
 from bench.arrays import Array
 from bench.data.labels import as_labels, is_whole, spelled
-from bench.data.messages import listed, quoted, shell_word
 from bench.data.vocabulary import IMAGE_SUFFIX, MISSING, NUMBER, meaning_of
 from bench.errors import InputError
+from bench.messages import listed, quoted, shell_word
 
 Kind = Literal["empty", "number", "vector", "file", "image", "text"]
 

@@ -12,7 +12,6 @@ from itertools import pairwise
 from pathlib import Path
 
 from bench.data.formats import on_disk
-from bench.data.messages import counted
 from bench.data.vocabulary import (
     IMAGE_SUFFIX,
     KINDS,
@@ -24,6 +23,7 @@ from bench.data.vocabulary import (
     stem_of,
 )
 from bench.errors import InputError
+from bench.messages import counted
 
 SEPARATORS = {"\t": "tabs", "|": "bars", ";": "semicolons", ",": "commas", " ": "spaces"}
 _NO_SEPARATOR = "\x1f"

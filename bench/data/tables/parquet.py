@@ -9,10 +9,10 @@ import pyarrow.compute as pc
 import pyarrow.parquet
 
 from bench.data import limits
-from bench.data.messages import parsing
 from bench.data.tables.column import Column
 from bench.data.vocabulary import meaning_of
 from bench.errors import InputError
+from bench.messages import parsing
 
 _BYTES_PER_VALUE = {"BOOLEAN": 1, "INT64": 8, "DOUBLE": 8, "INT96": 12}
 _BATCH_BYTES = 2**28

@@ -11,10 +11,10 @@ from typing import Any, Literal
 import numpy as np
 import pyarrow as pa
 
-from bench.data.messages import one_line
 from bench.data.tables.column import FEWEST_IN_VECTOR, Column
 from bench.data.vocabulary import IMAGE_SUFFIX, MISSING, meaning_of, meaning_within
 from bench.errors import InputError
+from bench.messages import one_line
 
 # A column with no name is under its position.
 Table = dict[str | int, list[Any]]

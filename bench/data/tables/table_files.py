@@ -15,13 +15,13 @@ import pyarrow.csv
 
 from bench.data import limits
 from bench.data.formats import format_of
-from bench.data.messages import counted, one_line, parsing, quoted
 from bench.data.options import AS_FOUND, ReadOptions
 from bench.data.tables.column import Column
 from bench.data.tables.dialect import SEPARATORS, find_separator, find_start
 from bench.data.tables.records import Crowds, open_records, read_json
 from bench.data.vocabulary import stem_of
 from bench.errors import InputError
+from bench.messages import counted, one_line, parsing, quoted
 
 _HEAD_ROWS, _MOST_HEAD_LINES = 40, 50_000
 _BLOCK_BYTES = 2**23

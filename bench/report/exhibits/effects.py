@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from bench.advice.effects import effects
+from bench.messages import listed
 from bench.report.boards import Board
 from bench.report.exhibits.exhibit import Choices, Exhibit
 from bench.report.shapes import Axis, Chart, Row, Series, dots
 from bench.report.tables import Table, count, from_zero, number_column, rows_of, signed, text_column
 from bench.results.conditions import condition_of
-from bench.statistics.wording import first_of
 
 _OTHER = {"metric": "representation", "representation": "metric"}
 _MOST_NAMED = 3
@@ -63,7 +63,7 @@ def effects_findings(board: Board) -> list[str]:
             sentence = f"{lead}: {label} {size} ({low} to {high})"
         else:
             sentence = f"No {kind} clearly beats {against} on average"
-        names = first_of([row["name"] for row in worse[::-1]], _MOST_NAMED)
+        names = listed([row["name"] for row in worse[::-1]], _MOST_NAMED, str)
         behind = f". Clearly worse than {against}: {names}"
         found.append(sentence + behind * bool(worse) + ".")
     return found

@@ -1,4 +1,4 @@
-"""Small pieces of the readers' messages."""
+"""Small pieces of messages."""
 
 import os
 import shlex
