@@ -25,6 +25,7 @@ from bench.library.grouping import grouped
 from bench.library.known import Known
 from bench.library.library import Library, headline, on_models, on_threshold
 from bench.library.model import Model
+from bench.messages import counted
 from bench.metrics.features import Features
 from bench.metrics.stages import Stages
 from bench.pipeline.pipeline import Pipeline
@@ -67,18 +68,26 @@ def library_of(inputs: ClusterInputs, watcher: Watcher = SILENT) -> Library:
     further, doubts = read_answers(inputs.answers, judged, inputs.reading.get("encoding"))
     people, photos, names = (judged[name].to_numpy(str) for name in ("person", "photo", "name"))
     known = Known(people, photos, {**answers, **further}, names.item)
-    with watcher.working("Grouping"):
-        models, threads = [], Resources(inputs.jobs).cores
+    with watcher.working("Grouping") as progress:
+        models: list[Model] = []
+        threads = Resources(inputs.jobs).cores
         for name, (pipeline, features) in seen.items():
+            progress(len(models), 0, len(seen))
             own = features.take(judged["place"].to_numpy())
             models.append(Model(name, pipeline.space(own, own, threads), learned))
         found = grouped(models, known, given)
+        progress(len(seen), 0, len(seen))
 
     clusters, contest = clusters_table(table, faces, found), found.contest
     origin = "the one given" if given is not None else "the run's" * (learned is not None)
     findings = [on_models(contest)] if contest else []
     findings += on_threshold(found, origin)
     findings += [f"{len(answers):,} earlier answers are kept in {p}." for p in earlier if answers]
+    if lent := {*clusters["person"]} - {*table["person"], *(f.person for f in faces.failures), ""}:
+        findings.append(
+            f"Folders lend their names to {counted(len(lent), 'group')}. To make the folders "
+            'labels, which are never contradicted, give --label-pattern "^([^/]+)/".'
+        )
     is_open = bool(contest and contest.is_worth_asking) or not found.is_settled
     library = Library(
         clusters=clusters,

@@ -148,6 +148,7 @@ def test_photos_to_groups(rep, cluster, tmp_path):
     assert table["cluster"]["trip/twins.png"].nunique() == 2
     assert [*table.index[table["person"] == "Ann"]] == [*table.index[:3], "trip/b.png"]
     assert set(table["person"]) == {"Ann", ""}
+    assert "Folders lend their names to 1 group." in text
     assert (tmp_path / "out/clusters.html").read_text().count("data:image") == 12
     text, _ = cluster("album", "--rep", rep(0), "--keep-poor", "--no-thumbnails")
     assert "Of 12 faces" in text
