@@ -28,17 +28,18 @@ def library(faces):
     return X / np.linalg.norm(X, axis=1, keepdims=True), people
 
 
-def hierarchy(X, method):
-    """The groups at every threshold, as choosing one needs."""
+def hierarchy(X, method, up_to=None):
+    """The groups at every threshold, as choosing one needs, or only ``up_to`` one."""
     (distance, grouper, _), rows = METHODS[method], np.arange(len(X))
-    return grouper().hierarchy(Space(distance(), X, X, rows, rows, THREADS), None)
+    return grouper().hierarchy(Space(distance(), X, X, rows, rows, THREADS), up_to)
 
 
 if __name__ == "__main__":
     folder, method = Path(sys.argv[1]), sys.argv[2]
     X = np.load(folder / "X.npy")
+    threshold = METHODS[method][2]
     hierarchy(X[:3000], method)
     start = time.perf_counter()
-    groups = hierarchy(X, method).cut(METHODS[method][2])
+    groups = hierarchy(X, method, threshold if sys.argv[3] == "one" else None).cut(threshold)
     print(time.perf_counter() - start)
     np.save(folder / "groups.npy", groups)

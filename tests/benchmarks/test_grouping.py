@@ -14,15 +14,18 @@ def bcubed_f(people, groups):
     return float(Partition(people, groups).totals().measures()["bcubed_f"])
 
 
-# `l2 | linkage` is known to miss this, and would take minutes: see docs/guides/clustering.md.
-@pytest.mark.parametrize("method", ["cosine | linkage", "cosine | dbscan"])
+# At every threshold, `l2 | linkage` is known to miss this: see docs/guides/clustering.md.
+@pytest.mark.parametrize(
+    ("method", "which"),
+    [("cosine | linkage", "every"), ("l2 | linkage", "one"), ("cosine | dbscan", "every")],
+)
 def test_a_hundred_thousand_faces(
-    method, sized, python, timed, benchmark, time_product, target, tmp_path
+    method, which, sized, python, timed, benchmark, time_product, target, tmp_path
 ):
     X, people = library(sized(100_000))
     np.save(tmp_path / "X.npy", X)
-    script = "-m", "tests.benchmarks.grouping_problems", tmp_path, method
-    _, done = timed(f"`{method}` at every threshold, 100,000 × 128", lambda: python(*script))
+    script = "-m", "tests.benchmarks.grouping_problems", tmp_path, method, which
+    _, done = timed(f"`{method}` at {which} threshold, 100,000 × 128", lambda: python(*script))
     benchmark.extra_info["seconds"] = ours = float(done.stdout)
     assert bcubed_f(people, np.load(tmp_path / "groups.npy")) > 0.85
     target(ours / time_product(len(X), len(X)), "× the product", at_most=3)

@@ -59,6 +59,19 @@ def test_the_tree_is_scipys(name, rounding):
     np.testing.assert_allclose(as_scipy(lower), expected[:201], rtol=rounding)
 
 
+@pytest.mark.parametrize("width", [1, 3, 128])
+@pytest.mark.parametrize("outlier", [1, 8])
+def test_l2s_bounds_lose_no_merge_with_one_much_photographed_person(width, outlier, rounding):
+    rng = np.random.default_rng(0)
+    features = rng.normal(size=(150, width))[np.maximum(rng.integers(-100, 150, 300), 0)]
+    features += rng.uniform(0.3, 1.3, (300, 1)) * rng.normal(size=features.shape)
+    features[0] *= outlier
+    found = merges(space_of(features, "euclidean", threads=2))
+    expected = hierarchy.average(pdist(features))[:, 2]
+    # The product rounds squares, which shows in the distance of faces that nearly coincide.
+    np.testing.assert_allclose(found.height**2, expected**2, rtol=rounding, atol=rounding / 10)
+
+
 def test_an_offset_and_a_scale_change_nothing(rounding):
     features = library(200)
     moved = as_scipy(merges(space_of((features + 10_000) * 1e40, "euclidean"))) / [1, 1, 1e40, 1]

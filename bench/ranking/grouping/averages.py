@@ -1,6 +1,7 @@
 """The average distance between groups of faces: from their faces, their means, or a table."""
 
-from itertools import chain, islice
+from itertools import chain, combinations_with_replacement, islice
+from threading import Lock
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,7 +11,7 @@ from bench.contract import Distance
 from bench.metrics.fixed.vectors import L2, Cosine
 from bench.ranking.exact.blocks import checked_distances, is_built_in
 from bench.representations.sizes import row_blocks
-from bench.threads import in_parts
+from bench.threads import in_parts, in_threads
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 FEW = 2048
 BATCH, _TILE = 256, 2048  # groups that are searched for at once, and among
 _BLOCK_VALUES = 2**24
-_LARGE, _MOST_SUMS = 16, 1024
+_LARGE, _MOST_SUMS, _REMEMBERED = 16, 1024, 4
 Barred = tuple[Array, ...]  # rows and columns of the pairs that must stay apart
 
 
@@ -46,13 +47,7 @@ class FromFaces:
         """Each of these groups' nearest other group, and its distance. No group has another
         within its floor, and the floors ascend."""
         block = np.empty((len(rows), self.members.shape[0]))
-        if (small := self._fill_large(rows, block)).any():
-            block[small] = self.between(rows[small], np.arange(block.shape[1]))
-        return _least(block, barred)
-
-    def _fill_large(self, rows: Array, block: Array) -> Array:
-        """Gives which rows are left. A large group that grows face by face would otherwise be
-        compared with all faces each time."""
+        # Without its sums, a large group that grows face by face would meet all faces each time.
         sizes = np.diff(self.members.indptr)
         small = sizes[rows] < max(_LARGE, len(self.features) // _MOST_SUMS)
         large = self.members[rows[~small]]
@@ -67,7 +62,9 @@ class FromFaces:
                 sums += row
             self.sums[faces[0]], self.summed[faces] = sums, faces[0]
             block[at] = self.members @ sums / sizes / len(faces)
-        return small
+        if small.any():
+            block[small] = self.between(rows[small], np.arange(block.shape[1]))
+        return _least(block, barred)
 
     def between(self, rows: Array, columns: Array) -> Array:
         left, right = self.members[rows], self.members[columns]
@@ -115,15 +112,22 @@ class FromMeans(FromFaces):
     def start(self, threads: int) -> tuple[Array, Array]:
         """Each pair is met once, so a face's nearest is known only if that comes after it."""
 
-        def onwards(some: slice) -> tuple[slice, Array, Array, Array]:
-            block = _squares(self.means[some], self.means[some.start :])
-            return some, *_least(block, np.diag_indices(len(block))), block.min(axis=0)
+        def meet(tile: tuple[slice, slice]) -> tuple[Array, ...]:
+            block = _squares(self.means[tile[0]], self.means[tile[1]])
+            most = block.max(axis=1), block.max(axis=0)
+            itself = np.diag_indices(len(block) if tile[0] == tile[1] else 0)
+            return *most, *_least(block, itself), block.min(axis=0)
 
         near, floor = np.full(len(self.means), -1), np.full(len(self.means), np.inf, np.float32)
-        for some, found, least, of_columns in in_parts(onwards, len(near), BATCH, threads):
-            near[some] = np.where(least <= floor[some], some.start + found, -1)
-            floor[some.start :] = np.minimum(floor[some.start :], of_columns)
-            floor[some] = np.where(near[some] < 0, floor[some], least)
+        self.farthest = most = np.zeros_like(floor)  # as a square, for the bounds of l2
+        tiles = list(combinations_with_replacement(row_blocks(len(near), 2, _TILE), 2))
+        met = in_threads(meet, tiles, threads)
+        for (a, b), (most_a, most_b, found, least_a, least_b) in zip(tiles, met, strict=True):
+            most[a] = np.maximum(most[a], most_a)
+            most[b] = np.maximum(most[b], most_b)
+            floor[b] = np.minimum(floor[b], least_b)
+            near[a] = np.where(least_a <= floor[a], b.start + found, near[a])
+            floor[a] = np.minimum(floor[a], least_a)
         return near, self.finished(floor)
 
     def regroup(self, into: Array, gone: Array, share: Array, kept: Array) -> None:
@@ -138,10 +142,18 @@ class FromMeans(FromFaces):
             block = _squares(self.means[rows[unsure]], self.means[start : start + _TILE])
             i, j = barred[0], barred[1] - start
             here = (least[i] > floors[start]) & (j >= 0) & (j < _TILE)
-            found, squares = _least(block, (np.searchsorted(unsure, i[here]), j[here]))
-            nearer = (distances := self.finished(squares)) < least[unsure]
-            near[unsure[nearer]], least[unsure[nearer]] = start + found[nearer], distances[nearer]
+            block[np.searchsorted(unsure, i[here]), j[here]] = np.inf
+            found, distances = self._in_tile(block, rows[unsure], start, floors, least[unsure])
+            nearer = distances < least[unsure]
+            near[unsure[nearer]], least[unsure[nearer]] = found[nearer], distances[nearer]
         return near, least
+
+    def _in_tile(
+        self, squares: Array, rows: Array, start: int, floors: Array, least: Array
+    ) -> tuple[Array, Array]:
+        """The nearest among the groups from ``start`` on. It matters only if below ``least``."""
+        found = squares.argmin(axis=1)
+        return start + found, self.finished(squares[np.arange(len(rows)), found])
 
     def between(self, rows: Array, columns: Array) -> Array:
         return self.finished(_squares(self.means[rows], self.means[columns]))
@@ -154,27 +166,45 @@ class FromMeans(FromFaces):
 
 
 class FromShortlist(FromMeans):
-    """For l2. The average lies between the distance of the means and the root of the mean square,
-    so the means rule out most groups, and only the faces of the others are compared."""
+    """For l2. The mean square bounds the average distance closely from below, so it rules out most
+    groups, and only the faces of the others are compared."""
 
-    def __init__(self, distance: L2, features: Array) -> None:
-        super().__init__(distance, features)
-        FromFaces.__init__(self, distance, self.means.copy())
-        self.bare, self.spread = self.means[:, :-2].copy(), np.zeros(len(features), np.float32)
+    def start(self, threads: int) -> tuple[Array, Array]:
+        from bench.ranking.grouping.kernels import ROUNDING
+
+        near, floor = super().start(threads)
+        squares = np.column_stack([floor**2 / self.unit, self.farthest, self.means[:, -2]])
+        limits = np.sqrt(np.maximum(squares + ROUNDING * np.array([-1, 1, 1]), 0))
+        # For a group's faces: the least and greatest distance to any face, the greatest to the
+        # centre of all, and their spread, which is the mean square to their own mean.
+        self.shapes = np.column_stack([limits, np.zeros(len(near))])
+        self.features, faces = self.means.copy(), np.arange(len(near))
+        # Each group's first and last face, and each face's next in its group.
+        self.ends, self.next = np.c_[faces, faces], np.full(len(faces), -1)
+        self.begun, self.lock = np.full((len(faces), _REMEMBERED, 3), -1.0), Lock()
+        return near, floor
 
     def regroup(self, into: Array, gone: Array, share: Array, kept: Array) -> None:
+        low, highs, spread = self.shapes[:, 0], self.shapes[:, 1:3], self.shapes[:, 3]
+        low[into] = np.minimum(low[into], low[gone])
+        highs[into] = np.maximum(highs[into], highs[gone])
+        gap = np.square(self.means[into, :-2] - self.means[gone, :-2]).sum(axis=1)
+        spread[into] += share * (spread[gone] - spread[into] + (1 - share) * gap)
+        larger, smaller = self.ends[np.where(share > 0.5, [gone, into], [into, gone])]
+        self.next[larger[:, 1]], self.ends[into] = smaller[:, 0], np.c_[larger[:, 0], smaller[:, 1]]
+        self.shapes, self.ends = self.shapes[kept], self.ends[kept]
         super().regroup(into, gone, share, kept)
-        self.spread = self.means[:, -2] - np.einsum("ij,ij->i", *[self.means[:, :-2]] * 2)
 
-    def nearest(self, rows: Array, barred: Barred, floors: Array) -> tuple[Array, Array]:
+    def _in_tile(
+        self, squares: Array, rows: Array, start: int, floors: Array, least: Array
+    ) -> tuple[Array, Array]:
         from bench.ranking.grouping.kernels import nearest_groups
 
-        members = self.bare, self.members.indptr.astype(int), self.members.indices.astype(int)
-        small = self._fill_large(rows, squares := self.unfinished(rows))
-        near, least = _least(squares, barred)
-        unsure = np.where(small & (least < np.inf), rows, -1)
-        nearest_groups(members, unsure, squares, self.spread, near, least)
-        return near, least * np.sqrt([self.unit])
+        members = self.features, self.members.indptr, self.ends, self.next, self.begun
+        groups, near = (self.shapes, floors, self.unit**0.5), squares.argmin(axis=1)
+        with self.lock:  # it writes to `begun`
+            nearest_groups(members, groups, (rows, start, squares), near, least)
+        return near, least
 
     def between(self, rows: Array, columns: Array) -> Array:
         return FromFaces.between(self, rows, columns) * np.sqrt([self.unit])
@@ -189,16 +219,17 @@ class FromTable(FromFaces):
 
     def __init__(self, source: FromFaces, threads: int) -> None:
         self.members, self.places = source.members, np.arange(count := source.members.shape[0])
-        self.table = np.empty((count, count))
+        # In the source's unit, so that float32 cannot overflow.
+        self.table, self.unit = np.empty((count, count), source.dtype), source.finished(np.ones(1))
 
         def fill(some: slice) -> None:
-            block = source.between(self.places[some], self.places[some.start :])
+            block = source.between(self.places[some], self.places[some.start :]) / self.unit
             self.table[some, some.start :], self.table[some.start :, some] = block, block.T
 
         list(in_parts(fill, count, BATCH, threads))
 
     def regroup(self, into: Array, gone: Array, share: Array, kept: Array) -> None:
-        a, b, share = self.places[into], self.places[gone], share[:, None]
+        a, b, share = self.places[into], self.places[gone], share[:, None].astype(self.table.dtype)
         self.places = self.places[kept]
         for some in row_blocks(len(a), len(self.table), 2**20):
             i, j, weight = a[some], b[some], share[some]
@@ -207,7 +238,8 @@ class FromTable(FromFaces):
             self.table[i], self.table[:, i] = rows, rows.T
 
     def nearest(self, rows: Array, barred: Barred, floors: Array) -> tuple[Array, Array]:
-        return _least(self.table[self.places[rows]].take(self.places, axis=1), barred)
+        near, least = _least(self.table[self.places[rows]].take(self.places, axis=1), barred)
+        return near, least * self.unit
 
 
 def averages_for(distance: Distance, features: Array) -> FromFaces:

@@ -30,7 +30,7 @@ from bench.threads import in_parts
 
 RowSets = Iterable[Sequence[int] | Array]
 # Where each search costs a pass over the faces, a table pays sooner: at a quarter of their number.
-_LARGEST_TABLE = 10_000
+_LARGEST_TABLE = 15_000
 _SEARCHED_SHARE = 0.02  # of the groups, in one round
 
 
