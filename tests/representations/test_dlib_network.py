@@ -65,3 +65,13 @@ def test_it_gives_the_stored_embeddings_of_lfws_photos(real_data):
     gaps = np.linalg.norm(embedded(*faces.samples[::4]) - expected, axis=1)
     assert np.median(gaps) < 0.06
     assert gaps.max() < 0.15
+
+
+def test_threads_do_not_change_the_embeddings(photo):
+    photos = np.stack([np.roll(photo, shift, axis=1) for shift in range(-12, 12)]).repeat(2, 0)
+    faces = photos, np.arange(48) // 2
+    alone, together = (
+        bench.fit(faces, rep="dlib", metric="l2", jobs=jobs, cache=False).gallery.values
+        for jobs in (1, 2)
+    )
+    np.testing.assert_array_equal(alone, together)

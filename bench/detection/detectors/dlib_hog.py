@@ -4,6 +4,7 @@ import functools
 from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
+from threading import get_ident
 from typing import Any
 
 from PIL import Image
@@ -13,6 +14,7 @@ from bench.detection.detections import Box, Detection
 from bench.detection.detectors.sizes import Share, large_to_small, scaled, unscaled
 from bench.errors import InputError
 from bench.registry import detector
+from bench.threads import cpu_count
 
 LANDMARKS = "shape_predictor_5_face_landmarks.dat"
 NETWORK = "dlib_face_recognition_resnet_model_v1.dat"
@@ -47,7 +49,7 @@ dlib_hog.files = _files  # type: ignore[attr-defined]
 
 def boxes_in(image: Image.Image, zoom: float, threshold: float = 0.0) -> list[Detection]:
     view = scaled(image, zoom)
-    found, scores, _ = _box_finder().run(view, 0, threshold)
+    found, scores, _ = _box_finder(get_ident()).run(view, 0, threshold)
     boxes: list[Box] = [(r.left(), r.top(), r.right() + 1, r.bottom() + 1) for r in found]
     return [Detection(unscaled(b, view, image), s) for b, s in zip(boxes, scores, strict=True)]
 
@@ -61,8 +63,9 @@ def with_landmarks(photo: Array, face: Detection, weights: str | None) -> Detect
     return Detection(face.box, face.score, points)
 
 
-@functools.cache
-def _box_finder() -> Any:
+# dlib's models keep their work in themselves, so each thread has its own.
+@functools.lru_cache(maxsize=cpu_count() + 1)
+def _box_finder(_thread: int) -> Any:
     import dlib
 
     return dlib.get_frontal_face_detector()
@@ -90,11 +93,11 @@ def model_file(name: str, weights: str | None) -> Path:
 
 def model(name: str, weights: str | None) -> Any:
     path = model_file(name, weights)
-    return _loaded(path, name, path.stat().st_mtime_ns)
+    return _loaded(path, name, path.stat().st_mtime_ns, get_ident())
 
 
-@functools.lru_cache(maxsize=2)
-def _loaded(path: Path, name: str, _modified: int) -> Any:
+@functools.lru_cache(maxsize=2 * (cpu_count() + 1))
+def _loaded(path: Path, name: str, _modified: int, _thread: int) -> Any:
     import dlib
 
     load = {LANDMARKS: dlib.shape_predictor, NETWORK: dlib.face_recognition_model_v1}[name]
