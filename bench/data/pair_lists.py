@@ -1,6 +1,7 @@
 """Lists of pairs of faces. The published forms that are no tables are first made into one."""
 
 import functools
+import hashlib
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import xxhash
 
 from bench.arrays import Array
 from bench.data.faces import Draft
@@ -36,7 +38,6 @@ from bench.messages import about, listed, quoted
 _WORD = re.compile(r"[^\s,;|\"]+")
 _HEAD_ROWS, _RAGGED_ROWS = 20, 20_000
 _KINDS = {"same.txt": 1, "diff.txt": 0}
-_CACHED_BYTES = 2**22
 # What a bare number means of the score file, where the list is its key.
 _OF_SCORES = ("--ignore", "--group", "pair", "people", "attack")
 
@@ -75,15 +76,17 @@ def read_pairs(path: Path, options: ReadOptions = AS_FOUND, is_key: bool = False
                 "code. If you trust it, unpack it into photos and a list: docs/guides/pairs.md "
                 "has the few lines that do so."
             )
-        # A run asks for its list several times, and the longest take a while to read.
-        if path.is_file() and (about_it := path.stat()).st_size > _CACHED_BYTES:
-            found = _cached(path.resolve(), options, is_key, about_it.st_size, about_it.st_mtime_ns)
-            pa.default_memory_pool().release_unused()
-            return found
-        return _read(path, options, is_key)
+        if not path.is_file():
+            return _read(path, options, is_key)
+        # A run asks for its list several times.
+        with path.open("rb") as file:
+            content = hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
+        found = _cached(path.absolute(), options, is_key, content)
+        pa.default_memory_pool().release_unused()
+        return found
 
 
-def _read(path: Path, options: ReadOptions, is_key: bool, *_version: int) -> PairList:
+def _read(path: Path, options: ReadOptions, is_key: bool, *_content: str) -> PairList:
     if path.is_dir():
         columns, how = _from_folders(path, options), "Read same.txt and diff.txt of each fold."
     elif _is_lfw(path, options.encoding):

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import bench
+from bench.data import pair_lists
 from bench.data.score_files import Scores
 from bench.results.table import results_table
 from bench.running.score_files import run_of
@@ -21,7 +22,12 @@ def scores(count, genuine_share):
 def test_a_list_of_pairs(real_data, timed, time_peer, target):
     file, pairs = real_data / "lfw_dlib.npz", real_data / "lfw_pairs" / "pairs.txt"
     options = {"data": bench.load(file), "metric": "l2", "pairs": pairs, "cache": False}
-    ours, _ = timed("LFW's 6,000 pairs", lambda: bench.run(**options), rounds=5, warmup_rounds=1)
+
+    def run():
+        pair_lists._cached.cache_clear()  # so that each round reads the list
+        return bench.run(**options)
+
+    ours, _ = timed("LFW's 6,000 pairs", run, rounds=5, warmup_rounds=1)
     target(ours / time_peer(lambda: bench.load(file), 5), "× loading the embeddings", at_most=2)
 
 
