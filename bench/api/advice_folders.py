@@ -1,13 +1,14 @@
-"""The folders that a calibration and an audit write."""
+"""The folders that a calibration, an audit and a grouped library write."""
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from bench.arrays import Array
 from bench.data.faces import Faces
 from bench.errors import InputError
 from bench.pipeline.pipeline import Pipeline
@@ -48,3 +49,19 @@ def summary(data: str, credit: str, representation: str, metric: str) -> dict[st
     """What a folder's JSON file and its page start with."""
     specs = {"representation": representation, "metric": metric}
     return {"facebench": 1, "data": data, "credit": credit, **specs}
+
+
+def face_by_row(
+    faces: Faces, rows: Array, with_pictures: bool
+) -> Callable[[int], tuple[str, Array | None]]:
+    """A review page's ``look``, where the tables number the faces by these ``rows``."""
+    from bench.data.images.photos import thumbnails
+    from bench.report.review import PICTURE_SIDE
+
+    order, shown = np.argsort(rows), with_pictures and faces.has_images
+
+    def look(row: int) -> tuple[str, Array | None]:
+        at = order[np.searchsorted(rows, [row], sorter=order)]
+        return faces.name_of(at[0]), thumbnails(faces, at, PICTURE_SIDE)[0] if shown else None
+
+    return look

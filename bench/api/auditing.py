@@ -7,14 +7,12 @@ import pandas as pd
 
 from bench.advice import audit as auditing
 from bench.advice.audit import Audit
-from bench.api.advice_folders import about, check, write
+from bench.api.advice_folders import about, check, face_by_row, write
 from bench.api.choosing import choose, recalled
 from bench.api.inputs import AuditInputs
 from bench.api.twins import SILENT, Watcher, twin
-from bench.arrays import Array
 from bench.data.decisions import Decision, read_decisions
 from bench.data.faces import Faces
-from bench.data.images.photos import thumbnails
 from bench.errors import Caution, DataCaution, InputError, MethodCaution
 from bench.protocols.parts import labelled_rows
 from bench.ranking.people import People
@@ -73,7 +71,7 @@ def _files(
     found: Audit, faces: Faces, summary: dict[str, Any], inputs: AuditInputs
 ) -> dict[str, Any]:
     from bench.report.audit_page import audit_page
-    from bench.report.review import PICTURE_SIDE, Saving
+    from bench.report.review import Saving
 
     lists = {name: getattr(found, name) for name in ("suspects", "aliases", "duplicates")}
     counts = {name: len(table) for name, table in lists.items()}
@@ -81,12 +79,7 @@ def _files(
 
     # The lists count rows as the data's file does, with any that were left out.
     person = pd.Series(faces.person, index=faces.rows_in_file)
-
-    def look(row: int) -> tuple[str, Array | None]:
-        at = np.searchsorted(faces.rows_in_file, [row])
-        shown = inputs.thumbnails and faces.has_images
-        return faces.name_of(at[0]), thumbnails(faces, at, PICTURE_SIDE)[0] if shown else None
-
+    look = face_by_row(faces, faces.rows_in_file, inputs.thumbnails)
     source, encoding = (inputs.reading.get(name) for name in ("leave_out", "encoding"))
     earlier = [one._asdict() for one in read_decisions(source, encoding).values()] if source else []
     data = inputs.typed({"data", "embeddings", *inputs.reading} - {"leave_out"})

@@ -6,16 +6,13 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
 from bench.api import advice_folders
 from bench.api.choosing import faces_for, fitted_each, one_spec, recalled
 from bench.api.datasets import models_of
 from bench.api.inputs import ClusterInputs
 from bench.api.searching import load_pipeline
 from bench.api.twins import SILENT, Watcher, twin
-from bench.arrays import Array, digest
+from bench.arrays import digest
 from bench.data.faces import Faces
 from bench.data.formats import path_meant
 from bench.errors import Caution, DataCaution, InputError
@@ -104,7 +101,7 @@ def library_of(inputs: ClusterInputs, watcher: Watcher = SILENT) -> Library:
     )
     if inputs.out is not None:
         summary = advice_folders.about(faces, seen[library.model][0]) | {"faces": identity}
-        look = _looker(faces, table, inputs.thumbnails)
+        look = advice_folders.face_by_row(faces, table["row"].to_numpy(), inputs.thumbnails)
         advice_folders.write(inputs.out, _FILES, _files(library, summary, look, again))
     return library
 
@@ -164,20 +161,6 @@ def _earlier_answers(folder: Path | None, identity: list[str]) -> list[Path]:
         if folder and {*json.loads((folder / _SUMMARY).read_bytes())["faces"]} & {*identity}:
             return [folder / _ANSWERS] * (folder / _ANSWERS).is_file()
     return []
-
-
-def _looker(faces: Faces, table: pd.DataFrame, pictures: bool) -> Any:
-    from bench.data.images.photos import thumbnails
-    from bench.report.review import PICTURE_SIDE
-
-    place = {row: at for at, row in enumerate(table["row"].tolist())}
-
-    def look(row: int) -> tuple[str, Array | None]:
-        at = np.array([place[row]])
-        shown = pictures and faces.has_images
-        return faces.name_of(at[0]), thumbnails(faces, at, PICTURE_SIDE)[0] if shown else None
-
-    return look
 
 
 def _files(library: Library, summary: dict[str, Any], look: Any, again: str) -> dict[str, Any]:
